@@ -1,0 +1,46 @@
+"""The one exception that dspsim raises, and ExecuTorch's codes for it."""
+
+from enum import IntEnum
+
+
+class ErrorCode(IntEnum):
+    """ExecuTorch's error codes, so that a device log can be matched with ours."""
+
+    Ok = 0x00
+    Internal = 0x01
+    InvalidState = 0x02
+    EndOfMethod = 0x03
+    AlreadyLoaded = 0x04
+    NotSupported = 0x10
+    NotImplemented = 0x11
+    InvalidArgument = 0x12
+    InvalidType = 0x13
+    OperatorMissing = 0x14
+    RegistrationExceedingMaxKernels = 0x15
+    RegistrationAlreadyRegistered = 0x16
+    NotFound = 0x20
+    MemoryAllocationFailed = 0x21
+    AccessFailed = 0x22
+    InvalidProgram = 0x23
+    InvalidExternalData = 0x24
+    OutOfResources = 0x25
+    DelegateInvalidCompatibility = 0x30
+    DelegateMemoryAllocationFailed = 0x31
+    DelegateInvalidHandle = 0x32
+
+
+class Error(Exception):
+    """Any failure. `code` classifies it, and the message names the cause."""
+
+    def __init__(self, code: ErrorCode, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return printable(self.message)
+
+
+def printable(text: str) -> str:
+    """Escapes control characters but for newlines, so that a name from a file cannot drive a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
