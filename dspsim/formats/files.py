@@ -1,0 +1,55 @@
+"""Reading and writing whole files, with failures as `Error` and never a half-written result."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from dspsim import limits
+from dspsim.errors import Error, ErrorCode
+
+PathLike = str | os.PathLike[str]
+_PIPE_CHUNK = 1 << 20
+
+
+def read_file(path: PathLike) -> bytes:
+    name = os.fspath(path)
+    try:
+        with open(name, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            limits.FILE_BYTES.check(size, name)
+            chunks = [file.read(size)]
+            while chunk := file.read(_PIPE_CHUNK):  # a pipe's size is not known beforehand
+                chunks.append(chunk)
+                size += len(chunk)
+                limits.FILE_BYTES.check(size, name)
+            return b"".join(chunks)
+    except (OSError, ValueError) as error:
+        raise _access_error("read", name, error) from None
+
+
+@contextmanager
+def replace_file(path: PathLike) -> Iterator[BinaryIO]:
+    """A file to write to, which takes the place of `path` only once the block has ended without an error."""
+    name = os.fspath(path)
+    try:
+        if os.path.exists(name) and not stat.S_ISREG(os.stat(name).st_mode):
+            with open(name, "wb") as stream:  # a pipe or a device cannot be replaced
+                yield stream
+            return
+        destination = os.path.realpath(name)
+        partial = os.path.join(os.path.dirname(destination), f".dspsim-{os.urandom(6).hex()}.part")
+        try:
+            with open(partial, "xb") as file:
+                yield file
+            os.replace(partial, destination)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(partial)
+    except OSError as error:
+        raise _access_error("write", name, error) from None
+
+
+def _access_error(verb: str, name: str, error: Exception) -> Error:
+    return Error(ErrorCode.AccessFailed, f"cannot {verb} {name}: {getattr(error, 'strerror', None) or error}")

@@ -1,0 +1,121 @@
+"""A program as plain, immutable records: what every container is decoded to and encoded from."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from math import prod
+from typing import Any, NamedTuple
+
+from dspsim.formats.dtypes import Array, DType
+
+Shape = tuple[int, ...]
+
+
+class Dynamism(IntEnum):
+    """Which shapes `resize_tensor` accepts for a tensor."""
+
+    STATIC = 0
+    DYNAMIC_BOUND = 1
+    DYNAMIC_UNBOUND = 2
+
+
+class Placement(NamedTuple):
+    arena: int  # from 1: ExecuTorch leaves arena 0 unused
+    offset: int
+
+
+class TensorSpec(NamedTuple):
+    """A constant has data alone, a planned tensor a placement alone, and a mutable buffer with initial values both.
+
+    With neither, the tensor is a view, or an input or output outside the memory plan.
+    """
+
+    dtype: DType
+    shape: Shape  # the upper bound, if dynamic
+    dim_order: Shape
+    dynamism: Dynamism = Dynamism.STATIC
+    placement: Placement | None = None
+    data: Array | None = None  # exactly `nbytes` read-only uint8, in memory order
+    name: str | None = None
+    external: bool = False  # the data is stored under `name` in a .ptd file
+
+    @property
+    def nbytes(self) -> int:
+        return prod(self.shape) * self.dtype.itemsize
+
+
+class IntList(NamedTuple):
+    items: tuple[int, ...]  # indices of values
+
+
+class TensorList(NamedTuple):
+    items: tuple[int, ...]  # indices of values
+
+
+class OptionalTensorList(NamedTuple):
+    items: tuple[int, ...]  # indices of values, or -1 for None
+
+
+class DoubleList(NamedTuple):
+    values: tuple[float, ...]
+
+
+class BoolList(NamedTuple):
+    values: tuple[bool, ...]
+
+
+class UnsupportedValue(NamedTuple):
+    """Keeps its method from loading, and leaves the file's other methods usable."""
+
+    reason: str
+
+
+ReferenceList = IntList | TensorList | OptionalTensorList
+Value = bool | int | float | str | TensorSpec | ReferenceList | DoubleList | BoolList | UnsupportedValue | None
+
+
+class KernelCall(NamedTuple):
+    operator: str  # with its overload, as in "aten::bmm.out"
+    args: tuple[int, ...]  # the schema's arguments, the outputs, then the return value
+
+
+class DelegateCall(NamedTuple):
+    backend: str
+
+
+class Move(NamedTuple):
+    source: int
+    destination: int
+
+
+class JumpFalse(NamedTuple):
+    condition: int
+    destination: int
+
+
+class Free(NamedTuple):
+    value: int
+
+
+Instruction = KernelCall | DelegateCall | Move | JumpFalse | Free
+
+
+class MethodSpec(NamedTuple):
+    name: str
+    values: Sequence[Value]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    instructions: Sequence[Instruction]
+    arena_sizes: tuple[int, ...]  # indexed by Placement.arena
+
+
+class TestSet(NamedTuple):
+    """Inputs that come bundled with a program, and the outputs that PyTorch's fake quantization gave for them."""
+
+    method: str
+    inputs: list[Any]
+    expected: list[Any]
+
+
+class ProgramSpec(NamedTuple):
+    methods: Sequence[MethodSpec]
+    test_sets: Sequence[TestSet] = ()

@@ -1,0 +1,44 @@
+"""The sizes past which dspsim refuses work. An environment variable raises each of them. Private."""
+
+import os
+from typing import NamedTuple
+
+from dspsim.errors import Error, ErrorCode
+
+MAX_RANK = 16  # ExecuTorch's own limit; the kernels' index arrays have this length
+
+
+class Limit(NamedTuple):
+    variable: str
+    default: int
+    what: str
+
+    @property
+    def value(self) -> int:
+        return environment_integer(self.variable, self.default)
+
+    def check(self, amount: int, subject: str) -> None:
+        """Raises if `amount`, which belongs to `subject`, is past the limit."""
+        if amount > self.value:
+            raise Error(
+                ErrorCode.OutOfResources,
+                f"{subject}: {amount:,} {self.what} is past the limit of {self.value:,}; "
+                f"set {self.variable} to raise it",
+            )
+
+
+def environment_integer(variable: str, default: int) -> int:
+    text = os.environ.get(variable, "").strip()
+    if not text:
+        return default
+    if not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise Error(ErrorCode.InvalidArgument, f"{variable} must be a whole number, found {text!r}")
+    return int(text)
+
+
+FILE_BYTES = Limit("DSPSIM_MAX_FILE_BYTES", 2**32, "bytes in a file")
+ARENA_BYTES = Limit("DSPSIM_MAX_ARENA_BYTES", 2**32, "bytes of tensor memory")
+SCRATCH_BYTES = Limit("DSPSIM_MAX_SCRATCH_BYTES", 2**32, "bytes of scratch memory")
+VALUES = Limit("DSPSIM_MAX_VALUES", 2_000_000, "values in a method")
+INSTRUCTIONS = Limit("DSPSIM_MAX_INSTRUCTIONS", 500_000, "instructions in a method")
+EXECUTED = Limit("DSPSIM_MAX_EXECUTED", 10_000_000, "instructions executed in one call")
