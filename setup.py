@@ -7,6 +7,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 KERNELS = Path("dspsim/kernels")
+SHARED = KERNELS / "_memoryview.c"  # generated: Cython's support code, once instead of in every module
 CHECKED = os.environ.get("DSPSIM_CHECKED") == "1"  # bounds checks on every memoryview, for the sanitizer build
 
 # Fused multiply-adds and undefined signed overflow would make the bits depend on the compiler and the CPU.
@@ -32,7 +33,8 @@ def extension(source: Path) -> Extension:
 
 setup(
     ext_modules=cythonize(
-        [extension(source) for source in sorted(KERNELS.glob("*.pyx"))],
+        [extension(source) for source in sorted(KERNELS.glob("*.pyx"))] + [extension(SHARED)],
+        shared_utility_qualified_name=f"dspsim.kernels.{SHARED.stem}",
         build_dir="build/checked" if CHECKED else "build/cython",
         compiler_directives={
             "language_level": 3,

@@ -1,6 +1,44 @@
-"""A bit-exact simulator of ExecuTorch programs for Cadence/Xtensa DSPs."""
+"""A bit-exact simulator of ExecuTorch programs for Cadence/Xtensa DSPs.
+
+The public interface is the names in `__all__`, `dspsim.onednn` and `dspsim.testing`. All other modules are private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from dspsim.errors import Error, ErrorCode
 
+if TYPE_CHECKING:
+    from dspsim.api import Program, load
+    from dspsim.runtime.method import Method, TensorInfo, TraceStep
+
 __version__ = "0.1.0"
-__all__ = ["Error", "ErrorCode"]
+__all__ = [
+    "Error",
+    "ErrorCode",
+    "Method",
+    "Program",
+    "TensorInfo",
+    "TraceStep",
+    "load",
+]
+
+# Imported on first use, so that `dspsim --help` needs no NumPy and each command only what it runs.
+_HOMES = {
+    "Method": "runtime.method",
+    "Program": "api",
+    "TensorInfo": "runtime.method",
+    "TraceStep": "runtime.method",
+    "load": "api",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'dspsim' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"dspsim.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -1,5 +1,7 @@
 """The one exception that dspsim raises, and ExecuTorch's codes for it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 
@@ -39,6 +41,20 @@ class Error(Exception):
 
     def __str__(self) -> str:
         return printable(self.message)
+
+    def prefixed(self, place: str) -> "Error":
+        """This same error, its message now beginning with where it arose."""
+        self.message = place + self.message
+        self.args = (self.code, self.message)
+        return self
+
+
+@contextmanager
+def memory_errors_reported() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise Error(ErrorCode.MemoryAllocationFailed, f"out of memory. {error}".strip()) from None
 
 
 def printable(text: str) -> str:

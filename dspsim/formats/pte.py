@@ -151,7 +151,9 @@ class _Decoder:
 
         placement = None
         if allocation is not None:
-            placement = Placement(allocation.scalar(0, "I"), allocation.scalar(1, "I") | allocation.scalar(2, "I") << 32)
+            placement = Placement(
+                allocation.scalar(0, "I"), allocation.scalar(1, "I") | allocation.scalar(2, "I") << 32
+            )
         name, external = (extra.string(1) or None, extra.scalar(2, "b") == 1) if extra else (None, False)
         if external and name is None:
             raise self._reader.damaged("an external tensor has no name")

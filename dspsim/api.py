@@ -1,0 +1,73 @@
+"""Loading: joins a decoded program with the runtime, the operators and the optimiser's passes."""
+
+import os
+from typing import Any
+
+from dspsim import limits
+from dspsim.errors import Error, ErrorCode, memory_errors_reported
+from dspsim.formats.files import PathLike, read_file
+from dspsim.formats.pte import is_pte, read_pte
+from dspsim.formats.records import MethodSpec, ProgramSpec
+from dspsim.kernels._plan import MAX_THREADS
+from dspsim.kernels.operand import Storage
+from dspsim.ops.table import operators_for, why_missing
+from dspsim.optimize import PASSES
+from dspsim.runtime.loading import check_loadable
+from dspsim.runtime.memory import constant_storages
+from dspsim.runtime.method import Method
+from dspsim.targets import target_named
+
+Source = PathLike | bytes | bytearray | memoryview
+
+
+class Program:
+    """An immutable program, made by `load`. Threads may share it, and it can be pickled."""
+
+    def __init__(self, spec: ProgramSpec) -> None:
+        self._spec = spec
+        self._constants: dict[str, dict[int, Storage]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Program, (self._spec,)
+
+    @property
+    def method_names(self) -> list[str]:
+        return [method.name for method in self._spec.methods]
+
+    def load_method(self, name: str | None = None, target: str = "generic", threads: int | None = None) -> Method:
+        """A new `Method` with its own memory and state.
+
+        `name` defaults to "forward" or the only method, and `threads` to DSPSIM_THREADS or 1.
+        """
+        spec, chosen = self._method_spec(name), target_named(target)
+        threads = limits.environment_integer("DSPSIM_THREADS", 1) if threads is None else threads
+        if not hasattr(threads, "__index__") or not 1 <= threads <= MAX_THREADS:
+            raise Error(ErrorCode.InvalidArgument, f"threads must be from 1 to {MAX_THREADS}, found {threads!r}")
+        operators = operators_for(chosen)
+        check_loadable(spec, operators, why_missing)
+        passes = PASSES if limits.environment_integer("DSPSIM_OPTIMIZE", 1) else ()
+        with memory_errors_reported():
+            if spec.name not in self._constants:
+                self._constants[spec.name] = constant_storages(spec)
+            return Method(spec, self._constants[spec.name], operators, chosen, passes, int(threads))
+
+    def _method_spec(self, name: str | None) -> MethodSpec:
+        methods = self._spec.methods
+        if name is None:
+            name = methods[0].name if len(methods) == 1 else "forward"
+        for method in methods:
+            if method.name == name:
+                return method
+        names = ", ".join(map(repr, self.method_names[:20])) + ", ..." * (len(methods) > 20)
+        raise Error(ErrorCode.InvalidArgument, f"the program has no method {name!r}; it has {names}")
+
+
+def load(source: Source) -> Program:
+    """Reads a program from a path or from bytes."""
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        raise Error(ErrorCode.InvalidArgument, f"expected a path or bytes, found {type(source).__name__}")
+    with memory_errors_reported():
+        data = read_file(source) if isinstance(source, str | os.PathLike) else bytes(source)
+        if not is_pte(data):
+            raise Error(ErrorCode.InvalidProgram, "the file is not a .pte" if data else "the file is empty")
+        return Program(read_pte(data))

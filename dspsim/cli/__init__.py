@@ -1,0 +1,73 @@
+"""The `dspsim` command. Each subcommand is a module with `add_arguments(parser)` and `run(args)`. Private."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from dspsim import __version__
+from dspsim.cli._output import print_json
+from dspsim.errors import Error, ErrorCode, memory_errors_reported
+
+COMMANDS = {
+    "run": "run a program and save or summarise its outputs",
+    "inspect": "show a program's methods, instructions and memory",
+}
+UNUSABLE_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Error(ErrorCode.InvalidArgument, f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting NumPy's unused threads takes a third of its import
+    try:
+        status = _run_reporting_errors(arguments)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        print("dspsim: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except OSError as error:  # files report their own failures, so this is the output stream
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would fail again
+        if isinstance(error, BrokenPipeError):
+            return CLOSED_PIPE
+        print(f"dspsim: error: cannot write the output: {error.strerror}", file=sys.stderr)
+        return UNUSABLE_INPUT
+
+
+def _run_reporting_errors(arguments: list[str]) -> int:
+    try:
+        with memory_errors_reported():
+            args = _parser(arguments[0] if arguments else "").parse_args(arguments)
+            return int(args.run(args))
+    except Error as error:
+        print(f"dspsim: error: {error}", file=sys.stderr)
+        if "--json" in arguments:
+            print_json({"error": {"code": error.code.name, "message": error.message}})
+        return UNUSABLE_INPUT
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    """Imports only the chosen command."""
+    parser = _Parser(
+        prog="dspsim",
+        description="A bit-exact simulator of ExecuTorch programs for Cadence/Xtensa DSPs.",
+        epilog="Exit status: 0 for success or a match, 1 for a mismatch or an error found, 2 for unusable input.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"dspsim {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = import_module(f"dspsim.cli.{name}")
+            module.add_arguments(command)
+            command.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+            command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,62 @@
+"""What commands print. Text may come from a user's file, so control characters are escaped on the way."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from dspsim.errors import printable
+
+
+def print_text(text: str = "") -> None:
+    encoding = sys.stdout.encoding or "ascii"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def print_note(text: str) -> None:
+    """To standard error, which `--json` leaves free."""
+    print(printable(text), file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain aligned columns, never wrapped or cut, so that they can be searched. Integers align to the right."""
+    body = list(rows)
+    cells = [list(header), *([printable(str(cell)).replace("\n", "\\n") for cell in row] for row in body)]
+    widths = [min(max(map(len, column)), 80) for column in zip(*cells, strict=True)]
+    right = [any(type(row[column]) is int for row in body) for column in range(len(header))]
+    for row in cells:
+        padded = (cell.rjust(w) if r else cell.ljust(w) for cell, w, r in zip(row, widths, right, strict=True))
+        print_text("  ".join(padded).rstrip())
+
+
+def print_json(document: dict[str, Any]) -> None:
+    import json
+
+    print(json.dumps(_plain(document), indent=2))
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no arrays of NumPy's and no NaN or infinity; the last two become strings."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextmanager
+def progress_bar(description: str, total: int | None) -> Iterator[Callable[[], None]]:
+    """Gives a function to call after each item. The bar is drawn on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda: bar.advance(task)

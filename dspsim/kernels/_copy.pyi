@@ -1,0 +1,9 @@
+from collections.abc import Sequence
+
+from dspsim.formats.dtypes import Array
+from dspsim.kernels._step import RowStep
+
+class CopyStep(RowStep):
+    def __init__(
+        self, destination: Array, source: Array, itemsize: int, shape: Sequence[int], strides: Sequence[Sequence[int]]
+    ) -> None: ...

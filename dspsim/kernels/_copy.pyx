@@ -1,0 +1,56 @@
+"""Copies between strided operands of any element size."""
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memmove
+
+from dspsim.kernels._step cimport RowStep
+
+ctypedef fused element:
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+
+cdef inline void copy_row(
+    element* destination, Py_ssize_t destination_stride, const element* source, Py_ssize_t stride, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef element value
+    if destination_stride == 1 and stride == 0:
+        value = source[0]
+        for i in range(count):
+            destination[i] = value
+    elif destination_stride == 1 and stride == 2:
+        for i in range(count):
+            destination[i] = source[2 * i]
+    else:
+        for i in range(count):
+            destination[i * destination_stride] = source[i * stride]
+
+
+cdef class CopyStep(RowStep):
+    cdef uint8_t[::1] destination
+    cdef const uint8_t[::1] source
+    cdef int itemsize
+
+    def __init__(self, uint8_t[::1] destination, const uint8_t[::1] source, int itemsize, shape, strides):
+        self.destination = destination
+        self.source = source
+        self.itemsize = itemsize
+        self.walk(shape, strides, itemsize / 16.0 if strides[0][len(shape) - 1] == strides[1][len(shape) - 1] else 1)
+
+    cdef int row(self, const Py_ssize_t* at, Py_ssize_t count, uint8_t* scratch) noexcept nogil:
+        cdef uint8_t* destination = &self.destination[at[0] * self.itemsize]
+        cdef const uint8_t* source = &self.source[at[1] * self.itemsize]
+        if self.inner[0] == 1 and self.inner[1] == 1:
+            memmove(destination, source, count * self.itemsize)
+        elif self.itemsize == 1:
+            copy_row(destination, self.inner[0], source, self.inner[1], count)
+        elif self.itemsize == 2:
+            copy_row(<uint16_t*>destination, self.inner[0], <const uint16_t*>source, self.inner[1], count)
+        elif self.itemsize == 4:
+            copy_row(<uint32_t*>destination, self.inner[0], <const uint32_t*>source, self.inner[1], count)
+        else:
+            copy_row(<uint64_t*>destination, self.inner[0], <const uint64_t*>source, self.inner[1], count)
+        return 0

@@ -1,0 +1,1 @@
+"""One function for each operator: it checks, resizes, and describes the kernel calls. Private."""

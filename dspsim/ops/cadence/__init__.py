@@ -1,0 +1,1 @@
+"""The operators of the `cadence` namespace, as the host kernels compute them."""

@@ -1,0 +1,1 @@
+"""ExecuTorch's portable and primitive operators."""

@@ -1,0 +1,115 @@
+"""What an operator is handed: the target, its checks, and the way to ask for kernel calls."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from math import prod
+from typing import Any, NamedTuple, NoReturn
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import Array, DType, describe
+from dspsim.kernels.kernel import Call, Kernel
+from dspsim.kernels.layouts import with_layout_copies
+from dspsim.kernels.operand import Operand
+from dspsim.runtime import dim_order
+from dspsim.runtime.tensor import Tensor, resize_tensor
+from dspsim.targets import Label, Target
+
+
+class Remark(NamedTuple):
+    """Something odd but defined that an instruction does, for `dspsim check`."""
+
+    rule: str
+    message: str
+
+
+class KernelRuntimeContext:
+    """One instruction's context. As upstream's, it records the first failure; here a failure also raises."""
+
+    def __init__(
+        self, target: Target, label: Label, instruction: int = 0, reader: Callable[[Operand], Array] = Operand.array
+    ) -> None:
+        self.target = target
+        self.label = label  # an operator may change it, where its arguments decide which code a device runs
+        self.failure_state = ErrorCode.Ok
+        self.arguments: Mapping[str, Any] = {}
+        self.calls: list[Call] = []
+        self.remarks: list[Remark] = []
+        self._instructions = (instruction,)
+        self._reader = reader
+
+    def fail(self, cause: str, code: ErrorCode = ErrorCode.InvalidArgument) -> NoReturn:
+        self.failure_state = code
+        raise Error(code, cause)
+
+    def check(self, condition: object, cause: str) -> None:
+        if not condition:
+            self.fail(cause)
+
+    def remark(self, rule: str, message: str) -> None:
+        self.remarks.append(Remark(rule, message))
+
+    def name(self, tensor: Tensor) -> str:
+        """The argument that holds this tensor, for messages."""
+        for name, value in self.arguments.items():
+            if value is tensor:
+                return name
+            if isinstance(value, list) and tensor in value:
+                return f"{name}[{value.index(tensor)}]"
+        return "a tensor"
+
+    def check_dtype(self, tensor: Tensor, allowed: Collection[DType]) -> None:
+        if tensor.declared and tensor.dtype not in allowed:
+            names = " or ".join(dtype.name for dtype in allowed)
+            self.fail(f"{self.name(tensor)} must be {names}, found {tensor.dtype.name}")
+
+    def check_rank(self, tensor: Tensor, *allowed: int) -> None:
+        if tensor.declared and tensor.rank not in allowed:
+            self.fail(f"{self.name(tensor)} must have rank {' or '.join(map(str, allowed))}, found {tensor}")
+
+    def check_same_dim_order(self, *tensors: Tensor) -> None:
+        """An undeclared output takes the first tensor's dim order."""
+        declared = [tensor for tensor in tensors if tensor.declared]
+        if not dim_order.are_same([tensor.dim_order for tensor in declared]):
+            found = ", ".join(f"{self.name(tensor)} {list(tensor.dim_order)}" for tensor in declared)
+            self.fail(f"the dim orders must be all contiguous or all channels-last, found {found}")
+        for tensor in tensors:
+            if declared and not tensor.declared:
+                tensor.dim_order = declared[0].dim_order
+
+    def check_default_dim_order(self, tensor: Tensor) -> None:
+        if not dim_order.is_contiguous(tensor.dim_order):
+            self.fail(f"{self.name(tensor)} must have the default dim order, found {list(tensor.dim_order)}")
+
+    def check_default_or_channels_last(self, tensor: Tensor) -> None:
+        if not (dim_order.is_contiguous(tensor.dim_order) or dim_order.is_channels_last(tensor.dim_order)):
+            found = list(tensor.dim_order)
+            self.fail(f"{self.name(tensor)} must have the default or the channels-last dim order, found {found}")
+
+    def resize(self, out: Tensor, shape: Sequence[int], natural_dtype: DType) -> None:
+        """`resize_tensor` as portable kernels call it. Only an undeclared output takes `natural_dtype`."""
+        if not out.declared:
+            return out.declare(natural_dtype, tuple(shape))
+        try:
+            resize_tensor(out, shape)
+        except Error as error:
+            self.fail(f"{self.name(out)}: {error.message}")
+
+    def expect(self, out: Tensor, shape: Sequence[int], dtype: DType) -> Operand:
+        """For Cadence's kernels, which never resize: checks that `out` fits, and gives its memory in `shape`."""
+        shape = tuple(shape)
+        if not out.declared:
+            out.declare(dtype, shape)
+        if out.dtype != dtype or out.size != prod(shape):
+            advice = "; Cadence kernels do not resize their outputs" if out.dynamism and out.dtype == dtype else ""
+            self.fail(f"{self.name(out)} must be {describe(dtype, shape)}, found {out}{advice}")
+        return out.raw.reshape(shape)
+
+    def read(self, operand: Operand) -> Array:
+        """The values now, for a shape or a parameter. Unless they are constant this ends a segment, which is slow.
+
+        The operator may be called again from its start once the values are there.
+        """
+        return self._reader(operand)
+
+    def emit(self, kernel: Kernel, inputs: Sequence[Operand], outputs: Sequence[Operand]) -> None:
+        """Asks for a kernel call. Operands in a layout that the kernel does not take are copied on the way."""
+        self.calls += with_layout_copies(Call(kernel, tuple(inputs), tuple(outputs), self._instructions))

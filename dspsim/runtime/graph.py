@@ -1,0 +1,108 @@
+"""Lifts kernel calls out of the arenas into a form that the optimiser can rewrite freely, and puts them back.
+
+In a Graph every output is a whole temporary that is written once, and the arenas are only read. What a later
+segment or call can see of the arenas is stored at the very end. Each read takes the bytes that the program's own
+memory plan would give it, so a plan in which results overwrite each other computes what it would on the board.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from dspsim.formats.dtypes import UINT8
+from dspsim.kernels.copies import Concatenate, Copy
+from dspsim.kernels.kernel import Call
+from dspsim.kernels.operand import Operand, Storage
+from dspsim.runtime.dataflow import LastWriters
+
+
+class Graph(NamedTuple):
+    calls: list[Call]
+    results: list[Operand]  # read after the last call, in any layout
+
+
+Pass = Callable[[Graph], Graph]
+
+
+def optimized(graph: Graph, passes: Sequence[Pass], inputs: Sequence[Operand] | None) -> Graph:
+    """With `inputs`, the calls are a whole method, and those operands are written anew before each run.
+
+    Then only bytes that the method reads before it writes them carry over. Otherwise, all bytes do.
+    """
+    lifter = _Lifter(inputs or ())
+    for call in graph.calls:
+        lifter.add(call)
+    results = [lifter.read(result, ()) for result in graph.results]
+    destinations = lifter.all_written() if inputs is None else lifter.state_written()
+    lifted = Graph(lifter.calls, results + [lifter.read(destination, ()) for destination in destinations])
+    for rewrite in passes:
+        lifted = rewrite(lifted)
+
+    calls, results = list(lifted.calls), list(lifted.results)
+    stored_to = {destination.storage for destination in destinations}
+    for index, result in enumerate(results):
+        if result.storage in stored_to:  # it must be taken before any store can change it
+            results[index] = Operand.temporary(result.dtype, result.shape)
+            calls.append(Call(Copy(), (result,), (results[index],)))
+    count = len(graph.results)
+    calls += [Call(Copy(), (source,), (to,)) for source, to in zip(results[count:], destinations, strict=True)]
+    return Graph(calls, results[:count])
+
+
+class _Version(NamedTuple):
+    temporary: Storage
+    start: int  # where its first byte would lie in the arena
+
+
+def _byte_range(storage: Storage, start: int, end: int) -> Operand:
+    return Operand(storage, start, UINT8, (end - start,), (1,))
+
+
+class _Lifter:
+    def __init__(self, inputs: Sequence[Operand]) -> None:
+        self.calls: list[Call] = []
+        self._versions = LastWriters[_Version]()
+        self._inputs = inputs
+        self._read_before_written = LastWriters[bool]()
+
+    def add(self, call: Call) -> None:
+        inputs = tuple([self.read(operand, call.instructions) for operand in call.inputs])
+        outputs = tuple([Operand.temporary(output.dtype, output.shape) for output in call.outputs])
+        for planned, output in zip(call.outputs, outputs, strict=True):
+            version = _Version(output.storage, planned.offset)
+            self._versions.write(planned.storage, planned.offset, planned.end, version)
+        self.calls.append(Call(call.kernel, inputs, outputs, call.instructions))
+
+    def read(self, operand: Operand, instructions: tuple[int, ...]) -> Operand:
+        if operand.constant:
+            return operand
+        pieces = []
+        for start, end, version in self._versions.read(operand.storage, operand.offset, operand.end):
+            if version is None:
+                self._read_before_written.write(operand.storage, start, end, True)
+                pieces.append(_byte_range(operand.storage, start, end))
+            else:
+                pieces.append(_byte_range(version.temporary, start - version.start, end - version.start))
+        if not pieces:
+            return operand._replace(storage=Storage.allocated(0), offset=0)
+        if len(pieces) > 1 or pieces[0].offset % operand.dtype.itemsize:
+            joined = Operand.temporary(UINT8, (operand.end - operand.offset,))
+            self.calls.append(Call(Concatenate(0), tuple(pieces), (joined,), instructions))
+            pieces = [joined]
+        return operand._replace(storage=pieces[0].storage, offset=pieces[0].offset)
+
+    def all_written(self) -> list[Operand]:
+        return [
+            _byte_range(storage, start, end)
+            for storage, start, end, _ in self._versions.written()
+            if isinstance(storage, Storage) and storage.data is not None
+        ]
+
+    def state_written(self) -> list[Operand]:
+        for operand in self._inputs:
+            self._read_before_written.write(operand.storage, operand.offset, operand.end, None)
+        return [
+            _byte_range(storage, start, end)
+            for storage, first, last, _ in self._read_before_written.written()
+            for start, end, version in self._versions.read(storage, first, last)
+            if version is not None and isinstance(storage, Storage)
+        ]

@@ -1,0 +1,40 @@
+"""What keeps a valid method from loading."""
+
+from collections.abc import Callable, Container
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.records import DelegateCall, Dynamism, KernelCall, MethodSpec, TensorSpec, UnsupportedValue
+
+_LISTED = 12
+
+
+def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Callable[[str], str]) -> None:
+    place = f"method {spec.name!r}"
+    backends = {call.backend: None for call in spec.instructions if isinstance(call, DelegateCall)}
+    if backends:
+        names = _listed([repr(name) for name in backends])
+        raise Error(ErrorCode.NotSupported, f"{place} delegates to the back end {names}, which dspsim does not model")
+
+    for index, value in enumerate(spec.values):
+        if isinstance(value, UnsupportedValue):
+            raise Error(ErrorCode.NotSupported, f"{place}: value {index} is {value.reason}, which is not supported")
+        if isinstance(value, TensorSpec) and value.dynamism == Dynamism.DYNAMIC_UNBOUND:
+            cause = f"value {index} is a tensor of unbound shape; export it with an upper bound"
+            raise Error(ErrorCode.NotSupported, f"{place}: {cause}")
+
+    absent = [repr(v.name) for v in spec.values if isinstance(v, TensorSpec) and v.external and v.data is None]
+    if absent:
+        cause = f"needs the tensors {_listed(absent)} from a .ptd file; give it with --data, or data= in Python"
+        raise Error(ErrorCode.InvalidExternalData, f"{place} {cause}")
+
+    missing: dict[str, list[str]] = {}
+    for position, call in enumerate(spec.instructions):
+        if isinstance(call, KernelCall) and call.operator not in operators:
+            missing.setdefault(call.operator, []).append(str(position))
+    if missing:
+        lines = [f"  {name!r} at instruction {_listed(uses)}: {why_missing(name)}" for name, uses in missing.items()]
+        raise Error(ErrorCode.OperatorMissing, "\n".join([f"{place} uses {len(lines)} missing operator(s):", *lines]))
+
+
+def _listed(items: list[str]) -> str:
+    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED} more" if len(items) > _LISTED else "")

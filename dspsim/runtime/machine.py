@@ -1,0 +1,152 @@
+"""Steps through a method's instructions on its value table: sizes tensors, follows jumps, and collects kernel calls."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from dspsim import limits
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import BOOL, Array
+from dspsim.formats.records import (
+    BoolList,
+    DoubleList,
+    Free,
+    IntList,
+    JumpFalse,
+    KernelCall,
+    MethodSpec,
+    Move,
+    OptionalTensorList,
+    Shape,
+    TensorList,
+)
+from dspsim.kernels.operand import Operand, Storage
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.memory import Memory
+from dspsim.runtime.operator import Operator, tensors_in
+from dspsim.runtime.tensor import Tensor
+from dspsim.targets import Target
+
+Reader = Callable[[Operand], Array]
+TensorState = tuple[Shape, Storage | None, int]
+Changes = dict[int | Tensor, Any]  # a new value for an index, or a new TensorState for a tensor
+
+
+class Prepared(NamedTuple):
+    """A kernel instruction that is ready to run. Its tensors are live, so later instructions may change them."""
+
+    instruction: int
+    operator: Operator
+    context: KernelRuntimeContext  # holds the arguments by name, the kernel calls, the label and the remarks
+    outputs: list[Any]  # tensors, or one scalar
+
+
+class Machine:
+    def __init__(self, spec: MethodSpec, memory: Memory, operators: Mapping[str, Operator], target: Target) -> None:
+        self.spec = spec
+        self.operators = operators
+        self.target = target
+        self.position = 0
+        self.changes: Changes = {}  # since the caller last took them
+        self._initial_values = [memory.tensors.get(index, value) for index, value in enumerate(spec.values)]
+        self._initial_states = {tensor: _state(tensor) for tensor in memory.tensors.values()}
+        self._values: list[Any] = list(self._initial_values)
+
+    @property
+    def finished(self) -> bool:
+        return self.position >= len(self.spec.instructions)
+
+    def rewind(self, input_shapes: Sequence[Shape | None]) -> None:
+        """Back to the first instruction. The shapes have been checked, and are None for scalar inputs."""
+        self.position = 0
+        self.changes = {}
+        self._values = list(self._initial_values)
+        for tensor, state in self._initial_states.items():
+            tensor.shape, tensor.storage, tensor.offset = state
+        for index, shape in zip(self.spec.inputs, input_shapes, strict=True):
+            if shape is not None:
+                self._values[index].shape = shape
+
+    def replay(self, changes: Changes) -> None:
+        for key, value in changes.items():
+            if isinstance(key, Tensor):
+                key.shape, key.storage, key.offset = value
+            else:
+                self._values[key] = value
+
+    def value(self, index: int) -> Any:
+        """A tensor, a scalar, or a list of what the list refers to now."""
+        value = self._values[index]
+        if not isinstance(value, tuple):
+            return value
+        if isinstance(value, DoubleList | BoolList):
+            return list(value.values)
+        assert isinstance(value, IntList | TensorList | OptionalTensorList)
+        return [None if item < 0 else self._values[item] for item in value.items]
+
+    def outputs(self) -> list[Any]:
+        return [self.value(index) for index in self.spec.outputs]
+
+    def locate(self, position: int) -> str:
+        """The words that begin an error about this instruction."""
+        instruction = self.spec.instructions[position]
+        what = instruction.operator if isinstance(instruction, KernelCall) else type(instruction).__name__
+        return f"method {self.spec.name!r}, instruction {position} ({what}): "
+
+    def check_executed(self, count: int) -> None:
+        limits.EXECUTED.check(count, f"method {self.spec.name!r} may be in an endless loop")
+
+    def step(self, reader: Reader) -> Prepared | None:
+        """Takes one instruction, or stays at it if `reader` or a check raises. Runs no kernel."""
+        instruction, following = self.spec.instructions[self.position], self.position + 1
+        prepared = None
+        try:
+            if isinstance(instruction, KernelCall):
+                prepared = self._prepare(instruction, reader)
+            elif isinstance(instruction, JumpFalse):
+                if not _is_true(self._values[instruction.condition], reader):
+                    following = instruction.destination
+            elif isinstance(instruction, Move):
+                self._assign(instruction.destination, self._values[instruction.source])
+            elif isinstance(instruction, Free):
+                self._free(self._values[instruction.value])
+        except Error as error:
+            raise error.prefixed(self.locate(self.position)) from None
+        self.position = following
+        return prepared
+
+    def _prepare(self, call: KernelCall, reader: Reader) -> Prepared:
+        operator = self.operators[call.operator]
+        given = {name: self.value(index) for name, index in operator.name_arguments(call.args).items()}
+        before = [(tensor, _state(tensor)) for tensor in tensors_in(given.values())]
+        context = KernelRuntimeContext(self.target, operator.label, self.position, reader)
+        try:
+            outputs = operator.prepare(context, given)
+        finally:
+            self.changes.update((tensor, _state(tensor)) for tensor, state in before if _state(tensor) != state)
+        if operator.schema.returns_scalar:
+            self._assign(call.args[-1], outputs[0])
+        return Prepared(self.position, operator, context, outputs)
+
+    def _assign(self, index: int, value: Any) -> None:
+        old = self._values[index]
+        if old is not value and not (type(old) is type(value) is int and old == value):
+            self._values[index] = self.changes[index] = value
+
+    def _free(self, tensor: Any) -> None:
+        if not isinstance(tensor, Tensor):
+            raise Error(ErrorCode.InvalidType, "the value to free is not a tensor")
+        if tensor.storage is not None:
+            tensor.storage = None
+            self.changes[tensor] = _state(tensor)
+
+
+def _state(tensor: Tensor) -> TensorState:
+    return tensor.shape, tensor.storage, tensor.offset
+
+
+def _is_true(condition: Any, reader: Reader) -> bool:
+    if isinstance(condition, bool):
+        return condition
+    if isinstance(condition, Tensor) and condition.dtype == BOOL:
+        return bool(reader(condition.raw).all())
+    raise Error(ErrorCode.InvalidProgram, "the condition must be a bool or a bool tensor")

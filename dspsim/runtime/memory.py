@@ -1,0 +1,67 @@
+"""A loaded method's memory: the arenas of its own memory plan, and a tensor for each tensor value."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dspsim import limits
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.records import MethodSpec, TensorSpec
+from dspsim.kernels.operand import Storage
+from dspsim.runtime.tensor import Tensor
+
+
+def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
+    """By value index. All loaded copies of a method share them, and with them the packed weights."""
+    storages = {}
+    shared: dict[tuple[int, int, int], Storage] = {}
+    for index, value in enumerate(spec.values):
+        if isinstance(value, TensorSpec) and value.data is not None and value.placement is None:
+            address = value.data.ctypes.data
+            key = (address, value.nbytes, value.dtype.itemsize)
+            if key not in shared:
+                data = value.data.copy() if address % value.dtype.itemsize else value.data
+                shared[key] = Storage(value.nbytes, data, constant=True)
+            storages[index] = shared[key]
+    return storages
+
+
+class Memory:
+    def __init__(self, spec: MethodSpec, constants: Mapping[int, Storage]) -> None:
+        specs = {index: value for index, value in enumerate(spec.values) if isinstance(value, TensorSpec)}
+        outside_plan = [
+            index
+            for index in dict.fromkeys(spec.inputs + spec.outputs)
+            if index in specs and specs[index].placement is None and index not in constants
+        ]
+        total = sum(spec.arena_sizes[1:]) + sum(specs[index].nbytes for index in outside_plan)
+        limits.ARENA_BYTES.check(total, f"method {spec.name!r}")
+        if any(index in constants for index in spec.inputs):
+            raise Error(ErrorCode.InvalidProgram, f"method {spec.name!r} has an input that is a constant")
+
+        used = {value.placement.arena for value in specs.values() if value.placement}
+        self.arenas = {arena: Storage.allocated(spec.arena_sizes[arena]) for arena in sorted(used)}
+        own = {**constants, **{index: Storage.allocated(specs[index].nbytes) for index in outside_plan}}
+        self._writable = [*self.arenas.values(), *(own[index] for index in outside_plan)]
+        self.tensors: dict[int, Tensor] = {}
+        for index, value in specs.items():
+            if value.placement:
+                self.tensors[index] = Tensor(value, self.arenas[value.placement.arena], value.placement.offset)
+            else:
+                self.tensors[index] = Tensor(value, own.get(index) if value.nbytes else Storage.allocated(0))
+        self._initial_values = [
+            (self.tensors[index].raw.bytes(), value.data)
+            for index, value in specs.items()
+            if value.placement and value.data is not None and value.nbytes
+        ]
+        self._load_initial_values()
+
+    def reset(self) -> None:
+        for storage in self._writable:
+            assert storage.data is not None
+            storage.data.fill(0)
+        self._load_initial_values()
+
+    def _load_initial_values(self) -> None:
+        for destination, data in self._initial_values:
+            np.copyto(destination, data)

@@ -1,0 +1,113 @@
+"""A row of the operator table, and the preparing of one call to it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import REQUIRED, Parameter, Schema, schema_of
+from dspsim.runtime.tensor import Tensor
+from dspsim.targets import Label
+
+Item = TypeVar("Item")
+
+# Runs in the place of an operator's function. It gets the operator, to call `function` if it builds on that.
+Override = Callable[[KernelRuntimeContext, "Operator", dict[str, Any]], Any]
+
+
+@dataclass(eq=False, repr=False)
+class Operator:
+    name: str
+    function: Callable[..., Any]
+    boxed: bool = False  # see `schema_of`
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # arguments that this row supplies itself
+    primitive: bool = False  # its instructions do not end with a copy of the return value
+    mutates: str | None = None  # the input that it writes to
+    libm: bool = False  # its bits depend on the C library
+    label: Label = Label.RECORDED
+    override: Override | None = None
+
+    @cached_property
+    def schema(self) -> Schema:
+        return schema_of(self.function, self.boxed, self.fixed)
+
+    def name_arguments(self, args: Sequence[Item]) -> dict[str, Item]:
+        """Names an instruction's arguments. A program from an older compiler may lack the last optional ones."""
+        parameters = list(self.schema.parameters)
+        extra = int(self.schema.returns_scalar or not self.primitive)
+        droppable = [p for p in parameters if not p.is_output and p.default is not REQUIRED]
+        while len(parameters) + extra > len(args) and droppable:
+            parameters.remove(droppable.pop())
+        if len(parameters) + extra != len(args):
+            expected = len(self.schema.parameters) + extra
+            raise Error(ErrorCode.InvalidProgram, f"expected {expected} arguments, found {len(args)}")
+        return {parameter.name: arg for parameter, arg in zip(parameters, args, strict=False)}
+
+    def prepare(self, ctx: KernelRuntimeContext, given: Mapping[str, Any]) -> list[Any]:
+        """Checks and sizes, and leaves the kernel calls in `ctx`. Returns the outputs: tensors, or one scalar."""
+        parameters = self.schema.parameters
+        arguments = {p.name: p.accept(given[p.name]) if p.name in given else p.default for p in parameters}
+        ctx.arguments = arguments
+        unboxed = {p.name: _unbox(ctx, p, arguments[p.name]) for p in parameters if p.boxed is not None}
+        complete = {**arguments, **unboxed, **self.fixed}
+        with np.errstate(all="ignore"):  # parameters are computed as C would, with infinities and NaNs
+            result = self.override(ctx, self, complete) if self.override else self.function(ctx, **complete)
+        if self.schema.returns_scalar:
+            return [result]
+        outputs = tensors_in(arguments[p.name] for p in parameters if p.is_output or p.name == self.mutates)
+        if any(output.storage.constant for call in ctx.calls for output in call.outputs):
+            ctx.fail("its output is a constant", ErrorCode.InvalidProgram)
+        inputs = tensors_in(arguments[p.name] for p in parameters if not p.is_output and p.name != self.mutates)
+        _check_overlaps(ctx, inputs, outputs)
+        return outputs
+
+
+def tensors_in(values: Iterable[Any]) -> list[Tensor]:
+    return [item for value in values for item in (value if type(value) is list else (value,)) if type(item) is Tensor]
+
+
+def _unbox(ctx: KernelRuntimeContext, parameter: Parameter, tensor: Tensor) -> Any:
+    """Upstream reads the first bytes whatever the tensor's type."""
+    dtype = parameter.boxed
+    assert dtype is not None
+    if tensor.nbytes < dtype.itemsize or tensor.offset % dtype.itemsize:
+        ctx.fail(f"{parameter.name} must hold one {dtype.name}, found {tensor}")
+    if tensor.dtype != dtype:
+        ctx.remark("reinterpreted-argument", f"the bytes of {parameter.name}, {tensor}, are read as {dtype.name}")
+    return ctx.read(tensor.raw._replace(dtype=dtype, shape=(), strides=())).item()
+
+
+def _check_overlaps(ctx: KernelRuntimeContext, inputs: list[Tensor], outputs: list[Tensor]) -> None:
+    """Where an output overlaps an input or another output, the bits would depend on the order of a kernel's loops."""
+    if not ctx.calls:
+        return
+    tensors = [(tensor, False) for tensor in inputs] + [(tensor, True) for tensor in outputs]
+    open_ranges: list[tuple[Tensor, bool, int]] = []
+    for tensor, is_output in sorted(dict.fromkeys(tensors), key=lambda pair: (id(pair[0].storage), pair[0].offset)):
+        if tensor.storage is None or tensor.storage.constant or not tensor.nbytes:
+            continue
+        open_ranges = [item for item in open_ranges if item[0].storage is tensor.storage and item[2] > tensor.offset]
+        for other, other_is_output, _ in open_ranges:
+            if (is_output and other_is_output) or (is_output != other_is_output and not _harmless(ctx, tensor, other)):
+                shared = min(tensor.offset + tensor.nbytes, other.offset + other.nbytes) - tensor.offset
+                names = f"{ctx.name(other)} and {ctx.name(tensor)}"
+                ctx.fail(
+                    f"{names} share {shared} bytes of memory, so the result is undefined", ErrorCode.InvalidProgram
+                )
+        open_ranges.append((tensor, is_output, tensor.offset + tensor.nbytes))
+
+
+def _harmless(ctx: KernelRuntimeContext, first: Tensor, second: Tensor) -> bool:
+    """True if no call reads the shared bytes, or if each element is replaced exactly where it is read."""
+    shared = first.raw
+    readers = [(call, operand) for call in ctx.calls for operand in call.inputs if operand.overlaps(shared)]
+    readers = [(call, operand) for call, operand in readers if operand.overlaps(second.raw)]
+    same_place = (first.offset, first.nbytes, first.size) == (second.offset, second.nbytes, second.size)
+    return all(
+        same_place and call.kernel.pointwise and operand.contiguous and operand.size == first.size
+        for call, operand in readers
+    )

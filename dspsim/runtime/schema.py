@@ -1,0 +1,99 @@
+"""An operator's schema, read off its function's annotated signature, and the checking of arguments against it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import DType, dtype_of_code
+from dspsim.runtime.tensor import Tensor
+
+Scalar = bool | int | float
+ScalarType = DType  # a program stores its code
+REQUIRED: Any = inspect.Parameter.empty
+
+_KINDS: dict[Any, str] = {
+    Tensor: "Tensor",
+    int: "int",
+    float: "float",
+    bool: "bool",
+    str: "str",
+    Scalar: "Scalar",
+    ScalarType: "ScalarType",
+    list[Tensor]: "Tensor[]",
+    list[Tensor | None]: "Tensor?[]",
+    list[int]: "int[]",
+    list[float]: "float[]",
+    list[bool]: "bool[]",
+}
+_OPTIONAL_KINDS = {annotation | None: kind for annotation, kind in _KINDS.items()}
+_TYPES: dict[str, tuple[type, ...]] = {
+    "Tensor": (Tensor,),
+    "Tensor?": (Tensor, type(None)),
+    "int": (int,),
+    "float": (float, int),
+    "bool": (bool,),
+    "str": (str,),
+    "Scalar": (bool, int, float),
+    "ScalarType": (int,),
+}
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str  # a value of _KINDS
+    optional: bool  # may be None
+    default: Any  # or REQUIRED
+    is_output: bool
+    boxed: DType | None = None  # a tensor whose first element, read as this type, is passed on as a number
+
+    def __str__(self) -> str:
+        kind = self.kind.replace("Tensor", "Tensor(a!)") if self.is_output else self.kind
+        default = "" if self.default is REQUIRED else f"={self.default!r}"
+        return f"{kind}{'?' * self.optional} {self.name}{default}"
+
+    def accept(self, value: Any) -> Any:
+        """A program's value as the operator's function takes it."""
+        kind = self.kind
+        if value is None and self.optional:
+            return None
+        if kind[-1] == "]":
+            if type(value) is list and all(type(item) in _TYPES[kind[:-2]] for item in value):
+                return value
+        elif type(value) in _TYPES[kind]:
+            if kind != "ScalarType":
+                return float(value) if kind == "float" else value
+            if (dtype := dtype_of_code(value)) is not None:
+                return dtype
+        found = f"the tensor {value}" if isinstance(value, Tensor) else "a list" if type(value) is list else repr(value)
+        raise Error(ErrorCode.InvalidArgument, f"{self.name} must be of type {kind}, found {found[:80]}")
+
+
+class Schema(NamedTuple):
+    parameters: tuple[Parameter, ...]  # the inputs, then the outputs
+    returns_scalar: bool
+
+    def __str__(self) -> str:
+        inputs = [str(parameter) for parameter in self.parameters if not parameter.is_output]
+        outputs = [str(parameter) for parameter in self.parameters if parameter.is_output]
+        return f"({', '.join(inputs + ['*'] * bool(outputs) + outputs)}){' -> Scalar' * self.returns_scalar}"
+
+
+def schema_of(function: Callable[..., Any], boxed: bool, fixed: Mapping[str, Any]) -> Schema:
+    """The first parameter is the context, and the keyword-only ones are the outputs.
+
+    `Annotated[int, INT32]` is a number, or with `boxed` a tensor that holds one. `fixed` parameters are left out.
+    """
+    signature = inspect.signature(function)
+    parameters = []
+    for name, parameter in list(signature.parameters.items())[1:]:
+        if name in fixed:
+            continue
+        annotation, box = parameter.annotation, None
+        if get_origin(annotation) is Annotated:
+            annotation, box = (Tensor, get_args(annotation)[1]) if boxed else (get_args(annotation)[0], None)
+        optional = annotation in _OPTIONAL_KINDS
+        kind = (_OPTIONAL_KINDS if optional else _KINDS)[annotation]
+        is_output = parameter.kind == parameter.KEYWORD_ONLY
+        parameters.append(Parameter(name, kind, optional, parameter.default, is_output, box))
+    return Schema(tuple(parameters), signature.return_annotation is not None)

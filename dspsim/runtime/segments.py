@@ -1,0 +1,192 @@
+"""Plans, cached by input shape, in segments that end where a shape, a parameter or a jump depends on data.
+
+The segments of one set of input shapes form a tree: the data that ends a segment selects the next one.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dspsim import limits
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import Array
+from dspsim.formats.records import Shape
+from dspsim.kernels._plan import Inlet, Shortcut
+from dspsim.kernels.binding import BoundCalls, evaluate
+from dspsim.kernels.kernel import Call
+from dspsim.kernels.operand import Operand
+from dspsim.runtime.graph import Graph, Pass, optimized
+from dspsim.runtime.machine import Changes, Machine
+from dspsim.runtime.operator import tensors_in
+from dspsim.runtime.tensor import Tensor
+
+Shapes = tuple[Shape | None, ...]
+
+_CACHED_SEGMENTS = 1024
+_CACHED_BYTES = 1 << 29
+_LOOP_SEGMENT_INSTRUCTIONS = 256  # loops are unrolled into segments of about this length
+_PRODUCER_SEARCH = 64  # how far back to look for the call that made a parameter from constants
+
+
+class _DataNeededError(Exception):
+    def __init__(self, operand: Operand) -> None:
+        self.operand = operand
+
+
+class Segment:
+    bound: BoundCalls
+    changes: Changes  # what it did to the value table
+    position: int  # of the instruction that follows it
+
+    def __init__(self, parent: "Segment | None", known: dict[Operand, Array]) -> None:
+        self.parent = parent
+        self.known = known  # what the instruction at `position` has read so far
+        self.executed = 0
+        self.in_loop: bool = parent is not None and parent.in_loop
+        self.probe: Operand | None = None  # the data that selects the next segment
+        self.following: dict[bytes, Segment] = {}
+        self.loop_heads: dict[int, Segment] = {}  # earlier ends of loops at which the value table was the same as here
+        self.inputs: list[Array | None] = []  # in a first segment: where the inputs go
+        self.results: list[Callable[[], Any]] | None = None  # in a last segment: makers of the outputs
+        self.shortcut: Shortcut | None = None
+
+
+class Plans:
+    def __init__(self, machine: Machine, passes: Sequence[Pass], threads: int) -> None:
+        self._machine = machine
+        self._passes = passes
+        self._threads = threads
+        self._first: dict[Shapes, Segment] = {}
+        self._segments = self._bytes = 0
+        self.shortcut: Shortcut | None = None  # for a call like the last one
+
+    def execute(self, inputs: Sequence[Any], run: Callable[[BoundCalls], None] = BoundCalls.run) -> list[Any]:
+        """The inputs have been checked and converted."""
+        shapes = tuple([value.shape if isinstance(value, np.ndarray) else None for value in inputs])
+        if self._full:
+            self._first, self._segments, self._bytes = {}, 0, 0
+        segment = self._first.get(shapes)
+        at_machine = None  # the segment whose end the machine stands at
+        if segment is None:
+            self._machine.rewind(shapes)
+            segment = at_machine = self._first[shapes] = self._build(None, {})
+        self.shortcut = segment.shortcut
+        for destination, value in zip(segment.inputs, inputs, strict=True):
+            if destination is not None:
+                np.copyto(destination, value)
+        executed, limit = 0, limits.EXECUTED.value
+        while True:
+            executed += segment.executed
+            if executed > limit:
+                self._machine.check_executed(executed)
+            run(segment.bound)
+            if segment.results is not None:
+                return [result() for result in segment.results]
+            data = None if segment.probe is None else segment.probe.array().copy()
+            key = b"" if data is None else data.tobytes()
+            following = segment.following.get(key)
+            if following is None:
+                if at_machine is not segment:
+                    self._restore(shapes, segment)
+                known = {} if segment.probe is None or data is None else {**segment.known, segment.probe: data}
+                following = at_machine = self._build(segment, known)
+                if self._full:  # it is used once, and nothing may lead back to the segments before it
+                    following.parent, following.following, following.loop_heads = None, {}, {}
+                else:
+                    segment.following[key] = following
+            segment = following
+
+    @property
+    def _full(self) -> bool:
+        return self._segments > _CACHED_SEGMENTS or (self._segments > 1 and self._bytes > _CACHED_BYTES)
+
+    def _restore(self, shapes: Shapes, last: Segment) -> None:
+        path = [last]
+        while path[-1].parent is not None:
+            path.append(path[-1].parent)
+        self._machine.rewind(shapes)
+        for segment in reversed(path):
+            self._machine.replay(segment.changes)
+        self._machine.position = last.position
+
+    def _build(self, parent: Segment | None, known: dict[Operand, Array]) -> Segment:
+        machine, segment = self._machine, Segment(parent, known)
+        inputs = [machine.value(index) for index in machine.spec.inputs] if parent is None else []
+        places = [value.view if isinstance(value, Tensor) else None for value in inputs]
+        calls, ends_loop = self._collect(segment)
+        segment.changes, machine.changes, segment.position = machine.changes, {}, machine.position
+        if parent is not None and not segment.changes:
+            segment.loop_heads = parent.loop_heads
+        if ends_loop:  # if nothing has changed since the last time here, the same segments follow
+            segment.loop_heads = {segment.position: segment, **segment.loop_heads}
+            segment.following = segment.loop_heads[segment.position].following
+
+        outputs = machine.outputs() if machine.finished else []
+        graph = Graph(calls, [tensor.view for tensor in tensors_in(outputs)])
+        whole = parent is None and machine.finished
+        if self._passes and calls and not segment.in_loop:
+            graph = optimized(graph, self._passes, [place for place in places if place] if whole else None)
+        segment.bound = BoundCalls(graph.calls, self._threads, machine.locate, graph.results)
+        segment.inputs = [place.array() if place else None for place in places]
+        if machine.finished:
+            arrays = [result.array() for result in reversed(graph.results)]
+            segment.results = [_result_maker(output, arrays) for output in outputs]
+            inlets = [Inlet(place.bytes(), place.dtype, place.shape) for place in places if place and place.contiguous]
+            if whole and len(inlets) == len(places):
+                segment.shortcut = Shortcut(segment.bound.plan, inlets, segment.results, segment.bound.fail)
+        self._segments += 1
+        self._bytes += segment.bound.nbytes
+        return segment
+
+    def _collect(self, segment: Segment) -> tuple[list[Call], bool]:
+        """Steps the machine to the segment's end. Also tells whether that is a backward jump."""
+        machine = self._machine
+        calls: list[Call] = []
+
+        def read(operand: Operand) -> Array:
+            if operand.constant or not operand.size:
+                return operand.array()
+            data = segment.known.get(operand)
+            return _made_from_constants(operand, calls) if data is None else data
+
+        while not machine.finished:
+            position = machine.position
+            try:
+                prepared = machine.step(read)
+            except _DataNeededError as needed:
+                segment.probe = needed.operand
+                break
+            segment.known = {}
+            segment.executed += 1
+            if prepared is not None:
+                calls += prepared.context.calls
+            if machine.position <= position:
+                segment.in_loop = True
+                if not machine.changes or segment.executed >= _LOOP_SEGMENT_INSTRUCTIONS:
+                    return calls, True
+        return calls, False
+
+
+def _made_from_constants(operand: Operand, calls: list[Call]) -> Array:
+    """Older compilers pass every quantization parameter through `aten::full`, which need not end a segment."""
+    for call in reversed(calls[-_PRODUCER_SEARCH:]):
+        if any(output.overlaps(operand) for output in call.outputs):
+            output = call.outputs[0]
+            covers = output.overlaps(operand) and output.offset == operand.offset and operand.end <= output.end
+            if covers and not call.kernel.can_fail and all(source.constant for source in call.inputs):
+                return operand._replace(storage=evaluate(call)[0].storage, offset=0).array()
+            break
+    raise _DataNeededError(operand)
+
+
+def _result_maker(output: Any, arrays: list[Array]) -> Callable[[], Any]:
+    """Takes the arrays of the output's tensors from the end of `arrays`."""
+    if isinstance(output, Tensor):
+        return arrays.pop().copy
+    if isinstance(output, list):
+        makers = [_result_maker(item, arrays) for item in output]
+        return lambda: [make() for make in makers]
+    if isinstance(output, tuple):
+        raise Error(ErrorCode.InvalidProgram, "an output is a list that holds a list")
+    return lambda: output
