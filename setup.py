@@ -22,7 +22,7 @@ def extension(source: Path) -> Extension:
     return Extension(
         f"dspsim.kernels.{source.stem}",
         [str(path) for path in (source, *c_sources)],
-        depends=[str(path) for path in KERNELS.rglob("*.h")],
+        depends=[str(path) for folder in {c.parent for c in c_sources} for path in folder.glob("*.h")],
         include_dirs=[str(KERNELS)],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         extra_compile_args=FLAGS,

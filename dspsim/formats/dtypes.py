@@ -36,7 +36,8 @@ def dtype_named(name: str) -> DType:
     if name == "bfloat16":
         import ml_dtypes  # slow to import, and seldom needed
 
-        return np.dtype(ml_dtypes.bfloat16)
+        bfloat16: DType = np.dtype(ml_dtypes.bfloat16)
+        return bfloat16
     return np.dtype(name)
 
 

@@ -65,7 +65,7 @@ class Operand(NamedTuple):
     @classmethod
     def of(cls, array: Any, constant: bool = True) -> "Operand":
         """Shares the array's memory if that is contiguous and aligned."""
-        array = np.require(array, requirements="CAE")
+        array = np.require(array, requirements=["C", "A", "E"])
         data = array.reshape(-1).view(np.uint8)
         return cls.dense(Storage(array.nbytes, data, constant), 0, array.dtype, array.shape)
 

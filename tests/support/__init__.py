@@ -1,0 +1,7 @@
+"""What several test modules share."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+MODELS = ROOT / "models"
