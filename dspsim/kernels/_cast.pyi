@@ -1,0 +1,15 @@
+from collections.abc import Sequence
+
+from dspsim.formats.dtypes import Array
+from dspsim.kernels._step import RowStep
+
+class CastStep(RowStep):
+    def __init__(
+        self,
+        out: Array,
+        source: Array,
+        codes: Sequence[int],
+        itemsizes: Sequence[int],
+        shape: Sequence[int],
+        strides: Sequence[Sequence[int]],
+    ) -> None: ...
