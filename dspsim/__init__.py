@@ -10,6 +10,7 @@ from dspsim.errors import Error, ErrorCode
 
 if TYPE_CHECKING:
     from dspsim.api import Program, load
+    from dspsim.operator_call import Tensor, call
     from dspsim.runtime.method import Method, TensorInfo, TraceStep
 
 __version__ = "0.1.0"
@@ -18,8 +19,10 @@ __all__ = [
     "ErrorCode",
     "Method",
     "Program",
+    "Tensor",
     "TensorInfo",
     "TraceStep",
+    "call",
     "load",
 ]
 
@@ -27,8 +30,10 @@ __all__ = [
 _HOMES = {
     "Method": "runtime.method",
     "Program": "api",
+    "Tensor": "operator_call",
     "TensorInfo": "runtime.method",
     "TraceStep": "runtime.method",
+    "call": "operator_call",
     "load": "api",
 }
 

@@ -40,16 +40,14 @@ class Program:
         `name` defaults to "forward" or the only method, and `threads` to DSPSIM_THREADS or 1.
         """
         spec, chosen = self._method_spec(name), target_named(target)
-        threads = limits.environment_integer("DSPSIM_THREADS", 1) if threads is None else threads
-        if not hasattr(threads, "__index__") or not 1 <= threads <= MAX_THREADS:
-            raise Error(ErrorCode.InvalidArgument, f"threads must be from 1 to {MAX_THREADS}, found {threads!r}")
+        threads = thread_count(threads)
         operators = operators_for(chosen)
         check_loadable(spec, operators, why_missing)
         passes = PASSES if limits.environment_integer("DSPSIM_OPTIMIZE", 1) else ()
         with memory_errors_reported():
             if spec.name not in self._constants:
                 self._constants[spec.name] = constant_storages(spec)
-            return Method(spec, self._constants[spec.name], operators, chosen, passes, int(threads))
+            return Method(spec, self._constants[spec.name], operators, chosen, passes, threads)
 
     def _method_spec(self, name: str | None) -> MethodSpec:
         methods = self._spec.methods
@@ -60,6 +58,13 @@ class Program:
                 return method
         names = ", ".join(map(repr, self.method_names[:20])) + ", ..." * (len(methods) > 20)
         raise Error(ErrorCode.InvalidArgument, f"the program has no method {name!r}; it has {names}")
+
+
+def thread_count(threads: int | None) -> int:
+    threads = limits.environment_integer("DSPSIM_THREADS", 1) if threads is None else threads
+    if not hasattr(threads, "__index__") or not 1 <= threads <= MAX_THREADS:
+        raise Error(ErrorCode.InvalidArgument, f"threads must be from 1 to {MAX_THREADS}, found {threads!r}")
+    return int(threads)
 
 
 def load(source: Source) -> Program:

@@ -1,0 +1,1 @@
+"""Op sequences: programs written as JSON, with named arguments, inferred shapes and planned memory. Private."""
