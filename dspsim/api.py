@@ -1,12 +1,13 @@
 """Loading: joins a decoded program with the runtime, the operators and the optimiser's passes."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, memory_errors_reported
+from dspsim.formats.containers import read_container
 from dspsim.formats.files import PathLike, read_file
-from dspsim.formats.pte import is_pte, read_pte
 from dspsim.formats.records import MethodSpec, ProgramSpec
 from dspsim.kernels._plan import MAX_THREADS
 from dspsim.kernels.operand import Storage
@@ -67,12 +68,30 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
-def load(source: Source) -> Program:
-    """Reads a program from a path or from bytes."""
-    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
-        raise Error(ErrorCode.InvalidArgument, f"expected a path or bytes, found {type(source).__name__}")
+def load(source: Source, data: Source | Sequence[Source] | None = None) -> Program:
+    """Reads a .pte, a .bpte, a C header or a JSON op sequence, from a path or from bytes.
+
+    `data` is the .ptd file, or a list of them, that holds the program's external weights.
+    """
     with memory_errors_reported():
-        data = read_file(source) if isinstance(source, str | os.PathLike) else bytes(source)
-        if not is_pte(data):
-            raise Error(ErrorCode.InvalidProgram, "the file is not a .pte" if data else "the file is empty")
-        return Program(read_pte(data))
+        content, path = _read(source)
+        try:
+            spec = read_container(content)
+        except Error as error:
+            raise error.prefixed(f"{path}: " if path else "") from None
+        if data is not None:
+            from dspsim.formats.ptd import read_ptd, with_external_data
+
+            stored = {}
+            for content, path in map(_read, data if isinstance(data, list | tuple) else [data]):
+                stored.update(read_ptd(content, path or "the data"))
+            spec = with_external_data(spec, stored)
+        return Program(spec)
+
+
+def _read(source: Any) -> tuple[bytes, str | None]:
+    if isinstance(source, str | os.PathLike):
+        return read_file(source), os.fsdecode(source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source), None
+    raise Error(ErrorCode.InvalidArgument, f"expected a path or bytes, found {type(source).__name__}")

@@ -49,6 +49,10 @@ class Error(Exception):
         return self
 
 
+def invalid(cause: str) -> Error:
+    return Error(ErrorCode.InvalidArgument, cause)
+
+
 @contextmanager
 def memory_errors_reported() -> Iterator[None]:
     try:

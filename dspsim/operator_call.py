@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dspsim.api import thread_count
-from dspsim.errors import Error, memory_errors_reported
+from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.formats.records import TensorSpec
 from dspsim.formats.validate import layout_fault
 from dspsim.kernels.binding import BoundCalls
@@ -19,7 +19,6 @@ from dspsim.runtime.schema import Parameter
 from dspsim.runtime.walk import snapshot
 from dspsim.sequence.arguments import (
     bound_arguments,
-    invalid,
     list_output_length,
     literal_tensor,
     operator_named,

@@ -29,6 +29,18 @@ def read_file(path: PathLike) -> bytes:
         raise _access_error("read", name, error) from None
 
 
+def read_head(path: PathLike, size: int) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(size)
+    except (OSError, ValueError) as error:
+        raise _access_error("read", os.fspath(path), error) from None
+
+
+def suffix_of(path: PathLike) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
 @contextmanager
 def replace_file(path: PathLike) -> Iterator[BinaryIO]:
     """A file to write to, which takes the place of `path` only once the block has ended without an error."""

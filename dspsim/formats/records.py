@@ -42,6 +42,11 @@ class TensorSpec(NamedTuple):
     def nbytes(self) -> int:
         return prod(self.shape) * self.dtype.itemsize
 
+    def logical(self, memory: Array) -> Array:
+        """A view in the logical shape of the tensor's bytes, which lie in its dim order."""
+        stored = memory.view(self.dtype).reshape([self.shape[dim] for dim in self.dim_order])
+        return stored.transpose([self.dim_order.index(dim) for dim in range(stored.ndim)])
+
 
 class IntList(NamedTuple):
     items: tuple[int, ...]  # indices of values

@@ -5,17 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.errors import Error, ErrorCode
+from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array
 from dspsim.ops.table import why_missing
 from dspsim.runtime.inputs import converted
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import REQUIRED, Parameter
 from dspsim.runtime.tensor import Tensor
-
-
-def invalid(cause: str) -> Error:
-    return Error(ErrorCode.InvalidArgument, cause)
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:

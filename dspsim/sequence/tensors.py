@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from dspsim.errors import invalid
 from dspsim.formats.records import Dynamism, Shape
 from dspsim.runtime.dim_order import channels_last
-from dspsim.sequence.arguments import invalid, suggestion
+from dspsim.sequence.arguments import suggestion
 
 DYNAMISMS = {"static": Dynamism.STATIC, "bounded": Dynamism.DYNAMIC_BOUND, "unbound": Dynamism.DYNAMIC_UNBOUND}
 

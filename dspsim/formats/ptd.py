@@ -1,0 +1,73 @@
+"""Decodes .ptd files, which hold a program's weights by name, and joins them with the program."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import describe, dtype_of_code
+from dspsim.formats.flatbuffer import Reader, Table
+from dspsim.formats.records import ProgramSpec, Shape, TensorSpec, Value
+
+IDENTIFIER = b"FT01"
+_HEADER = b"FH01"
+
+
+class NamedData(NamedTuple):
+    data: memoryview  # to the end of its segment
+    layout: tuple[int, Shape, Shape] | None  # scalar type, shape and dim order
+
+
+def read_ptd(data: bytes, name: str) -> dict[str, NamedData]:
+    if data[4:8] != IDENTIFIER or data[8:12] != _HEADER:
+        raise Error(ErrorCode.InvalidExternalData, f"{name} is {'not a .ptd file' if data else 'empty'}")
+    return dict(_entries(Reader(data, name, ErrorCode.InvalidExternalData)))
+
+
+def _entries(reader: Reader) -> Iterator[tuple[str, NamedData]]:
+    root, base = reader.root(), reader.scalar("Q", 32)
+    # Up to ExecuTorch 0.6 the same identifier stood for other fields, which had the segments in fourth place.
+    early = root.count(3) > 0
+    segments = [(table.scalar(0, "Q"), table.scalar(1, "Q")) for table in root.tables(3 if early else 1)]
+
+    def segment(index: int) -> memoryview:
+        if index >= len(segments):
+            raise reader.damaged(f"it refers to segment {index}, of {len(segments)}")
+        offset, size = segments[index]
+        return reader.span(base + offset if size else 0, size)
+
+    for entry in root.tables(2):
+        if early:
+            stored = segment(entry.scalar(4, "I"))[entry.scalar(5, "Q") :]
+            yield entry.string(0), NamedData(stored, _layout(entry, 1))
+        else:
+            layout = entry.table(2)
+            yield entry.string(0), NamedData(segment(entry.scalar(1, "I")), _layout(layout, 0) if layout else None)
+
+
+def _layout(table: Table, slot: int) -> tuple[int, Shape, Shape]:
+    return table.scalar(slot, "b"), table.vector(slot + 1, "i"), table.vector(slot + 2, "B")
+
+
+def with_external_data(program: ProgramSpec, stored: Mapping[str, NamedData]) -> ProgramSpec:
+    """A tensor that `stored` lacks stays without data, which keeps only its own method from loading."""
+    methods = [m._replace(values=[_filled(value, stored) for value in m.values]) for m in program.methods]
+    return program._replace(methods=methods)
+
+
+def _filled(value: Value, stored: Mapping[str, NamedData]) -> Value:
+    if not isinstance(value, TensorSpec) or not value.external or value.name is None or value.name not in stored:
+        return value
+    data, layout = stored[value.name]
+    found = f"{len(data)} bytes" if len(data) < value.nbytes else None
+    if layout is not None:
+        dtype = dtype_of_code(layout[0])
+        if dtype is None or (dtype, layout[1]) != (value.dtype, value.shape):
+            found = "another type" if dtype is None else describe(dtype, layout[1][:32])
+        elif layout[2] != value.dim_order:
+            found = f"the dim order {list(layout[2][:32])}"
+    if found:
+        needed = f"{value.name!r} as {describe(value.dtype, value.shape)}"
+        raise Error(ErrorCode.InvalidExternalData, f"the program needs {needed}, but the .ptd file has {found}")
+    return value._replace(data=np.frombuffer(data, np.uint8, value.nbytes))
