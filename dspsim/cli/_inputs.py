@@ -1,0 +1,130 @@
+"""The options that name a program, a method and its inputs, which most commands share."""
+
+import argparse
+from math import prod
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from dspsim import limits
+from dspsim.api import Program, load
+from dspsim.errors import Error, invalid
+from dspsim.formats.dtypes import BOOL, Array, is_floating
+from dspsim.formats.records import MethodSpec, TensorSpec
+from dspsim.runtime.inputs import checked_inputs
+from dspsim.runtime.method import Method
+from dspsim.targets import TARGETS
+
+
+class Inputs(NamedTuple):
+    values: list[Any]  # checked and converted
+    origin: Literal["files", "bundled", "random", "ones", "none"]
+    description: str  # completes "inputs: "
+    expected: list[Any] | None = None  # a test set's outputs. They come from PyTorch, so their bits may differ
+
+
+def add_program_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a .pte, .bpte, model_pte.h or JSON op sequence")
+    parser.add_argument("--data", action="append", metavar="FILE", help="a .ptd file with the program's weights")
+
+
+def add_method_arguments(parser: argparse.ArgumentParser) -> None:
+    """MODEL, --data, --method, --target and --threads."""
+    add_program_arguments(parser)
+    parser.add_argument("--method", metavar="M", help="default: forward, or the only method")
+    add_target_argument(parser)
+    parser.add_argument("--threads", type=int, metavar="N", help="default: DSPSIM_THREADS, or 1")
+
+
+def add_target_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--target", default="generic", metavar="T", help=f"{', '.join(TARGETS)} (default: generic)")
+
+
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    """-i, --test-set and --seed."""
+    parser.add_argument(
+        "-i",
+        "--input",
+        dest="inputs",
+        action="append",
+        default=[],
+        metavar="INPUT",
+        help="an .npy, raw or text file, once for each input; or an .npz with all of them, or FILE.npz:KEY",
+    )
+    parser.add_argument("--test-set", type=int, metavar="N", help="which inputs of a .bpte to use (default: 0)")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="of random inputs (default: 0)")
+
+
+def load_program(args: argparse.Namespace) -> Program:
+    return load(args.model, data=args.data)
+
+
+def load_method(args: argparse.Namespace, program: Program, target: str | None = None) -> Method:
+    return program.load_method(args.method, target or args.target, args.threads)
+
+
+def chosen_inputs(
+    args: argparse.Namespace, program: Program, fallback: Literal["random", "ones"] | None = "random"
+) -> Inputs:
+    """Those of -i, or else a .bpte's own, or else the fallback. With no fallback, the origin is then "none"."""
+    spec = program._method_spec(args.method)
+    specs = input_specs(spec)
+    if args.inputs:
+        from dspsim.formats.tensor_files import read_tensors
+
+        if args.test_set is not None:
+            raise invalid("give either -i or --test-set, not both")
+        values, names = read_tensors(args.inputs, specs, "input", spec.name), ", ".join(args.inputs)
+        try:
+            return Inputs(checked_inputs(spec, values), "files", names)
+        except Error as error:
+            raise error.prefixed(f"{names}: ") from None
+    test_sets = [test_set for test_set in program._spec.test_sets if test_set.method == spec.name]
+    if test_sets or args.test_set is not None:
+        number = args.test_set or 0
+        if not 0 <= number < len(test_sets):
+            raise invalid(f"there is no test set {number}: {args.model} has {len(test_sets)} for {spec.name!r}")
+        description = f"bundled test set {number}" + f" (of 0 to {len(test_sets) - 1})" * (len(test_sets) > 1)
+        return Inputs(
+            checked_inputs(spec, test_sets[number].inputs), "bundled", description, test_sets[number].expected
+        )
+    if fallback is None:
+        return Inputs([], "none", "none")
+    if not any(isinstance(value, TensorSpec) for value in specs):
+        return Inputs(specs, "none", "none")
+    limits.ARENA_BYTES.check(sum(s.nbytes for s in specs if isinstance(s, TensorSpec)), "the inputs")
+    if fallback == "ones":
+        return Inputs(
+            [np.ones(s.shape, s.dtype) if isinstance(s, TensorSpec) else s for s in specs], "ones", "all ones"
+        )
+    return Inputs(random_inputs(spec, args.seed), "random", f"random, seed {args.seed} (give your own with -i)")
+
+
+def input_specs(spec: MethodSpec) -> list[Any]:
+    return [spec.values[index] for index in spec.inputs]
+
+
+def output_specs(spec: MethodSpec) -> list[Any]:
+    return [spec.values[index] for index in spec.outputs]
+
+
+def random_inputs(spec: MethodSpec, seed: int) -> list[Any]:
+    """The same on every host and with every NumPy, whose own generators promise neither."""
+    from random import Random
+
+    generator = Random(seed)
+
+    def bits(count: int) -> Array:
+        step = 1 << 20
+        chunks = [generator.randbytes(2 * min(step, count - start)) for start in range(0, count, step)]
+        return np.frombuffer(b"".join(chunks), "<u2")
+
+    def tensor(spec: TensorSpec) -> Array:
+        count = prod(spec.shape)
+        if is_floating(spec.dtype):  # a sum of three uniform numbers: bell-shaped, with variance 1, within ±3
+            values = sum(bits(count).astype(np.float32) for _ in range(3)) / np.float32(32768) - np.float32(3)
+        else:  # wide integers are mostly indices, which 0 and 1 keep in range
+            values = bits(count) & 1 if spec.dtype == BOOL or spec.dtype.itemsize > 2 else bits(count)
+        return np.asarray(values).astype(spec.dtype).reshape(spec.shape)
+
+    return [tensor(value) if isinstance(value, TensorSpec) else value for value in input_specs(spec)]

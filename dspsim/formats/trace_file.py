@@ -1,0 +1,100 @@
+"""The trace file: an .npz of one run's inputs, outputs and intermediates, with an index. See docs/files.md."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import dtype_named
+from dspsim.formats.files import PathLike, read_file, read_head, replace_file
+from dspsim.formats.numpy_files import Archive, decoding, is_npz, write_npz
+
+FORMAT, VERSION = "dspsim-trace", 1
+_INDEX = "trace.json"
+
+
+class Step(NamedTuple):
+    """The fields of `dspsim.TraceStep`."""
+
+    instruction: int
+    operator: str
+    outputs: list[Any]
+    label: str
+
+
+class Trace(NamedTuple):
+    target: str
+    method: str
+    inputs: list[Any]
+    outputs: list[Any]
+    steps: Sequence[Step]  # in execution order, so an instruction in a loop comes several times
+
+
+def write_trace(path: PathLike, trace: Trace) -> None:
+    arrays: list[tuple[str, Any]] = []
+
+    def entry(value: Any, key: str) -> Any:
+        if isinstance(value, list):
+            return [entry(item, f"{key}/{position}") for position, item in enumerate(value)]
+        if value is None or isinstance(value, str):
+            return value
+        arrays.append((key, value))
+        return {"array": key, "type": value.dtype.name if isinstance(value, np.ndarray) else "scalar"}
+
+    index = {
+        "format": FORMAT,
+        "version": VERSION,
+        "target": trace.target,
+        "method": trace.method,
+        "inputs": entry(trace.inputs, "input"),
+        "outputs": entry(trace.outputs, "output"),
+        "steps": [s._asdict() | {"outputs": entry(s.outputs, f"step/{n}")} for n, s in enumerate(trace.steps)],
+    }
+    with replace_file(path) as file:
+        write_npz(file, arrays, [(_INDEX, json.dumps(index))])
+
+
+def is_trace(path: PathLike) -> bool:
+    return os.path.isfile(path) and is_npz(read_head(path, 4)) and _INDEX in Archive(os.fspath(path)).members
+
+
+def read_trace(path: PathLike) -> Trace:
+    name = os.fspath(path)
+    data = read_file(name)
+    if not is_npz(data) or _INDEX not in (archive := Archive(name, data)).members:
+        raise Error(ErrorCode.InvalidArgument, f"{name} is not a trace file; `dspsim run --trace` writes one")
+
+    def value(entry: Any) -> Any:
+        if isinstance(entry, list):
+            return [value(item) for item in entry]
+        if entry is None or isinstance(entry, str):
+            return entry
+        array = archive.array(entry["array"]).read()
+        if entry["type"] == "scalar":
+            return array.item()
+        return array.view(dtype_named("bfloat16")) if entry["type"] == "bfloat16" else array
+
+    def field(record: Any, key: str, kind: type) -> Any:
+        if type(record.get(key)) is not kind:
+            raise ValueError(f"its index lacks a valid {key!r}")
+        return value(record[key]) if key in ("inputs", "outputs") else record[key]
+
+    with decoding(name):
+        index = json.loads(archive.member(_INDEX))
+        if (index.get("format"), index.get("version")) != (FORMAT, VERSION):
+            cause = f"is a trace file of version {index.get('version')!r}; this dspsim reads version {VERSION}"
+            raise Error(ErrorCode.NotSupported, f"{name} {cause}")
+        steps = [
+            Step(
+                field(s, "instruction", int),
+                field(s, "operator", str),
+                field(s, "outputs", list),
+                field(s, "label", str),
+            )
+            for s in field(index, "steps", list)
+        ]
+        target, method = field(index, "target", str), field(index, "method", str)
+        return Trace(target, method, field(index, "inputs", list), field(index, "outputs", list), steps)
