@@ -88,6 +88,9 @@ class KernelRuntimeContext:
         """`resize_tensor` as portable kernels call it. Only an undeclared output takes `natural_dtype`."""
         if not out.declared:
             return out.declare(natural_dtype, tuple(shape))
+        if tuple(shape) != out.shape:  # no argument may change its shape after the operator has checked it
+            uses = sum(v.count(out) if type(v) is list else v is out for v in self.arguments.values())
+            self.check(uses < 2, f"{self.name(out)} is passed twice, so it cannot be resized")
         try:
             resize_tensor(out, shape)
         except Error as error:
