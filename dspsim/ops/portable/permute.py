@@ -1,6 +1,9 @@
-"""Operators that reorder dimensions."""
+"""Operators that reorder dimensions. Most of upstream's ignore dim order, and so work on `raw` memory here."""
 
-from dspsim.kernels.copies import Copy
+from math import prod
+
+from dspsim.ops._arguments import check_contiguous, check_min_rank, check_type, dimension, resize_like
+from dspsim.ops._moves import store
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -9,8 +12,48 @@ from dspsim.runtime.tensor import Tensor
 @op("aten::permute_copy.out")
 def permute_copy(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tensor) -> None:
     order = [dim + self.rank if dim < 0 else dim for dim in dims]
-    ctx.check(sorted(order) == list(range(self.rank)), f"dims must permute the dimensions of {self}, found {dims}")
-    ctx.check_dtype(out, [self.dtype])
+    ctx.check(sorted(order) == list(range(self.rank)), f"dims must permute the dimensions of {self}, found {dims[:32]}")
+    check_type(ctx, self)
     ctx.check_same_dim_order(self, out)
-    ctx.resize(out, [self.shape[dim] for dim in order], self.dtype)
-    ctx.emit(Copy(), [self.view.permute(order)], [out.view])
+    resize_like(ctx, out, [self.shape[dim] for dim in order], self)
+    store(ctx, self.raw.permute(order), out.raw)
+
+
+@op("aten::transpose_copy.int_out")
+def transpose_copy(ctx: KernelRuntimeContext, self: Tensor, dim0: int, dim1: int, *, out: Tensor) -> None:
+    dim0, dim1 = dimension(ctx, dim0, self.rank, "dim0"), dimension(ctx, dim1, self.rank, "dim1")
+    order = [dim1 if dim == dim0 else dim0 if dim == dim1 else dim for dim in range(self.rank)]
+    check_type(ctx, self)
+    ctx.check_same_dim_order(self, out)
+    resize_like(ctx, out, [self.shape[dim] for dim in order], self)
+    store(ctx, self.view.permute(order), out.raw)  # upstream honours the input's dim order, but not the output's
+
+
+@op("aten::t_copy.out")
+def t_copy(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    ctx.check_rank(self, 0, 1, 2)
+    transpose_copy(ctx, self, 0, -1, out=out)
+
+
+@op("aten::pixel_shuffle.out")
+def pixel_shuffle(ctx: KernelRuntimeContext, self: Tensor, upscale_factor: int, *, out: Tensor) -> None:
+    check_min_rank(ctx, self, 3)
+    (*batch, channels, height, width), factor = self.shape, upscale_factor
+    ctx.check(0 < factor < 32768, f"upscale_factor must be from 1 to 32767, found {factor}")
+    ctx.check(channels % factor**2 == 0, f"the channels of {self} must be a multiple of {factor**2}")
+    check_contiguous(ctx, self, out)
+    resize_like(ctx, out, [*batch, channels // factor**2, height * factor, width * factor], self)
+    blocks = self.raw.reshape((prod(out.shape[:-2]), factor, factor, height, width)).permute((0, 3, 1, 4, 2))
+    store(ctx, blocks, out.raw.reshape(blocks.shape))
+
+
+@op("aten::pixel_unshuffle.out")
+def pixel_unshuffle(ctx: KernelRuntimeContext, self: Tensor, downscale_factor: int, *, out: Tensor) -> None:
+    check_min_rank(ctx, self, 3)
+    (*batch, channels, height, width), factor = self.shape, downscale_factor
+    if factor <= 0 or height % factor or width % factor:
+        ctx.fail(f"downscale_factor must be a positive divisor of the height and width of {self}, found {factor}")
+    height, width = height // factor, width // factor
+    resize_like(ctx, out, [*batch, channels * factor**2, height, width], self)
+    blocks = self.raw.reshape((prod(self.shape[:-2]), height, factor, width, factor)).permute((0, 2, 4, 1, 3))
+    store(ctx, blocks, out.raw.reshape(blocks.shape))

@@ -1,0 +1,126 @@
+"""Largest and smallest elements, their positions, and `any`."""
+
+from dspsim.formats.dtypes import BOOL, INT64, UINT8
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.precision import working_dtype
+from dspsim.kernels.reductions import ExtremePosition, Fold
+from dspsim.ops._arguments import (
+    REAL,
+    REALB,
+    REALHB,
+    REALHBF16,
+    check_castable,
+    check_contiguous,
+    check_type,
+)
+from dspsim.ops._moves import converted, reshaped, store
+from dspsim.ops.portable._reducing import Reduction, fold
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+
+_LARGEST, _SMALLEST = {"kind": Fold.MAXIMUM}, {"kind": Fold.MINIMUM}
+
+
+def _extreme(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, kind: Fold, out: Tensor) -> None:
+    check_type(ctx, self, old=REALB)
+    ctx.check(reduction.count, f"self, {self}, is empty in a dimension to reduce")
+    ctx.check_dtype(out, [self.dtype])
+    fold(ctx, kind, reduction.terms, reduction.resized(out, self.dtype), self.dtype)
+
+
+def _position(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, kind: Fold, out: Tensor) -> None:
+    ctx.check(reduction.count, f"self, {self}, is empty in a dimension to reduce")
+    ctx.check_dtype(out, [INT64])
+    result = reduction.resized(out, INT64)
+    terms = reshaped(ctx, converted(ctx, reduction.terms, working_dtype(self.dtype)), (result.size, reduction.count))
+    ctx.emit(ExtremePosition(kind == Fold.MAXIMUM), [terms], [result])
+
+
+@op("aten::amax.out", fixed=_LARGEST)
+@op("aten::amin.out", fixed=_SMALLEST)
+def amax(
+    ctx: KernelRuntimeContext,
+    kind: Fold,
+    self: Tensor,
+    dim: list[int] = [],  # noqa: B006
+    keepdim: bool = False,
+    *,
+    out: Tensor,
+) -> None:
+    ctx.check_same_dim_order(self, out)
+    _extreme(ctx, self, Reduction(ctx, self, dim, keepdim), kind, out)
+
+
+@op("aten::argmax.out", fixed=_LARGEST)
+@op("aten::argmin.out", fixed=_SMALLEST)
+def argmax(
+    ctx: KernelRuntimeContext, kind: Fold, self: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Tensor
+) -> None:
+    check_type(ctx, self, REALHBF16, old=REAL)
+    ctx.check_same_dim_order(self, out)
+    _position(ctx, self, Reduction(ctx, self, None if dim is None else [dim], keepdim), kind, out)
+
+
+def _with_position(
+    ctx: KernelRuntimeContext, kind: Fold, self: Tensor, dim: int, keepdim: bool, values: Tensor, indices: Tensor
+) -> None:
+    check_contiguous(ctx, self, values, indices)
+    reduction = Reduction(ctx, self, [dim], keepdim)
+    _extreme(ctx, self, reduction, kind, values)
+    _position(ctx, self, reduction, kind, indices)
+
+
+@op("aten::max.dim_max")
+def max_dim(
+    ctx: KernelRuntimeContext, self: Tensor, dim: int, keepdim: bool = False, *, max: Tensor, max_values: Tensor
+) -> None:
+    _with_position(ctx, Fold.MAXIMUM, self, dim, keepdim, max, max_values)
+
+
+@op("aten::min.dim_min")
+def min_dim(
+    ctx: KernelRuntimeContext, self: Tensor, dim: int, keepdim: bool = False, *, min: Tensor, min_indices: Tensor
+) -> None:
+    _with_position(ctx, Fold.MINIMUM, self, dim, keepdim, min, min_indices)
+
+
+@op("aten::max.unary_out", fixed=_LARGEST)
+@op("aten::min.unary_out", fixed=_SMALLEST)
+def max_of_all(ctx: KernelRuntimeContext, kind: Fold, self: Tensor, *, out: Tensor) -> None:
+    check_contiguous(ctx, self, out)
+    ctx.resize(out, (), self.dtype)
+    check_type(ctx, self)
+    check_type(ctx, out)
+    check_castable(ctx, self, out.dtype)
+    fold(ctx, kind, self.raw, out.raw, out.dtype)
+
+
+def _truths(ctx: KernelRuntimeContext, self: Tensor, terms: Operand, out: Tensor) -> Operand:
+    check_type(ctx, self, old=REALHB)
+    ctx.check_dtype(out, [BOOL, UINT8])
+    ctx.check_same_dim_order(self, out)
+    return converted(ctx, terms, BOOL)
+
+
+@op("aten::any.dims_out")
+def any_dims(
+    ctx: KernelRuntimeContext, self: Tensor, dim: list[int] | None = None, keepdim: bool = False, *, out: Tensor
+) -> None:
+    reduction, natural = Reduction(ctx, self, dim, keepdim), UINT8 if self.dtype == UINT8 else BOOL
+    if dim == []:
+        truths = _truths(ctx, self, self.raw, out)
+        ctx.resize(out, self.shape, natural)
+        store(ctx, truths, out.raw)
+    else:
+        fold(ctx, Fold.MAXIMUM, _truths(ctx, self, reduction.terms, out), reduction.resized(out, natural), BOOL)
+
+
+@op("aten::any.out")
+def any_dim(ctx: KernelRuntimeContext, self: Tensor, dim: int, keepdim: bool = False, *, out: Tensor) -> None:
+    any_dims(ctx, self, [dim], keepdim, out=out)
+
+
+@op("aten::any.all_out")
+def any_of_all(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    any_dims(ctx, self, None, False, out=out)

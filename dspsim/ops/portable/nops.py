@@ -1,0 +1,49 @@
+"""The operators that Cadence's memory planner leaves where it has already put the bytes in place.
+
+They do nothing. An output that no plan has placed, as in `dspsim.call`, gets the ordinary copy.
+"""
+
+from dspsim.kernels.operand import Operand
+from dspsim.ops.portable.joins import cat
+from dspsim.ops.portable.slices import select_copy, select_view, slice_copy, slice_view
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+
+
+def _expect_in_place(ctx: KernelRuntimeContext, source: Operand, out: Tensor, skip: int = 0) -> None:
+    if source.size and not (source.contiguous and (source.storage, source.offset) == (out.storage, out.offset + skip)):
+        ctx.remark("misplaced-nop", "the memory plan does not put the input where the output lies, so out is stale")
+
+
+@op("aten::_cat_nop.out")
+def cat_nop(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
+    if not out.declared:
+        return cat(ctx, tensors, dim, out=out)
+    skip = 0
+    for tensor in tensors:
+        _expect_in_place(ctx, tensor.raw, out, skip)
+        skip += tensor.nbytes
+
+
+@op("aten::_slice_copy_nop.Tensor_out")
+def slice_copy_nop(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    dim: int = 0,
+    start: int | None = None,
+    end: int | None = None,
+    step: int = 1,
+    *,
+    out: Tensor,
+) -> None:
+    if not out.declared:
+        return slice_copy(ctx, self, dim, start, end, step, out=out)
+    _expect_in_place(ctx, slice_view(ctx, self, dim, start, end, step), out)
+
+
+@op("aten::_select_copy_nop.int_out")
+def select_copy_nop(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: int, *, out: Tensor) -> None:
+    if not out.declared:
+        return select_copy(ctx, self, dim, index, out=out)
+    _expect_in_place(ctx, select_view(ctx, self, dim, index), out)

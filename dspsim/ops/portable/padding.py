@@ -1,0 +1,112 @@
+"""Operators that pad, flip or rotate a tensor along its dimensions."""
+
+import numpy as np
+
+from dspsim.kernels.operand import Operand
+from dspsim.ops._arguments import (
+    REALB,
+    REALHB,
+    check_contiguous,
+    check_min_rank,
+    check_type,
+    dimension,
+    dimensions,
+    resize_like,
+)
+from dspsim.ops._moves import converted, joined, padded, positions, store, taken
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+
+def _pads(ctx: KernelRuntimeContext, self: Tensor, amounts: list[int], out: Tensor) -> dict[int, list[int]]:
+    """Resizes the output. Gives the amounts before and after, for each padded dimension from the last."""
+    pads = {self.rank - 1 - at // 2: amounts[at : at + 2] for at in range(0, len(amounts), 2)}
+    resize_like(ctx, out, [size + sum(pads.get(dim, ())) for dim, size in enumerate(self.shape)], self)
+    return {dim: pad for dim, pad in pads.items() if any(pad) and out.size}
+
+
+@op("aten::constant_pad_nd.out")
+def constant_pad_nd(ctx: KernelRuntimeContext, self: Tensor, pad: list[int], value: Scalar = 0, *, out: Tensor) -> None:
+    if len(pad) % 2 or len(pad) > 2 * self.rank or min(pad, default=0) < 0:
+        ctx.fail(f"pad must have up to {self.rank} pairs, none negative, found {pad[:32]}")
+    check_type(ctx, self, old=REALB)
+    ctx.check_same_dim_order(self, out)
+    pads, result, fill = _pads(ctx, self, pad, out), self.raw, converted(ctx, Operand.of(np.array(value)), self.dtype)
+    for dim, amounts in pads.items():
+        result = padded(ctx, result, dim, amounts, fill, out.raw if dim == min(pads) else None)
+    if out.size and not pads:
+        store(ctx, result, out.raw)
+
+
+def _pad_from_edges(
+    ctx: KernelRuntimeContext, rank: int, reflects: bool, self: Tensor, padding: list[int], *, out: Tensor
+) -> None:
+    ctx.check(len(padding) == 2 * rank, f"padding must have {2 * rank} entries, found {len(padding)}")
+    ctx.check_rank(self, rank + 1, rank + 2)
+    check_type(ctx, self)
+    if reflects:
+        check_contiguous(ctx, self, out)
+        if any(amount >= self.shape[-1 - at // 2] for at, amount in enumerate(padding)):
+            ctx.fail(f"padding must be less than the sizes of {self}, found {padding}")
+    ctx.check(max(map(abs, padding)) < 2**31, f"padding must fit in 32 bits, found {padding}")
+    pads, result = _pads(ctx, self, padding, out), self.raw
+    ctx.check(self.size or not out.size, f"self, {self}, has no edge to pad from")
+    for dim, (before, after) in pads.items():
+        last = self.shape[dim] - 1
+        table = positions(out.shape[dim]) - before
+        table = last - abs(last - abs(table)) if reflects else table.clip(0, last)
+        destination = out.raw if dim == min(pads) else None
+        if min(before, after) < 0:
+            result = taken(ctx, result, dim, Operand.of(table), destination)
+        else:
+            first, final = [
+                taken(ctx, result, dim, Operand.of(t)) for t in (table[:before], table[before + last + 1 :])
+            ]
+            result = joined(ctx, [first, result, final], dim, destination)
+    if out.size and not pads:
+        store(ctx, result, out.raw)
+
+
+for _rank in (1, 2, 3):
+    op(f"aten::reflection_pad{_rank}d.out", fixed={"rank": _rank, "reflects": True})(_pad_from_edges)
+    op(f"aten::replication_pad{_rank}d.out", fixed={"rank": _rank, "reflects": False})(_pad_from_edges)
+
+
+@op("aten::flip.out")
+def flip(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tensor) -> None:
+    check_type(ctx, self, old=REALHB)
+    ctx.check_same_dim_order(self, out)
+    resize_like(ctx, out, self.shape, self)
+    result, flipped = self.raw, [dim for dim in dimensions(ctx, dims, self.rank, "dims") if self.size > 1]
+    for dim in flipped:
+        table = Operand.of(positions(self.shape[dim])[::-1])
+        result = taken(ctx, result, dim, table, out.raw if dim == flipped[-1] else None)
+    if not flipped:
+        store(ctx, result, out.raw)
+
+
+@op("aten::roll.out")
+def roll(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    shifts: list[int],
+    dims: list[int] = [],  # noqa: B006
+    *,
+    out: Tensor,
+) -> None:
+    check_min_rank(ctx, self, 1)
+    ctx.check(shifts and len(shifts) == len(dims), "shifts and dims must be equally long, and not empty")
+    check_type(ctx, self, old=REALHB)
+    ctx.check_same_dim_order(self, out)
+    resize_like(ctx, out, self.shape, self)
+    totals: dict[int, int] = {}
+    for shift, named in zip(shifts, dims, strict=True) if self.size else ():
+        dim = dimension(ctx, named, self.rank, "dims")
+        totals[dim] = (totals.get(dim, 0) + shift) % self.shape[dim]
+    result = self.raw
+    for dim, shift in sorted(totals.items()):
+        rest = self.shape[dim] - shift
+        pieces = [result.narrow(dim, rest, shift), result.narrow(dim, 0, rest)]
+        result = joined(ctx, pieces, dim, out.raw if dim == max(totals) else None)

@@ -1,0 +1,204 @@
+"""Operators that copy a tensor and replace some of its elements."""
+
+import numpy as np
+
+from dspsim.formats.dtypes import BOOL, INT32, INT64
+from dspsim.kernels.gathers import Scatter
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.precision import working_dtype
+from dspsim.ops._arguments import (
+    REALB,
+    REALHB,
+    check_contiguous,
+    check_min_rank,
+    check_shape,
+    check_type,
+    common_shape,
+    dimension,
+    replaced,
+    resize_like,
+)
+from dspsim.ops._moves import along, compute, constant, converted, joined, positions, reshaped, resolved, store
+from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
+from dspsim.ops.portable.slices import select_view, slice_range
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+
+def _scatter(
+    ctx: KernelRuntimeContext,
+    base: Operand,
+    dim: int,
+    table: Operand,
+    values: Operand,
+    out: Operand,
+    adds: bool = False,
+) -> None:
+    if adds:
+        base, values = [converted(ctx, operand, working_dtype(out.dtype)) for operand in (base, values)]
+    compute(ctx, Scatter(dim, out.dtype if adds else None), [base, table, values], out)
+
+
+def _scatter_by_index(
+    ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, values: Operand, out: Tensor, adds: bool = False
+) -> None:
+    """`values` is no smaller than `index`."""
+    dim, base = dimension(ctx, dim, self.rank), at_least_1d(self)
+    ctx.check_dtype(index, [INT64])
+    resize_like(ctx, out, self.shape, self)
+    if not index.size:
+        store(ctx, self.raw, out.raw)
+        return
+    check_index_fits(ctx, index, self, dim)
+    table = resolved(ctx, at_least_1d(index), "index", base.shape[dim])
+    _scatter(ctx, base, dim, table, values.strided(table.shape, values.strides), at_least_1d(out), adds)
+
+
+@op("aten::scatter.src_out", fixed={"adds": False})
+@op("aten::scatter_add.out", fixed={"adds": True})
+def scatter(
+    ctx: KernelRuntimeContext, adds: bool, self: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor
+) -> None:
+    check_type(ctx, self, old=REALB if adds else REALHB)
+    ctx.check_dtype(src, [self.dtype])
+    if adds:
+        ctx.check_same_dim_order(self, src, out)
+        ctx.check_default_dim_order(index)
+    if index.size:
+        check_index_fits(ctx, index, src, None)
+    _scatter_by_index(ctx, self, dim, index, at_least_1d(src), out, adds)
+
+
+@op("aten::scatter.value_out")
+def scatter_value(
+    ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, value: Scalar, *, out: Tensor
+) -> None:
+    check_type(ctx, self, old=REALHB)
+    fill = converted(ctx, Operand.of(np.array(value)), self.dtype)
+    _scatter_by_index(ctx, self, dim, index, fill.broadcast_to(index.shape or (1,)), out)
+
+
+@op("aten::index_put.out")
+def index_put(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    indices: list[Tensor | None],
+    values: Tensor,
+    accumulate: bool = False,
+    *,
+    out: Tensor,
+) -> None:
+    check_type(ctx, self)
+    ctx.check_dtype(values, [self.dtype])
+    check_contiguous(ctx, self, out)
+    selection = Selection(ctx, self, indices)
+    if common_shape(ctx, [values.shape, selection.shape], "values and the selection") != selection.shape:
+        ctx.fail(f"values, {values}, must broadcast to {list(selection.shape)}")
+    resize_like(ctx, out, self.shape, self)
+    if not out.size:
+        return
+    dim, table = selection.dim, selection.positions()
+    shape = replaced(selection.merged, dim, table.size)
+    base = reshaped(ctx, self.raw.permute(selection.order), selection.merged)
+    news = reshaped(ctx, values.view.broadcast_to(selection.shape), shape)
+    destination = out.raw.permute(selection.order)
+    result = destination.reshape(base.shape) if destination.contiguous else Operand.temporary(out.dtype, base.shape)
+    _scatter(ctx, base, dim, along(table.reshape((table.size,)), dim, shape), news, result, accumulate)
+    if not destination.contiguous:
+        store(ctx, result.reshape(destination.shape), destination)
+
+
+@op("aten::index_put_", mutates="self")
+def index_put_in_place(
+    ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor | None], values: Tensor, accumulate: bool = False
+) -> None:
+    """Upstream has this one case alone, which updates a cache."""
+    given = [(dim, index) for dim, index in enumerate(indices) if index is not None]
+    ctx.check(not accumulate, "accumulate must be False")
+    ctx.check(len(given) == 1 and len(indices) <= self.rank, f"indices must hold one tensor, for a dimension of {self}")
+    dim, index = given[0]
+    ctx.check_dtype(index, [INT64, INT32])
+    ctx.check_rank(index, 1)
+    ctx.check_dtype(values, [self.dtype])
+    check_shape(ctx, values, replaced(self.shape, dim, index.size))
+    check_contiguous(ctx, self, values)
+    table = resolved(ctx, index.raw, f"indices[{dim}]", self.shape[dim])
+    _scatter(ctx, self.raw, dim, along(table, dim, values.shape), values.raw, self.raw)
+
+
+@op("aten::masked_scatter.out")
+def masked_scatter(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, source: Tensor, *, out: Tensor) -> None:
+    check_type(ctx, self)
+    ctx.check_dtype(mask, [BOOL])
+    ctx.check_dtype(source, [self.dtype])
+    check_contiguous(ctx, self, mask, out)
+    shape = common_shape(ctx, [self.shape, mask.shape], "self and mask")
+    table = true_positions(ctx, mask, shape)
+    ctx.check(table.size <= source.size, f"source must have {table.size} elements or more, found {source}")
+    resize_like(ctx, out, shape, self)
+    base, values = reshaped(ctx, self.raw.broadcast_to(shape), (out.size,)), source.raw.strided(table.shape, (1,))
+    _scatter(ctx, base, 0, Operand.of(table), values, out.raw.reshape(base.shape))
+
+
+def _overwrite(ctx: KernelRuntimeContext, self: Tensor, dim: int, chosen: range, values: Operand, out: Tensor) -> None:
+    base, values = self.raw, converted(ctx, values, self.dtype)
+    if len(chosen) > 1 and chosen.step > 1:
+        table = Operand.of(positions(len(chosen)) * chosen.step + chosen.start)
+        _scatter(ctx, base, dim, along(table, dim, values.shape), values, out.raw)
+    else:
+        end = chosen.start + len(chosen)
+        joined(
+            ctx, [base.narrow(dim, 0, chosen.start), values, base.narrow(dim, end, self.shape[dim] - end)], dim, out.raw
+        )
+
+
+@op("aten::slice_scatter.out")
+def slice_scatter(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    src: Tensor,
+    dim: int = 0,
+    start: int | None = None,
+    end: int | None = None,
+    step: int = 1,
+    *,
+    out: Tensor,
+) -> None:
+    ctx.check_same_dim_order(self, out)
+    resize_like(ctx, out, self.shape, self)
+    if self.size:
+        check_min_rank(ctx, self, 1)
+        check_type(ctx, self)
+        check_type(ctx, src)
+        dim = dimension(ctx, dim, self.rank)
+        chosen = slice_range(ctx, self.shape[dim], start, end, step)
+        check_shape(ctx, src, replaced(self.shape, dim, len(chosen)))
+        _overwrite(ctx, self, dim, chosen, src.raw, out)
+
+
+@op("aten::select_scatter.out")
+def select_scatter(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, dim: int, index: int, *, out: Tensor) -> None:
+    check_type(ctx, self, old=REALB)
+    check_type(ctx, src, old=REALB)
+    check_shape(ctx, src, select_view(ctx, self, dim, index).shape)
+    ctx.check_same_dim_order(self, src, out)
+    resize_like(ctx, out, self.shape, self)
+    dim %= self.rank
+    index %= self.shape[dim]
+    _overwrite(ctx, self, dim, range(index, index + 1), src.raw.unsqueeze(dim), out)
+
+
+@op("aten::tril.out")
+def tril(ctx: KernelRuntimeContext, self: Tensor, diagonal: int = 0, *, out: Tensor) -> None:
+    check_min_rank(ctx, self, 2)
+    check_type(ctx, self, old=REALB)
+    check_contiguous(ctx, self, out)
+    resize_like(ctx, out, self.shape, self)
+    if self.size:
+        rows, columns = self.shape[-2:]
+        row, column = np.divmod(positions(rows * columns), columns)
+        table, shape = Operand.of(np.flatnonzero(column - row > diagonal)), (self.size // (rows * columns), row.size)
+        zeros = constant(0, self.dtype).broadcast_to((shape[0], table.size))
+        _scatter(ctx, self.raw.reshape(shape), 1, along(table, 1, zeros.shape), zeros, out.raw.reshape(shape))

@@ -1,0 +1,126 @@
+"""Sums, products and means. Each takes its terms one after the other, in row-major order."""
+
+from math import prod
+
+import numpy as np
+
+from dspsim.formats.dtypes import FLOAT32, INT64, DType, is_floating
+from dspsim.kernels.precision import working_dtype
+from dspsim.kernels.reductions import Fold, RunningSum
+from dspsim.ops._arguments import (
+    FLOATH,
+    FLOATHBF16,
+    REALB,
+    REALHB,
+    check_contiguous,
+    check_min_rank,
+    check_type,
+    dimension,
+    is_old,
+)
+from dspsim.ops._moves import compute, converted
+from dspsim.ops.portable._reducing import Reduction, fold
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import ScalarType
+from dspsim.runtime.tensor import Tensor
+
+
+def _result_dtype(ctx: KernelRuntimeContext, self: Tensor, dtype: DType | None, out: Tensor) -> DType:
+    if dtype is None:
+        return out.dtype if out.declared else self.dtype if is_floating(self.dtype) else INT64
+    ctx.check_dtype(out, [dtype])
+    return dtype
+
+
+def _accumulator(ctx: KernelRuntimeContext, dtype: DType) -> DType:
+    return FLOAT32 if is_floating(dtype) and dtype.itemsize == 2 and not is_old(ctx) else dtype
+
+
+def _takes_row_path(ctx: KernelRuntimeContext, self: Tensor, dim: list[int] | None, out: Tensor) -> bool:
+    """ExecuTorch 1.x has a loop of its own for the last dimension, which starts from zero."""
+    return not is_old(ctx) and self.rank > 0 and dim in ([-1], [self.rank - 1]) and self.dtype == out.dtype
+
+
+@op("aten::sum.IntList_out")
+def sum_dims(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    dim: list[int] | None,
+    keepdim: bool = False,
+    dtype: ScalarType | None = None,
+    *,
+    out: Tensor,
+) -> None:
+    check_contiguous(ctx, self, out)
+    reduction = Reduction(ctx, self, dim, keepdim)
+    result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
+    check_type(ctx, self, old=REALB)
+    check_type(ctx, out, old=REALB)
+    fold(ctx, Fold.SUM, reduction.terms, result, _accumulator(ctx, out.dtype), _takes_row_path(ctx, self, dim, out))
+
+
+@op("aten::mean.out")
+def mean(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    dim: list[int] | None,
+    keepdim: bool = False,
+    dtype: ScalarType | None = None,
+    *,
+    out: Tensor,
+) -> None:
+    check_contiguous(ctx, self, out)
+    check_type(ctx, self, old=REALHB)
+    if dtype is None:
+        check_type(ctx, self, FLOATHBF16)
+    reduction = Reduction(ctx, self, dim, keepdim)
+    result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
+    check_type(ctx, out, FLOATHBF16, old=FLOATH)
+    precision, by_rows = _accumulator(ctx, out.dtype), _takes_row_path(ctx, self, dim, out)
+    divisor = float(np.array(reduction.count, precision if by_rows else FLOAT32))
+    fold(ctx, Fold.SUM, reduction.terms, result, precision, by_rows, divisor)
+
+
+@op("aten::mean.dtype_out")
+def mean_of_all(ctx: KernelRuntimeContext, self: Tensor, dtype: ScalarType | None = None, *, out: Tensor) -> None:
+    mean(ctx, self, None, False, dtype, out=out)
+
+
+def _product(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, dtype: DType | None, out: Tensor) -> None:
+    result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
+    check_type(ctx, self, old=REALHB)
+    check_type(ctx, out, old=REALHB)
+    fold(ctx, Fold.PRODUCT, reduction.terms, result, out.dtype)
+
+
+@op("aten::prod.int_out")
+def product(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    dim: int,
+    keepdim: bool = False,
+    dtype: ScalarType | None = None,
+    *,
+    out: Tensor,
+) -> None:
+    _product(ctx, self, Reduction(ctx, self, [dim], keepdim), dtype, out)
+
+
+@op("aten::prod.out")
+def product_of_all(ctx: KernelRuntimeContext, self: Tensor, dtype: ScalarType | None = None, *, out: Tensor) -> None:
+    natural = self.dtype if is_floating(self.dtype) else INT64
+    _product(ctx, self, Reduction(ctx, self, None, False), natural if dtype is None else dtype, out)
+
+
+@op("aten::cumsum.out")
+def cumsum(ctx: KernelRuntimeContext, self: Tensor, dim: int, dtype: ScalarType | None = None, *, out: Tensor) -> None:
+    check_min_rank(ctx, self, 1)
+    dim = dimension(ctx, dim, self.rank)
+    ctx.check_same_dim_order(self, out)
+    ctx.resize(out, self.shape, _result_dtype(ctx, self, dtype, out))
+    check_type(ctx, self)
+    check_type(ctx, out)
+    shape = (prod(self.shape[:dim]), self.shape[dim], prod(self.shape[dim + 1 :]))
+    terms = converted(ctx, converted(ctx, self.raw.reshape(shape), out.dtype), working_dtype(out.dtype))
+    compute(ctx, RunningSum(out.dtype), [terms], out.raw.reshape(shape))
