@@ -1,0 +1,77 @@
+"""What elementwise operators begin with: checking the inputs, sizing the output and lining up the elements."""
+
+from collections.abc import Sequence
+from itertools import dropwhile, zip_longest
+
+from dspsim.formats.dtypes import DType
+from dspsim.kernels.operand import Shape
+from dspsim.ops.portable._promotion import ALL_TYPES, check_type, is_old
+from dspsim.ops.portable._terms import Term, number
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+
+def load(
+    ctx: KernelRuntimeContext, tensors: Sequence[Tensor], out: Tensor, result: DType, allowed: Sequence[str] = ALL_TYPES
+) -> list[Term]:
+    """Resizes `out` to the tensors' broadcast shape. `result` is its type if it is undeclared."""
+    for tensor in tensors:
+        check_type(ctx, tensor, allowed)
+    ctx.check_same_dim_order(*tensors, out)
+    ctx.resize(out, broadcast_shape(ctx, tensors), result)
+    return lined_up(ctx, tensors, out)
+
+
+def load_as(
+    ctx: KernelRuntimeContext,
+    compute: DType,
+    values: Sequence[Tensor | Scalar],
+    out: Tensor,
+    result: DType,
+    allowed: Sequence[str] = ALL_TYPES,
+) -> list[Term]:
+    """`load` for tensors and numbers, all cast to `compute`."""
+    terms = iter(load(ctx, [value for value in values if isinstance(value, Tensor)], out, result, allowed))
+    return [next(terms).to(compute) if isinstance(value, Tensor) else number(value, compute) for value in values]
+
+
+def load_alike(ctx: KernelRuntimeContext, tensor: Tensor, out: Tensor, allowed: Sequence[str]) -> Term:
+    """`load` for one tensor whose type `out` must have."""
+    ctx.check_dtype(out, [tensor.dtype])
+    return load(ctx, [tensor], out, tensor.dtype, allowed)[0]
+
+
+def broadcast_shape(ctx: KernelRuntimeContext, tensors: Sequence[Tensor]) -> Shape:
+    shape = []
+    for sizes in zip_longest(*(reversed(tensor.shape) for tensor in tensors), fillvalue=1):
+        stretched = set(sizes) - {1}
+        if len(stretched) > 1:
+            found = " and ".join(f"{ctx.name(tensor)} {list(tensor.shape)}" for tensor in tensors)
+            ctx.fail(f"the shapes do not broadcast: {found}")
+        shape.append(stretched.pop() if stretched else 1)
+    return tuple(reversed(shape))
+
+
+def same_but_for_leading_ones(first: Shape, second: Shape) -> bool:
+    return list(dropwhile((1).__eq__, first)) == list(dropwhile((1).__eq__, second))
+
+
+def lined_up(ctx: KernelRuntimeContext, tensors: Sequence[Tensor], out: Tensor) -> list[Term]:
+    """The inputs as they meet `out.raw`: upstream fills the output in memory order, whatever its dim order.
+
+    It follows an input's strides only to broadcast: in 0.5 those of the broadcast inputs, in 1.x then those of all.
+    """
+    if is_old(ctx):
+        strided = [tensor.shape != out.shape for tensor in tensors]
+    else:
+        strided = [not all(same_but_for_leading_ones(tensor.shape, out.shape) for tensor in tensors)] * len(tensors)
+    if any(tensor.size != out.size for tensor in tensors):
+        remark_if_scrambled(ctx, out, [tensor for tensor, follows in zip(tensors, strided, strict=True) if follows])
+    return [Term(tensor.view if follows else tensor.raw) for tensor, follows in zip(tensors, strided, strict=True)]
+
+
+def remark_if_scrambled(ctx: KernelRuntimeContext, out: Tensor, read_by_strides: Sequence[Tensor]) -> None:
+    if not out.view.contiguous and any(tensor.size > 1 for tensor in read_by_strides):
+        message = f"{ctx.name(out)} is channels-last but is filled in the default order, so elements are misplaced"
+        ctx.remark("dim-order-ignored", message)

@@ -1,0 +1,102 @@
+"""ExecuTorch's rules for the types of elementwise operators."""
+
+from collections.abc import Sequence
+from math import isfinite
+
+import numpy as np
+
+from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, is_floating
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+# Sets of types go by name, since bfloat16's dtype is slow to import.
+INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
+C_FLOATS = ("float32", "float64")
+FLOATS = ("float16", "bfloat16", *C_FLOATS)
+C_NUMBERS = INTEGERS + C_FLOATS
+NUMBERS = INTEGERS + FLOATS
+INTEGERS_AND_BOOL = (*INTEGERS, "bool")
+C_TYPES = (*C_NUMBERS, "bool")
+ALL_TYPES = (*NUMBERS, "bool")
+
+_LARGEST = {
+    "float16": 65504.0,
+    "bfloat16": float.fromhex("0x1.fep127"),
+    "float32": float.fromhex("0x1.fffffep127"),
+    "float64": float.fromhex("0x1.fffffffffffffp1023"),
+}
+
+
+def is_old(ctx: KernelRuntimeContext) -> bool:
+    """Whether the kernels are those of ExecuTorch 0.5."""
+    return ctx.target.release < (1, 0)
+
+
+def by_release(ctx: KernelRuntimeContext, types: Sequence[str]) -> Sequence[str]:
+    """For the operators that gained float16 and bfloat16 after 0.5."""
+    return [name for name in types if name in C_TYPES] if is_old(ctx) else types
+
+
+def check_type(ctx: KernelRuntimeContext, tensor: Tensor, allowed: Sequence[str]) -> None:
+    if tensor.declared and tensor.dtype.name not in allowed:
+        ctx.fail(f"{ctx.name(tensor)} must be {' or '.join(allowed)}, found {tensor.dtype.name}")
+
+
+def check_castable(ctx: KernelRuntimeContext, dtype: DType, out: Tensor) -> None:
+    """A float result does not go into an integer, and only a bool goes into a bool."""
+    check_type(ctx, out, FLOATS if is_floating(dtype) else ALL_TYPES if dtype == BOOL else NUMBERS)
+
+
+def scalar_type(value: Scalar) -> DType:
+    """The type that a number gives a result when nothing else decides it."""
+    return BOOL if isinstance(value, bool) else INT64 if isinstance(value, int) else FLOAT32
+
+
+def _category(dtype: DType) -> int:
+    return 2 if is_floating(dtype) else int(dtype != BOOL)
+
+
+def _promote(a: DType, b: DType) -> DType:
+    if a == b or _category(a) != _category(b):
+        return max(a, b, key=_category)
+    if is_floating(a):
+        return FLOAT64 if FLOAT64 in (a, b) else FLOAT32
+    return np.promote_types(a, b)
+
+
+def common_type(*values: Tensor | Scalar) -> DType:
+    """A tensor of rank 0 counts in full, unlike in PyTorch. A number counts only if it is of a higher category."""
+    common = BOOL
+    for value in values:
+        if isinstance(value, Tensor):
+            common = _promote(common, value.dtype)
+    return max([common, *(scalar_type(value) for value in values if not isinstance(value, Tensor))], key=_category)
+
+
+def floating(dtype: DType) -> DType:
+    return dtype if is_floating(dtype) else FLOAT32
+
+
+def is_short_float(dtype: DType) -> bool:
+    return dtype.itemsize == 2 and is_floating(dtype)
+
+
+def compute_type(dtype: DType) -> DType:
+    return FLOAT32 if is_short_float(dtype) else dtype
+
+
+def fits(value: Scalar, dtype: DType) -> bool:
+    """Whether the number lies in the type's range. Infinities and NaN lie in that of every float."""
+    if dtype == BOOL:
+        return True
+    if is_floating(dtype):
+        return not isfinite(value) or abs(value) <= _LARGEST[dtype.name]
+    limits = np.iinfo(dtype)
+    return limits.min <= value <= (float(limits.max) if isinstance(value, float) else limits.max)
+
+
+def check_no_overflow(ctx: KernelRuntimeContext, name: str, value: Scalar, dtype: DType) -> None:
+    """The check that 1.x makes before it narrows a number. A negative integer may wrap into an unsigned type."""
+    magnitude = abs(value) if dtype.kind == "u" and isinstance(value, int) else value
+    ctx.check(is_old(ctx) or fits(magnitude, dtype), f"{name} must fit in {dtype.name}, found {value}")

@@ -1,0 +1,130 @@
+"""Elementwise formulas, written as upstream's C++ has them, that turn into kernel calls.
+
+Every operation takes terms of one type and rounds or wraps its result to that type. A number takes the other side's.
+"""
+
+import numpy as np
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType, is_floating
+from dspsim.kernels.binding import evaluate
+from dspsim.kernels.casts import Cast
+from dspsim.kernels.copies import Copy
+from dspsim.kernels.elementwise import Binary, Clamp, Compare, IntegerDivision, Select, Unary
+from dspsim.kernels.kernel import Call, Kernel
+from dspsim.kernels.operand import Operand
+from dspsim.ops.portable._promotion import is_short_float
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+
+_DIVISIONS = ("div", "floor_divide", "remainder")
+
+
+class Term:
+    """Data that is at hand, or a temporary that `kernel` will make from `arguments`."""
+
+    __slots__ = ("arguments", "kernel", "operand")
+
+    def __init__(self, operand: Operand, kernel: Kernel | None = None, arguments: tuple["Term", ...] = ()) -> None:
+        self.operand, self.kernel, self.arguments = operand, kernel, arguments
+
+    @property
+    def dtype(self) -> DType:
+        return self.operand.dtype
+
+    def to(self, dtype: DType) -> "Term":
+        if dtype == self.dtype:
+            return self
+        if self._is_number and not (is_floating(self.dtype) and dtype.kind in "iu"):  # NumPy agrees, and is quicker
+            value = self.operand.array()
+            return Term(Operand.of((value.astype(FLOAT32) if is_short_float(dtype) else value).astype(dtype)))
+        return _call(Cast(), dtype, self)
+
+    def unary(self, function: str) -> "Term":
+        return self._computed(Unary(function))
+
+    def binary(self, function: str, other: "Term | Scalar") -> "Term":
+        traps = function in _DIVISIONS and not is_floating(self.dtype)
+        return self._computed(IntegerDivision(function) if traps else Binary(function), other)
+
+    def clamp(self, low: "Term | Scalar", high: "Term | Scalar") -> "Term":
+        return self._computed(Clamp(), low, high)
+
+    def compare(self, relation: str, other: "Term | Scalar") -> "Term":
+        lane = self.dtype if self.dtype in (BOOL, UINT8) else _lane(self.dtype)
+        return _call(Compare(relation), BOOL, self.to(lane), self._alike(other).to(lane))
+
+    def where(self, condition: "Term", otherwise: "Term | Scalar") -> "Term":
+        return _call(Select(), self.dtype, condition, self, self._alike(otherwise))
+
+    def __neg__(self) -> "Term":
+        return self.unary("neg")
+
+    def __add__(self, other: "Term | Scalar") -> "Term":
+        return self.binary("add", other)
+
+    def __sub__(self, other: "Term | Scalar") -> "Term":
+        return self.binary("sub", other)
+
+    def __mul__(self, other: "Term | Scalar") -> "Term":
+        return self.binary("mul", other)
+
+    def __truediv__(self, other: "Term | Scalar") -> "Term":
+        return self.binary("div", other)
+
+    def __rsub__(self, other: Scalar) -> "Term":
+        return self._alike(other) - self
+
+    def __rtruediv__(self, other: Scalar) -> "Term":
+        return self._alike(other) / self
+
+    def store(self, ctx: KernelRuntimeContext, out: Operand) -> None:
+        """Emits the calls that put this term into `out`, cast and broadcast. Only the last of them writes to it."""
+        result = self.to(out.dtype)
+        if result.kernel is None:
+            result = Term(out, Copy(), (result,))
+        result._emit(ctx, out, set())
+
+    def _emit(self, ctx: KernelRuntimeContext, out: Operand, emitted: set["Term"]) -> None:
+        if self.kernel is None or self in emitted:
+            return
+        emitted.add(self)
+        for argument in self.arguments:
+            argument._emit(ctx, argument.operand, emitted)
+        ctx.emit(self.kernel, [argument.operand.broadcast_to(out.shape) for argument in self.arguments], [out])
+
+    @property
+    def _is_number(self) -> bool:
+        return self.operand.constant and not self.operand.shape
+
+    def _alike(self, other: "Term | Scalar") -> "Term":
+        term = other if isinstance(other, Term) else number(other, self.dtype)
+        assert term.dtype == self.dtype
+        return term
+
+    def _computed(self, kernel: Kernel, *others: "Term | Scalar") -> "Term":
+        lane = _lane(self.dtype)
+        return _call(kernel, lane, self.to(lane), *(self._alike(other).to(lane) for other in others)).to(self.dtype)
+
+
+def number(value: Scalar, dtype: DType) -> Term:
+    """A program's bool, int64 or double after a `static_cast`."""
+    if isinstance(value, float):
+        return Term(Operand.of(np.array(value, FLOAT64))).to(dtype)
+    if not -(2**63) <= value < 2**63:
+        raise Error(ErrorCode.InvalidArgument, "an integer argument must fit in int64")
+    return Term(Operand.of(np.array(value, INT64))).to(dtype)
+
+
+def _lane(dtype: DType) -> DType:
+    """The type that C++ computes in."""
+    return dtype if dtype.itemsize >= 4 else FLOAT32 if is_floating(dtype) else INT32
+
+
+def _call(kernel: Kernel, dtype: DType, *arguments: Term) -> Term:
+    operands = tuple([argument.operand for argument in arguments])
+    shapes = {operand.shape for operand in operands} - {()}
+    result = Operand.temporary(dtype, np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ()))
+    if not kernel.can_fail and all(argument._is_number for argument in arguments):
+        return Term(evaluate(Call(kernel, operands, (result,)))[0])
+    return Term(result, kernel, arguments)

@@ -1,0 +1,102 @@
+"""Activation functions that are more than one step of arithmetic."""
+
+from math import inf, pi, sqrt
+
+from dspsim.formats.dtypes import FLOAT32, FLOAT64
+from dspsim.ops.portable._elementwise import load_alike, load_as, remark_if_scrambled
+from dspsim.ops.portable._promotion import (
+    ALL_TYPES,
+    FLOATS,
+    NUMBERS,
+    by_release,
+    check_no_overflow,
+    check_type,
+    compute_type,
+    floating,
+    is_old,
+    is_short_float,
+)
+from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+
+@op("aten::sigmoid.out", libm=True)
+def sigmoid(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    common = floating(self.dtype)
+    check_type(ctx, out, FLOATS)
+    (x,) = load_as(ctx, compute_type(common), [self], out, common, NUMBERS if is_old(ctx) else ALL_TYPES)
+    x.unary("sigmoid").store(ctx, out.raw)
+
+
+@op("aten::gelu.out", libm=True)
+def gelu(ctx: KernelRuntimeContext, self: Tensor, approximate: str = "none", *, out: Tensor) -> None:
+    ctx.check(approximate in ("none", "tanh"), f"approximate must be 'none' or 'tanh', found {approximate[:80]!r}")
+    x = load_alike(ctx, self, out, by_release(ctx, FLOATS))
+    (x.unary("gelu") if approximate == "none" else _gelu_by_tanh(ctx, x)).store(ctx, out.raw)
+
+
+def _gelu_by_tanh(ctx: KernelRuntimeContext, x: Term) -> Term:
+    kappa = number(0.044715, FLOAT32).to(x.dtype)
+    tanh = ((x + kappa * (x * x * x)) * sqrt(2 / pi)).to(compute_type(x.dtype)).unary("tanh")
+    gate = (tanh + 1).to(FLOAT64) if is_old(ctx) else tanh.to(FLOAT64) + 1
+    return (x.to(FLOAT64) * 0.5 * gate).to(x.dtype).where(x.compare("ne", -inf), 0)
+
+
+@op("aten::hardtanh.out")
+def hardtanh(
+    ctx: KernelRuntimeContext, self: Tensor, min_val: Scalar = -1, max_val: Scalar = 1, *, out: Tensor
+) -> None:
+    x = load_alike(ctx, self, out, by_release(ctx, NUMBERS))
+    check_no_overflow(ctx, "min_val", min_val, x.dtype)
+    check_no_overflow(ctx, "max_val", max_val, x.dtype)
+    low, high = number(min_val, x.dtype), number(max_val, x.dtype)
+    if is_short_float(x.dtype):  # where a zero meets a bound of zero, these types take the bound's sign
+        high.binary("minimum", low.binary("maximum", x)).store(ctx, out.raw)
+    else:
+        x.clamp(low, high).store(ctx, out.raw)
+
+
+@op("aten::leaky_relu.out")
+def leaky_relu(ctx: KernelRuntimeContext, self: Tensor, negative_slope: Scalar = 0.01, *, out: Tensor) -> None:
+    x = load_alike(ctx, self, out, by_release(ctx, FLOATS))
+    check_no_overflow(ctx, "negative_slope", negative_slope, x.dtype)
+    x.where(x.compare("ge", 0), x * negative_slope).store(ctx, out.raw)
+
+
+@op("aten::elu.out", libm=True)
+def elu(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    alpha: Scalar = 1,
+    scale: Scalar = 1,
+    input_scale: Scalar = 1,
+    *,
+    out: Tensor,
+) -> None:
+    x = load_alike(ctx, self, out, FLOATS).to(compute_type(self.dtype))
+    negative = (x * input_scale).unary("expm1") * (number(alpha, x.dtype) * scale)
+    negative.where(x.compare("le", 0), x * scale).store(ctx, out.raw)
+
+
+@op("aten::glu.out", libm=True)
+def glu(ctx: KernelRuntimeContext, self: Tensor, dim: int = -1, *, out: Tensor) -> None:
+    ctx.check(-self.rank <= dim < self.rank, f"dim must be a dimension of {self}, found {dim}")
+    dim %= self.rank
+    half, odd = divmod(self.shape[dim], 2)
+    ctx.check(not odd, f"dimension {dim} of {self} must have an even size")
+    for tensor in (self, out):
+        check_type(ctx, tensor, by_release(ctx, FLOATS))
+    ctx.check_same_dim_order(self, out)
+    ctx.resize(out, (*self.shape[:dim], half, *self.shape[dim + 1 :]), self.dtype)
+    remark_if_scrambled(ctx, out, [self])
+    value, gate = (Term((self.raw if is_old(ctx) else self.view).narrow(dim, start, half)) for start in (0, half))
+    if is_old(ctx):
+        exponential = (-gate.to(out.dtype)).unary("exp").to(FLOAT64)
+        result = value.to(out.dtype) * (1 / (exponential + 1)).to(out.dtype)
+    else:
+        compute = compute_type(self.dtype)
+        result = (value.to(compute) * gate.to(compute).unary("sigmoid")).to(self.dtype)
+    result.store(ctx, out.raw)

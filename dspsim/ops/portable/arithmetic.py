@@ -1,0 +1,130 @@
+"""Sums, differences, products, extremes and powers of two operands."""
+
+from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_floating
+from dspsim.ops.portable._elementwise import load_as
+from dspsim.ops.portable._promotion import (
+    ALL_TYPES,
+    NUMBERS,
+    check_castable,
+    common_type,
+    compute_type,
+    fits,
+    floating,
+    is_old,
+)
+from dspsim.ops.portable._terms import Term
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+
+def _promoted(
+    ctx: KernelRuntimeContext, a: Tensor, b: Tensor | Scalar, out: Tensor, allowed: tuple[str, ...] = ALL_TYPES
+) -> list[Term]:
+    """With a number for `b`, `out` must have the very type of the result."""
+    common = common_type(a, b)
+    if isinstance(b, Tensor):
+        check_castable(ctx, common, out)
+    else:
+        ctx.check_dtype(out, [common])
+    return load_as(ctx, compute_type(common), [a, b], out, common, allowed)
+
+
+def _scaled(ctx: KernelRuntimeContext, term: Term, alpha: Scalar) -> Term:
+    if isinstance(alpha, float) and not is_floating(term.dtype):
+        ctx.fail(f"alpha must be an integer for {term.dtype.name} operands, found {alpha}")
+    return term if alpha == 1 else term * alpha
+
+
+def _check_alpha(ctx: KernelRuntimeContext, alpha: Scalar, dtype: DType) -> None:
+    ctx.check(dtype == BOOL or not isinstance(alpha, bool), f"alpha must be a number, found {alpha}")
+
+
+def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha: Scalar, out: Tensor) -> None:
+    a, b = _promoted(ctx, self, other, out)
+    scaled = _scaled(ctx, b, alpha)
+    if not is_old(ctx):
+        _check_alpha(ctx, alpha, a.dtype)
+        ctx.check(fits(alpha, a.dtype), f"alpha must fit in {a.dtype.name}, found {alpha}")
+    (a + scaled).store(ctx, out.raw)
+
+
+@op("aten::add.out")
+def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
+    _add(ctx, self, other, alpha, out)
+
+
+@op("aten::add.Scalar_out")
+def add_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, alpha: Scalar = 1, *, out: Tensor) -> None:
+    _add(ctx, self, other, alpha, out)
+
+
+@op("aten::sub.out")
+def sub(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
+    a, b = _promoted(ctx, self, other, out, NUMBERS)
+    _check_alpha(ctx, alpha, a.dtype)
+    (a - _scaled(ctx, b, alpha)).store(ctx, out.raw)
+
+
+@op("aten::sub.Scalar_out", fixed={"reverse": False})
+@op("aten::rsub.Scalar_out", fixed={"reverse": True})
+def sub_scalar(
+    ctx: KernelRuntimeContext, self: Tensor, other: Scalar, alpha: Scalar = 1, *, out: Tensor, reverse: bool
+) -> None:
+    a, b = _promoted(ctx, self, other, out, NUMBERS)
+    _check_alpha(ctx, alpha, a.dtype)
+    (b - _scaled(ctx, a, alpha) if reverse else a - _scaled(ctx, b, alpha)).store(ctx, out.raw)
+
+
+@op("aten::mul.out", fixed={"function": "mul"})
+@op("aten::maximum.out", fixed={"function": "maximum"})
+@op("aten::minimum.out", fixed={"function": "minimum"})
+def combine(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor, function: str) -> None:
+    a, b = _promoted(ctx, self, other, out)
+    a.binary(function, b).store(ctx, out.raw)
+
+
+@op("aten::mul.Scalar_out")
+def mul_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, *, out: Tensor) -> None:
+    a, b = _promoted(ctx, self, other, out)
+    (a * b).store(ctx, out.raw)
+
+
+@op("aten::atan2.out", libm=True)
+def atan2(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor) -> None:
+    common = floating(common_type(self, other))
+    check_castable(ctx, common, out)
+    a, b = load_as(ctx, compute_type(common), [self, other], out, common)
+    a.binary("atan2", b).store(ctx, out.raw)
+
+
+def numeric_common_type(ctx: KernelRuntimeContext, a: Tensor | Scalar, b: Tensor | Scalar, out: Tensor) -> DType:
+    common = common_type(a, b)
+    ctx.check(common != BOOL, "the operands must not both be bool")
+    check_castable(ctx, common, out)
+    return common
+
+
+def through_floats(
+    ctx: KernelRuntimeContext, function: str, first: Tensor | Scalar, second: Tensor | Scalar, out: Tensor
+) -> None:
+    """Integers are computed in float64, and cast from there straight to the output's type."""
+    common = numeric_common_type(ctx, first, second, out)
+    a, b = load_as(ctx, FLOAT32 if compute_type(common) == FLOAT32 else FLOAT64, [first, second], out, common)
+    a.binary(function, b).store(ctx, out.raw)
+
+
+@op("aten::pow.Tensor_Tensor_out", libm=True)
+def power(ctx: KernelRuntimeContext, self: Tensor, exponent: Tensor, *, out: Tensor) -> None:
+    through_floats(ctx, "pow", self, exponent, out)
+
+
+@op("aten::pow.Tensor_Scalar_out", libm=True)
+def power_by_scalar(ctx: KernelRuntimeContext, self: Tensor, exponent: Scalar, *, out: Tensor) -> None:
+    through_floats(ctx, "pow", self, exponent, out)
+
+
+@op("aten::pow.Scalar_out", libm=True)
+def power_of_scalar(ctx: KernelRuntimeContext, self: Scalar, exponent: Tensor, *, out: Tensor) -> None:
+    through_floats(ctx, "pow", self, exponent, out)

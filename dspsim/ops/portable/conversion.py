@@ -1,0 +1,113 @@
+"""Operators that copy a tensor, perhaps into another type or dim order."""
+
+from dspsim.errors import ErrorCode
+from dspsim.formats.dtypes import BOOL
+from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load, same_but_for_leading_ones
+from dspsim.ops.portable._promotion import ALL_TYPES, check_type, is_old
+from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.dim_order import is_channels_last, is_contiguous
+from dspsim.runtime.tensor import Tensor
+
+CONTIGUOUS_FORMAT, PRESERVE_FORMAT = 0, 1
+
+
+def _check_options(ctx: KernelRuntimeContext, non_blocking: bool, memory_format: int | None = None) -> None:
+    ctx.check(not non_blocking, "non_blocking must be False")
+    ctx.check(memory_format in (None, CONTIGUOUS_FORMAT), f"memory_format must be None or 0, found {memory_format}")
+
+
+def _duplicate(ctx: KernelRuntimeContext, self: Tensor, out: Tensor) -> None:
+    ctx.check_dtype(out, [self.dtype])
+    ctx.check_same_dim_order(self, out)
+    ctx.resize(out, self.shape, self.dtype)
+    Term(self.raw).store(ctx, out.raw)
+
+
+@op("aten::clone.out")
+def clone(ctx: KernelRuntimeContext, self: Tensor, memory_format: int | None = None, *, out: Tensor) -> None:
+    _check_options(ctx, False, memory_format)
+    _duplicate(ctx, self, out)
+
+
+@op("aten::_to_copy.out")
+def to_copy(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    non_blocking: bool = False,
+    memory_format: int | None = None,
+    *,
+    out: Tensor,
+) -> None:
+    """The type to convert to is that of `out`."""
+    _check_options(ctx, non_blocking, memory_format)
+    ctx.check_default_dim_order(self)
+    check_type(ctx, out, ALL_TYPES)
+    load(ctx, [self], out, self.dtype)[0].store(ctx, out.raw)
+
+
+@op("dim_order_ops::_to_dim_order_copy.out", fixed={"clones": False})
+@op("dim_order_ops::_clone_dim_order.out", fixed={"clones": True})
+def to_dim_order(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    non_blocking: bool = False,
+    dim_order: list[int] | None = None,
+    *,
+    out: Tensor,
+    clones: bool,
+) -> None:
+    _check_options(ctx, non_blocking)
+    order = self.dim_order if dim_order is None else tuple(dim_order)
+    if dim_order is not None and not (len(order) == self.rank and (is_contiguous(order) or is_channels_last(order))):
+        ctx.fail(f"dim_order must be the default or the channels-last order of {self}, found {dim_order}")
+    if not out.declared:
+        out.dim_order = order
+    ctx.check(out.dim_order == order, f"out must have the dim order {list(order)}, found {list(out.dim_order)}")
+    ctx.resize(out, self.shape, self.dtype)
+    if clones:
+        ctx.check_dtype(out, [self.dtype])
+    if self.size and not (clones and order == self.dim_order):  # upstream copies the bytes of any type otherwise
+        check_type(ctx, self, ALL_TYPES)
+        check_type(ctx, out, ALL_TYPES)
+    Term(self.view).store(ctx, out.view)
+
+
+def _assign(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, out: Tensor) -> None:
+    ctx.check(broadcast_shape(ctx, [self, src]) == self.shape, f"src, {src}, must broadcast to self, {self}")
+    if is_old(ctx) or not (src.size and src.dtype == out.dtype and same_but_for_leading_ones(src.shape, out.shape)):
+        check_type(ctx, self, ALL_TYPES)
+        check_type(ctx, src, ALL_TYPES)
+    lined_up(ctx, [src], out)[0].store(ctx, out.raw)
+
+
+@op("aten::copy.out")
+def copy(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, non_blocking: bool = False, *, out: Tensor) -> None:
+    _check_options(ctx, non_blocking)
+    ctx.check_dtype(out, [self.dtype])
+    ctx.check_same_dim_order(self, out)
+    ctx.resize(out, self.shape, self.dtype)
+    _assign(ctx, self, src, out)
+
+
+@op("aten::copy_", mutates="self")
+def copy_in_place(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, non_blocking: bool = False) -> None:
+    _check_options(ctx, non_blocking)
+    ctx.check_same_dim_order(self, src)
+    _assign(ctx, self, src, self)
+
+
+@op("aten::native_dropout.out")
+def native_dropout(
+    ctx: KernelRuntimeContext, input: Tensor, p: float, train: bool | None, *, out0: Tensor, out1: Tensor
+) -> None:
+    """`out1` is the mask of the elements that are kept, which at inference are all."""
+    ctx.check(0 <= p <= 1, f"p must be from 0 to 1, found {p}")
+    ctx.check_dtype(out1, [BOOL])
+    ctx.check_same_dim_order(input, out0, out1)
+    ctx.resize(out1, input.shape, BOOL)
+    _duplicate(ctx, input, out0)
+    if p and train is not False:
+        ctx.fail("dropout in training is random, so it has no bits to reproduce", ErrorCode.NotSupported)
+    number(True, BOOL).store(ctx, out1.raw)

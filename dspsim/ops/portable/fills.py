@@ -1,0 +1,133 @@
+"""Operators that make a tensor from numbers."""
+
+from math import ceil
+
+import numpy as np
+
+from dspsim import limits
+from dspsim.formats.dtypes import FLOAT32, FLOAT64, INT64, DType, is_floating
+from dspsim.kernels.operand import Operand
+from dspsim.ops.portable._elementwise import load_alike
+from dspsim.ops.portable._promotion import (
+    ALL_TYPES,
+    C_TYPES,
+    NUMBERS,
+    by_release,
+    check_no_overflow,
+    check_type,
+    is_old,
+    scalar_type,
+)
+from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.portable.conversion import CONTIGUOUS_FORMAT, PRESERVE_FORMAT
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+
+def _fill(ctx: KernelRuntimeContext, name: str, value: Scalar, out: Tensor) -> None:
+    check_no_overflow(ctx, name, value, out.dtype)
+    number(value, out.dtype).store(ctx, out.raw)
+
+
+def _check_full_type(ctx: KernelRuntimeContext, out: Tensor) -> None:
+    check_type(ctx, out, (*C_TYPES, "float16") if is_old(ctx) else ALL_TYPES)
+
+
+@op("aten::full.out")
+def full(ctx: KernelRuntimeContext, size: list[int], fill_value: Scalar, *, out: Tensor) -> None:
+    ctx.resize(out, size, scalar_type(fill_value))
+    _check_full_type(ctx, out)
+    _fill(ctx, "fill_value", fill_value, out)
+
+
+@op("aten::full_like.out")
+def full_like(
+    ctx: KernelRuntimeContext, self: Tensor, fill_value: Scalar, memory_format: int | None = None, *, out: Tensor
+) -> None:
+    known = memory_format in (None, CONTIGUOUS_FORMAT, PRESERVE_FORMAT)
+    ctx.check(known, f"memory_format must be None, 0 or 1, found {memory_format}")
+    ctx.check_same_dim_order(self, out)
+    ctx.check_default_dim_order(self)
+    ctx.resize(out, self.shape, self.dtype)
+    _check_full_type(ctx, out)
+    _fill(ctx, "fill_value", fill_value, out)
+
+
+@op("aten::fill.Scalar_out")
+def fill(ctx: KernelRuntimeContext, self: Tensor, value: Scalar, *, out: Tensor) -> None:
+    load_alike(ctx, self, out, by_release(ctx, ALL_TYPES))
+    _fill(ctx, "value", value, out)
+
+
+@op("aten::fill.Tensor_out")
+def fill_by_tensor(ctx: KernelRuntimeContext, self: Tensor, value: Tensor, *, out: Tensor) -> None:
+    ctx.check_rank(value, 0)
+    check_type(ctx, value, by_release(ctx, ALL_TYPES))
+    load_alike(ctx, self, out, by_release(ctx, ALL_TYPES))
+    Term(value.raw).store(ctx, out.raw)
+
+
+@op("aten::zeros.out")
+def zeros(ctx: KernelRuntimeContext, size: list[int], *, out: Tensor) -> None:
+    ctx.resize(out, size, FLOAT32)
+    number(0, out.dtype).store(ctx, out.raw)
+
+
+@op("aten::ones.out")
+def ones(ctx: KernelRuntimeContext, size: list[int], *, out: Tensor) -> None:
+    ctx.resize(out, size, FLOAT32)
+    check_type(ctx, out, by_release(ctx, ALL_TYPES))
+    number(1, out.dtype).store(ctx, out.raw)
+
+
+def _through_int64(ctx: KernelRuntimeContext, dtype: DType) -> bool:
+    """Whether a double takes that way to the type in `scalar_tensor` and `arange`."""
+    return is_old(ctx) and not is_floating(dtype)
+
+
+@op("aten::scalar_tensor.out")
+def scalar_tensor(ctx: KernelRuntimeContext, s: Scalar, *, out: Tensor) -> None:
+    ctx.resize(out, (), FLOAT32)
+    check_type(ctx, out, ALL_TYPES)
+    check_no_overflow(ctx, "s", s, out.dtype)
+    number(s, INT64 if _through_int64(ctx, out.dtype) else out.dtype).store(ctx, out.raw)
+
+
+@op("aten::arange.out")
+def arange(ctx: KernelRuntimeContext, end: Scalar, *, out: Tensor) -> None:
+    arange_from(ctx, 0, end, 1, out=out)
+
+
+@op("aten::arange.start_out")
+def arange_from(ctx: KernelRuntimeContext, start: Scalar, end: Scalar, step: Scalar = 1, *, out: Tensor) -> None:
+    """Counts in double, whatever the types."""
+    kinds = {type(start), type(end), type(step)}
+    ctx.check(bool not in kinds, "start, end and step must be numbers, found a bool")
+    first, last, stride = (float(number(value, FLOAT64).operand.array()) for value in (start, end, step))
+    leads_there = (stride > 0 and last >= first) or (stride < 0 and last <= first)
+    ctx.check(leads_there, f"a step of {step} does not lead from {start} to {end}")
+    steps = (last - first) / stride
+    ctx.check(steps <= 2**31 - 1, f"from {start} to {end} there are too many steps of {step}")
+    ctx.resize(out, [ceil(steps)], FLOAT32 if float in kinds else INT64)
+    check_type(ctx, out, by_release(ctx, NUMBERS))
+    limits.SCRATCH_BYTES.check(out.size * FLOAT64.itemsize, "the range")
+    values = Term(Operand.of(first + np.arange(out.size, dtype=FLOAT64) * stride))
+    (values.to(INT64) if _through_int64(ctx, out.dtype) else values).store(ctx, out.raw)
+
+
+@op("aten::empty.out")
+def empty(ctx: KernelRuntimeContext, size: list[int], memory_format: int | None = None, *, out: Tensor) -> None:
+    """The output keeps the bytes that its memory holds."""
+    ctx.resize(out, size, FLOAT32)
+
+
+@op("dim_order_ops::_empty_dim_order.out")
+def empty_in_dim_order(
+    ctx: KernelRuntimeContext, size: list[int], dim_order: list[int] | None = None, *, out: Tensor
+) -> None:
+    """Upstream does not refuse an output of another dim order."""
+    if not out.declared and dim_order is not None:
+        out.dim_order = tuple(dim_order)
+    ctx.resize(out, size, FLOAT32)

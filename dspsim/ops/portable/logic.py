@@ -1,0 +1,99 @@
+"""Comparisons, and logical and bitwise operators."""
+
+from math import inf
+
+from dspsim.formats.dtypes import BOOL, FLOAT32, is_floating
+from dspsim.ops.portable._elementwise import load, load_alike, load_as
+from dspsim.ops.portable._promotion import (
+    ALL_TYPES,
+    INTEGERS_AND_BOOL,
+    by_release,
+    check_castable,
+    check_type,
+    common_type,
+    compute_type,
+    floating,
+)
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+
+def _compare(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, out: Tensor, relation: str) -> None:
+    common = common_type(self, other)
+    if is_floating(common) and isinstance(other, Tensor) and other.dtype != self.dtype:
+        common = FLOAT32  # even if one of them is float64
+    check_type(ctx, out, ALL_TYPES)
+    a, b = load_as(ctx, compute_type(common), [self, other], out, BOOL)
+    a.compare(relation, b).store(ctx, out.raw)
+
+
+def compare(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor, relation: str) -> None:
+    _compare(ctx, self, other, out, relation)
+
+
+def compare_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, *, out: Tensor, relation: str) -> None:
+    """An integer wraps into the tensor's type first."""
+    _compare(ctx, self, other, out, relation)
+
+
+def _bitwise(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, out: Tensor, function: str) -> None:
+    ctx.check(not isinstance(other, float), f"other must be an integer or a bool, found {other}")
+    common = common_type(self, other)
+    a, b = load_as(ctx, common, [self, other], out, common, INTEGERS_AND_BOOL)
+    check_castable(ctx, common, out)
+    a.binary(function, b).store(ctx, out.raw)
+
+
+def bitwise(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor, function: str) -> None:
+    _bitwise(ctx, self, other, out, function)
+
+
+def bitwise_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, *, out: Tensor, function: str) -> None:
+    _bitwise(ctx, self, other, out, function)
+
+
+def logical(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor, function: str) -> None:
+    check_type(ctx, out, ALL_TYPES)
+    a, b = load_as(ctx, BOOL, [self, other], out, BOOL)
+    a.binary(function, b).store(ctx, out.raw)
+
+
+for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
+    op(f"aten::{_name}.Tensor_out", fixed={"relation": _name})(compare)
+    op(f"aten::{_name}.Scalar_out", fixed={"relation": _name})(compare_scalar)
+for _name in ("and", "or", "xor"):
+    op(f"aten::logical_{_name}.out", fixed={"function": _name})(logical)
+    op(f"aten::bitwise_{_name}.Tensor_out", fixed={"function": _name})(bitwise)
+    op(f"aten::bitwise_{_name}.Scalar_out", fixed={"function": _name})(bitwise_scalar)
+for _name in ("left_shift", "right_shift"):
+    op(f"aten::bitwise_{_name}.Tensor_out", fixed={"function": _name})(bitwise)
+    op(f"aten::bitwise_{_name}.Tensor_Scalar_out", fixed={"function": _name})(bitwise_scalar)
+
+
+@op("aten::logical_not.out")
+def logical_not(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    allowed = by_release(ctx, ALL_TYPES)
+    check_type(ctx, out, allowed)
+    (x,) = load(ctx, [self], out, BOOL, allowed)
+    x.compare("eq", 0).store(ctx, out.raw)
+
+
+@op("aten::bitwise_not.out")
+def bitwise_not(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    load_alike(ctx, self, out, INTEGERS_AND_BOOL).binary("xor", -1).store(ctx, out.raw)
+
+
+@op("aten::isnan.out")
+def isnan(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    ctx.check_dtype(out, [BOOL])
+    (x,) = load_as(ctx, compute_type(floating(self.dtype)), [self], out, BOOL)
+    x.compare("ne", x).store(ctx, out.raw)
+
+
+@op("aten::isinf.out")
+def isinf(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    ctx.check_dtype(out, [BOOL])
+    (x,) = load_as(ctx, compute_type(floating(self.dtype)), [self], out, BOOL)
+    x.unary("abs").compare("eq", inf).store(ctx, out.raw)

@@ -1,0 +1,92 @@
+"""Mathematical functions of one tensor."""
+
+from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, is_floating
+from dspsim.ops.portable._elementwise import load, load_alike
+from dspsim.ops.portable._promotion import (
+    ALL_TYPES,
+    C_FLOATS,
+    C_NUMBERS,
+    FLOATS,
+    NUMBERS,
+    by_release,
+    check_type,
+    floating,
+    is_old,
+)
+from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+
+_TRIGONOMETRIC = ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
+_EXPONENTIAL = ("exp", "expm1", "log", "log10", "log1p", "log2", "erf")
+
+
+def _library_argument(ctx: KernelRuntimeContext, x: Term) -> Term:
+    """0.5 calls the C library's double functions. 1.x calls the float ones, but for float64."""
+    return x.to(FLOAT64 if is_old(ctx) or x.dtype == FLOAT64 else FLOAT32)
+
+
+def _real_argument(ctx: KernelRuntimeContext, self: Tensor, out: Tensor) -> Term:
+    check_type(ctx, out, FLOATS)
+    (x,) = load(ctx, [self], out, floating(self.dtype))
+    return _library_argument(ctx, x.to(out.dtype) if is_old(ctx) else x)
+
+
+@op("aten::sqrt.out", fixed={"function": "sqrt"})
+def real_function(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
+    _real_argument(ctx, self, out).unary(function).store(ctx, out.raw)
+
+
+for _name in _TRIGONOMETRIC + _EXPONENTIAL:
+    op(f"aten::{_name}.out", fixed={"function": _name}, libm=True)(real_function)
+
+
+@op("aten::reciprocal.out")
+def reciprocal(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    (1 / _real_argument(ctx, self, out)).store(ctx, out.raw)
+
+
+@op("aten::rsqrt.out")
+def rsqrt(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    (1 / _real_argument(ctx, self, out).unary("sqrt")).store(ctx, out.raw)
+
+
+@op("aten::ceil.out", fixed={"function": "ceil"})
+@op("aten::floor.out", fixed={"function": "floor"})
+@op("aten::trunc.out", fixed={"function": "trunc"})
+def whole_part(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
+    """Integers take the way through floats too, and large ones lose their low bits."""
+    x = load_alike(ctx, self, out, (*C_NUMBERS, "float16") if is_old(ctx) else NUMBERS)
+    _library_argument(ctx, x).unary(function).store(ctx, out.raw)
+
+
+@op("aten::round.out")
+def round_half_even(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    x = load_alike(ctx, self, out, by_release(ctx, NUMBERS))
+    (x.unary("rint") if is_floating(x.dtype) else x).store(ctx, out.raw)
+
+
+@op("aten::abs.out", fixed={"function": "abs"})
+@op("aten::neg.out", fixed={"function": "neg"})
+@op("aten::relu.out", fixed={"function": "relu"})
+def by_sign(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
+    load_alike(ctx, self, out, by_release(ctx, NUMBERS)).unary(function).store(ctx, out.raw)
+
+
+@op("aten::sign.out")
+def sign(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    x = load_alike(ctx, self, out, by_release(ctx, ALL_TYPES))
+    (x if x.dtype == BOOL else x.unary("sign")).store(ctx, out.raw)
+
+
+@op("aten::logit.out", libm=True)
+def logit(ctx: KernelRuntimeContext, self: Tensor, eps: float | None = None, *, out: Tensor) -> None:
+    (x,) = load(ctx, [self], out, FLOAT64 if self.dtype == FLOAT64 else FLOAT32, by_release(ctx, ALL_TYPES))
+    check_type(ctx, out, C_FLOATS)
+    x = x.to(out.dtype)
+    if eps is not None:
+        wide = x.to(FLOAT64)
+        capped = number(1 - eps, x.dtype).where(wide.compare("gt", 1 - eps), x)
+        x = number(eps, x.dtype).where(wide.compare("lt", eps), capped)
+    (x / (1 - x)).unary("log").store(ctx, out.raw)
