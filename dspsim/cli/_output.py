@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from dspsim.errors import printable
+from dspsim.formats.tables import table_lines
 
 
 def print_text(text: str = "") -> None:
@@ -20,14 +21,8 @@ def print_note(text: str) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Plain aligned columns, never wrapped or cut, so that they can be searched. Integers align to the right."""
-    body = list(rows)
-    cells = [list(header), *([printable(str(cell)).replace("\n", "\\n") for cell in row] for row in body)]
-    widths = [min(max(map(len, column)), 80) for column in zip(*cells, strict=True)]
-    right = [any(type(row[column]) is int for row in body) for column in range(len(header))]
-    for row in cells:
-        padded = (cell.rjust(w) if r else cell.ljust(w) for cell, w, r in zip(row, widths, right, strict=True))
-        print_text("  ".join(padded).rstrip())
+    for line in table_lines(header, rows):
+        print_text(line)
 
 
 def print_json(document: dict[str, Any]) -> None:
