@@ -6,7 +6,7 @@ from typing import Any
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, memory_errors_reported
-from dspsim.formats.containers import read_container
+from dspsim.formats.containers import is_json, read_container
 from dspsim.formats.files import PathLike, read_file
 from dspsim.formats.records import MethodSpec, ProgramSpec
 from dspsim.kernels._plan import MAX_THREADS
@@ -76,7 +76,7 @@ def load(source: Source, data: Source | Sequence[Source] | None = None) -> Progr
     with memory_errors_reported():
         content, path = _read(source)
         try:
-            spec = read_container(content)
+            spec = _read_sequence(content, path) if is_json(content) else read_container(content)
         except Error as error:
             raise error.prefixed(f"{path}: " if path else "") from None
         if data is not None:
@@ -87,6 +87,13 @@ def load(source: Source, data: Source | Sequence[Source] | None = None) -> Progr
                 stored.update(read_ptd(content, path or "the data"))
             spec = with_external_data(spec, stored)
         return Program(spec)
+
+
+def _read_sequence(content: bytes, path: str | None) -> ProgramSpec:
+    from dspsim.formats.json_text import parse_json
+    from dspsim.sequence.reading import build_program
+
+    return build_program(parse_json(content), None if path is None else os.path.dirname(path))
 
 
 def _read(source: Any) -> tuple[bytes, str | None]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dspsim.errors import Error, ErrorCode
 
 MAX_RANK = 16  # ExecuTorch's own limit; the kernels' index arrays have this length
+MAX_NESTING = 32  # of the brackets in a JSON file
 
 
 class Limit(NamedTuple):

@@ -61,3 +61,10 @@ def _byte(item: bytes) -> int | None:
     sign, hexadecimal, octal, decimal = match.groups()
     value = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else int(decimal)
     return (-value if sign else value) & 0xFF if value <= (128 if sign else 255) else None
+
+
+def write_c_header(program: bytes) -> bytes:
+    """With the name and the section that the Cadence runner's firmware expects."""
+    rows = (", ".join(f"0x{byte:02x}" for byte in program[at : at + 16]) + "," for at in range(0, len(program), 16))
+    opening = '__attribute__((section(".sram.data"), aligned(16))) uint8_t model_pte[] = {'
+    return "\n".join([opening, *rows, "};", ""]).encode()

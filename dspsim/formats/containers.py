@@ -1,5 +1,7 @@
 """Tells the containers of a compiled program apart by their content."""
 
+import re
+
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.pte import is_pte, read_pte
 from dspsim.formats.records import ProgramSpec
@@ -20,6 +22,12 @@ _FOREIGN = (
 
 def is_compiled(data: bytes) -> bool:
     return is_pte(data) or (data[4:6] == b"BP" and data[6:8].isdigit())
+
+
+def is_json(data: bytes) -> bool:
+    """Whether the first thing after any comments is an opening brace."""
+    start = rb"(?:\xef\xbb\xbf)?(?:\s+|(?://|#)[^\r\n]*|/\*[\s\S]*?\*/)*+\{"
+    return not is_compiled(data) and re.match(start, data) is not None
 
 
 def read_container(data: bytes) -> ProgramSpec:

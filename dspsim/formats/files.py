@@ -37,6 +37,12 @@ def read_head(path: PathLike, size: int) -> bytes:
         raise _access_error("read", os.fspath(path), error) from None
 
 
+def decode_text(data: bytes, name: str, code: ErrorCode = ErrorCode.InvalidArgument) -> str:
+    if b"\0" in data:
+        raise Error(code, f'{name} is not UTF-8 text; if it is UTF-16 ("Unicode"), save it as UTF-8')
+    return data.decode("utf-8-sig", "replace")
+
+
 def suffix_of(path: PathLike) -> str:
     return os.path.splitext(path)[1].lower()
 
@@ -59,6 +65,14 @@ def replace_file(path: PathLike) -> Iterator[BinaryIO]:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(partial)
+    except OSError as error:
+        raise _access_error("write", name, error) from None
+
+
+@contextmanager
+def writing(name: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise _access_error("write", name, error) from None
 

@@ -32,7 +32,7 @@ from dspsim.formats.records import (
 from dspsim.formats.validate import layout_fault, validate_method
 
 IDENTIFIER = b"ET12"
-_EXTENDED_HEADER = b"eh00"
+EXTENDED_HEADER = b"eh00"
 
 # The tags of the value union and of the instruction union.
 NULL, INT, BOOL, DOUBLE, TENSOR, STRING, INT_LIST, DOUBLE_LIST, BOOL_LIST, TENSOR_LIST, OPTIONAL_LIST = range(1, 12)
@@ -62,7 +62,7 @@ class _Decoder:
     def __init__(self, root: Table) -> None:
         self._reader = reader = root.reader
         base = 0
-        if reader.data[8:12] == _EXTENDED_HEADER:
+        if reader.data[8:12] == EXTENDED_HEADER:
             reader.span(0, reader.scalar("Q", 16))
             base = reader.scalar("Q", 24)
         extents = [(segment.scalar(0, "Q"), segment.scalar(1, "Q")) for segment in root.tables(4)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.dtypes import BOOL, Array, DType, is_floating
+from dspsim.formats.files import decode_text
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?://|#)[^\r\n]*", re.DOTALL)
 _BLANKS = str.maketrans(dict.fromkeys("[]{}()\"'", " ") | {"\N{MINUS SIGN}": "-", "\x1a": " "})
@@ -16,12 +17,6 @@ _DECIMAL = re.compile(r"([-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+
 _HEXADECIMAL = re.compile(r"([-+]?)0x([0-9a-f]{1,64})[ul]*")
 _HEXADECIMAL_FLOAT = re.compile(r"([-+]?0x[0-9a-f.]+p[-+]?[0-9]+)f?")
 _TRUTHS = {"true": 1, "false": 0}
-
-
-def decode_text(data: bytes, name: str, code: ErrorCode = ErrorCode.InvalidArgument) -> str:
-    if b"\0" in data:
-        raise Error(code, f'{name} is not UTF-8 text; if it is UTF-16 ("Unicode"), save it as UTF-8')
-    return data.decode("utf-8-sig", "replace")
 
 
 def read_numbers(data: bytes, name: str, dtype: DType, bare_hexadecimal: bool = False) -> Array:

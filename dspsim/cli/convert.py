@@ -1,0 +1,32 @@
+"""`dspsim convert`: a program as an op sequence, a .pte or a C header."""
+
+import argparse
+import os
+
+from dspsim.cli._inputs import add_program_arguments, load_program
+from dspsim.cli._output import print_json, print_note, print_text
+from dspsim.errors import invalid
+from dspsim.sequence.saving import save_program
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_program_arguments(parser)
+    parser.add_argument("destination", nargs="?", metavar="OUT", help="a .json, .pte or .h file")
+    parser.add_argument("-o", "--output", metavar="OUT", help="the same, as an option")
+
+
+def run(args: argparse.Namespace) -> int:
+    if (args.destination is None) == (args.output is None):
+        raise invalid("name one file to write, as in `dspsim convert model.pte model.json`")
+    destination = args.destination or args.output or ""
+    spec = load_program(args)._spec
+    if os.path.exists(destination) and os.path.samefile(args.model, destination):
+        raise invalid(f"{destination} is the program itself; write to another file")
+    files = save_program(destination, spec)
+    if spec.test_sets:
+        print_note(f"dspsim: note: the {len(spec.test_sets)} bundled test set(s) are left out")
+    if args.json:
+        print_json({"files": files})
+    else:
+        print_text(f"wrote {' and '.join(files)}")
+    return 0

@@ -1,0 +1,59 @@
+"""Names the arguments of a compiled kernel call."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dspsim.formats.dtypes import dtype_of_code
+from dspsim.formats.records import KernelCall, TensorList, TensorSpec, Value
+from dspsim.runtime.schema import Parameter
+from dspsim.sequence.instructions import any_operator
+from dspsim.sequence.values import LIST_KINDS
+
+_TYPES: dict[str, tuple[type, ...]] = {
+    "Tensor": (TensorSpec,),
+    "int": (int,),
+    "float": (float,),
+    "bool": (bool,),
+    "str": (str,),
+    "Scalar": (bool, int, float),
+    "ScalarType": (int,),
+    **{kind: (record,) for kind, record in LIST_KINDS.items()},
+}
+
+
+class NamedCall(NamedTuple):
+    arguments: list[tuple[Parameter, int]]
+    result: int | None  # of an operator that returns a number
+    read: list[int]
+    written: list[int]
+
+
+def named_call(call: KernelCall, values: Sequence[Value]) -> NamedCall | None:
+    """None unless reading the names back would give the same call: the operator may be unknown, or its schema older."""
+    operator = any_operator(call.operator)
+    if operator is None:
+        return None
+    parameters, returns_scalar = operator.schema
+    if len(call.args) != len(parameters) + (returns_scalar or not operator.primitive):
+        return None
+    arguments = list(zip(parameters, call.args, strict=False))
+    if not all(_fits(parameter, values[index]) for parameter, index in arguments):
+        return None
+    written = [index for parameter, index in arguments if parameter.is_output or parameter.name == operator.mutates]
+    read = [index for parameter, index in arguments if not (parameter.is_output or parameter.name == operator.mutates)]
+    lists = [value.items for index in written if isinstance(value := values[index], TensorList)]
+    for value in (values[index] for indices in (written, *lists) for index in indices):
+        if isinstance(value, TensorSpec) and value.placement is None and (value.data is not None or value.external):
+            return None
+    if returns_scalar:
+        result = call.args[-1]
+        return None if isinstance(values[result], tuple) else NamedCall(arguments, result, read, [*written, result])
+    return NamedCall(arguments, None, read, written)
+
+
+def _fits(parameter: Parameter, value: Value) -> bool:
+    if value is None:
+        return parameter.optional
+    if parameter.kind == "ScalarType" and type(value) is int:
+        return dtype_of_code(value) is not None
+    return type(value) in _TYPES[parameter.kind]

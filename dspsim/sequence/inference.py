@@ -1,0 +1,168 @@
+"""Infers the types and shapes that a sequence leaves out, by preparing each instruction once in written order."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dspsim import limits
+from dspsim.errors import Error, invalid
+from dspsim.formats.dtypes import Array
+from dspsim.formats.records import BoolList, DoubleList, Dynamism, KernelCall, Move, ReferenceList
+from dspsim.kernels.operand import Operand, Storage
+from dspsim.ops.table import operators_for
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+from dspsim.sequence.fields import place
+from dspsim.sequence.instructions import Step
+from dspsim.sequence.tensors import Declaration
+from dspsim.sequence.values import ValueTable
+from dspsim.targets import TARGETS
+
+VIEW_OPERATOR = "executorch_prim::et_view.default"
+
+
+def infer(table: ValueTable, steps: list[Step]) -> None:
+    """Completes the declarations, and checks each instruction that has a result for dspsim to place.
+
+    An instruction that is written out in full is left to the runtime, so that it can be one that kernels refuse.
+    """
+    if not any(_is_open(table.values[index]) for step in steps for index in step.written):
+        return
+    inference = _Inference(table)
+    for step in steps:
+        with place(step.place):
+            if isinstance(step.instruction, Move):
+                inference.move(*step.instruction)
+            elif step.arguments is not None:
+                inference.call(step)
+
+
+def _is_open(value: Any) -> bool:
+    return isinstance(value, Declaration) and (value.needs_offset or not value.complete)
+
+
+class _Inference:
+    def __init__(self, table: ValueTable) -> None:
+        self._table = table
+        self._live: dict[int, Any] = {}
+        self._computed: set[int] = set()  # scalars that may differ from one call to the next
+        self._views: set[int] = set()
+        self._guessed = False  # whether the present instruction has read data that is not known yet
+
+    def move(self, source: int, destination: int) -> None:
+        value = self._live[destination] = self._value(source)
+        declared = self._table.values[destination]
+        if isinstance(declared, Declaration) and not declared.complete:
+            if not isinstance(value, Tensor):
+                raise invalid(f"{self._name(destination)} is a tensor, but the value that is moved there is not")
+            _complete(declared, value, bool(value.dynamism))
+        self._computed.add(destination)
+
+    def call(self, step: Step) -> None:
+        assert isinstance(step.instruction, KernelCall) and step.arguments is not None
+        values = self._table.values
+        read = [i for arg in step.arguments.values() for i in self._table.members(arg) if i not in step.written]
+        results = [index for index in step.written if isinstance(values[index], Declaration)]
+        unknown = [index for index in results if not values[index].complete]
+        checked = any(_is_open(values[index]) for index in results)
+        uses_computed = any(i in self._computed and not isinstance(values[i], Declaration) for i in read)
+        if step.instruction.operator == VIEW_OPERATOR and values[results[0]].needs_offset:
+            values[results[0]].planned = False  # it takes the memory of its base
+        if step.instruction.operator == VIEW_OPERATOR and not values[results[0]].planned:
+            self._views.add(results[0])
+        self._guessed = False
+        if unknown:
+            varies = uses_computed or any(getattr(self._value(index), "dynamism", 0) for index in read)
+            for index, tensor in zip(unknown, self._natural_results(step, unknown), strict=True):
+                _complete(values[index], tensor, varies)
+                del self._live[index]
+        try:
+            outputs = self._prepare(step, 1)
+        except Error:
+            if checked and not (uses_computed or self._guessed):
+                raise
+            return
+        if not results and step.written and outputs and not isinstance(outputs[0], Tensor):
+            index = step.written[-1]
+            if index not in self._live and values[index] == 0:
+                values[index] = type(outputs[0])()
+            self._live[index] = outputs[0]
+            self._computed.add(index)
+
+    def _natural_results(self, step: Step, unknown: list[int]) -> list[Tensor]:
+        """Data that is not known yet is read as ones and as zeros. The shapes must be the same for both."""
+        found, errors = [], []
+        for guess in (1, 0):
+            tensors = [Tensor.undeclared() for _ in unknown]
+            self._live.update(zip(unknown, tensors, strict=True))
+            try:
+                self._prepare(step, guess)
+                found.append(tensors)
+            except Error as error:
+                errors.append(error)
+            if not self._guessed:
+                break
+        if not found:
+            raise errors[0]
+        for index, first, last in zip(unknown, found[0], found[-1], strict=True):
+            if not first.declared or first.shape != last.shape:
+                example = '{"dtype": "int8", "shape": [8], "dynamism": "bounded"}'
+                raise invalid(
+                    f'the shape of {self._name(index)} cannot be inferred; declare it under "values": {example}'
+                )
+        return found[0]
+
+    def _prepare(self, step: Step, guess: int) -> list[Any]:
+        """For the first target that accepts the arguments."""
+        assert isinstance(step.instruction, KernelCall) and step.arguments is not None
+        given = {name: self._value(index) for name, index in step.arguments.items()}
+        errors = []
+        for target in TARGETS.values():
+            if operator := operators_for(target).get(step.instruction.operator):
+                try:
+                    return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._reader(guess)), given)
+                except Error as error:
+                    errors.append(error)
+        raise errors[0]
+
+    def _reader(self, guess: int) -> Callable[[Operand], Array]:
+        def read(operand: Operand) -> Array:
+            if operand.constant:
+                return operand.array()
+            self._guessed = True
+            return np.full(operand.shape, guess, operand.dtype)
+
+        return read
+
+    def _value(self, index: int) -> Any:
+        if index in self._live:
+            return self._live[index]
+        value = self._table.values[index]
+        if isinstance(value, ReferenceList):
+            return [None if item < 0 else self._value(item) for item in value.items]
+        if isinstance(value, DoubleList | BoolList):
+            return list(value.values)
+        if not isinstance(value, Declaration):
+            return value
+        if not value.complete:
+            raise invalid(f'{self._name(index)} needs a "dtype" and a "shape"')
+        spec = value.spec()
+        limits.ARENA_BYTES.check(spec.nbytes, self._name(index))
+        storage = None if index in self._views else Storage.allocated(spec.nbytes)
+        if spec.data is not None and not value.planned:
+            storage = Storage(spec.nbytes, spec.data, constant=True)
+        tensor = self._live[index] = Tensor(spec, storage)
+        return tensor
+
+    def _name(self, index: int) -> str:
+        return repr(self._table.names[index]) if index in self._table.names else "the result"
+
+
+def _complete(declared: Declaration, natural: Tensor, varies: bool) -> None:
+    declared.dtype = natural.dtype if declared.dtype is None else declared.dtype
+    declared.shape = natural.shape if declared.shape is None else declared.shape
+    if declared.dim_order is None and len(declared.shape) == natural.rank:
+        declared.dim_order = natural.dim_order
+    if declared.dynamism is None and varies:
+        declared.dynamism = Dynamism.DYNAMIC_BOUND

@@ -1,0 +1,129 @@
+"""Gives an offset to each planned tensor that has none. Tensors share memory only if they are never live together."""
+
+import heapq
+from bisect import bisect, insort
+
+from dspsim.errors import invalid
+from dspsim.formats.records import Free, JumpFalse, KernelCall, Move
+from dspsim.sequence.inference import VIEW_OPERATOR
+from dspsim.sequence.instructions import Step
+from dspsim.sequence.tensors import Declaration
+from dspsim.sequence.values import ValueTable
+
+_ALIGNMENT = 16
+
+
+def plan_memory(table: ValueTable, steps: list[Step], outputs: tuple[int, ...], given: list[int]) -> tuple[int, ...]:
+    """Returns the arenas' sizes, from arena 0. New offsets lie above every offset that the sequence gives."""
+    tensors = {i: value for i, value in enumerate(table.values) if isinstance(value, Declaration) and value.planned}
+    _check_nop_operators(table, steps)
+    tops = [0] * (max([len(given), *(tensor.arena for tensor in tensors.values())]) + 1)
+    for index, tensor in tensors.items():
+        if tensor.offset is not None:
+            end, size = tensor.offset + tensor.layout().nbytes, tensor.layout().dtype.itemsize
+            if tensor.offset % size:
+                raise invalid(f"the offset of {table.names.get(index)!r} must be a multiple of {size}")
+            if tensor.arena <= len(given) and end > given[tensor.arena - 1]:
+                cause = f'ends at byte {end} of arena {tensor.arena}, but "arenas" gives it {given[tensor.arena - 1]}'
+                raise invalid(f"{table.names.get(index)!r} {cause}")
+            tops[tensor.arena] = max(tops[tensor.arena], end)
+
+    arenas = [_Arena(top) for top in tops]
+    if unplaced := [index for index, tensor in tensors.items() if tensor.offset is None]:
+        lives = _lifetimes(table, steps, outputs)
+        for (first, last), index in sorted((lives.get(index, (-1, -1)), index) for index in unplaced):
+            tensor = tensors[index]
+            tensor.offset = arenas[tensor.arena].allocate(tensor.layout().nbytes, first, last)
+    return tuple(max(arena.top, size) for arena, size in zip(arenas, [0, *given, *[0] * len(tops)], strict=False))
+
+
+def _check_nop_operators(table: ValueTable, steps: list[Step]) -> None:
+    for step in steps:
+        is_nop = isinstance(step.instruction, KernelCall) and "_nop." in step.instruction.operator
+        if is_nop and any(getattr(table.values[index], "needs_offset", False) for index in step.written):
+            cause = 'it copies nothing, so its result needs an "offset" under "values"; or use the copying operator'
+            raise invalid(f"{step.place}: {cause}")
+
+
+def _lifetimes(table: ValueTable, steps: list[Step], outputs: tuple[int, ...]) -> dict[int, tuple[int, int]]:
+    """The first and last instruction of each value. Values that a move or a view joins live as one."""
+    parents: dict[int, int] = {}
+
+    def group(index: int) -> int:
+        while index in parents:
+            parents[index] = parents.get(parents[index], parents[index])
+            index = parents[index]
+        return index
+
+    end = len(steps)
+    uses = [(member, end) for index in outputs for member in table.members(index)]
+    for index, value in enumerate(table.values):
+        if isinstance(value, Declaration) and value.section in ("inputs", "state"):
+            uses += [(index, -1), (index, end if value.section == "state" else -1)]
+    loops = []
+    for position, (instruction, *_) in enumerate(steps):
+        used: tuple[int, ...] = ()
+        if isinstance(instruction, JumpFalse):
+            used = (instruction.condition,)
+            loops += [(instruction.destination, position)] * (instruction.destination <= position)
+        elif isinstance(instruction, KernelCall | Move | Free):
+            used = instruction.args if isinstance(instruction, KernelCall) else tuple(instruction)
+        members = [member for index in used for member in table.members(index)]
+        uses += [(member, position) for member in members]
+        if isinstance(instruction, Move) or (isinstance(instruction, KernelCall) and instruction[0] == VIEW_OPERATOR):
+            for member in members[1:]:
+                if group(member) != group(members[0]):
+                    parents[group(member)] = group(members[0])
+
+    # What a loop uses may be needed in its next round, so it lives through the whole loop.
+    starts, ends = _merged(loops)
+    spans: dict[int, tuple[int, int]] = {}
+    for index, position in uses:
+        loop = bisect(starts, position) - 1
+        first, last = (starts[loop], ends[loop]) if loop >= 0 and position <= ends[loop] else (position, position)
+        before = spans.get(group(index), (first, last))
+        spans[group(index)] = min(before[0], first), max(before[1], last)
+    return {index: spans[group(index)] for index, _ in uses}
+
+
+def _merged(loops: list[tuple[int, int]]) -> tuple[list[int], list[int]]:
+    starts: list[int] = []
+    ends: list[int] = []
+    for start, end in sorted(loops):
+        if ends and start <= ends[-1]:
+            ends[-1] = max(ends[-1], end)
+        else:
+            starts.append(start)
+            ends.append(end)
+    return starts, ends
+
+
+class _Arena:
+    """First fit, for requests in the order of their first instructions."""
+
+    def __init__(self, top: int) -> None:
+        self.top = top
+        self._holes: list[tuple[int, int]] = []
+        self._live: list[tuple[int, int, int]] = []
+
+    def allocate(self, nbytes: int, first: int, last: int) -> int:
+        while self._live and self._live[0][0] < first:
+            self._release(*heapq.heappop(self._live)[1:])
+        size = max(nbytes + -nbytes % _ALIGNMENT, _ALIGNMENT)
+        hole = next((hole for hole in self._holes if hole[1] - hole[0] >= size or hole[1] == self.top), None)
+        start = self.top + -self.top % _ALIGNMENT if hole is None else hole[0]
+        if hole is not None:
+            self._holes.remove(hole)
+            if start + size < hole[1]:
+                insort(self._holes, (start + size, hole[1]))
+        self.top = max(self.top, start + size)
+        heapq.heappush(self._live, (last, start, start + size))
+        return start
+
+    def _release(self, start: int, end: int) -> None:
+        at = bisect(self._holes, (start, end))
+        if at < len(self._holes) and self._holes[at][0] == end:
+            end = self._holes.pop(at)[1]
+        if at and self._holes[at - 1][1] == start:
+            start = self._holes.pop(at - 1)[0]
+        insort(self._holes, (start, end))

@@ -1,0 +1,32 @@
+"""Saves a program in the form that a file's name asks for."""
+
+import os
+
+from dspsim.errors import invalid
+from dspsim.formats.c_header import write_c_header
+from dspsim.formats.files import PathLike, replace_file, suffix_of
+from dspsim.formats.numpy_files import write_npz
+from dspsim.formats.pte_writer import write_pte
+from dspsim.formats.records import ProgramSpec
+from dspsim.sequence.writing import sequence_document, sequence_text
+
+
+def save_program(path: PathLike, program: ProgramSpec) -> list[str]:
+    """Returns the files written: a sequence's large constants go in NAME.constants.npz beside it."""
+    name, suffix = os.fspath(path), suffix_of(path)
+    if suffix not in (".pte", ".h", ".json", ".jsonc"):
+        raise invalid(f"{name}: the name must end with .json, .pte or .h")
+    if suffix in (".pte", ".h"):
+        content = write_pte(program)
+        with replace_file(name) as file:
+            file.write(content if suffix == ".pte" else write_c_header(content))
+        return [name]
+    constants = os.path.splitext(name)[0] + ".constants.npz"
+    document, arrays = sequence_document(program, os.path.basename(constants))
+    with replace_file(name) as file:
+        file.write(sequence_text(document).encode())
+        file.flush()  # so that a full disk shows before the other file is replaced
+        if arrays:
+            with replace_file(constants) as archive:
+                write_npz(archive, arrays.items())
+    return [name, constants] if arrays else [name]

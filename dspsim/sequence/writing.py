@@ -1,0 +1,213 @@
+"""Writes a program as an op sequence that keeps its instruction numbers and its memory plan."""
+
+import json
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import BOOL, Array, is_floating
+from dspsim.formats.pte_writer import check_writable
+from dspsim.formats.records import (
+    BoolList,
+    DoubleList,
+    Free,
+    Instruction,
+    JumpFalse,
+    KernelCall,
+    MethodSpec,
+    Move,
+    ProgramSpec,
+    ReferenceList,
+    TensorSpec,
+)
+from dspsim.runtime.schema import Parameter
+from dspsim.sequence.calls import NamedCall, named_call
+from dspsim.sequence.reading import VERSION
+from dspsim.sequence.tensors import DYNAMISMS
+from dspsim.sequence.values import LIST_KINDS, SECTIONS
+
+_INLINE_ELEMENTS = 64
+_KIND_NAMES = {record: kind for kind, record in LIST_KINDS.items()}
+
+
+def sequence_document(program: ProgramSpec, file: str) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The document, and the large constants that it expects in the .npz `file` beside it."""
+    check_writable(program)
+    arrays: dict[str, Array] = {}
+    methods = {}
+    for number, method in reversed(list(enumerate(program.methods))):  # of two with one name, the first counts
+
+        def store(name: str, array: Array, prefix: str = f"m{number}/" * (len(program.methods) > 1)) -> dict[str, str]:
+            arrays[prefix + name] = array
+            return {"file": file, "key": prefix + name} if prefix else {"file": file}
+
+        methods[method.name] = _MethodWriter(method, store).document()
+    if list(methods) == ["forward"]:
+        return {"version": VERSION, **methods["forward"]}, arrays
+    return {"version": VERSION, "methods": {method.name: methods[method.name] for method in program.methods}}, arrays
+
+
+def sequence_text(document: dict[str, Any]) -> str:
+    """One line for each value and each instruction."""
+
+    def block(value: Any, levels: int, indent: str) -> str:
+        if not levels or not value or not isinstance(value, dict | list):
+            return json.dumps(value, allow_nan=False)
+        inner = indent + "  "
+        if isinstance(value, list):
+            if not all(isinstance(item, dict) for item in value):
+                return json.dumps(value, allow_nan=False)
+            return "[\n" + ",\n".join(inner + block(item, 0, inner) for item in value) + f"\n{indent}]"
+        lines = (f"{inner}{json.dumps(key)}: {block(item, levels - 1, inner)}" for key, item in value.items())
+        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+    return block(document, 4 if "methods" in document else 2, "") + "\n"
+
+
+class _MethodWriter:
+    """Values are named after their indices. Those that are not tensors, and never change, are written in place."""
+
+    def __init__(self, method: MethodSpec, store: Callable[[str, Array], dict[str, str]]) -> None:
+        self._method, self._values, self._store = method, method.values, store
+        if len(set(method.inputs)) < len(method.inputs):
+            raise Error(ErrorCode.NotSupported, f"method {method.name!r} takes one value as two of its inputs")
+        self._calls = {
+            position: named_call(instruction, method.values)
+            for position, instruction in enumerate(method.instructions)
+            if isinstance(instruction, KernelCall)
+        }
+        self._named = {index for index, value in enumerate(method.values) if isinstance(value, TensorSpec)}
+        self._named.update(method.inputs)
+        self._carried: set[int] = set()  # read before they are written
+        self._inputs = set(method.inputs)
+        seen: set[int] = set()
+        made: set[int] = set()
+        for position, instruction in enumerate(method.instructions):
+            call = self._calls.get(position)
+            read, written = self._accesses(instruction, call)
+            if isinstance(instruction, KernelCall) and call is None:
+                self._named.update(instruction.args[-1:])  # it may be a result
+            self._named.update(index for index in written if not call or not isinstance(self._values[index], tuple))
+            seen.update(index for index in read if index not in made)
+            self._carried.update(seen.intersection(written))
+            made.update(written)
+
+    def document(self) -> dict[str, Any]:
+        method = self._method
+        sections: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
+        for index in [*method.inputs, *sorted(self._named.difference(method.inputs))]:
+            value = self._values[index]
+            written = self._tensor(index, value) if isinstance(value, TensorSpec) else self._literal(value)
+            sections[self._section(index)][f"v{index}"] = written
+        targets = {jump.destination for jump in method.instructions if isinstance(jump, JumpFalse)}
+        instructions = []
+        for position in range(len(method.instructions) + 1):
+            instructions += [{"label": f"at{position}"}] * (position in targets)
+            instructions += [self._instruction(position)] if position < len(method.instructions) else []
+        return {
+            **{section: declared for section, declared in sections.items() if declared},
+            "instructions": instructions,
+            "outputs": [self._reference(index) for index in method.outputs],
+            "arenas": list(method.arena_sizes[1:]),
+        }
+
+    def _accesses(self, instruction: Instruction, call: NamedCall | None) -> tuple[list[int], list[int]]:
+        if isinstance(instruction, Move):
+            return self._members([instruction.source]), [instruction.destination]
+        if isinstance(instruction, JumpFalse):
+            return [instruction.condition], []
+        return (self._members(call.read), self._members(call.written)) if call else ([], [])
+
+    def _members(self, indices: list[int]) -> list[int]:
+        lists = [value for index in indices if isinstance(value := self._values[index], ReferenceList)]
+        return [*indices, *(item for value in lists for item in value.items if item >= 0)]
+
+    def _section(self, index: int) -> str:
+        value = self._values[index]
+        if index in self._inputs:
+            return "inputs"
+        if not isinstance(value, TensorSpec):
+            return "values"
+        if value.data is not None or value.external:
+            return "constants" if value.placement is None else "state"
+        return "state" if index in self._carried else "values"
+
+    def _tensor(self, index: int, tensor: TensorSpec) -> dict[str, Any]:
+        written: dict[str, Any] = {"dtype": tensor.dtype.name, "shape": list(tensor.shape)}
+        if tensor.dim_order != tuple(range(len(tensor.shape))):
+            written["dim_order"] = list(tensor.dim_order)
+        if tensor.dynamism:
+            written["dynamism"] = next(name for name, dynamism in DYNAMISMS.items() if dynamism == tensor.dynamism)
+        if tensor.placement is not None:
+            written |= {"arena": tensor.placement.arena, "offset": tensor.placement.offset}
+        elif self._section(index) != "constants":
+            written["planned"] = False
+        if tensor.name is not None:
+            written["name"] = tensor.name
+        if tensor.data is not None:
+            array = tensor.logical(tensor.data)
+            inline = _inline(array)
+            written |= self._store(f"v{index}", array) if inline is None else {"data": inline}
+        elif tensor.external:
+            written["external"] = True
+        return written
+
+    def _instruction(self, position: int) -> dict[str, Any]:
+        instruction = self._method.instructions[position]
+        if isinstance(instruction, Move):
+            return {"move": self._reference(instruction.source), "to": f"v{instruction.destination}"}
+        if isinstance(instruction, Free):
+            return {"free": f"v{instruction.value}"}
+        if isinstance(instruction, JumpFalse):
+            condition = self._reference(instruction.condition)
+            return {"jump": f"at{instruction.destination}"} | ({} if condition is False else {"unless": condition})
+        assert isinstance(instruction, KernelCall)
+        call = self._calls[position]
+        if call is None:
+            return {"op": instruction.operator, "args": [self._reference(index) for index in instruction.args]}
+        named = {parameter.name: self._argument(parameter, index) for parameter, index in call.arguments}
+        return {"op": instruction.operator, **named} | ({} if call.result is None else {"out": f"v{call.result}"})
+
+    def _argument(self, parameter: Parameter, index: int) -> Any:
+        """The parameter's kind says what a literal is."""
+        written, value = self._reference(index), self._values[index]
+        if index not in self._named and parameter.kind == "ScalarType" and value is not None:
+            return parameter.accept(value).name
+        if parameter.kind == "str" and isinstance(value, str):
+            return value
+        return written[parameter.kind] if isinstance(written, dict) else written
+
+    def _reference(self, index: int) -> Any:
+        return f"v{index}" if index in self._named else self._literal(self._values[index])
+
+    def _literal(self, value: Any) -> Any:
+        if isinstance(value, ReferenceList):
+            return {
+                _KIND_NAMES[type(value)]: [
+                    None if i < 0 or self._values[i] is None else self._reference(i) for i in value.items
+                ]
+            }
+        if isinstance(value, DoubleList | BoolList):
+            return {_KIND_NAMES[type(value)]: [self._literal(item) for item in value.values]}
+        if isinstance(value, float) and not math.isfinite(value):
+            return "-" * (math.copysign(1, value) < 0) + str(abs(value))
+        return {"str": value} if isinstance(value, str) else value
+
+
+def _inline(array: Array) -> Any:
+    """The elements as JSON, if they are few and it keeps their bits."""
+    if array.size > _INLINE_ELEMENTS or (array.dtype == BOOL and array.view(np.uint8).max(initial=0) > 1):
+        return None
+    if not array.size:
+        return []
+    if not is_floating(array.dtype):
+        return array.tolist()
+    with np.errstate(all="ignore"):
+        exact = array.astype(np.float64)
+        if not np.isfinite(exact).all():
+            return None
+        short = np.array([float(str(item)) for item in array.flat]).reshape(array.shape)
+        return np.where(short.astype(array.dtype) == array, short, exact).tolist()
