@@ -10,6 +10,7 @@ from dspsim.errors import Error, ErrorCode
 
 if TYPE_CHECKING:
     from dspsim.api import Program, load
+    from dspsim.data_sets import run_samples
     from dspsim.operator_call import Tensor, call
     from dspsim.runtime.method import Method, TensorInfo, TraceStep
 
@@ -24,6 +25,7 @@ __all__ = [
     "TraceStep",
     "call",
     "load",
+    "run_samples",
 ]
 
 # Imported on first use, so that `dspsim --help` needs no NumPy and each command only what it runs.
@@ -35,6 +37,7 @@ _HOMES = {
     "TraceStep": "runtime.method",
     "call": "operator_call",
     "load": "api",
+    "run_samples": "data_sets",
 }
 
 if not TYPE_CHECKING:

@@ -14,6 +14,8 @@ from dspsim.errors import Error, ErrorCode, memory_errors_reported
 COMMANDS = {
     "run": "run a program and save or summarise its outputs",
     "inspect": "show a program's methods, instructions and memory",
+    "ops": "list a target's operators and their schemas",
+    "convert": "write a program as a JSON op sequence, a .pte or a C header",
 }
 UNUSABLE_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 

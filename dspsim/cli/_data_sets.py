@@ -1,0 +1,149 @@
+"""What `run`, `diff` and `verify` share when their inputs are a data set."""
+
+import argparse
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from dspsim.cli._inputs import input_specs
+from dspsim.cli._output import print_note, progress_bar
+from dspsim.errors import Error, ErrorCode, invalid
+from dspsim.formats.records import MethodSpec
+from dspsim.limits import environment_integer
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from dspsim.data_sets.mapping import Setup
+    from dspsim.formats.sample_files import DataSet
+
+_CONNECT_SECONDS = 10
+
+
+def add_data_set_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("data sets", "-i also takes a folder, or an array with a leading sample axis")
+    group.add_argument(
+        "--samples", action="store_true", help="the files hold samples along their first axis, or end to end"
+    )
+    group.add_argument("--frames", action="store_true", help="keep the method's state from one sample to the next")
+    workers = group.add_mutually_exclusive_group()
+    workers.add_argument("-j", "--jobs", type=int, metavar="N", help="run N samples at a time")
+    workers.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
+
+
+def chosen_data_set(args: argparse.Namespace, spec: MethodSpec) -> "DataSet | None":
+    """None if the inputs are one sample."""
+    data_set = None
+    if args.inputs and args.test_set is None:
+        from dspsim.formats.sample_files import open_data_set
+
+        data_set = open_data_set(args.inputs, input_specs(spec), "input", spec.name, args.samples or args.frames)
+    if data_set is None and (args.samples or args.frames or args.jobs is not None or args.scheduler):
+        raise invalid("--samples, --frames, --jobs and --scheduler need -i with a folder or a stack of samples")
+    if data_set and data_set.ignored:
+        print_note(f"dspsim: note: {len(data_set.ignored)} item(s) are not tensor files, such as {data_set.ignored[0]}")
+    return data_set
+
+
+@dataclass
+class Tally:
+    """How a data set's run went."""
+
+    size: int
+    finished: int = 0
+    failed: int = 0
+    first_bad: int | None = None
+    error: Error | None = None  # the first
+    interrupted: bool = False
+
+    def record(self, number: int, error: Error) -> None:
+        self.failed += 1
+        if self.error is None:
+            self.first_bad, self.error = number, error
+
+    def summary(self) -> str:
+        return f"{self.finished} of {self.size} sample(s) finished" + f", {self.failed} failed" * bool(self.failed)
+
+    def document(self) -> dict[str, Any]:
+        counts = {"samples": self.size, "finished": self.finished, "failed": self.failed}
+        error = self.error and {"code": self.error.code.name, "message": self.error.message, "sample": self.first_bad}
+        return counts | {"interrupted": self.interrupted} | ({"error": error} if error else {})
+
+    def exit_status(self, otherwise: int = 0) -> int:
+        """Also reports why the run is incomplete, if it is."""
+        from dspsim.cli import INTERRUPTED, UNUSABLE_INPUT
+
+        if self.error:
+            print_note(f"dspsim: error: {self.error.message}")
+        if self.interrupted:
+            print_note("dspsim: interrupted")
+        return INTERRUPTED if self.interrupted else UNUSABLE_INPUT if self.error else otherwise
+
+
+def for_each_sample(
+    args: argparse.Namespace,
+    data_set: "DataSet",
+    setup: "Setup",
+    take: Callable[[int, Any], None],
+    samples: Iterable[Any] | None = None,
+    skip_bad: bool = True,
+) -> Tally:
+    """Hands `take` each good sample's number and result, in order. It returns on Ctrl-C too, so callers can save."""
+    from dspsim.data_sets.mapping import map_samples
+
+    tally, number = Tally(data_set.size), 0
+    if args.frames and (args.jobs or args.scheduler):
+        raise invalid("--frames depend on each other, so they cannot be spread with --jobs or --scheduler")
+    with _executor(args) as executor:
+        results = map_samples(setup, data_set.samples if samples is None else samples, executor, args.frames)
+        try:
+            with closing(results), progress_bar("samples", data_set.size) as advance:
+                for result in results:
+                    if not isinstance(result, Error):
+                        take(number, result)
+                        tally.finished += 1
+                    else:
+                        tally.record(number, result.prefixed(f"{data_set.name(number)}: "))
+                        if args.frames or not skip_bad:
+                            break
+                    number += 1
+                    advance()
+        except Error as error:
+            tally.record(number, error.prefixed(f"{data_set.name(min(number, data_set.size - 1))}: "))
+        except KeyboardInterrupt:
+            tally.interrupted = True
+    return tally
+
+
+@contextmanager
+def _executor(args: argparse.Namespace) -> "Iterator[Executor | None]":
+    with ExitStack() as stack:
+        if args.scheduler:
+            yield stack.enter_context(_dask_client(args.scheduler)).get_executor(pure=False)
+        elif args.jobs is not None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            if not 1 <= args.jobs <= 1024:
+                raise invalid(f"--jobs must be from 1 to 1024, found {args.jobs}")
+            pool = ThreadPoolExecutor(args.jobs)  # kernels run without the GIL
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            yield pool
+        else:
+            yield None
+
+
+def _dask_client(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise Error(ErrorCode.NotSupported, "--scheduler needs Dask: pip install 'dask[distributed]'") from None
+    try:
+        client = Client(
+            address, timeout=environment_integer("DSPSIM_CONNECT_SECONDS", _CONNECT_SECONDS), set_as_default=False
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise Error(ErrorCode.AccessFailed, f"cannot reach a Dask scheduler at {address}: {error}") from None
+    if not client.nthreads():
+        print_note(f"dspsim: note: waiting for the first worker to join {address}")
+    return client

@@ -1,0 +1,117 @@
+"""Writes a data set's results as they come, in bounded memory. What has been added is kept, however the run ends."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from math import prod
+from typing import IO, Any
+from zipfile import ZipFile
+
+import numpy as np
+
+from dspsim.errors import invalid
+from dspsim.formats.dtypes import Array, DType, describe
+from dspsim.formats.files import replace_file, suffix_of, writing
+from dspsim.formats.numpy_files import new_member, storable, write_npy_header
+from dspsim.formats.output_files import check_output_name, named_outputs, raw_bytes, write_outputs
+from dspsim.formats.records import Shape
+from dspsim.formats.sample_files import DataSet
+
+
+class ResultFolder:
+    """An .npz for each sample, named after its file or its number."""
+
+    allows_gaps = True
+
+    def __init__(self, path: str, data_set: DataSet) -> None:
+        self._path, self._digits = path, len(str(data_set.size - 1))
+        names = [os.path.basename(file) for file in data_set.files or ()]
+        stems = [os.path.splitext(name)[0] for name in names]
+        self._names = stems if len(set(stems)) == len(stems) else names
+        with writing(path):
+            os.makedirs(path, exist_ok=True)
+
+    def add(self, number: int, outputs: Sequence[Any]) -> None:
+        name = self._names[number] if self._names else f"{number:0{self._digits}}"
+        write_outputs(os.path.join(self._path, name + ".npz"), outputs)
+
+    def close(self) -> None:
+        pass
+
+
+class ResultStack:
+    """One file whose arrays have a leading sample axis. Rows wait in temporary files until their count is known."""
+
+    def __init__(self, path: str, data_set: DataSet, specs: Sequence[Any]) -> None:
+        check_output_name(path, len(specs))
+        self._path, self._specs, self._suffix = path, specs, suffix_of(path)
+        self.allows_gaps = self._suffix == ".npz"  # only there can `samples` say which rows are present
+        self._names = np.array([os.path.basename(file) for file in data_set.files]) if data_set.files else None
+        self._layout: dict[str, tuple[DType, Shape]] = {}
+        self._spools: dict[str, IO[bytes]] = {}
+        self._files = ExitStack()
+        self._count = 0
+        self._new_spool().close()  # an unwritable place is refused before the work
+
+    def add(self, number: int, outputs: Sequence[Any]) -> None:
+        row = self._row(number, outputs)
+        layout = {key: (array.dtype, array.shape) for key, array in row.items()}
+        if not self._count:
+            self._layout, self._spools = layout, {key: self._new_spool() for key in row}
+        if layout != self._layout:
+            found, first = (
+                ", ".join(describe(*v) for k, v in x.items() if k != "samples") for x in (layout, self._layout)
+            )
+            raise invalid(
+                f"outputs of {found} cannot be stacked with those of {first}; write to a folder, as in -o results/"
+            )
+        with writing(self._path):
+            for key, array in row.items():
+                self._spools[key].write(array.tobytes())
+        self._count += 1
+
+    def close(self) -> None:
+        with writing(self._path), self._files:
+            if not self._count:
+                return
+            with replace_file(self._path) as file:
+                if self._suffix != ".npz":
+                    return self._copy(next(iter(self._spools)), file)
+                with ZipFile(file, "w") as archive:
+                    for key in self._spools:
+                        with new_member(archive, key + ".npy") as member:
+                            self._copy(key, member)
+
+    def _row(self, number: int, outputs: Sequence[Any]) -> dict[str, Array]:
+        if self._suffix not in (".npz", ".npy"):
+            return {"bytes": np.frombuffer(raw_bytes(outputs, self._specs), np.uint8)}
+        row = {key: storable(array) for key, array in named_outputs(outputs)}
+        check_output_name(self._path, len(row))
+        if self._suffix == ".npz":
+            row["samples"] = (
+                np.asarray(number) if self._names is None else np.asarray(self._names[number], self._names.dtype)
+            )
+        return row
+
+    def _new_spool(self) -> IO[bytes]:
+        is_stream = os.path.exists(self._path) and not os.path.isfile(self._path)
+        with writing(self._path):  # beside the result, since the system's temporary folder may be in memory
+            folder = None if is_stream else os.path.dirname(os.path.realpath(self._path))
+            return self._files.enter_context(tempfile.TemporaryFile(dir=folder))
+
+    def _copy(self, key: str, destination: IO[bytes]) -> None:
+        (dtype, shape), spool = self._layout[key], self._spools[key]
+        if self._suffix in (".npz", ".npy"):
+            write_npy_header(destination, dtype, (self._count, *shape))
+        spool.truncate(self._count * prod(shape) * dtype.itemsize)  # Ctrl-C may have left part of a row
+        spool.seek(0)
+        shutil.copyfileobj(spool, destination)
+
+
+def open_results(path: str, data_set: DataSet, specs: Sequence[Any]) -> ResultFolder | ResultStack:
+    """A name without a suffix is a folder."""
+    if os.path.isdir(path) or path.endswith(os.sep) or not (suffix_of(path) or os.path.exists(path)):
+        return ResultFolder(path, data_set)
+    return ResultStack(path, data_set, specs)

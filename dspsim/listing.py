@@ -1,0 +1,140 @@
+"""Describes a method as plain data, for `dspsim inspect`. It needs no inputs, and no method that loads. Private."""
+
+from contextlib import suppress
+from typing import Any
+
+from dspsim.errors import Error
+from dspsim.formats.records import (
+    BoolList,
+    DelegateCall,
+    DoubleList,
+    Free,
+    JumpFalse,
+    KernelCall,
+    MethodSpec,
+    ReferenceList,
+    TensorSpec,
+    UnsupportedValue,
+)
+from dspsim.kernels.operand import Operand
+from dspsim.ops.table import operators_for, why_missing
+from dspsim.runtime.loading import check_loadable
+from dspsim.runtime.machine import Machine
+from dspsim.runtime.memory import Memory, constant_storages
+from dspsim.runtime.operator import Operator
+from dspsim.runtime.walk import run_prepared, snapshot
+from dspsim.targets import Target
+
+_SHOWN_ELEMENTS = 4  # a constant this small is a parameter
+
+
+def describe_method(spec: MethodSpec, target: Target) -> dict[str, Any]:
+    listing, problem = _Listing(spec, target), None
+    try:
+        check_loadable(spec, operators_for(target), why_missing)
+    except Error as error:
+        problem = {"code": error.code.name, "message": error.message}
+    stored = [value.data for value in spec.values if isinstance(value, TensorSpec) and value.data is not None]
+    return {
+        "name": spec.name,
+        "inputs": [listing.value(index) for index in spec.inputs],
+        "instructions": [listing.instruction(position) for position in range(len(spec.instructions))],
+        "outputs": [listing.value(index) for index in spec.outputs],
+        "arenas": [{"arena": arena, "bytes": size} for arena, size in enumerate(spec.arena_sizes) if arena],
+        "constant_bytes": sum({data.ctypes.data: data.nbytes for data in stored}.values()),
+        "problem": problem,
+    }
+
+
+class _Listing:
+    """Instructions are prepared in written order, since a label can depend on the arguments.
+
+    Only those on constants run: older compilers pass each quantization parameter through `aten::full`.
+    """
+
+    def __init__(self, spec: MethodSpec, target: Target) -> None:
+        self._spec, self._operators = spec, operators_for(target)
+        self._computed: dict[int, Any] = {}  # by value index: a small tensor's elements, or None if they are unknown
+        self._machine = None
+        with suppress(Error, MemoryError):
+            if not any(isinstance(value, UnsupportedValue) for value in spec.values):
+                self._machine = Machine(spec, Memory(spec, constant_storages(spec)), self._operators, target)
+
+    def instruction(self, position: int) -> dict[str, Any]:
+        instruction = self._spec.instructions[position]
+        described: dict[str, Any]
+        if isinstance(instruction, KernelCall):
+            described = {"kind": "call", "operator": instruction.operator, **self._call(position, instruction)}
+        elif isinstance(instruction, DelegateCall):
+            described = {"kind": "delegate", "backend": instruction.backend}
+        elif isinstance(instruction, JumpFalse):
+            described = {"kind": "jump", "unless": self.value(instruction.condition), "to": instruction.destination}
+        elif isinstance(instruction, Free):
+            described = {"kind": "free", "value": self.value(instruction.value)}
+        else:
+            self._computed[instruction.destination] = None
+            described = {
+                "kind": "move",
+                "from": self.value(instruction.source),
+                "to": self.value(instruction.destination),
+            }
+        return {"instruction": position, **described}
+
+    def value(self, index: int) -> Any:
+        value = self._spec.values[index]
+        if isinstance(value, TensorSpec):
+            return self._tensor(index, value)
+        if isinstance(value, ReferenceList):
+            return [None if item < 0 else self.value(item) for item in value.items]
+        if isinstance(value, UnsupportedValue) or index in self._computed:
+            return {"index": index}
+        return list(value.values) if isinstance(value, DoubleList | BoolList) else value
+
+    def _tensor(self, index: int, tensor: TensorSpec) -> dict[str, Any]:
+        constant = tensor.placement is None and (tensor.data is not None or tensor.external)
+        described = {"index": index, "dtype": tensor.dtype.name, "shape": list(tensor.shape)}
+        described |= {"dim_order": list(tensor.dim_order), "dynamic": bool(tensor.dynamism), "constant": constant}
+        described |= tensor.placement._asdict() if tensor.placement else {}
+        described |= {"name": tensor.name} if tensor.name else {}
+        elements = self._computed.get(index)
+        if constant and tensor.data is not None and tensor.nbytes <= _SHOWN_ELEMENTS * tensor.dtype.itemsize:
+            elements = tensor.logical(tensor.data)
+        return described | ({} if elements is None else {"values": elements.ravel().tolist()})
+
+    def _call(self, position: int, call: KernelCall) -> dict[str, Any]:
+        operator = self._operators.get(call.operator)
+        with suppress(Error):
+            if operator is not None:
+                return self._named_call(position, call, operator)
+        arguments = {str(number): self.value(index) for number, index in enumerate(call.args)}
+        return {"label": operator.label.value if operator else "missing", "arguments": arguments, "outputs": []}
+
+    def _named_call(self, position: int, call: KernelCall, operator: Operator) -> dict[str, Any]:
+        indices, arguments = operator.name_arguments(call.args), {}
+        written = [call.args[-1]] * operator.schema.returns_scalar
+        for parameter in (p for p in operator.schema.parameters if p.name in indices):
+            index, value = indices[parameter.name], self._spec.values[indices[parameter.name]]
+            if not parameter.is_output:
+                arguments[parameter.name] = self.value(index)
+                if parameter.kind == "ScalarType" and value is not None:
+                    arguments[parameter.name] = parameter.accept(value).name
+            if parameter.is_output or parameter.name == operator.mutates:
+                written += [i for i in value.items if i >= 0] if isinstance(value, ReferenceList) else [index]
+        self._computed.update(dict.fromkeys(written))
+        label = self._prepared_label(position, written) or operator.label.value
+        return {"label": label, "arguments": arguments, "outputs": [self.value(index) for index in written]}
+
+    def _prepared_label(self, position: int, written: list[int]) -> str | None:
+        if self._machine is None:
+            return None
+        self._machine.position = position
+        with suppress(Error):
+            prepared = self._machine.step(Operand.array)
+            assert prepared is not None
+            calls = prepared.context.calls
+            small = all(output.size <= _SHOWN_ELEMENTS for call in calls for output in call.outputs)
+            if calls and small and all(source.constant for call in calls for source in call.inputs):
+                run_prepared(self._machine, prepared)
+                self._computed.update(zip(written, snapshot(prepared.outputs), strict=False))
+            return prepared.context.label.value
+        return None
