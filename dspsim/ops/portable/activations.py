@@ -40,7 +40,7 @@ def gelu(ctx: KernelRuntimeContext, self: Tensor, approximate: str = "none", *, 
 
 def _gelu_by_tanh(ctx: KernelRuntimeContext, x: Term) -> Term:
     kappa = number(0.044715, FLOAT32).to(x.dtype)
-    tanh = ((x + kappa * (x * x * x)) * sqrt(2 / pi)).to(compute_type(x.dtype)).unary("tanh")
+    tanh = ((x + kappa * (x * x * x)) * sqrt(2 / pi)).unary("tanh")
     gate = (tanh + 1).to(FLOAT64) if is_old(ctx) else tanh.to(FLOAT64) + 1
     return (x.to(FLOAT64) * 0.5 * gate).to(x.dtype).where(x.compare("ne", -inf), 0)
 
@@ -97,6 +97,5 @@ def glu(ctx: KernelRuntimeContext, self: Tensor, dim: int = -1, *, out: Tensor) 
         exponential = (-gate.to(out.dtype)).unary("exp").to(FLOAT64)
         result = value.to(out.dtype) * (1 / (exponential + 1)).to(out.dtype)
     else:
-        compute = compute_type(self.dtype)
-        result = (value.to(compute) * gate.to(compute).unary("sigmoid")).to(self.dtype)
+        result = value * (1 / ((-gate).unary("exp") + 1))
     result.store(ctx, out.raw)

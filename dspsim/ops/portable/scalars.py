@@ -9,15 +9,15 @@ import numpy as np
 
 from dspsim.errors import ErrorCode
 from dspsim.ops.portable._promotion import is_old
-from dspsim.ops.registry import op
+from dspsim.ops.registry import Function, op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 
-Function = Callable[..., Any]
+Operation = Callable[..., Any]
 _LOWEST = -(2**63)
 
 
-def _primitive(name: str, **fixed: Function) -> Callable[[Function], Function]:
+def _primitive(name: str, **fixed: Operation) -> Callable[[Function], Function]:
     return op(f"executorch_prim::{name}", primitive=True, fixed=fixed)
 
 
@@ -47,7 +47,7 @@ def _check_divisible(ctx: KernelRuntimeContext, a: Scalar, b: Scalar) -> None:
 @_primitive("add.Scalar", function=operator.add)
 @_primitive("sub.Scalar", function=operator.sub)
 @_primitive("mul.Scalar", function=operator.mul)
-def arithmetic(ctx: KernelRuntimeContext, a: Scalar, b: Scalar, function: Function) -> Scalar:
+def arithmetic(ctx: KernelRuntimeContext, a: Scalar, b: Scalar, function: Operation) -> Scalar:
     return _wrapped(function(*_alike(ctx, a, b)))
 
 
@@ -95,7 +95,7 @@ def mod_int(ctx: KernelRuntimeContext, a: int, b: int) -> Scalar:
 
 @_primitive("sym_max.Scalar", function=max)
 @_primitive("sym_min.Scalar", function=min)
-def extreme(ctx: KernelRuntimeContext, a: Scalar, b: Scalar, function: Function) -> Scalar:
+def extreme(ctx: KernelRuntimeContext, a: Scalar, b: Scalar, function: Operation) -> Scalar:
     _check_kinds(ctx, (int,), a, b)
     return int(function(a, b))
 
@@ -105,14 +105,14 @@ def extreme(ctx: KernelRuntimeContext, a: Scalar, b: Scalar, function: Function)
 @_primitive("le.Scalar", function=operator.le)
 @_primitive("gt.Scalar", function=operator.gt)
 @_primitive("ge.Scalar", function=operator.ge)
-def compare(ctx: KernelRuntimeContext, a: Scalar, b: Scalar, function: Function) -> Scalar:
+def compare(ctx: KernelRuntimeContext, a: Scalar, b: Scalar, function: Operation) -> Scalar:
     return bool(function(a, b) if type(a) is type(b) is bool else function(*_alike(ctx, a, b)))
 
 
 @_primitive("ceil.Scalar", function=math.ceil)
 @_primitive("round.Scalar", function=round)
 @_primitive("trunc.Scalar", function=math.trunc)
-def to_integer(ctx: KernelRuntimeContext, a: Scalar, function: Function) -> Scalar:
+def to_integer(ctx: KernelRuntimeContext, a: Scalar, function: Operation) -> Scalar:
     """NaN and values out of range give the lowest int64, as on x86-64."""
     _check_kinds(ctx, (float,), a)
     return int(function(a)) if abs(a) < 2**63 else _LOWEST

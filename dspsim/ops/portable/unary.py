@@ -89,4 +89,5 @@ def logit(ctx: KernelRuntimeContext, self: Tensor, eps: float | None = None, *, 
         wide = x.to(FLOAT64)
         capped = number(1 - eps, x.dtype).where(wide.compare("gt", 1 - eps), x)
         x = number(eps, x.dtype).where(wide.compare("lt", eps), capped)
-    (x / (1 - x)).unary("log").store(ctx, out.raw)
+    odds = x / (1 - x)
+    (odds if is_old(ctx) else odds.to(FLOAT64)).unary("log").store(ctx, out.raw)  # 1.x finds only C's double `log`
