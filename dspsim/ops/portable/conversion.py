@@ -18,7 +18,8 @@ def _check_options(ctx: KernelRuntimeContext, non_blocking: bool, memory_format:
     ctx.check(memory_format in (None, CONTIGUOUS_FORMAT), f"memory_format must be None or 0, found {memory_format}")
 
 
-def _duplicate(ctx: KernelRuntimeContext, self: Tensor, out: Tensor) -> None:
+@op("aten::alias_copy.out", "aten::detach_copy.out", "aten::lift_fresh_copy.out")
+def duplicate(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     ctx.check_dtype(out, [self.dtype])
     ctx.check_same_dim_order(self, out)
     ctx.resize(out, self.shape, self.dtype)
@@ -28,7 +29,7 @@ def _duplicate(ctx: KernelRuntimeContext, self: Tensor, out: Tensor) -> None:
 @op("aten::clone.out")
 def clone(ctx: KernelRuntimeContext, self: Tensor, memory_format: int | None = None, *, out: Tensor) -> None:
     _check_options(ctx, False, memory_format)
-    _duplicate(ctx, self, out)
+    duplicate(ctx, self, out=out)
 
 
 @op("aten::_to_copy.out")
@@ -107,7 +108,7 @@ def native_dropout(
     ctx.check_dtype(out1, [BOOL])
     ctx.check_same_dim_order(input, out0, out1)
     ctx.resize(out1, input.shape, BOOL)
-    _duplicate(ctx, input, out0)
+    duplicate(ctx, input, out=out0)
     if p and train is not False:
         ctx.fail("dropout in training is random, so it has no bits to reproduce", ErrorCode.NotSupported)
     number(True, BOOL).store(ctx, out1.raw)
