@@ -10,6 +10,7 @@ from dspsim.formats.containers import is_json, read_container
 from dspsim.formats.files import PathLike, read_file
 from dspsim.formats.records import MethodSpec, ProgramSpec
 from dspsim.kernels._plan import MAX_THREADS
+from dspsim.kernels.isa import current_isa
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for, why_missing
 from dspsim.optimize import PASSES
@@ -42,6 +43,7 @@ class Program:
         """
         spec, chosen = self._method_spec(name), target_named(target)
         threads = thread_count(threads)
+        current_isa()  # refuses a DSPSIM_ISA that cannot be used
         operators = operators_for(chosen)
         check_loadable(spec, operators, why_missing)
         passes = PASSES if limits.environment_integer("DSPSIM_OPTIMIZE", 1) else ()

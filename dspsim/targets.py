@@ -1,22 +1,10 @@
 """One frozen record for each target: what differs between them, by name, and nothing else. Private."""
 
-from enum import IntEnum, StrEnum
+from enum import StrEnum
 from typing import NamedTuple
 
 from dspsim.errors import Error, ErrorCode
-
-
-class Rounding(IntEnum):
-    """How a scaled value v and a zero point z become an integer. The numbers are those of kernels/simd/numerics.h."""
-
-    HALF_EVEN_THEN_ZERO = 0  # z + nearbyint(v)
-    ZERO_THEN_HALF_AWAY = 1  # roundf(v + z)
-    HALF_AWAY_THEN_ZERO = 2  # z + roundf(v)
-    ZERO_THEN_HALF_EVEN = 3  # nearbyint(v + z)
-    # The rest scale an int32 sum by an integer multiplier and shift: see docs/arithmetic.md.
-    DOUBLE = 4
-    DOUBLE_NEGATED = 5
-    SINGLE = 6
+from dspsim.kernels.requantization import Rounding as Rounding
 
 
 class Label(StrEnum):

@@ -7,7 +7,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import dtype_of_code
+from dspsim.formats.dtypes import INT8, dtype_of_code
 from dspsim.formats.flatbuffer import Reader, Table
 from dspsim.formats.records import (
     BoolList,
@@ -167,4 +167,6 @@ class _Decoder:
         stored = self._item(buffers, index, "data buffer")
         if len(stored) < tensor.nbytes:
             raise self._reader.damaged(f"a tensor needs {tensor.nbytes} bytes of data, and {len(stored)} are stored")
+        if dtype == INT8 and len(shape) == 2 and len(stored) >= 2 * tensor.nbytes:
+            tensor = tensor._replace(following=np.frombuffer(stored, np.uint8, tensor.nbytes, tensor.nbytes))
         return tensor._replace(data=np.frombuffer(stored, np.uint8, tensor.nbytes))

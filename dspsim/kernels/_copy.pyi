@@ -7,3 +7,14 @@ class CopyStep(RowStep):
     def __init__(
         self, destination: Array, source: Array, itemsize: int, shape: Sequence[int], strides: Sequence[Sequence[int]]
     ) -> None: ...
+
+class TransposeStep(RowStep):
+    def __init__(
+        self,
+        destination: Array,
+        source: Array,
+        itemsize: int,
+        matrix: tuple[int, int, int, int],
+        shape: Sequence[int],
+        strides: Sequence[Sequence[int]],
+    ) -> None: ...

@@ -5,6 +5,10 @@ from libc.string cimport memmove
 
 from dspsim.kernels._step cimport RowStep
 
+
+cdef extern from "transpose.h" nogil:
+    void transpose(int, const uint8_t*, Py_ssize_t, uint8_t*, Py_ssize_t, Py_ssize_t, Py_ssize_t)
+
 ctypedef fused element:
     uint8_t
     uint16_t
@@ -53,4 +57,30 @@ cdef class CopyStep(RowStep):
             copy_row(<uint32_t*>destination, self.inner[0], <const uint32_t*>source, self.inner[1], count)
         else:
             copy_row(<uint64_t*>destination, self.inner[0], <const uint64_t*>source, self.inner[1], count)
+        return 0
+
+
+cdef class TransposeStep(RowStep):
+    """Walks over matrices whose rows are contiguous in the source and columns in the destination."""
+
+    cdef uint8_t[::1] destination
+    cdef const uint8_t[::1] source
+    cdef Py_ssize_t rows, columns, source_stride, destination_stride
+    cdef int itemsize
+
+    def __init__(self, uint8_t[::1] destination, const uint8_t[::1] source, int itemsize, matrix, shape, strides):
+        """`matrix` is the rows, the columns, and the strides of the source's rows and the destination's columns."""
+        self.destination, self.source, self.itemsize = destination, source, itemsize
+        self.rows, self.columns, self.source_stride, self.destination_stride = matrix
+        self.walk(shape, strides, self.rows * self.columns * itemsize / 4.0)
+        self.path = "transpose"
+
+    cdef int row(self, const Py_ssize_t* at, Py_ssize_t count, uint8_t* scratch) noexcept nogil:
+        cdef Py_ssize_t i, size = self.itemsize
+        for i in range(count):
+            transpose(
+                self.itemsize, &self.source[(at[1] + i * self.inner[1]) * size], self.source_stride * size,
+                &self.destination[(at[0] + i * self.inner[0]) * size], self.destination_stride * size,
+                self.rows, self.columns,
+            )
         return 0

@@ -1,9 +1,12 @@
 """Kernels that move elements without changing them."""
 
-from dspsim.kernels._copy import CopyStep
+from dspsim.kernels._copy import CopyStep, TransposeStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
+
+_VECTOR_BYTES = 16
+_STRIP_BYTES = 16384
 
 
 def copy_steps(destination: Operand, source: Operand) -> list[Step]:
@@ -11,7 +14,30 @@ def copy_steps(destination: Operand, source: Operand) -> list[Step]:
     if not destination.size:
         return []
     shape, strides = merge_dimensions([destination, source])
-    return [CopyStep(destination.bytes(), source.bytes(), source.dtype.itemsize, shape, strides)]
+    memory = destination.bytes(), source.bytes(), source.dtype.itemsize
+    to, of = strides
+    if to[-1] == 1 and of[-1] > 1 and 1 in of and memory[2] <= 4 and shape[of.index(1)] * memory[2] >= _VECTOR_BYTES:
+        return _transpose_steps(destination, source, shape, to, of)
+    return [CopyStep(*memory, shape, strides)]
+
+
+def _transpose_steps(
+    destination: Operand, source: Operand, shape: list[int], to: list[int], of: list[int]
+) -> list[Step]:
+    """In strips of columns, which threads can share. The last strip also takes the odd columns."""
+    across, size = of.index(1), source.dtype.itemsize
+    rows, row_stride = shape.pop(), of.pop()
+    columns, column_stride = shape.pop(across), to.pop(across)
+    del to[-1], of[across]
+    width = max(1, _STRIP_BYTES // (rows * 64)) * 64 // size
+    strips = max(columns // width - (columns % width > 0), 0)
+    steps: list[Step] = []
+    for first, count, span in ((0, strips, width), (strips * width, 1, columns - strips * width)):
+        if count and span:
+            memory = destination.bytes()[first * column_stride * size :], source.bytes()[first * size :]
+            walk = [*shape, count], [[*to, span * column_stride], [*of, span]]
+            steps.append(TransposeStep(*memory, size, (rows, span, row_stride, column_stride), *walk))
+    return steps
 
 
 class Copy(Kernel):

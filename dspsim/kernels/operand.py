@@ -22,12 +22,13 @@ def aligned_zeros(nbytes: int) -> Array:
 class Storage:
     """A block of bytes: an arena, a constant, or a temporary, whose `data` is None until its plan is bound."""
 
-    __slots__ = ("constant", "data", "derived", "nbytes")
+    __slots__ = ("constant", "data", "derived", "following", "nbytes")
 
     def __init__(self, nbytes: int, data: Array | None = None, constant: bool = False) -> None:
         self.nbytes = nbytes
         self.data = data
         self.constant = constant
+        self.following: Array | None = None  # see TensorSpec
         self.derived: dict[Hashable, Any] = {}  # what kernels made of a constant, such as packed weights
 
     @classmethod

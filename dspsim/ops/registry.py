@@ -17,6 +17,7 @@ def op(
     primitive: bool = False,
     mutates: str | None = None,
     libm: bool = False,
+    label: Label = Label.RECORDED,
 ) -> Callable[[Function], Function]:
     """Adds a row for each name. Stack it for rows that differ in their options, which `Operator` describes.
 
@@ -24,10 +25,10 @@ def op(
     """
 
     def register(function: Function) -> Function:
-        label = Label.APPROXIMATE if libm else Label.RECORDED
+        known = Label.APPROXIMATE if libm else label
         for name in names:
             assert name not in REGISTERED, name
-            REGISTERED[name] = Operator(name, function, boxed, fixed or {}, primitive, mutates, libm, label)
+            REGISTERED[name] = Operator(name, function, boxed, fixed or {}, primitive, mutates, libm, known)
         return function
 
     return register

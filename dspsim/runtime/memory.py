@@ -22,6 +22,8 @@ def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
             if key not in shared:
                 data = value.data.copy() if address % value.dtype.itemsize else value.data
                 shared[key] = Storage(value.nbytes, data, constant=True)
+            if value.following is not None:
+                shared[key].following = value.following
             storages[index] = shared[key]
     return storages
 

@@ -1,0 +1,18 @@
+from dspsim.formats.dtypes import Array
+from dspsim.kernels._isa import Epilogue, InstructionSet
+from dspsim.kernels._step import Step
+from dspsim.kernels.operand import Operand
+
+class LayerNormStep(Step):
+    def __init__(
+        self,
+        isa: InstructionSet,
+        out: Array,
+        source: Operand,
+        weight: Array,
+        bias: Array,
+        scale: float,
+        zero: int,
+        eps: float,
+        epilogue: Epilogue,
+    ) -> None: ...

@@ -1,0 +1,23 @@
+from dspsim.formats.dtypes import Array
+from dspsim.kernels._isa import InstructionSet
+from dspsim.kernels._step import Step
+from dspsim.kernels.encoding import Encoding
+from dspsim.kernels.operand import Operand
+
+class PackStep(Step):
+    def __init__(
+        self,
+        isa: InstructionSet,
+        weights: Operand,
+        starts: Array,
+        bias: Array,
+        encoding: Encoding,
+        run: int,
+        panels: Array,
+        terms: Array,
+    ) -> None: ...
+
+class DepthwisePackStep(Step):
+    def __init__(self, weights: Operand, bias: Array, zero: int, packed: Array, terms: Array) -> None: ...
+
+def signed_sums(weights: Array, zero: int, sums: Array) -> None: ...

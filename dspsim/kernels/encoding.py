@@ -1,0 +1,63 @@
+"""How a product's two operands are staged for the micro-kernels: the input as rows, the weights as columns."""
+
+from typing import NamedTuple
+
+from dspsim.formats.dtypes import DType
+from dspsim.kernels._isa import FORMATS
+
+
+class Encoding(NamedTuple):
+    """Staging subtracts an offset. The rest of each zero point is taken off the sums afterwards, modulo 2^32.
+
+    A row's rest is also the staged value of its padding. A column's rest needs each row's sum, which only a
+    kernel of one tap has.
+    """
+
+    name: str  # a key of FORMATS
+    row_offset: int = 0
+    column_offset: int = 0
+    row_rest: int = 0
+    column_rest: int = 0
+
+    @property
+    def format(self) -> int:
+        return FORMATS[self.name]
+
+    @property
+    def itemsize(self) -> int:
+        return {"narrow": 1, "wide": 2, "ordered": 4}[self.name]
+
+
+def integer_range(dtype: DType) -> tuple[int, int]:
+    low = -(1 << 8 * dtype.itemsize - 1) if dtype.kind == "i" else 0
+    return low, low + (1 << 8 * dtype.itemsize) - 1
+
+
+def wrapped(value: int, dtype: DType) -> int:
+    """As C narrows an integer."""
+    low, high = integer_range(dtype)
+    return (value - low) % (high - low + 1) + low
+
+
+def fits_int16(dtype: DType, zero: int) -> bool:
+    low, high = integer_range(dtype)
+    return low - zero >= -(2**15) and high - zero < 2**15
+
+
+def integer_encoding(
+    narrow: DType | None, dtypes: tuple[DType, DType], zeros: tuple[int, int], padded: bool, one_tap: bool
+) -> Encoding | None:
+    """The fastest that gives exact sums, if any. `narrow` is the instruction set's type for 8-bit rows."""
+    (row_low, row_high), (column_low, _) = integer_range(dtypes[0]), integer_range(dtypes[1])
+    if narrow is not None and dtypes[0].itemsize == dtypes[1].itemsize == 1:
+        encoding = _with_offsets("narrow", (row_low - integer_range(narrow)[0], column_low + 128), zeros)
+        if (one_tap or not encoding.column_rest) and (not padded or row_low <= zeros[0] <= row_high):
+            return encoding
+    row, column = (zero * fits_int16(dtype, zero) for dtype, zero in zip(dtypes, zeros, strict=True))
+    encoding = _with_offsets("wide", (row, column), zeros)
+    return encoding if (one_tap or not encoding.column_rest) and not (padded and encoding.row_rest) else None
+
+
+def _with_offsets(name: str, offsets: tuple[int, int], zeros: tuple[int, int]) -> Encoding:
+    rests = ((zero - offset + 2**31) % 2**32 - 2**31 for zero, offset in zip(zeros, offsets, strict=True))
+    return Encoding(name, *offsets, *rests)

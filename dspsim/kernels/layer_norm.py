@@ -1,0 +1,23 @@
+"""The kernel of quantized layer norm."""
+
+from dspsim.kernels._layer_norm import LayerNormStep
+from dspsim.kernels._step import Step
+from dspsim.kernels.isa import current_isa
+from dspsim.kernels.kernel import Operands
+from dspsim.kernels.requantization import Requantizing
+
+
+class QuantizedLayerNorm(Requantizing):
+    """Of 8-bit rows [count, length], with a float32 weight and bias [length]."""
+
+    scale: float
+    zero_point: int
+    eps: float
+
+    def operations(self, inputs: Operands, outputs: Operands) -> int:
+        return 8 * outputs[0].size
+
+    def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
+        (source, weight, bias), out = inputs, outputs[0]
+        parameters = (self.scale, self.zero_point, self.eps, self.epilogue(out.dtype, True))
+        return [LayerNormStep(current_isa(), out.bytes(), source, weight.flat(), bias.flat(), *parameters)]

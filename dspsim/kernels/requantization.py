@@ -1,0 +1,92 @@
+"""The last step of every quantized kernel: from a sum or a float to an integer of the output's type."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from dspsim.errors import Error, ErrorCode
+from dspsim.formats.dtypes import FLOAT32, INT32, Array, DType
+from dspsim.kernels._isa import Epilogue
+from dspsim.kernels.kernel import Kernel
+
+MAX_SHIFT = 31
+_PADDING = 64  # elements that the widest vector code reads past the last channel
+
+
+class Rounding(IntEnum):
+    """How a scaled value v and a zero point z become an integer. The numbers are those of simd/numerics.h."""
+
+    HALF_EVEN_THEN_ZERO = 0  # z + nearbyint(v)
+    ZERO_THEN_HALF_AWAY = 1  # roundf(v + z)
+    HALF_AWAY_THEN_ZERO = 2  # z + roundf(v)
+    ZERO_THEN_HALF_EVEN = 3  # nearbyint(v + z)
+    # The rest scale an int32 sum by an integer multiplier and shift: see docs/arithmetic.md.
+    DOUBLE = 4
+    DOUBLE_NEGATED = 5
+    SINGLE = 6
+
+
+class Table(NamedTuple):
+    """A function of an 8-bit value of type `dtype`. The entries are indexed by the value's byte."""
+
+    dtype: DType
+    entries: Array
+
+
+class Requantization(NamedTuple):
+    """Float roundings take (value * prescale) * scale in float32, and integer roundings the multiplier and shift.
+
+    An array has an element for each output channel.
+    """
+
+    rounding: Rounding
+    scale: float | Array
+    zero_point: int
+    multiplier: int | Array = 0
+    shift: int | Array = 0
+    prescale: float = 1.0
+    table: Table | None = None  # with 8-bit entries: the optimiser puts the pointwise calls that follow here
+
+    @property
+    def per_channel(self) -> bool:
+        return any(isinstance(part, np.ndarray) and part.size > 1 for part in (self.scale, self.multiplier, self.shift))
+
+    def epilogue(self, dtype: DType, floats: bool, largest: float = np.inf) -> Epilogue:
+        """For float32 or int32 values of at most the magnitude `largest`, and an output of type `dtype`."""
+        dtype = self.table.dtype if self.table else dtype
+        channels = max(np.size(self.scale), np.size(self.multiplier), np.size(self.shift))
+        with np.errstate(all="ignore"):
+            prescale, scales = float(np.float32(self.prescale)), _for_channels(self.scale, FLOAT32, channels)
+        scalar = abs(self.zero_point) >= 2**14 and not (dtype.itemsize == 2 and abs(self.zero_point) <= 2**17)
+        if self.rounding >= Rounding.DOUBLE:
+            if floats:
+                raise Error(ErrorCode.InvalidArgument, f"the rounding {self.rounding.name} needs integer sums")
+            if np.min(self.shift) < -MAX_SHIFT or np.max(self.shift) > MAX_SHIFT:
+                raise Error(ErrorCode.InvalidArgument, f"the shift must be from {-MAX_SHIFT} to {MAX_SHIFT}")
+            multipliers, shifts = (_for_channels(part, INT32, channels) for part in (self.multiplier, self.shift))
+            scalar = scalar or bool(multipliers.min() == -(2**31)) or (dtype == INT32 and self.zero_point != 0)
+        else:
+            multipliers = shifts = np.zeros(len(scales), INT32)
+            scalar = scalar or dtype == INT32
+        prescaled = (largest if floats else min(largest, 2.0**31)) * abs(prescale)
+        bounded = prescaled < 2.0**120 and prescaled * float(abs(scales).max()) < 0.99 * 2**31
+        table = self.table.entries.view(np.uint8) if self.table else None
+        arrays = (scales, multipliers, shifts)
+        return Epilogue(self.rounding, dtype, self.zero_point, prescale, *arrays, bounded, scalar, table)
+
+
+def _for_channels(values: float | Array, dtype: DType, channels: int) -> Array:
+    result = np.zeros(channels + _PADDING * (channels > 1), dtype)
+    result[:channels] = values
+    return result
+
+
+class Requantizing(Kernel):
+    """A kernel with one output, which its `requantization` makes. Without one it gives the sums or floats."""
+
+    requantization: Requantization | None
+
+    def epilogue(self, dtype: DType, floats: bool, largest: float = np.inf) -> Epilogue:
+        assert self.requantization is not None
+        return self.requantization.epilogue(dtype, floats, largest)

@@ -1,0 +1,81 @@
+/* The primitives of portable.c for AVX2. It has no NARROW format, because its 8-bit multiply-add saturates. */
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define NAME "avx2"
+#define TABLE isa_avx2
+#define LANES 8
+#define PANEL_VECTORS 2
+#define TARGET __attribute__((target("avx2")))
+#include "vectors.h"
+
+#define X(value) ((__m256i)(value))
+
+/* In assembly because a tile needs all 16 registers, and compilers that may reorder these spill some. */
+INLINE Ints dot_shorts(Ints sums, Ints a, Ints b) {
+    Ints products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
+    return sums;
+}
+
+INLINE Ints widen(int type, const void *from) {
+    return type == INT8     ? (Ints)_mm256_cvtepi8_epi32(_mm_loadl_epi64(from))
+           : type == UINT8  ? (Ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from))
+           : type == INT16  ? (Ints)_mm256_cvtepi16_epi32(_mm_loadu_si128(from))
+           : type == UINT16 ? (Ints)_mm256_cvtepu16_epi32(_mm_loadu_si128(from))
+                            : load(from);
+}
+
+INLINE Shorts widen_to_shorts(int type, const void *from) {
+    __m128i bytes = _mm_loadu_si128(from);
+    return (Shorts)(type == INT8 ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes));
+}
+
+INLINE Shorts narrow_to_shorts(Ints a, Ints b) {
+    return (Shorts)_mm256_permute4x64_epi64(_mm256_packs_epi32(X(a), X(b)), 0xD8);
+}
+
+INLINE Bytes narrow_to_bytes(const Ints values[4], int16_t zero) {
+    __m256i low = _mm256_adds_epi16(_mm256_packs_epi32(X(values[0]), X(values[1])), _mm256_set1_epi16(zero));
+    __m256i high = _mm256_adds_epi16(_mm256_packs_epi32(X(values[2]), X(values[3])), _mm256_set1_epi16(zero));
+    return (Bytes)_mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+INLINE Floats clamp_floats(Floats value, Floats low, Floats high) {
+    return _mm256_min_ps(_mm256_max_ps(value, low), high);
+}
+
+INLINE Ints round_to_even(Floats value) { return (Ints)_mm256_cvtps_epi32(value); }
+
+INLINE Ints multiply_high(Ints a, Ints b, Ints nudge) {
+    __m256i even = _mm256_mul_epi32(X(a), X(b));
+    __m256i odd = _mm256_mul_epi32(_mm256_shuffle_epi32(X(a), 0xF5), _mm256_shuffle_epi32(X(b), 0xF5));
+    even = _mm256_add_epi64(even, _mm256_blend_epi32(X(nudge), _mm256_setzero_si256(), 0xAA));
+    odd = _mm256_add_epi64(odd, _mm256_srli_epi64(X(nudge), 32));
+    return (Ints)_mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xAA);
+}
+
+INLINE void zip(Shorts a, Shorts b, Ints pairs[2]) {
+    pairs[0] = (Ints)_mm256_unpacklo_epi16(X(a), X(b));
+    pairs[1] = (Ints)_mm256_unpackhi_epi16(X(a), X(b));
+}
+
+INLINE void unzip(Ints pairs[2]) {
+    __m256i low = X(pairs[0]), high = X(pairs[1]);
+    pairs[0] = (Ints)_mm256_permute2x128_si256(low, high, 0x20);
+    pairs[1] = (Ints)_mm256_permute2x128_si256(low, high, 0x31);
+}
+
+INLINE Bytes shuffle(const uint8_t entries[16], Bytes indices) {
+    return (Bytes)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)entries)), X(indices));
+}
+
+INLINE Bytes subtract_to_zero(Bytes a, uint8_t b) { return (Bytes)_mm256_subs_epu8(X(a), _mm256_set1_epi8((char)b)); }
+
+INLINE Bytes choose_by_top_bit(Bytes selector, Bytes where_set, Bytes elsewhere) {
+    return (Bytes)_mm256_blendv_epi8(X(elsewhere), X(where_set), X(selector));
+}
+
+#include "shuffle_look_up.h"
+#include "table.h"
+#endif

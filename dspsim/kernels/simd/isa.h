@@ -1,0 +1,110 @@
+/* The micro-kernels, as one table for each instruction set. Every table gives the same bits. */
+#ifndef DSPSIM_ISA_H
+#define DSPSIM_ISA_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { INT8, UINT8, INT16, UINT16, INT32, FLOAT32 };
+
+/* How a product's operands are staged. Each packs a 4-byte "unit" that one instruction multiplies and adds. */
+enum {
+    NARROW, /* four bytes; wrapping int32 sums */
+    WIDE,   /* two int16; wrapping int32 sums */
+    ORDERED /* one float32; each product is rounded and added in turn */
+};
+
+enum { TILE_ROWS = 6, SLACK = 256 /* bytes that a micro-kernel may read or write past the end of a scratch buffer */ };
+
+/* A function of a byte. `steps` is the same function as the x86 shuffles take it, filled in by prepare_table. */
+typedef struct {
+    uint8_t entries[256];
+    uint8_t steps[16][16];
+    int pieces;
+    uint8_t flip, start;
+} Table;
+
+typedef struct {
+    int rounding, type;
+    int32_t zero;
+    float prescale;             /* float roundings take (value * prescale) * scale */
+    const float *scales;
+    const int32_t *multipliers; /* integer roundings take these two instead */
+    const int32_t *shifts;
+    int per_channel;            /* whether those arrays have more than element 0 */
+    int bounded;                /* a promise that every scaled value is finite and within int32 */
+    int scalar;                 /* the parameters are outside what the vector code covers */
+    const Table *table;         /* applied to 8-bit results, or NULL */
+} Requantizer;
+
+/* sums[row][column] = column_terms[column] + row_terms[row] + the dot product of a row and a column.
+   Unit u of a row lies at staged + row_offsets[row] + unit_offsets[u], which makes a convolution a product too. */
+typedef struct {
+    const uint8_t *staged;
+    const uint32_t *row_offsets, *unit_offsets;
+    const uint8_t *panels; /* [panel][unit][column]; the last panel is narrower if fewer vectors hold its columns */
+    const int32_t *column_terms, *row_terms; /* row_terms may be NULL */
+    int32_t *sums;
+    ptrdiff_t rows, columns, units;
+} Product;
+
+/* sums[line][i] = bias[i % period] + the sum over t of staged[line * line_stride + taps[t] + i] * weights[t][i % period].
+   `period` is a multiple of 2 * lanes, and the number of taps is even. */
+typedef struct {
+    const int16_t *staged, *weights;
+    const uint32_t *taps;
+    const int32_t *bias;
+    int32_t *sums;
+    ptrdiff_t lines, line_stride, length, period, tap_count;
+} Depthwise;
+
+/* A run of quantized values: scale * (value - zero). */
+typedef struct {
+    const void *data;
+    int type;
+    int32_t zero;
+    float scale;
+} Quantized;
+
+typedef struct {
+    const char *name;
+    int lanes, panel_columns;
+    int narrow_type; /* of the rows in the NARROW format, whose columns are int8; -1 without that format */
+    void (*multiply)(int format, const Product *);
+    void (*depthwise)(const Depthwise *);
+    /* Writes source - offset in the format's element type: `runs` runs of `count` elements. Strides are in bytes. */
+    void (*stage)(int format, int type, int32_t offset, const uint8_t *source, ptrdiff_t source_stride,
+                  uint8_t *staged, ptrdiff_t staged_stride, ptrdiff_t runs, ptrdiff_t count);
+    /* The sum of `count` staged integers, which belong to a row or, if `column`, to a column. */
+    int32_t (*sum_staged)(int format, int column, const uint8_t *staged, ptrdiff_t count);
+    /* `values` are int32, or float32 if `floats`. The first has the parameters of `channel`. */
+    void (*requantize)(const Requantizer *, const void *values, int floats, void *out, ptrdiff_t count, ptrdiff_t channel);
+    void (*dequantize)(const Quantized *, float *out, ptrdiff_t count);
+    /* The sum or product of two runs of one 8-bit type. */
+    void (*combine)(const Quantized *, const Quantized *, int multiply, float *out, ptrdiff_t count);
+    /* The sum of an 8-bit run's stored values, then of their squares. */
+    void (*moments)(const Quantized *, ptrdiff_t count, int32_t moments[2]);
+    void (*normalize)(float *values, float mean, float factor, const float *weight, const float *bias, ptrdiff_t count);
+    void (*divide)(float *values, float divisor, ptrdiff_t count);
+    /* `in` and `out` are the same or disjoint. */
+    void (*look_up)(const Table *, const uint8_t *in, uint8_t *out, ptrdiff_t count);
+} Isa;
+
+/* The tables that this CPU can run, from the slowest to the fastest; NULL past the last. */
+const Isa *supported_isa(int index);
+
+/* `flip` is 0x80 if the bytes that index the table are signed, and otherwise 0. */
+static inline void prepare_table(Table *table, const uint8_t entries[256], uint8_t flip) {
+    int start = 0;
+    for (int i = 0; i < 256; i++) table->entries[i] = entries[i];
+    while (start < 255 && entries[(start + 1) ^ flip] == entries[flip]) start++; /* a ReLU's first half is flat */
+    table->flip = flip;
+    table->start = (uint8_t)start;
+    table->pieces = (255 - start) / 16 + 1;
+    for (int i = 0; i < 256; i++) {
+        uint8_t before = i % 128 < 16 ? 0 : entries[((start + i - 16) & 255) ^ flip];
+        table->steps[i / 16][i % 16] = entries[((start + i) & 255) ^ flip] ^ before;
+    }
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* The one matrix product: see Product in isa.h. */
+
+enum { PANEL_COLUMNS = PANEL_VECTORS * LANES };
+
+INLINE Ints accumulate(int format, Ints sums, Ints a, Ints b) {
+    if (format == ORDERED) return (Ints)((Floats)sums + (Floats)a * (Floats)b);
+    return format == WIDE ? dot_shorts(sums, a, b) : dot_bytes(sums, a, b);
+}
+
+/* `format`, `rows` and `vectors` are constants where this is inlined, so that the sums stay in registers. */
+INLINE void multiply_tile(int format, int rows, int vectors, const Product *p, ptrdiff_t row, ptrdiff_t column) {
+    Ints sums[TILE_ROWS][PANEL_VECTORS], b[PANEL_VECTORS];
+    const uint8_t *a[TILE_ROWS], *panel = p->panels + column * p->units * 4;
+    UNROLLED for (int r = 0; r < rows; r++) {
+        a[r] = p->staged + p->row_offsets[row + r];
+        __asm__("" : "+r"(a[r])); /* or compilers add `staged` again for each unit */
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = load(p->column_terms + column + v * LANES);
+    }
+    const uint32_t *offset = p->unit_offsets, *end = offset + p->units;
+    _Pragma("GCC unroll 2") for (; offset != end; offset++, panel += vectors * BYTES) {
+        size_t at = *offset;
+        UNROLLED for (int v = 0; v < vectors; v++) b[v] = load(panel + v * BYTES);
+        UNROLLED for (int r = 0; r < rows; r++) {
+            Ints unit = broadcast_unit(a[r] + at);
+            UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = accumulate(format, sums[r][v], unit, b[v]);
+        }
+    }
+    if (format != ORDERED && p->row_terms) {
+        UNROLLED for (int r = 0; r < rows; r++) {
+            UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += p->row_terms[row + r];
+        }
+    }
+    ptrdiff_t columns = p->columns;
+    int32_t *out = p->sums + row * columns + column;
+    UNROLLED for (int r = 0; r < rows; r++, out += columns) {
+        UNROLLED for (int v = 0; v < vectors; v++) store(out + v * LANES, sums[r][v]);
+    }
+}
+
+INLINE void multiply_panel(int format, int vectors, const Product *p, ptrdiff_t column) {
+    ptrdiff_t row = 0, rows = p->rows;
+    for (; row + TILE_ROWS <= rows; row += TILE_ROWS) multiply_tile(format, TILE_ROWS, vectors, p, row, column);
+    if (row + 4 <= rows) multiply_tile(format, 4, vectors, p, row, column), row += 4;
+    if (row + 2 <= rows) multiply_tile(format, 2, vectors, p, row, column), row += 2;
+    if (row < rows) multiply_tile(format, 1, vectors, p, row, column);
+}
+
+/* The last panel goes first: its whole vectors may run on into the next row, which the other panels then write. */
+INLINE void multiply_as(int format, const Product *p) {
+    for (ptrdiff_t column = (p->columns - 1) / PANEL_COLUMNS * PANEL_COLUMNS; column >= 0; column -= PANEL_COLUMNS) {
+        ptrdiff_t vectors = (p->columns - column + LANES - 1) / LANES;
+        if (vectors >= PANEL_VECTORS) multiply_panel(format, PANEL_VECTORS, p, column);
+        else if (vectors == 1) multiply_panel(format, 1, p, column);
+#if PANEL_VECTORS == 4
+        else if (vectors == 2) multiply_panel(format, 2, p, column);
+        else multiply_panel(format, 3, p, column);
+#endif
+    }
+}
+
+KERNEL void multiply_narrow(const Product *p) { multiply_as(NARROW, p); }
+KERNEL void multiply_wide(const Product *p) { multiply_as(WIDE, p); }
+KERNEL void multiply_ordered(const Product *p) { multiply_as(ORDERED, p); }
+
+static void multiply(int format, const Product *p) {
+    if (NARROW_TYPE >= 0 && format == NARROW) multiply_narrow(p);
+    else if (format == WIDE) multiply_wide(p);
+    else multiply_ordered(p);
+}

@@ -1,0 +1,29 @@
+/* Compiles the micro-kernels over the primitives of the including file, and names their table. */
+#ifndef NARROW_TYPE
+#define NARROW_TYPE -1
+#define dot_bytes(sums, a, b) (sums)
+#endif
+
+#include "multiply.h"
+#include "depthwise.h"
+#include "stage.h"
+#include "requantize.h"
+#include "float_rows.h"
+
+const Isa TABLE = {
+    .name = NAME,
+    .lanes = LANES,
+    .panel_columns = PANEL_COLUMNS,
+    .narrow_type = NARROW_TYPE,
+    .multiply = multiply,
+    .depthwise = depthwise,
+    .stage = stage,
+    .sum_staged = sum_staged,
+    .requantize = requantize,
+    .dequantize = dequantize,
+    .combine = combine,
+    .moments = moments,
+    .normalize = normalize,
+    .divide = divide,
+    .look_up = look_up,
+};

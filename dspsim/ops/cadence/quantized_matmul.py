@@ -1,0 +1,132 @@
+"""Quantized matmul, linear and fully connected."""
+
+from math import prod
+from typing import Literal
+
+import numpy as np
+
+from dspsim.formats.dtypes import INT8, INT16, INT32, UINT8, DType
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.products import IntegerProduct, as_product, zero_bias
+from dspsim.ops.cadence._quantized import BYTES, by_multiplier, check_product_types, first_elements, int32, read_first
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+
+_ALL_TYPES = (*BYTES, INT16)
+
+
+@op("cadence::quantized_matmul.out", fixed={"types": _ALL_TYPES})
+@op("cadence::quantized_matmul_asym8sxasym8s_asym8s.out", fixed={"types": (INT8,)})
+@op("cadence::quantized_matmul_asym8uxasym8u_asym8u.out", fixed={"types": (UINT8,)})
+def quantized_matmul(
+    ctx: KernelRuntimeContext,
+    X: Tensor,
+    X_zero_point: int,
+    Y: Tensor,
+    Y_zero_point: int,
+    bias: Tensor | None,
+    out_multiplier: int,
+    out_shift: int,
+    out_zero_point: int,
+    transposed: bool = False,
+    *,
+    out: Tensor,
+    types: tuple[DType, ...],
+) -> None:
+    check_product_types(ctx, X, Y, types)
+    ctx.check(X.rank >= 2 and Y.rank >= 2, f"X and Y must have at least two dimensions, found {X} and {Y}")
+    *batch, rows, depth = X.shape
+    columns, y_depth = Y.shape[-2:] if transposed else Y.shape[:-3:-1]
+    ctx.check(y_depth == depth, f"X, {X}, and Y, {Y}{', transposed,' * transposed} differ in the summed dimension")
+    ctx.check(prod(Y.shape[:-2]) >= prod(batch), f"batches do not broadcast: X is {X} and Y is {Y}")
+    if Y.shape[:-2] != tuple(batch) and prod(Y.shape[:-2]) > prod(batch):
+        ctx.remark("ignored-batches", f"batches do not broadcast: only the first {prod(batch)} of Y, {Y}, are used")
+    if bias is not None and bias.size and bias.raw.constant and bias.raw.bytes().any():
+        ctx.remark("ignored-bias", "the bias is not zero, and upstream's kernel ignores it")
+    result = ctx.expect(out, (*batch, rows, columns), X.dtype).reshape((prod(batch), rows, columns))
+    matrices = Y.raw.reshape((prod(Y.shape[:-2]), *Y.shape[-2:])).narrow(0, 0, prod(batch))
+    requantization = by_multiplier(ctx, out_multiplier, out_shift, out_zero_point)
+    operands = X.raw.reshape((prod(batch), rows, depth)), matrices if transposed else matrices.permute([0, 2, 1])
+    kernel = IntegerProduct(requantization, int32(X_zero_point), int32(Y_zero_point))
+    ctx.emit(kernel, *as_product(*operands, zero_bias(INT32, columns), result))
+
+
+def _misread_as_int16(ctx: KernelRuntimeContext, weight: Tensor) -> Operand:
+    """fully_connected has no case for int8 weights under int16, and reads on into the file's next constants."""
+    cause = f"upstream's kernel reads weight, {weight}, as int16 and so past its end; export at opt_level 1"
+    storage = weight.raw.storage
+    if storage.following is None or storage.nbytes != weight.nbytes:
+        ctx.fail(cause)
+    ctx.remark("out-of-bounds-read", cause)
+    return Operand.of(np.concatenate([storage.data, storage.following]).view(INT16).reshape(weight.shape))
+
+
+def _linear(ctx: KernelRuntimeContext, kernel: IntegerProduct, tensors: list[Tensor], fully_connected: bool) -> None:
+    src, weight, bias, out = tensors
+    ctx.check(src.shape[-1:] == weight.shape[1:], f"the last dimensions of src, {src}, and weight, {weight}, differ")
+    (columns, depth), rows = weight.shape, prod(src.shape[:-1])
+    start = first_elements(ctx, bias, INT32, columns)
+    result = ctx.expect(out, (*src.shape[:-1], columns), src.dtype).reshape((rows, columns))
+    weights = _misread_as_int16(ctx, weight) if fully_connected and weight.dtype != src.dtype else weight.raw
+    ctx.emit(kernel, *as_product(src.raw.reshape((rows, depth)), weights, start, result))
+
+
+def quantized_linear_per_tensor(
+    ctx: KernelRuntimeContext,
+    src: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    src_zero_point: int,
+    weight_zero_point: int,
+    out_multiplier: int,
+    out_shift: int,
+    out_zero_point: int,
+    offset: Tensor | None = None,
+    *,
+    out: Tensor,
+    types: tuple[DType, ...],
+    fully_connected: bool,
+) -> None:
+    check_product_types(ctx, src, weight, types)
+    ctx.check_rank(weight, 2)
+    requantization = by_multiplier(ctx, out_multiplier, out_shift, out_zero_point)
+    kernel = IntegerProduct(requantization, int32(src_zero_point), int32(weight_zero_point))
+    _linear(ctx, kernel, [src, weight, bias, out], fully_connected)
+
+
+for _suffix, _types in (("", _ALL_TYPES), ("_asym8sxasym8s_asym8s", (INT8,)), ("_asym8uxasym8u_asym8u", (UINT8,))):
+    for _name in ("linear", "fully_connected"):
+        _fixed = {"types": _types, "fully_connected": _name != "linear"}
+        op(f"cadence::quantized_{_name}{_suffix}.per_tensor_out", fixed=_fixed)(quantized_linear_per_tensor)
+
+
+@op("cadence::quantized_linear.out", fixed={"fully_connected": False})
+@op("cadence::quantized_fully_connected.out", fixed={"fully_connected": True})
+def quantized_linear(
+    ctx: KernelRuntimeContext,
+    src: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    src_zero_point: int,
+    weight_zero_point: Tensor,
+    out_multiplier: Tensor,
+    out_shift: Tensor,
+    out_zero_point: int,
+    offset: Tensor | None = None,
+    *,
+    out: Tensor,
+    fully_connected: bool,
+) -> None:
+    """Per channel if the multiplier has several elements. ExecuTorch 0.5's linear sums in float32."""
+    check_product_types(ctx, src, weight)
+    ctx.check_rank(weight, 2)
+    old = ctx.target.release < (1, 0)
+    ctx.check(out_multiplier.size == 1 or not old, f"ExecuTorch 0.5 takes one out_multiplier, found {out_multiplier}")
+    count = 1 if out_multiplier.size == 1 else max(weight.shape[0], 1)
+    scaling = [read_first(ctx, tensor, INT32, count) for tensor in (out_multiplier, out_shift)]
+    multiplier, shift = scaling if count > 1 else (part.item() for part in scaling)
+    zero_points = int32(src_zero_point), read_first(ctx, weight_zero_point, INT32).item()
+    float_sum: Literal["channels last"] | None = "channels last" if old and not fully_connected else None
+    kernel = IntegerProduct(by_multiplier(ctx, multiplier, shift, out_zero_point), *zero_points, float_sum=float_sum)
+    _linear(ctx, kernel, [src, weight, bias, out], fully_connected)

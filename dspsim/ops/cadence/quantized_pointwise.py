@@ -1,0 +1,115 @@
+"""Quantized relu, add and mul."""
+
+import numpy as np
+
+from dspsim.formats.dtypes import INT8, INT32, UINT8, DType
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.quantizers import Combine, Relu
+from dspsim.ops.cadence._quantized import (
+    BYTES,
+    Float,
+    Int,
+    by_multiplier,
+    by_scale,
+    float32,
+    int32,
+    inverse,
+    read_first,
+)
+from dspsim.ops.portable._elementwise import broadcast_shape
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.schema import Scalar
+from dspsim.runtime.tensor import Tensor
+
+
+@op("cadence::quantized_relu.per_tensor_out", fixed={"types": BYTES})
+@op("cadence::quantized_relu_asym8s_asym8s.per_tensor_out", fixed={"types": (INT8,)})
+@op("cadence::quantized_relu_asym8u_asym8u.per_tensor_out", fixed={"types": (UINT8,)})
+def quantized_relu_per_tensor(
+    ctx: KernelRuntimeContext,
+    X: Tensor,
+    X_zero_point: int,
+    out_zero_point: int,
+    out_multiplier: int,
+    out_shift: int,
+    *,
+    out: Tensor,
+    types: tuple[DType, ...],
+) -> None:
+    ctx.check_dtype(X, types)
+    kernel = Relu(by_multiplier(ctx, out_multiplier, out_shift, out_zero_point), X_zero_point)
+    ctx.emit(kernel, [X.raw], [ctx.expect(out, X.shape, X.dtype)])
+
+
+@op("cadence::quantized_relu.out", "cadence::quantized_relu_per_tensor.out")
+def quantized_relu(
+    ctx: KernelRuntimeContext,
+    X: Tensor,
+    X_zero_point: Tensor,
+    out_zero_point: int,
+    out_multiplier: Tensor,
+    out_shift: Tensor,
+    *,
+    out: Tensor,
+) -> None:
+    """This overload reads the zero point in the input's type, and narrows the difference to it."""
+    ctx.check_dtype(X, BYTES)
+    zero_point = read_first(ctx, X_zero_point, X.dtype).item()
+    multiplier, shift = (read_first(ctx, tensor, INT32).item() for tensor in (out_multiplier, out_shift))
+    if X.dtype == INT8 and zero_point < 0:
+        ctx.remark("wrapping-relu", f"X - X_zero_point is narrowed to int8, so values above {127 + zero_point} wrap")
+    kernel = Relu(by_multiplier(ctx, multiplier, shift, out_zero_point), zero_point, wraps=True)
+    ctx.emit(kernel, [X.raw], [ctx.expect(out, X.shape, X.dtype)])
+
+
+@op("cadence::quantized_add.per_tensor_out", fixed={"multiply": False, "types": BYTES})
+@op("cadence::quantized_add.out", boxed=True, fixed={"multiply": False, "types": BYTES})
+@op("cadence::quantized_add_asym8sxasym8s_asym8s.per_tensor_out", fixed={"multiply": False, "types": (INT8,)})
+@op("cadence::quantized_add_asym8uxasym8u_asym8u.per_tensor_out", fixed={"multiply": False, "types": (UINT8,)})
+@op("cadence::quantized_mul.per_tensor_out", fixed={"multiply": True, "types": BYTES})
+@op("cadence::quantized_mul.out", boxed=True, fixed={"multiply": True, "types": BYTES})
+def quantized_add_or_mul(
+    ctx: KernelRuntimeContext,
+    X: Tensor,
+    X_scale: Float,
+    X_zero_point: Int,
+    Y: Tensor,
+    Y_scale: Float,
+    Y_zero_point: Int,
+    out_scale: float,
+    out_zero_point: int,
+    *,
+    out: Tensor,
+    multiply: bool,
+    types: tuple[DType, ...],
+) -> None:
+    ctx.check_dtype(X, types)
+    ctx.check_dtype(Y, [X.dtype])
+    result = ctx.expect(out, broadcast_shape(ctx, [X, Y]), X.dtype)
+    requantization = by_scale(ctx, inverse(float32(out_scale)), out_zero_point)
+    scales, zero_points = (float32(X_scale), float32(Y_scale)), (int32(X_zero_point), int32(Y_zero_point))
+    operands = [tensor.raw.broadcast_to(result.shape) for tensor in (X, Y)]
+    ctx.emit(Combine(requantization, scales, zero_points, multiply), operands, [result])
+
+
+@op("cadence::quantized_add_Scalar.out", boxed=True, fixed={"multiply": False})
+@op("cadence::quantized_mul_Scalar.out", boxed=True, fixed={"multiply": True})
+def quantized_add_or_mul_scalar(
+    ctx: KernelRuntimeContext,
+    X: Tensor,
+    X_scale: Float,
+    X_zero_point: Int,
+    Y: Scalar,
+    out_scale: float,
+    out_zero_point: int,
+    *,
+    out: Tensor,
+    multiply: bool,
+) -> None:
+    """Y is the quantized value 1 with the scale Y."""
+    ctx.check_dtype(X, BYTES)
+    requantization = by_scale(ctx, inverse(float32(out_scale)), out_zero_point)
+    kernel = Combine(requantization, (X_scale, float32(Y)), (X_zero_point, 0), multiply)
+    ones = Operand.of(np.ones((), X.dtype)).broadcast_to(X.shape)
+    ctx.emit(kernel, [X.raw, ones], [ctx.expect(out, X.shape, X.dtype)])

@@ -1,0 +1,81 @@
+"""Quantized operators that work along the last dimension: layer norm and softmax."""
+
+from math import prod
+
+import numpy as np
+
+from dspsim.formats.dtypes import FLOAT32, INT16, INT64
+from dspsim.kernels.casts import Cast
+from dspsim.kernels.layer_norm import QuantizedLayerNorm
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.softmax import QuantizedSoftmax
+from dspsim.ops.cadence._quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+
+_CAUSAL = 1  # the mask type by which each row sees one element more than the last
+
+
+def _rows(ctx: KernelRuntimeContext, input: Tensor, out: Tensor) -> tuple[Operand, Operand]:
+    ctx.check(input.rank, "input must have at least one dimension")
+    shape = (prod(input.shape[:-1]), input.shape[-1])
+    return input.raw.reshape(shape), ctx.expect(out, input.shape, input.dtype).reshape(shape)
+
+
+@op("cadence::quantized_layer_norm.per_tensor_out")
+@op("cadence::quantized_layer_norm.out", boxed=True)
+def quantized_layer_norm(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    in_scale: Float,
+    in_zero_point: Long,
+    normalized_shape: list[int],
+    weight: Tensor,
+    bias: Tensor,
+    eps: float,
+    output_scale: float,
+    output_zero_point: int,
+    *,
+    out: Tensor,
+) -> None:
+    ctx.check_dtype(input, BYTES)
+    source, result = _rows(ctx, input, out)
+    length = source.shape[1]
+    if prod(normalized_shape) != length:
+        ctx.remark(
+            "ignored-argument", f"normalized_shape is {normalized_shape}, but only the last dimension is normalized"
+        )
+    requantization = by_scale(ctx, inverse(output_scale), output_zero_point)
+    affine = [first_elements(ctx, tensor, FLOAT32, length) for tensor in (weight, bias)]
+    ctx.emit(QuantizedLayerNorm(requantization, in_scale, int32(in_zero_point), eps), [source, *affine], [result])
+
+
+@op("cadence::quantized_softmax.per_tensor_out", libm=True)
+@op("cadence::quantized_softmax.out", boxed=True, libm=True)
+def quantized_softmax(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    mask: Tensor,
+    dim: int,
+    mask_type: int,
+    pos: Tensor,
+    in_scale: Float,
+    in_zero_point: Long,
+    out_scale: Float,
+    out_zero_point: Long,
+    *,
+    out: Tensor,
+) -> None:
+    """Upstream never reads `mask`."""
+    ctx.check_dtype(input, (*BYTES, INT16))
+    source, result = _rows(ctx, input, out)
+    if dim not in (-1, input.rank - 1):
+        ctx.remark("ignored-argument", f"dim is {dim}, but the softmax is always along the last dimension")
+    position = Operand.of(np.array(source.shape[1:], INT64))
+    if mask_type == _CAUSAL and pos.size:
+        ctx.check_dtype(pos, (INT16, INT64))
+        position = Operand.temporary(INT64, (1,))
+        ctx.emit(Cast(), [first_elements(ctx, pos, pos.dtype, 1)], [position])
+    requantization = by_scale(ctx, inverse(float32(out_scale)), out_zero_point)
+    ctx.emit(QuantizedSoftmax(requantization, float32(in_scale), int32(in_zero_point)), [source, position], [result])

@@ -1,0 +1,53 @@
+"""Softmax of floats."""
+
+from math import prod
+
+from dspsim.formats.dtypes import FLOAT32, DType, is_floating
+from dspsim.kernels.casts import Cast
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.precision import working_dtype
+from dspsim.kernels.softmax import Softmax
+from dspsim.ops.portable._promotion import is_old
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+
+
+def _emit(ctx: KernelRuntimeContext, tensor: Tensor, dim: int, out: Operand, logarithm: bool, precision: DType) -> None:
+    shape, strides = tensor.shape or (1,), tensor.view.strides or (1,)
+    ctx.check(-len(shape) <= dim < len(shape), f"dim must be a dimension of {tensor}, found {dim}")
+    blocks = (prod(shape[: dim % len(shape)]), shape[dim], strides[dim])
+    if not tensor.size:
+        return
+    if prod(blocks) != tensor.size:
+        ctx.fail(f"upstream's kernel misses or overruns memory along dimension {dim} of a channels-last tensor")
+    source, out = (operand.reshape(blocks).permute([0, 2, 1]) for operand in (tensor.raw, out))
+    working = working_dtype(tensor.dtype)
+    if working == tensor.dtype:
+        return ctx.emit(Softmax(logarithm, precision), [source], [out])
+    wide, result = Operand.temporary(working, source.shape), Operand.temporary(working, source.shape)
+    ctx.emit(Cast(), [source], [wide])
+    ctx.emit(Softmax(logarithm, precision), [wide], [result])
+    ctx.emit(Cast(), [result], [out])
+
+
+@op("aten::_softmax.out", fixed={"logarithm": False}, libm=True)
+@op("aten::_log_softmax.out", fixed={"logarithm": True}, libm=True)
+def softmax(
+    ctx: KernelRuntimeContext, self: Tensor, dim: int, half_to_float: bool = False, *, out: Tensor, logarithm: bool
+) -> None:
+    """ExecuTorch 0.5 sums float16 in float16."""
+    ctx.check(not half_to_float, "half_to_float must be false")
+    ctx.check_dtype(out, [self.dtype])
+    ctx.check_same_dim_order(self, out)
+    ctx.resize(out, self.shape, self.dtype)
+    ctx.check(is_floating(self.dtype), f"self must be a floating-point tensor, found {self}")
+    _emit(ctx, self, dim, out.raw, logarithm, self.dtype if is_old(ctx) else working_dtype(self.dtype))
+
+
+@op("cadence::_softmax_f32_f32.out", libm=True)
+def softmax_f32(
+    ctx: KernelRuntimeContext, self: Tensor, dim: int, half_to_float: bool | None = None, *, out: Tensor
+) -> None:
+    ctx.check_dtype(self, [FLOAT32])
+    _emit(ctx, self, dim, ctx.expect(out, self.shape, FLOAT32), False, FLOAT32)
