@@ -43,3 +43,7 @@ SCRATCH_BYTES = Limit("DSPSIM_MAX_SCRATCH_BYTES", 2**32, "bytes of scratch memor
 VALUES = Limit("DSPSIM_MAX_VALUES", 2_000_000, "values in a method")
 INSTRUCTIONS = Limit("DSPSIM_MAX_INSTRUCTIONS", 500_000, "instructions in a method")
 EXECUTED = Limit("DSPSIM_MAX_EXECUTED", 1_000_000, "instructions executed in one call")
+ONEDNN_BYTES = Limit("DSPSIM_MAX_ONEDNN_BYTES", 2**31, "bytes of working memory")
+ONEDNN_PROBLEMS = Limit("DSPSIM_MAX_ONEDNN_PROBLEMS", 2_000_000, "problems")
+ONEDNN_INCLUDES = Limit("DSPSIM_MAX_ONEDNN_INCLUDES", 10_000, "batch files read")
+ONEDNN_BATCH_BYTES = Limit("DSPSIM_MAX_ONEDNN_BATCH_BYTES", 2**26, "bytes of batch files read")

@@ -16,6 +16,7 @@ COMMANDS = {
     "inspect": "show a program's methods, instructions and memory",
     "ops": "list a target's operators and their schemas",
     "convert": "write a program as a JSON op sequence, a .pte or a C header",
+    "onednn": "list, run or check benchdnn problems with oneDNN's reference arithmetic",
 }
 UNUSABLE_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
@@ -46,7 +47,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run_reporting_errors(arguments: list[str]) -> int:
     try:
         with memory_errors_reported():
-            args = _parser(arguments[0] if arguments else "").parse_args(arguments)
+            parser = _parser(arguments[0] if arguments else "")
+            args, unparsed = parser.parse_known_args(arguments)
+            if unparsed and "unparsed" not in args:  # a command that reads the rest itself sets a default for this
+                parser.error(f"unrecognized arguments: {' '.join(unparsed)}")
+            args.unparsed = unparsed
             return int(args.run(args))
     except Error as error:
         print(f"dspsim: error: {error}", file=sys.stderr)

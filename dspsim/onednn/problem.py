@@ -1,0 +1,153 @@
+"""What the problems of all drivers have in common."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from dspsim import limits
+from dspsim.errors import invalid, memory_errors_reported
+from dspsim.formats.dtypes import Array
+from dspsim.onednn.attributes import Entries
+from dspsim.onednn.options import DEFAULT_CONTEXT, Globals, Option, Settings, print_globals
+from dspsim.onednn.post_ops import PostOp
+from dspsim.onednn.roles import PHYSICAL, Role, checked_arrays, real_number, seeded_array
+from dspsim.onednn.values import one_of
+
+REFERENCES = ("ocl", "benchdnn")
+_BYTES_PER_ELEMENT = 16  # an array, its float32 copy, and two intermediate results
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, repr=False)
+class Problem(ABC):
+    """One benchdnn problem, from `parse` or `expand`. `str` gives benchdnn's short form of it.
+
+    The public members are `driver` and the methods without an underscore.
+    """
+
+    driver: ClassVar[str]
+    _OPTIONS: ClassVar[dict[str, Option]]  # from the one that varies slowest in a batch
+    _EXAMPLE: ClassVar[str]
+
+    _globals: Globals
+    _name: str
+    _scales: Entries
+    _zero_points: Entries
+    _post_ops: tuple[PostOp, ...]
+    _scratchpad: str
+    _fpmath: str = "strict"
+    _contexts: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self._line(("canonical", "true") in self._globals)
+
+    def __repr__(self) -> str:
+        return f"dspsim.onednn.parse({str(self)!r})"
+
+    def canonical(self) -> str:
+        """The form of `--canonical=true`, which spells out the defaults."""
+        return self._line(True)
+
+    def run(
+        self, arrays: Mapping[str, Any], *, reference: str = "ocl", rescale_factor: float = 1.0
+    ) -> dict[str, Array]:
+        """The results by role, for inputs by role. Scales and zero points that are not given are benchdnn's.
+
+        `reference` concerns only matmul, and `rescale_factor` only a reorder with s8s8 compensation.
+        """
+        one_of(str(reference), REFERENCES, "reference")
+        with memory_errors_reported(), np.errstate(all="ignore"):
+            inputs, results = self._checked_roles()
+            found = self._compute(
+                checked_arrays(arrays, inputs, results), reference, real_number(rescale_factor, "rescale_factor")
+            )
+            if layout := results["dst"].layout:
+                found["dst" + PHYSICAL] = layout.pack(found["dst"])
+            return found
+
+    def random_inputs(self, seed: int = 0) -> dict[str, Array]:
+        """All that `run` reads: seeded tensors, and the scales and zero points that benchdnn generates."""
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise invalid(f"the seed must be a whole number from 0, found {seed!r}")
+        with memory_errors_reported(), np.errstate(all="ignore"):
+            inputs, _ = self._checked_roles()
+            return {
+                name: role.table() if role.table else seeded_array(name, role, int(seed), *self._spread(name))
+                for name, role in inputs.items()
+            }
+
+    def oscales(self) -> Array:
+        """brgemm's output scales: the weights' generated scales, each times the source's scale."""
+        raise invalid(f"only a brgemm problem has output scales, and this is a {self.driver}")
+
+    def zero_points(self, argument: str) -> Array:
+        """The int32 table that benchdnn generates for "src", "wei" or "dst"; a single 0 if there is no zero point."""
+        role = self._zero_point_roles().get(one_of(str(argument), ("src", "wei", "dst"), "argument") + "_zp")
+        if role is None or role.table is None:
+            return np.zeros(1, np.int32)
+        check_memory(self.driver, role.shape[0])
+        return role.table()
+
+    def _checked_roles(self) -> tuple[dict[str, Role], dict[str, Role]]:
+        inputs, results = self._roles()
+        check_memory(self.driver, sum(role.size for roles in (inputs, results) for role in roles.values()))
+        return inputs, results
+
+    def _line(self, canonical: bool) -> str:
+        words = [f"--{self.driver}", *print_globals(self._globals, canonical)]
+        words += [f"--{name}={value}" for name, value, is_set in self._printed_options() if is_set or canonical]
+        for name, items in ("scales", self._scales), ("zero-points", self._zero_points), ("post-ops", self._post_ops):
+            if items:
+                words.append(f"--attr-{name}={'+'.join(map(str, items))}")
+        if self._scratchpad != "library":
+            words.append(f"--attr-scratchpad={self._scratchpad}")
+        if self._fpmath != "strict":
+            words.append(f"--attr-fpmath={self._fpmath}")
+        for name, context in zip(("init", "exe"), self._contexts, strict=False):
+            if canonical or context != DEFAULT_CONTEXT:
+                words.append(f"--ctx-{name}={context}")
+        return " ".join([*words, self._descriptor() + (f"_n{self._name}" if self._name else "")])
+
+    @classmethod
+    @cache
+    def _defaults(cls) -> Settings:
+        return {name: option.values("") for name, option in cls._OPTIONS.items()}
+
+    @classmethod
+    def _count(cls, settings: Settings) -> int:
+        """The number of problems that `_combinations` gives."""
+        return math.prod(map(len, settings.values()))
+
+    @classmethod
+    @abstractmethod
+    def _combinations(cls, text: str, name: str, settings: Settings, global_options: Globals) -> Iterable[Self]:
+        """`text` holds the dimensions."""
+
+    @abstractmethod
+    def _printed_options(self) -> Iterable[tuple[str, object, bool]]:
+        """The driver's own options: name, value, and whether the short form shows it."""
+
+    @abstractmethod
+    def _descriptor(self) -> str: ...
+
+    @abstractmethod
+    def _roles(self) -> tuple[dict[str, Role], dict[str, Role]]:
+        """The inputs and the results. Raises NotSupported for what the reference does not compute."""
+
+    @abstractmethod
+    def _zero_point_roles(self) -> dict[str, Role]: ...
+
+    @abstractmethod
+    def _spread(self, role: str) -> tuple[float, float]:
+        """The centre and half-width of seeded values that leave most results short of saturation."""
+
+    @abstractmethod
+    def _compute(self, arrays: dict[str, Array], reference: str, rescale_factor: float) -> dict[str, Array]: ...
+
+
+def check_memory(subject: str, elements: int) -> None:
+    limits.ONEDNN_BYTES.check(elements * _BYTES_PER_ELEMENT, subject)
