@@ -2,40 +2,21 @@
 
 from collections.abc import Sequence
 
-from dspsim.formats.dtypes import DType
 from dspsim.formats.records import Shape
+from dspsim.ops.portable._promotion import ALL_TYPES, check_type, is_old
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 
-# The sets of types that upstream's kernels are compiled for, under upstream's names.
-Types = tuple[str, ...]
-FLOAT: Types = ("float32", "float64")
-FLOATH: Types = (*FLOAT, "float16")
-FLOATHBF16: Types = (*FLOATH, "bfloat16")
-REAL: Types = ("uint8", "int8", "int16", "int32", "int64", *FLOAT)
-REALB: Types = (*REAL, "bool")
-REALH: Types = (*REAL, "float16")
-REALHB: Types = (*REALH, "bool")
-REALHBF16: Types = (*REALH, "bfloat16")
-REALHBBF16: Types = (*REALHBF16, "bool")
+# What an operator may have gained since ExecuTorch 0.5.
+SHORT_FLOATS = ("float16", "bfloat16")
+BFLOAT16 = ("bfloat16",)
 
 
-def is_old(ctx: KernelRuntimeContext) -> bool:
-    return ctx.target.release < (1, 0)
-
-
-def check_type(ctx: KernelRuntimeContext, tensor: Tensor, types: Types = REALHBBF16, old: Types = ()) -> None:
-    """`old` is ExecuTorch 0.5's set, if it differs."""
-    allowed = old if old and is_old(ctx) else types
-    if tensor.declared and tensor.dtype.name not in allowed:
-        ctx.fail(f"{ctx.name(tensor)} must be one of {', '.join(allowed)}, found {tensor.dtype.name}")
-
-
-def check_castable(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType) -> None:
-    """`torch.can_cast`: never from a float to an integer, nor from a number to a bool."""
-    order = {"b": 0, "u": 1, "i": 1}
-    if order.get(tensor.dtype.kind, 2) > order.get(dtype.kind, 2):
-        ctx.fail(f"{ctx.name(tensor)}, {tensor}, cannot be cast to the output's type, {dtype.name}")
+def check_kernel_type(
+    ctx: KernelRuntimeContext, tensor: Tensor, types: Sequence[str] = ALL_TYPES, new: Sequence[str] = ()
+) -> None:
+    """`types` are those that upstream's kernel is compiled for. In ExecuTorch 0.5 it lacks the `new` ones."""
+    check_type(ctx, tensor, [name for name in types if name not in new] if is_old(ctx) else types)
 
 
 def check_shape(ctx: KernelRuntimeContext, tensor: Tensor, shape: Sequence[int]) -> None:

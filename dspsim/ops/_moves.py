@@ -16,6 +16,7 @@ from dspsim.kernels.gathers import Gather, Resolve
 from dspsim.kernels.kernel import Kernel
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import replaced
+from dspsim.ops.portable._terms import Term
 from dspsim.runtime.context import KernelRuntimeContext
 
 _TABLE_BYTES = 64  # for each position: a table, and the arrays from which it is made
@@ -97,3 +98,17 @@ def resolved(
     outer = (outer or constant(0, INT64)).broadcast_to(index.shape)
     ctx.emit(Resolve(name, length, wraps), [converted(ctx, index, INT64), outer], [out])
     return out
+
+
+def computed(ctx: KernelRuntimeContext, term: Term) -> Operand:
+    if term.kernel is not None:
+        term.store(ctx, term.operand)
+    return term.operand
+
+
+def flipped(ctx: KernelRuntimeContext, source: Operand, dims: Sequence[int], out: Operand | None = None) -> Operand:
+    dims = [dim for dim in dims if source.size > 1 and source.shape[dim] > 1]
+    for dim in dims:
+        table = Operand.of(positions(source.shape[dim])[::-1])
+        source = taken(ctx, source, dim, table, out if dim == dims[-1] else None)
+    return source if dims or out is None else store(ctx, source, out)

@@ -13,6 +13,7 @@ from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reductions import Fold, Reduce
 from dspsim.ops._arguments import dimensions
 from dspsim.ops._moves import compute, converted
+from dspsim.ops.portable._promotion import is_old
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 
@@ -32,6 +33,11 @@ class Reduction:
             cause = "upstream reads the wrong elements when it reduces several dimensions of a channels-last tensor"
             ctx.fail(cause, ErrorCode.NotSupported)
         self.terms = (source.view if named else source.raw).permute(self.kept + self.folded)
+        self._along_rows = source.rank > 0 and named == [source.rank - 1] and source.view.contiguous
+
+    def takes_row_path(self, result: DType) -> bool:
+        """ExecuTorch 1.x has loops of their own for the last dimension, whose sums start from zero."""
+        return self._along_rows and result == self._source.dtype and not is_old(self._ctx)
 
     def resized(self, out: Tensor, natural_dtype: DType) -> Operand:
         """The output's memory, without the folded dimensions. Upstream writes it row-major, whatever its dim order."""

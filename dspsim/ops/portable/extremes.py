@@ -1,19 +1,22 @@
 """Largest and smallest elements, their positions, and `any`."""
 
-from dspsim.formats.dtypes import BOOL, INT64, UINT8
+from dspsim.formats.dtypes import BOOL, FLOAT64, INT64, UINT8, is_floating
+from dspsim.kernels.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.reductions import ExtremePosition, Fold
+from dspsim.kernels.reductions import ExtremePosition, Fold, TopPositions
 from dspsim.ops._arguments import (
-    REAL,
-    REALB,
-    REALHB,
-    REALHBF16,
-    check_castable,
+    BFLOAT16,
+    SHORT_FLOATS,
     check_contiguous,
-    check_type,
+    check_kernel_type,
+    dimension,
+    replaced,
+    resize_like,
 )
 from dspsim.ops._moves import converted, reshaped, store
+from dspsim.ops.portable._indexing import at_least_1d
+from dspsim.ops.portable._promotion import NUMBERS, check_castable
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -23,7 +26,7 @@ _LARGEST, _SMALLEST = {"kind": Fold.MAXIMUM}, {"kind": Fold.MINIMUM}
 
 
 def _extreme(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, kind: Fold, out: Tensor) -> None:
-    check_type(ctx, self, old=REALB)
+    check_kernel_type(ctx, self, new=SHORT_FLOATS)
     ctx.check(reduction.count, f"self, {self}, is empty in a dimension to reduce")
     ctx.check_dtype(out, [self.dtype])
     fold(ctx, kind, reduction.terms, reduction.resized(out, self.dtype), self.dtype)
@@ -57,7 +60,7 @@ def amax(
 def argmax(
     ctx: KernelRuntimeContext, kind: Fold, self: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Tensor
 ) -> None:
-    check_type(ctx, self, REALHBF16, old=REAL)
+    check_kernel_type(ctx, self, NUMBERS, new=SHORT_FLOATS)
     ctx.check_same_dim_order(self, out)
     _position(ctx, self, Reduction(ctx, self, None if dim is None else [dim], keepdim), kind, out)
 
@@ -90,14 +93,14 @@ def min_dim(
 def max_of_all(ctx: KernelRuntimeContext, kind: Fold, self: Tensor, *, out: Tensor) -> None:
     check_contiguous(ctx, self, out)
     ctx.resize(out, (), self.dtype)
-    check_type(ctx, self)
-    check_type(ctx, out)
-    check_castable(ctx, self, out.dtype)
+    check_kernel_type(ctx, self)
+    check_kernel_type(ctx, out)
+    check_castable(ctx, self.dtype, out)
     fold(ctx, kind, self.raw, out.raw, out.dtype)
 
 
 def _truths(ctx: KernelRuntimeContext, self: Tensor, terms: Operand, out: Tensor) -> Operand:
-    check_type(ctx, self, old=REALHB)
+    check_kernel_type(ctx, self, new=BFLOAT16)
     ctx.check_dtype(out, [BOOL, UINT8])
     ctx.check_same_dim_order(self, out)
     return converted(ctx, terms, BOOL)
@@ -124,3 +127,30 @@ def any_dim(ctx: KernelRuntimeContext, self: Tensor, dim: int, keepdim: bool = F
 @op("aten::any.all_out")
 def any_of_all(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     any_dims(ctx, self, None, False, out=out)
+
+
+@op("aten::topk.values")
+def topk(
+    ctx: KernelRuntimeContext,
+    self: Tensor,
+    k: int,
+    dim: int = -1,
+    largest: bool = True,
+    sorted: bool = True,
+    *,
+    values: Tensor,
+    indices: Tensor,
+) -> None:
+    check_kernel_type(ctx, self, NUMBERS, new=BFLOAT16)
+    ctx.check_default_dim_order(self)
+    ctx.check_dtype(indices, [INT64])
+    dim, source = dimension(ctx, dim, self.rank), at_least_1d(self)
+    ctx.check(0 <= k <= source.shape[dim], f"k must be from 0 to {source.shape[dim]}, found {k}")
+    resize_like(ctx, values, replaced(self.shape, dim, k) if self.rank else (), self)
+    ctx.resize(indices, values.shape, INT64)
+    order = [*(other for other in range(self.rank) if other != dim), dim]
+    keys = converted(ctx, source.permute(order), FLOAT64 if is_floating(self.dtype) else INT64)
+    table = Operand.temporary(INT64, at_least_1d(indices).permute(order).shape)
+    ctx.emit(TopPositions(largest, sorted), [keys], [table])
+    store(ctx, table, at_least_1d(indices).permute(order))
+    ctx.emit(Gather(len(order) - 1), [source.permute(order), table], [at_least_1d(values).permute(order)])

@@ -6,18 +6,18 @@ from dspsim.formats.dtypes import BOOL, INT32, INT64
 from dspsim.kernels.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import (
-    REALB,
-    REALHB,
+    BFLOAT16,
+    SHORT_FLOATS,
     check_contiguous,
-    check_type,
+    check_kernel_type,
     common_shape,
     dimension,
-    is_old,
     replaced,
     resize_like,
 )
 from dspsim.ops._moves import positions, reshaped, resolved, store, taken
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
+from dspsim.ops.portable._promotion import is_old
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -64,7 +64,7 @@ def gather(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, sparse_grad: bool = False, *, out: Tensor
 ) -> None:
     dim, source = dimension(ctx, dim, self.rank), at_least_1d(self)
-    check_type(ctx, self, old=REALHB)
+    check_kernel_type(ctx, self, new=BFLOAT16)
     check_index_fits(ctx, index, self, dim)
     resize_like(ctx, out, index.shape, self)
     if index.size:
@@ -78,7 +78,7 @@ def index_tensor(ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor |
     check_contiguous(ctx, self, out)
     selection = Selection(ctx, self, indices)
     if is_old(ctx) or len(selection.dims) != 1 or len(selection.index_shape) != 1:
-        check_type(ctx, self, old=REALHB)
+        check_kernel_type(ctx, self, new=BFLOAT16)
     resize_like(ctx, out, selection.shape, self)
     if out.size:
         source = reshaped(ctx, self.raw.permute(selection.order), selection.merged)
@@ -87,7 +87,7 @@ def index_tensor(ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor |
 
 @op("aten::masked_select.out")
 def masked_select(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, *, out: Tensor) -> None:
-    check_type(ctx, self)
+    check_kernel_type(ctx, self)
     ctx.check_dtype(mask, [BOOL])
     check_contiguous(ctx, self, mask, out)
     shape = common_shape(ctx, [self.shape, mask.shape], "self and mask")
@@ -98,7 +98,7 @@ def masked_select(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, *, out:
 
 @op("aten::nonzero.out")
 def nonzero(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
-    check_type(ctx, self, old=REALB)
+    check_kernel_type(ctx, self, new=SHORT_FLOATS)
     ctx.check_dtype(out, [INT64])
     table = true_positions(ctx, self, self.shape)
     ctx.resize(out, (len(table), self.rank), INT64)

@@ -3,49 +3,37 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-import numpy as np
-
-from dspsim.formats.dtypes import FLOAT32, DType, is_floating
+from dspsim.formats.dtypes import DType, is_floating
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import (
-    REALB,
-    REALHB,
-    Types,
-    check_castable,
+    BFLOAT16,
+    SHORT_FLOATS,
+    check_kernel_type,
     check_min_rank,
     check_shape,
-    check_type,
     dimension,
-    is_old,
     replaced,
 )
 from dspsim.ops._moves import converted, joined, selected, store
+from dspsim.ops.portable._promotion import check_castable, common_type, is_old
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 
 
-def _joined_dtype(ctx: KernelRuntimeContext, tensors: list[Tensor], out: Tensor, old: Types) -> DType:
+def _joined_dtype(ctx: KernelRuntimeContext, tensors: list[Tensor], out: Tensor, new: Sequence[str]) -> DType:
     ctx.check(tensors, "tensors must not be empty")
     for tensor in (*tensors, out):
-        check_type(ctx, tensor, old=old)
+        check_kernel_type(ctx, tensor, new=new)
     ctx.check_same_dim_order(*tensors, out)
-    dtype = out.dtype if out.declared else _promoted({tensor.dtype for tensor in tensors})
-    for tensor in tensors:
-        check_castable(ctx, tensor, dtype)
-    return dtype
-
-
-def _promoted(dtypes: set[DType]) -> DType:
-    floats = set(filter(is_floating, dtypes))
-    if len(floats) > 1:
-        return max(FLOAT32, *floats, key=lambda dtype: dtype.itemsize)
-    return floats.pop() if floats else np.result_type(*dtypes)
+    common = common_type(*tensors)
+    check_castable(ctx, common, out)
+    return out.dtype if out.declared else common
 
 
 @op("aten::cat.out")
 def cat(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
-    dtype = _joined_dtype(ctx, tensors, out, REALHB)
+    dtype = _joined_dtype(ctx, tensors, out, BFLOAT16)
     model = next((tensor for tensor in reversed(tensors) if tensor.shape != (0,)), None)
     if model is None:
         ctx.check(dim >= -1, f"dim must not be below -1, found {dim}")
@@ -71,7 +59,7 @@ def _cat_piece(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType) -> Opera
 
 @op("aten::stack.out")
 def stack(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
-    dtype = _joined_dtype(ctx, tensors, out, REALB)
+    dtype = _joined_dtype(ctx, tensors, out, SHORT_FLOATS)
     shape, dim = tensors[0].shape, dimension(ctx, dim, tensors[0].rank + 1)
     for tensor in tensors:
         check_shape(ctx, tensor, shape)
@@ -82,7 +70,7 @@ def stack(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out
 
 def _cut_dimension(ctx: KernelRuntimeContext, self: Tensor, dim: int) -> int:
     check_min_rank(ctx, self, 1)
-    check_type(ctx, self, old=REALB)
+    check_kernel_type(ctx, self, new=SHORT_FLOATS)
     return dimension(ctx, dim, self.rank)
 
 
@@ -96,7 +84,7 @@ def _deal(ctx: KernelRuntimeContext, self: Tensor, pieces: Sequence[Operand], ou
         if not resizes:
             check_shape(ctx, tensor, piece.shape)
         ctx.resize(tensor, piece.shape, self.dtype)
-        check_type(ctx, tensor, old=REALB)
+        check_kernel_type(ctx, tensor, new=SHORT_FLOATS)
         ctx.check_dtype(tensor, [out[0].dtype])
         store(ctx, piece, tensor.raw)
 

@@ -1,19 +1,19 @@
 """Operators that pad, flip or rotate a tensor along its dimensions."""
 
-import numpy as np
-
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import (
-    REALB,
-    REALHB,
+    BFLOAT16,
+    SHORT_FLOATS,
     check_contiguous,
+    check_kernel_type,
     check_min_rank,
-    check_type,
     dimension,
     dimensions,
     resize_like,
 )
-from dspsim.ops._moves import converted, joined, padded, positions, store, taken
+from dspsim.ops._moves import flipped, joined, padded, positions, store, taken
+from dspsim.ops.portable._promotion import check_no_overflow
+from dspsim.ops.portable._terms import number
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
@@ -31,9 +31,10 @@ def _pads(ctx: KernelRuntimeContext, self: Tensor, amounts: list[int], out: Tens
 def constant_pad_nd(ctx: KernelRuntimeContext, self: Tensor, pad: list[int], value: Scalar = 0, *, out: Tensor) -> None:
     if len(pad) % 2 or len(pad) > 2 * self.rank or min(pad, default=0) < 0:
         ctx.fail(f"pad must have up to {self.rank} pairs, none negative, found {pad[:32]}")
-    check_type(ctx, self, old=REALB)
+    check_kernel_type(ctx, self, new=SHORT_FLOATS)
     ctx.check_same_dim_order(self, out)
-    pads, result, fill = _pads(ctx, self, pad, out), self.raw, converted(ctx, Operand.of(np.array(value)), self.dtype)
+    check_no_overflow(ctx, "value", value, self.dtype)
+    pads, result, fill = _pads(ctx, self, pad, out), self.raw, number(value, self.dtype).operand
     for dim, amounts in pads.items():
         result = padded(ctx, result, dim, amounts, fill, out.raw if dim == min(pads) else None)
     if out.size and not pads:
@@ -45,7 +46,7 @@ def _pad_from_edges(
 ) -> None:
     ctx.check(len(padding) == 2 * rank, f"padding must have {2 * rank} entries, found {len(padding)}")
     ctx.check_rank(self, rank + 1, rank + 2)
-    check_type(ctx, self)
+    check_kernel_type(ctx, self)
     if reflects:
         check_contiguous(ctx, self, out)
         if any(amount >= self.shape[-1 - at // 2] for at, amount in enumerate(padding)):
@@ -76,15 +77,10 @@ for _rank in (1, 2, 3):
 
 @op("aten::flip.out")
 def flip(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tensor) -> None:
-    check_type(ctx, self, old=REALHB)
+    check_kernel_type(ctx, self, new=BFLOAT16)
     ctx.check_same_dim_order(self, out)
     resize_like(ctx, out, self.shape, self)
-    result, flipped = self.raw, [dim for dim in dimensions(ctx, dims, self.rank, "dims") if self.size > 1]
-    for dim in flipped:
-        table = Operand.of(positions(self.shape[dim])[::-1])
-        result = taken(ctx, result, dim, table, out.raw if dim == flipped[-1] else None)
-    if not flipped:
-        store(ctx, result, out.raw)
+    flipped(ctx, self.raw, dimensions(ctx, dims, self.rank, "dims"), out.raw)
 
 
 @op("aten::roll.out")
@@ -98,7 +94,7 @@ def roll(
 ) -> None:
     check_min_rank(ctx, self, 1)
     ctx.check(shifts and len(shifts) == len(dims), "shifts and dims must be equally long, and not empty")
-    check_type(ctx, self, old=REALHB)
+    check_kernel_type(ctx, self, new=BFLOAT16)
     ctx.check_same_dim_order(self, out)
     resize_like(ctx, out, self.shape, self)
     totals: dict[int, int] = {}

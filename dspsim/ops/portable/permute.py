@@ -2,7 +2,7 @@
 
 from math import prod
 
-from dspsim.ops._arguments import check_contiguous, check_min_rank, check_type, dimension, resize_like
+from dspsim.ops._arguments import check_contiguous, check_kernel_type, check_min_rank, dimension, resize_like
 from dspsim.ops._moves import store
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -13,7 +13,7 @@ from dspsim.runtime.tensor import Tensor
 def permute_copy(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tensor) -> None:
     order = [dim + self.rank if dim < 0 else dim for dim in dims]
     ctx.check(sorted(order) == list(range(self.rank)), f"dims must permute the dimensions of {self}, found {dims[:32]}")
-    check_type(ctx, self)
+    check_kernel_type(ctx, self)
     ctx.check_same_dim_order(self, out)
     resize_like(ctx, out, [self.shape[dim] for dim in order], self)
     store(ctx, self.raw.permute(order), out.raw)
@@ -23,7 +23,7 @@ def permute_copy(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, ou
 def transpose_copy(ctx: KernelRuntimeContext, self: Tensor, dim0: int, dim1: int, *, out: Tensor) -> None:
     dim0, dim1 = dimension(ctx, dim0, self.rank, "dim0"), dimension(ctx, dim1, self.rank, "dim1")
     order = [dim1 if dim == dim0 else dim0 if dim == dim1 else dim for dim in range(self.rank)]
-    check_type(ctx, self)
+    check_kernel_type(ctx, self)
     ctx.check_same_dim_order(self, out)
     resize_like(ctx, out, [self.shape[dim] for dim in order], self)
     store(ctx, self.view.permute(order), out.raw)  # upstream honours the input's dim order, but not the output's

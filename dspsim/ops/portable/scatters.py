@@ -1,25 +1,25 @@
 """Operators that copy a tensor and replace some of its elements."""
 
-import numpy as np
-
 from dspsim.formats.dtypes import BOOL, INT32, INT64
 from dspsim.kernels.gathers import Scatter
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.ops._arguments import (
-    REALB,
-    REALHB,
+    BFLOAT16,
+    SHORT_FLOATS,
     check_contiguous,
+    check_kernel_type,
     check_min_rank,
     check_shape,
-    check_type,
     common_shape,
     dimension,
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import along, compute, constant, converted, joined, positions, reshaped, resolved, store
+from dspsim.ops._moves import along, compute, converted, joined, positions, reshaped, resolved, store
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
+from dspsim.ops.portable._promotion import check_no_overflow
+from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.portable.slices import select_view, slice_range
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -61,7 +61,7 @@ def _scatter_by_index(
 def scatter(
     ctx: KernelRuntimeContext, adds: bool, self: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor
 ) -> None:
-    check_type(ctx, self, old=REALB if adds else REALHB)
+    check_kernel_type(ctx, self, new=SHORT_FLOATS if adds else BFLOAT16)
     ctx.check_dtype(src, [self.dtype])
     if adds:
         ctx.check_same_dim_order(self, src, out)
@@ -75,8 +75,9 @@ def scatter(
 def scatter_value(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, value: Scalar, *, out: Tensor
 ) -> None:
-    check_type(ctx, self, old=REALHB)
-    fill = converted(ctx, Operand.of(np.array(value)), self.dtype)
+    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_no_overflow(ctx, "value", value, self.dtype)
+    fill = number(value, self.dtype).operand
     _scatter_by_index(ctx, self, dim, index, fill.broadcast_to(index.shape or (1,)), out)
 
 
@@ -90,7 +91,7 @@ def index_put(
     *,
     out: Tensor,
 ) -> None:
-    check_type(ctx, self)
+    check_kernel_type(ctx, self)
     ctx.check_dtype(values, [self.dtype])
     check_contiguous(ctx, self, out)
     selection = Selection(ctx, self, indices)
@@ -130,7 +131,7 @@ def index_put_in_place(
 
 @op("aten::masked_scatter.out")
 def masked_scatter(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, source: Tensor, *, out: Tensor) -> None:
-    check_type(ctx, self)
+    check_kernel_type(ctx, self)
     ctx.check_dtype(mask, [BOOL])
     ctx.check_dtype(source, [self.dtype])
     check_contiguous(ctx, self, mask, out)
@@ -170,8 +171,8 @@ def slice_scatter(
     resize_like(ctx, out, self.shape, self)
     if self.size:
         check_min_rank(ctx, self, 1)
-        check_type(ctx, self)
-        check_type(ctx, src)
+        check_kernel_type(ctx, self)
+        check_kernel_type(ctx, src)
         dim = dimension(ctx, dim, self.rank)
         chosen = slice_range(ctx, self.shape[dim], start, end, step)
         check_shape(ctx, src, replaced(self.shape, dim, len(chosen)))
@@ -180,8 +181,8 @@ def slice_scatter(
 
 @op("aten::select_scatter.out")
 def select_scatter(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, dim: int, index: int, *, out: Tensor) -> None:
-    check_type(ctx, self, old=REALB)
-    check_type(ctx, src, old=REALB)
+    check_kernel_type(ctx, self, new=SHORT_FLOATS)
+    check_kernel_type(ctx, src, new=SHORT_FLOATS)
     check_shape(ctx, src, select_view(ctx, self, dim, index).shape)
     ctx.check_same_dim_order(self, src, out)
     resize_like(ctx, out, self.shape, self)
@@ -193,12 +194,11 @@ def select_scatter(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, dim: in
 @op("aten::tril.out")
 def tril(ctx: KernelRuntimeContext, self: Tensor, diagonal: int = 0, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 2)
-    check_type(ctx, self, old=REALB)
+    check_kernel_type(ctx, self, new=SHORT_FLOATS)
     check_contiguous(ctx, self, out)
     resize_like(ctx, out, self.shape, self)
     if self.size:
         rows, columns = self.shape[-2:]
-        row, column = np.divmod(positions(rows * columns), columns)
-        table, shape = Operand.of(np.flatnonzero(column - row > diagonal)), (self.size // (rows * columns), row.size)
-        zeros = constant(0, self.dtype).broadcast_to((shape[0], table.size))
-        _scatter(ctx, self.raw.reshape(shape), 1, along(table, 1, zeros.shape), zeros, out.raw.reshape(shape))
+        limit = Operand.of(positions(rows) + min(max(diagonal, -rows), columns)).unsqueeze(1)
+        kept = Term(Operand.of(positions(columns))).compare("le", Term(limit))
+        Term(self.raw).where(kept, 0).store(ctx, out.raw)

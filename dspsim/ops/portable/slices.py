@@ -2,10 +2,10 @@
 
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import (
-    REALHB,
+    BFLOAT16,
     check_contiguous,
+    check_kernel_type,
     check_min_rank,
-    check_type,
     dimension,
     dimensions,
     replaced,
@@ -81,7 +81,7 @@ def diagonal_copy(
     ctx: KernelRuntimeContext, self: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, *, out: Tensor
 ) -> None:
     check_min_rank(ctx, self, 2)
-    check_type(ctx, self, old=REALHB)
+    check_kernel_type(ctx, self, new=BFLOAT16)
     dim1, dim2 = dimension(ctx, dim1, self.rank, "dim1"), dimension(ctx, dim2, self.rank, "dim2")
     ctx.check(dim1 != dim2, f"dim1 and dim2 must differ, found {dim1} for both")
     check_contiguous(ctx, self, out)
@@ -95,8 +95,8 @@ def diagonal_copy(
 @op("aten::unfold_copy.out")
 def unfold_copy(ctx: KernelRuntimeContext, self: Tensor, dimension: int, size: int, step: int, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 1)
-    check_type(ctx, self)
-    check_type(ctx, out)
+    check_kernel_type(ctx, self)
+    check_kernel_type(ctx, out)
     (dim,), source = dimensions(ctx, [dimension], self.rank, "dimension"), self.raw
     ctx.check(0 <= size <= self.shape[dim], f"size must be from 0 to {self.shape[dim]}, found {size}")
     ctx.check(step > 0, f"step must be positive, found {step}")
@@ -119,7 +119,7 @@ def as_strided_copy(
     offset = storage_offset or 0
     ctx.check(len(size) == len(stride), f"size and stride must be equally long, found {len(size)} and {len(stride)}")
     ctx.check(min([offset, *stride]) >= 0, "stride and storage_offset must not be negative")
-    check_type(ctx, self)
+    check_kernel_type(ctx, self)
     check_contiguous(ctx, self, out)
     resize_like(ctx, out, size, self)
     if out.size:

@@ -7,18 +7,9 @@ import numpy as np
 from dspsim.formats.dtypes import FLOAT32, INT64, DType, is_floating
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reductions import Fold, RunningSum
-from dspsim.ops._arguments import (
-    FLOATH,
-    FLOATHBF16,
-    REALB,
-    REALHB,
-    check_contiguous,
-    check_min_rank,
-    check_type,
-    dimension,
-    is_old,
-)
+from dspsim.ops._arguments import BFLOAT16, SHORT_FLOATS, check_contiguous, check_kernel_type, check_min_rank, dimension
 from dspsim.ops._moves import compute, converted
+from dspsim.ops.portable._promotion import FLOATS, is_old
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -37,11 +28,6 @@ def _accumulator(ctx: KernelRuntimeContext, dtype: DType) -> DType:
     return FLOAT32 if is_floating(dtype) and dtype.itemsize == 2 and not is_old(ctx) else dtype
 
 
-def _takes_row_path(ctx: KernelRuntimeContext, self: Tensor, dim: list[int] | None, out: Tensor) -> bool:
-    """ExecuTorch 1.x has a loop of its own for the last dimension, which starts from zero."""
-    return not is_old(ctx) and self.rank > 0 and dim in ([-1], [self.rank - 1]) and self.dtype == out.dtype
-
-
 @op("aten::sum.IntList_out")
 def sum_dims(
     ctx: KernelRuntimeContext,
@@ -55,9 +41,9 @@ def sum_dims(
     check_contiguous(ctx, self, out)
     reduction = Reduction(ctx, self, dim, keepdim)
     result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
-    check_type(ctx, self, old=REALB)
-    check_type(ctx, out, old=REALB)
-    fold(ctx, Fold.SUM, reduction.terms, result, _accumulator(ctx, out.dtype), _takes_row_path(ctx, self, dim, out))
+    check_kernel_type(ctx, self, new=SHORT_FLOATS)
+    check_kernel_type(ctx, out, new=SHORT_FLOATS)
+    fold(ctx, Fold.SUM, reduction.terms, result, _accumulator(ctx, out.dtype), reduction.takes_row_path(out.dtype))
 
 
 @op("aten::mean.out")
@@ -71,13 +57,13 @@ def mean(
     out: Tensor,
 ) -> None:
     check_contiguous(ctx, self, out)
-    check_type(ctx, self, old=REALHB)
+    check_kernel_type(ctx, self, new=BFLOAT16)
     if dtype is None:
-        check_type(ctx, self, FLOATHBF16)
+        check_kernel_type(ctx, self, FLOATS)
     reduction = Reduction(ctx, self, dim, keepdim)
     result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
-    check_type(ctx, out, FLOATHBF16, old=FLOATH)
-    precision, by_rows = _accumulator(ctx, out.dtype), _takes_row_path(ctx, self, dim, out)
+    check_kernel_type(ctx, out, FLOATS, new=BFLOAT16)
+    precision, by_rows = _accumulator(ctx, out.dtype), reduction.takes_row_path(out.dtype)
     divisor = float(np.array(reduction.count, precision if by_rows else FLOAT32))
     fold(ctx, Fold.SUM, reduction.terms, result, precision, by_rows, divisor)
 
@@ -89,8 +75,8 @@ def mean_of_all(ctx: KernelRuntimeContext, self: Tensor, dtype: ScalarType | Non
 
 def _product(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, dtype: DType | None, out: Tensor) -> None:
     result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
-    check_type(ctx, self, old=REALHB)
-    check_type(ctx, out, old=REALHB)
+    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_kernel_type(ctx, out, new=BFLOAT16)
     fold(ctx, Fold.PRODUCT, reduction.terms, result, out.dtype)
 
 
@@ -119,8 +105,8 @@ def cumsum(ctx: KernelRuntimeContext, self: Tensor, dim: int, dtype: ScalarType 
     dim = dimension(ctx, dim, self.rank)
     ctx.check_same_dim_order(self, out)
     ctx.resize(out, self.shape, _result_dtype(ctx, self, dtype, out))
-    check_type(ctx, self)
-    check_type(ctx, out)
+    check_kernel_type(ctx, self)
+    check_kernel_type(ctx, out)
     shape = (prod(self.shape[:dim]), self.shape[dim], prod(self.shape[dim + 1 :]))
     terms = converted(ctx, converted(ctx, self.raw.reshape(shape), out.dtype), working_dtype(out.dtype))
     compute(ctx, RunningSum(out.dtype), [terms], out.raw.reshape(shape))

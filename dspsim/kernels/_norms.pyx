@@ -1,0 +1,116 @@
+"""Normalisation of rows by their sum and sum of squares. Upstream keeps both in float32, whatever the rows' type."""
+
+from libc.math cimport sqrt, sqrtf
+from libc.stdint cimport uint8_t
+
+from dspsim.kernels._step cimport Step
+from dspsim.kernels.precision cimport real
+
+cdef enum:
+    ROWS = 4  # summed side by side, to hide the latency of an addition
+
+ctypedef fused statistic:
+    float
+    double
+
+
+cdef inline void moments(float* sums, float* squares, const real* x, Py_ssize_t rows, Py_ssize_t length) noexcept nogil:
+    cdef const real* starts[ROWS]
+    cdef Py_ssize_t i, k
+    for i in range(ROWS):
+        starts[i] = x + min(i, rows - 1) * length
+        sums[i] = squares[i] = 0
+    for k in range(length):
+        for i in range(ROWS):
+            sums[i] = <float>(sums[i] + starts[i][k])
+            squares[i] = <float>(squares[i] + <float>starts[i][k] * starts[i][k])
+
+
+cdef class MomentsStep(Step):
+    """Gives each row's two sums. A subclass makes something else of them."""
+
+    cdef uint8_t[::1] first, second
+    cdef const uint8_t[::1] source
+    cdef Py_ssize_t rows, length
+    cdef bint doubles
+
+    def __init__(self, first, second, source, bint doubles, Py_ssize_t rows, Py_ssize_t length):
+        self.first, self.second, self.source = first, second, source
+        self.doubles, self.rows, self.length = doubles, rows, length
+        self.parts = (rows + ROWS - 1) // ROWS
+        self.cycles = rows * (30.0 + 2.0 * length)
+
+    cdef void finish(self, Py_ssize_t row, float total, float squares) noexcept nogil:
+        (<float*>&self.first[0])[row] = total
+        (<float*>&self.second[0])[row] = squares
+
+    cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
+        cdef float sums[ROWS]
+        cdef float squares[ROWS]
+        cdef Py_ssize_t part, row, rows, i
+        for part in range(first, last):
+            row = part * ROWS
+            rows = min(self.rows - row, <Py_ssize_t>ROWS)
+            if self.doubles:
+                moments(sums, squares, <const double*>&self.source[0] + row * self.length, rows, self.length)
+            else:
+                moments(sums, squares, <const float*>&self.source[0] + row * self.length, rows, self.length)
+            for i in range(rows):
+                self.finish(row + i, sums[i], squares[i])
+        return 0
+
+
+cdef class NormStep(MomentsStep):
+    """`first` and `second` get the means and the reciprocal deviations."""
+
+    cdef uint8_t[::1] out
+    cdef const uint8_t[::1] weight, bias
+    cdef double eps
+    cdef bint wide, affine
+    cdef Py_ssize_t groups, channels  # no groups: layer norm
+
+    def __init__(self, outputs, inputs, doubles, shape, double eps, bint wide, Py_ssize_t groups):
+        rows, self.channels, pixels = shape
+        MomentsStep.__init__(self, outputs[1], outputs[2], inputs[0], doubles, rows, self.channels * pixels)
+        self.out, self.eps, self.wide, self.groups = outputs[0], eps, wide, groups
+        self.affine = len(inputs) > 1
+        self.weight, self.bias = inputs[1:] if self.affine else inputs * 2
+
+    cdef void finish(self, Py_ssize_t row, float total, float squares) noexcept nogil:
+        if self.doubles and self.wide:
+            normalize(self, <double*>&self.out[0], row, <double>total, <double>squares)
+        elif self.doubles:
+            normalize(self, <double*>&self.out[0], row, total, squares)
+        elif self.wide:
+            normalize(self, <float*>&self.out[0], row, <double>total, <double>squares)
+        else:
+            normalize(self, <float*>&self.out[0], row, total, squares)
+
+
+cdef void normalize(NormStep step, real* out, Py_ssize_t row, statistic total, statistic squares) noexcept nogil:
+    cdef Py_ssize_t length = step.length, pixels = length // step.channels, channel, k
+    cdef const real* x = <const real*>&step.source[0] + row * length
+    cdef const real* weight = <const real*>&step.weight[0]
+    cdef const real* bias = <const real*>&step.bias[0]
+    cdef statistic mean = total / <statistic>length, deviation, reciprocal, scale, shift
+    deviation = squares / <statistic>length - mean * mean + <statistic>step.eps
+    if statistic is float:
+        deviation = sqrtf(deviation)
+    else:
+        deviation = sqrt(deviation)
+    reciprocal = <statistic>1 / deviation
+    (<real*>&step.first[0])[row] = <real>mean
+    (<real*>&step.second[0])[row] = <real>(1.0 / <double>deviation)
+    out += row * length
+    if not step.groups:
+        for k in range(length):
+            out[k] = <real>((x[k] - mean) / deviation * weight[k] + bias[k])
+    elif not step.affine:
+        for k in range(length):
+            out[k] = <real>((x[k] - mean) * reciprocal)
+    else:
+        for channel in range(step.channels):
+            scale = reciprocal * <statistic>weight[row % step.groups * step.channels + channel]
+            shift = -scale * mean + <statistic>bias[row % step.groups * step.channels + channel]
+            for k in range(channel * pixels, (channel + 1) * pixels):
+                out[k] = <real>(scale * x[k] + shift)

@@ -1,0 +1,113 @@
+"""The geometry of sliding windows, and the calls that pooling and convolution have in common."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dspsim.formats.dtypes import FLOAT32, Array
+from dspsim.kernels.float_convolution import LANES, MIN_DEPTHWISE_CHANNELS, OrderedConvolution
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.precision import working_dtype
+from dspsim.kernels.taps import Taps, taps_of
+from dspsim.ops._moves import compute, constant, converted, padded, positions
+from dspsim.runtime.context import KernelRuntimeContext
+
+
+class Axis(NamedTuple):
+    size: int  # of the input
+    kernel: int
+    stride: int = 1
+    padding: int = 0
+    dilation: int = 1
+    transposed: bool = False  # then the taps count from the kernel's far end, so that they meet the inputs in order
+
+    @property
+    def reach(self) -> int:
+        return self.dilation * (self.kernel - 1)
+
+    @property
+    def spread(self) -> int:
+        return self.stride if self.transposed else 1
+
+    def length(self, ceil_mode: bool = False) -> int:
+        """Of the output. Upstream's division truncates, so a window that is slightly too large still gives one."""
+        if self.transposed:
+            return (self.size - 1) * self.stride - 2 * self.padding + self.reach + 1
+        room = self.size + 2 * self.padding - self.reach - 1 + (self.stride - 1) * ceil_mode
+        length = (room // self.stride if room >= 0 else -(-room // self.stride)) + 1
+        return length - (ceil_mode and (length - 1) * self.stride >= self.size + self.padding)
+
+    def origins(self, length: int) -> Array:
+        """Where each output's first tap lies, among inputs that are `spread` apart."""
+        step, first = (1, self.padding - self.reach) if self.transposed else (self.stride, -self.padding)
+        origins: Array = positions(length) * step + first
+        return origins
+
+    def taps(self, length: int) -> Taps:
+        return taps_of(self.origins(length), self.size, self.kernel, self.dilation, self.spread)
+
+
+def axes_of(sizes: Sequence[int], *steps: Sequence[int], transposed: bool = False) -> list[Axis]:
+    """`steps` are the kernel's sizes, the strides, the paddings and the dilations."""
+    return [Axis(size, k, s, p, d, transposed) for size, k, s, p, d in zip(sizes, *steps, strict=True)]
+
+
+def per_axis(ctx: KernelRuntimeContext, name: str, values: list[int], count: int, least: int) -> list[int]:
+    """As portable operators read a list: one entry stands for all."""
+    ctx.check(
+        len(values) in (1, count), f"{name} must have one entry, or one for each of {count} axes, found {len(values)}"
+    )
+    return leading(ctx, name, values * (count // len(values)), count, least, 32)
+
+
+def leading(ctx: KernelRuntimeContext, name: str, values: list[int], count: int, least: int, bits: int) -> list[int]:
+    """As Cadence's operators read a list: its first entries, as integers of so many bits."""
+    most = 2 ** (bits - 1) - 1
+    if len(values) < count or not all(least <= value <= most for value in values[:count]):
+        ctx.fail(f"{name} must have {count} entries from {least} to {most}, found {values[:8]}")
+    return values[:count]
+
+
+def output_lengths(ctx: KernelRuntimeContext, lengths: list[int]) -> list[int]:
+    ctx.check(min(lengths) > 0, f"the windows do not fit the input: the output's sizes would be {lengths}")
+    return lengths
+
+
+def channels_last(operand: Operand) -> Operand:
+    return operand.permute((0, *range(2, len(operand.shape)), 1))
+
+
+def by_group(weight: Operand, groups: int) -> Operand:
+    """Splits the first dimension into the groups and the share of each."""
+    share, stride = weight.shape[0] // groups, weight.strides[0]
+    return weight.strided((groups, share, *weight.shape[1:]), (share * stride, *weight.strides))
+
+
+def convolve(
+    ctx: KernelRuntimeContext,
+    axes: Sequence[Axis],
+    source: Operand,
+    weight: Operand,
+    bias: Operand,
+    out: Operand,
+    taps_outermost: bool = False,
+    bias_last: bool = False,
+) -> None:
+    """The tensors are channels-last, and the weight is [groups, filters of a group, channels of a group, *kernel]."""
+    if not out.size:
+        return
+    groups, filters, depth = weight.shape[:3]
+    taps = [axis.taps(length) for axis, length in zip(axes, out.shape[1:-1], strict=True)]
+    while len(taps) < 3:
+        source, weight, out = source.unsqueeze(1), weight.unsqueeze(3), out.unsqueeze(1)
+        taps.insert(0, Axis(1, 1).taps(1))
+    source, weight, bias = [converted(ctx, operand, working_dtype(out.dtype)) for operand in (source, weight, bias)]
+    depthwise = filters == depth == 1 and groups >= MIN_DEPTHWISE_CHANNELS and out.dtype == FLOAT32
+    if depthwise:
+        weight = weight.permute((1, 2, 3, 4, 5, 0)).unsqueeze(0)
+    else:
+        if filters % LANES:
+            weight = padded(ctx, weight, 1, (0, -filters % LANES), constant(0, weight.dtype))
+        blocks = (groups, weight.shape[1] // LANES, LANES, *weight.shape[2:])
+        strides = (weight.strides[0], weight.strides[1] * LANES, *weight.strides[1:])
+        weight = weight.strided(blocks, strides).permute((0, 1, 3, 4, 5, 6, 2))
+    compute(ctx, OrderedConvolution(taps, out.dtype, taps_outermost, bias_last, depthwise), [source, weight, bias], out)

@@ -1,0 +1,157 @@
+"""Lays each window of an image out as a row, so that a convolution becomes a matrix product."""
+
+from math import prod
+
+import numpy as np
+
+from dspsim.formats.dtypes import FLOAT32, INT8, INT32, UINT8
+from dspsim.kernels.operand import Operand
+from dspsim.ops._moves import converted, padded, positions, store, taken
+from dspsim.ops._windows import Axis, axes_of, leading, output_lengths
+from dspsim.ops.portable._promotion import is_old
+from dspsim.ops.portable._terms import number
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+
+
+def zero_points(ctx: KernelRuntimeContext, tensor: Tensor, count: int) -> Operand:
+    """Upstream reads the bytes as int32, whatever the tensor's type."""
+    if tensor.nbytes < count * INT32.itemsize or tensor.offset % INT32.itemsize:
+        ctx.fail(f"in_zero_point must hold {count} int32, found {tensor}")
+    if tensor.dtype != INT32:
+        ctx.remark("reinterpreted-argument", f"the bytes of in_zero_point, {tensor}, are read as int32")
+    return tensor.raw._replace(dtype=INT32, shape=(count,), strides=(1,))
+
+
+def _fills(ctx: KernelRuntimeContext, input: Tensor, zero_point: Tensor) -> Operand:
+    """One for all, or one for each image."""
+    ctx.check_rank(input, 3, 4)
+    count = 1 if zero_point.size == 1 else input.shape[0]
+    return converted(ctx, zero_points(ctx, zero_point, count), input.dtype).reshape((count, 1, 1, 1))
+
+
+def _spread(
+    ctx: KernelRuntimeContext, images: Operand, dim: int, axis: Axis, length: int, fill: Operand
+) -> tuple[Operand, int, int]:
+    """The images with all that the windows read along `dim`, and the steps between windows and between taps."""
+    stride = 1 if axis.transposed else axis.stride
+    span, reads = (length - 1) * stride + axis.reach + 1, length * axis.kernel
+    start = int(axis.origins(1)[0])
+    if axis.spread == 1 and start <= 0 and span <= reads + axis.size and -start <= span:
+        pad = (-start, max(span + start - axis.size, 0))
+        return padded(ctx, images, dim, pad, fill) if any(pad) else images, stride, axis.dilation
+    if span <= reads:
+        places, steps = positions(span) + start, (stride, axis.dilation)
+    else:
+        window, tap = np.divmod(positions(reads), axis.kernel)
+        places, steps = axis.origins(length)[window] + tap * axis.dilation, (axis.kernel, 1)
+    inputs, between = np.divmod(places, axis.spread)
+    table = np.where((between == 0) & (inputs >= 0) & (inputs < axis.size), inputs, axis.size)
+    return taken(ctx, padded(ctx, images, dim, (0, 1), fill), dim, Operand.of(table)), *steps
+
+
+def _unfold(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    lists: dict[str, list[int]],
+    fill: Operand,
+    channel_last: bool,
+    taps_outermost: bool,
+    out: Tensor,
+) -> None:
+    """`lists` has the kernel's size, stride, padding and dilation, and if it is transposed the output padding."""
+    ctx.check_rank(input, 3, 4)
+    first, channel = (1, 3) if channel_last else (2, 1)  # the dimensions of the rows and of the channels
+    images = input.raw if input.rank == 4 else input.raw.unsqueeze(first)
+    pairs = [leading(ctx, name, values, 2, int("padding" not in name), bits=32) for name, values in lists.items()]
+    transposed, extra = len(pairs) > 4, pairs[4] if len(pairs) > 4 else [0, 0]
+    axes = axes_of(images.shape[first : first + 2], *pairs[:4], transposed=transposed)
+    height, width = output_lengths(ctx, [axis.length() + amount for axis, amount in zip(axes, extra, strict=True)])
+    batch, channels, kernel = images.shape[0], images.shape[channel], pairs[0]
+    result = ctx.expect(out, (batch, height * width, channels * prod(kernel)), input.dtype)
+    if not result.size:
+        return
+    images, column_step, across = _spread(ctx, images, first + 1, axes[1], width, fill)
+    images, row_step, down = _spread(ctx, images, first, axes[0], height, fill)
+    (row, column), shape = images.strides[first : first + 2], (batch, height, width, channels, *kernel)
+    strides = (
+        images.strides[0],
+        row * row_step,
+        column * column_step,
+        images.strides[channel],
+        row * down,
+        column * across,
+    )
+    windows = images.strided(shape, tuple([stride * (size > 1) for size, stride in zip(shape, strides, strict=True)]))
+    windows = windows.permute((0, 1, 2, 4, 5, 3)) if taps_outermost else windows
+    store(ctx, windows, result.reshape(windows.shape))
+
+
+def _im2row(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    lists: dict[str, list[int]],
+    fill: Operand,
+    channel_last: bool,
+    out: Tensor,
+) -> None:
+    ctx.check_dtype(input, [FLOAT32, UINT8, INT8])
+    _unfold(
+        ctx, input, lists, fill, channel_last, channel_last and is_old(ctx), out
+    )  # 1.x has one order for both layouts
+
+
+@op("cadence::im2row.out")
+def im2row(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    kernel_size: list[int],
+    dilation: list[int],
+    padding: list[int],
+    stride: list[int],
+    in_zero_point: Tensor,
+    channel_last: bool = False,
+    *,
+    out: Tensor,
+) -> None:
+    lists = dict(kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation)
+    _im2row(ctx, input, lists, _fills(ctx, input, in_zero_point), channel_last, out)
+
+
+@op("cadence::im2row.per_tensor_out")
+def im2row_per_tensor(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    kernel_size: list[int],
+    dilation: list[int],
+    padding: list[int],
+    stride: list[int],
+    in_zero_point: int,
+    channel_last: bool = False,
+    *,
+    out: Tensor,
+) -> None:
+    lists = dict(kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation)
+    _im2row(ctx, input, lists, number(in_zero_point, INT32).to(input.dtype).operand, channel_last, out)
+
+
+@op("cadence::transposed_im2row.out")
+def transposed_im2row(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    kernel_size: list[int],
+    dilation: list[int],
+    padding: list[int],
+    stride: list[int],
+    output_padding: list[int],
+    in_zero_point: Tensor,
+    channel_last: bool = False,
+    *,
+    out: Tensor,
+) -> None:
+    ctx.check_dtype(input, [FLOAT32, UINT8])
+    lists = dict(
+        kernel_size=kernel_size, stride=stride, padding=padding, dilation=dilation, output_padding=output_padding
+    )
+    _unfold(ctx, input, lists, _fills(ctx, input, in_zero_point), channel_last, channel_last, out)

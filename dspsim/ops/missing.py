@@ -1,0 +1,24 @@
+"""Operators that Cadence's compiler declares but that have no host kernel to model, and what to tell the user."""
+
+_DECLARED_ONLY = "the Cadence compiler declares it, but ExecuTorch has no host kernel whose results dspsim could match"
+_DECOMPOSED = f"{_DECLARED_ONLY}; export with the default decompositions, which replace it"
+_OUTSIDE_INFERENCE = "dspsim does not model the operators of training"
+_RANDOM = "its result is random, so no simulator can match it"
+_COMPLEX = "dspsim does not model complex tensors"
+
+REASONS = {
+    "aten::chunk.out": _DECOMPOSED,
+    "aten::contiguous.out": _DECOMPOSED,
+    "aten::rms_norm.out": _DECOMPOSED,
+    "aten::tensor_split.sections_out": _DECOMPOSED,
+    "cadence::slice_scatter_": f"{_DECLARED_ONLY}; aten::slice_scatter.out computes the same into a new tensor",
+    "jarvis_nn_ops::attention_mask.out": _DECLARED_ONLY,
+    "aten::convolution_backward.out": _OUTSIDE_INFERENCE,
+    "aten::max_pool2d_with_indices_backward.grad_input": _OUTSIDE_INFERENCE,
+    "aten::rand.out": _RANDOM,
+    "aten::randn.out": _RANDOM,
+    "aten::_conj_physical.out": _COMPLEX,
+    "aten::_fft_c2r.out": _COMPLEX,
+    "aten::_fft_r2c.out": _COMPLEX,
+    "aten::view_as_real_copy.out": _COMPLEX,
+}

@@ -1,0 +1,207 @@
+"""Layer, group and batch normalisation."""
+
+from collections.abc import Sequence
+from math import nan, prod
+
+from dspsim.formats.dtypes import FLOAT32, FLOAT64
+from dspsim.kernels.norms import Moments, Normalize
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.precision import working_dtype
+from dspsim.kernels.reductions import Fold
+from dspsim.ops._arguments import (
+    SHORT_FLOATS,
+    check_contiguous,
+    check_kernel_type,
+    check_min_rank,
+    check_shape,
+    resize_like,
+)
+from dspsim.ops._moves import along, computed, constant, converted, store
+from dspsim.ops.portable._promotion import FLOATS, is_old
+from dspsim.ops.portable._reducing import fold
+from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.registry import op
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.tensor import Tensor
+
+
+def _check(
+    ctx: KernelRuntimeContext, input: Tensor, shape: Sequence[int], parameters: Sequence[Tensor | None], *outs: Tensor
+) -> None:
+    check_kernel_type(ctx, input, FLOATS, new=SHORT_FLOATS)
+    given = [tensor for tensor in parameters if tensor is not None]
+    check_contiguous(ctx, input, *given, *outs)
+    for tensor in given:
+        ctx.check_dtype(tensor, [input.dtype])
+        check_shape(ctx, tensor, shape)
+
+
+def _affine(input: Tensor, weight: Tensor | None, bias: Tensor | None, count: int) -> list[Operand]:
+    """Upstream multiplies by 1 and adds 0 where they are absent, which turns -0.0 into 0.0."""
+    return [
+        constant(default, input.dtype).broadcast_to((count,)) if tensor is None else tensor.raw.reshape((count,))
+        for tensor, default in ((weight, 1), (bias, 0))
+    ]
+
+
+def _normalize(ctx: KernelRuntimeContext, kernel: Normalize, inputs: list[Operand], *outs: Tensor) -> None:
+    if not inputs[0].size:
+        for out, value in zip(outs[1:], (0, nan), strict=True):
+            store(ctx, constant(value, out.dtype).broadcast_to(out.shape), out.raw)
+        return
+    dtype = working_dtype(inputs[0].dtype)
+    results = [out.raw if out.dtype == dtype else Operand.temporary(dtype, out.shape) for out in outs]
+    ctx.emit(kernel, [converted(ctx, operand, dtype) for operand in inputs], results)
+    for out, result in zip(outs, results, strict=True):
+        if out.dtype != dtype:
+            store(ctx, result, out.raw)
+
+
+@op("aten::native_layer_norm.out")
+def layer_norm(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    normalized_shape: list[int],
+    weight: Tensor | None,
+    bias: Tensor | None,
+    eps: float,
+    *,
+    out0: Tensor,
+    out1: Tensor,
+    out2: Tensor,
+) -> None:
+    rank = len(normalized_shape)
+    if not rank or list(input.shape[-rank:]) != normalized_shape:
+        ctx.fail(f"normalized_shape must be the last sizes of input, {input}, found {normalized_shape[:32]}")
+    _check(ctx, input, normalized_shape, [weight, bias], out0, out1, out2)
+    rows, length = input.shape[:-rank], prod(normalized_shape)
+    for out, shape in ((out0, input.shape), (out1, rows + (1,) * rank), (out2, rows + (1,) * rank)):
+        resize_like(ctx, out, shape, input)
+    kernel = Normalize(float(number(eps, input.dtype).operand.array()), wide=is_old(ctx) and input.dtype == FLOAT64)
+    inputs = [input.raw.reshape((prod(rows), length, 1)), *_affine(input, weight, bias, length)]
+    _normalize(ctx, kernel, inputs, out0, out1, out2)
+
+
+@op("aten::native_group_norm.out")
+def group_norm(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    N: int,
+    C: int,
+    HxW: int,
+    group: int,
+    eps: float,
+    *,
+    out0: Tensor,
+    out1: Tensor,
+    out2: Tensor,
+) -> None:
+    if input.shape[:2] != (N, C) or input.size != N * C * HxW or HxW < 0:
+        ctx.fail(f"N, C and HxW must describe input, {input}, found {N}, {C} and {HxW}")
+    ctx.check(group > 0 and C % group == 0, f"group must divide the {C} channels, found {group}")
+    _check(ctx, input, [C], [weight, bias], out0, out1, out2)
+    for out, shape in ((out0, input.shape), (out1, (N, group)), (out2, (N, group))):
+        resize_like(ctx, out, shape, input)
+    affine = [] if weight is None and bias is None else _affine(input, weight, bias, C)
+    kernel = Normalize(eps, wide=not is_old(ctx) or input.dtype == FLOAT64, groups=group)
+    _normalize(ctx, kernel, [input.raw.reshape((N * group, C // group, HxW)), *affine], out0, out1, out2)
+
+
+def _inverse_deviation(variance: Term, eps: float) -> Term:
+    return (1.0 / (variance.to(FLOAT64) + eps).unary("sqrt")).to(variance.dtype)
+
+
+def _scale_channels(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    mean: Operand,
+    scale: Operand,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    out: Tensor,
+) -> None:
+    shape = (mean.size,) + (1,) * (input.rank - 2)
+    vectors = mean, scale, *_affine(input, weight, bias, mean.size)
+    means, scales, weights, biases = [Term(along(vector, 0, shape)) for vector in vectors]
+    ((Term(input.raw) - means) * scales * weights + biases).store(ctx, out.raw)
+
+
+@op("aten::_native_batch_norm_legit_no_training.out")
+def batch_norm_no_training(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor,
+    running_var: Tensor,
+    momentum: float,
+    eps: float,
+    *,
+    out0: Tensor,
+    out1: Tensor,
+    out2: Tensor,
+) -> None:
+    check_min_rank(ctx, input, 2)
+    _check(ctx, input, input.shape[1:2], [weight, bias, running_mean, running_var], out0, out1, out2)
+    for out, shape in ((out0, input.shape), (out1, (0,)), (out2, (0,))):
+        resize_like(ctx, out, shape, input)
+    scale = computed(ctx, _inverse_deviation(Term(running_var.raw), eps))
+    _scale_channels(ctx, input, running_mean.raw, scale, weight, bias, out0)
+
+
+@op("aten::_native_batch_norm_legit.out")
+def batch_norm(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor,
+    running_var: Tensor,
+    training: bool,
+    momentum: float,
+    eps: float,
+    *,
+    out: Tensor,
+    save_mean: Tensor,
+    save_invstd: Tensor,
+) -> None:
+    ctx.check(not training, "training must be False")
+    statistics = running_mean, running_var
+    batch_norm_no_training(
+        ctx, input, weight, bias, *statistics, momentum, eps, out0=out, out1=save_mean, out2=save_invstd
+    )
+
+
+@op("aten::_native_batch_norm_legit.no_stats_out")
+def batch_norm_no_stats(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+    *,
+    out: Tensor,
+    save_mean: Tensor,
+    save_invstd: Tensor,
+) -> None:
+    """Instance norm, too, comes to this."""
+    check_min_rank(ctx, input, 2)
+    (batch, channels), pixels, dtype = input.shape[:2], prod(input.shape[2:]), input.dtype
+    _check(ctx, input, [channels], [weight, bias], out, save_mean, save_invstd)
+    for tensor, shape in ((out, input.shape), (save_mean, (channels,)), (save_invstd, (channels,))):
+        resize_like(ctx, tensor, shape, input)
+    moments = [Operand.temporary(FLOAT32, (batch, channels)) for _ in range(2)]
+    rows = converted(ctx, input.raw.reshape((batch * channels, pixels)), working_dtype(dtype))
+    ctx.emit(Moments(), [rows], moments)
+    total, squares = [
+        Term(fold(ctx, Fold.SUM, each.permute((1, 0)), Operand.temporary(dtype, (channels,)), dtype, from_zero=True))
+        for each in moments
+    ]
+    (total / (batch * pixels)).store(ctx, save_mean.raw)
+    mean = Term(save_mean.raw)
+    _inverse_deviation(squares / (batch * pixels) - mean * mean, eps).store(ctx, save_invstd.raw)
+    _scale_channels(ctx, input, save_mean.raw, save_invstd.raw, weight, bias, out)
