@@ -16,6 +16,7 @@ COMMANDS = {
     "inspect": "show a program's methods, instructions and memory",
     "ops": "list a target's operators and their schemas",
     "convert": "write a program as a JSON op sequence, a .pte or a C header",
+    "profile": "time each instruction and kernel on this host (not DSP cycles)",
     "onednn": "list, run or check benchdnn problems with oneDNN's reference arithmetic",
 }
 UNUSABLE_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141

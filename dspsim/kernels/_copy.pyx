@@ -61,7 +61,10 @@ cdef class CopyStep(RowStep):
 
 
 cdef class TransposeStep(RowStep):
-    """Walks over matrices whose rows are contiguous in the source and columns in the destination."""
+    """Walks over matrices whose rows are contiguous in the source and columns in the destination.
+
+    `matrix` is the rows, the columns, and the strides of the source's rows and the destination's columns.
+    """
 
     cdef uint8_t[::1] destination
     cdef const uint8_t[::1] source
@@ -69,7 +72,6 @@ cdef class TransposeStep(RowStep):
     cdef int itemsize
 
     def __init__(self, uint8_t[::1] destination, const uint8_t[::1] source, int itemsize, matrix, shape, strides):
-        """`matrix` is the rows, the columns, and the strides of the source's rows and the destination's columns."""
         self.destination, self.source, self.itemsize = destination, source, itemsize
         self.rows, self.columns, self.source_stride, self.destination_stride = matrix
         self.walk(shape, strides, self.rows * self.columns * itemsize / 4.0)

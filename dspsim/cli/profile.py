@@ -1,0 +1,82 @@
+"""`dspsim profile`: where this host's time goes, by instruction and by kernel."""
+
+import argparse
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from dspsim.cli._inputs import add_input_arguments, add_method_arguments, chosen_inputs, load_method, load_program
+from dspsim.cli._output import print_json, print_table, print_text
+from dspsim.errors import invalid
+from dspsim.formats.records import KernelCall
+from dspsim.kernels.isa import current_isa
+from dspsim.runtime.profile import KernelTime, profile
+
+_NOTE = "These are times of the simulation on this host. They are not DSP cycles, and do not predict them."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_method_arguments(parser)
+    add_input_arguments(parser)
+    parser.add_argument("--runs", type=int, metavar="N", help="default: as many as fit in a second, up to 1000")
+    parser.epilog = "Instructions that the optimiser fused share a row; DSPSIM_OPTIMIZE=0 gives each its own."
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.runs is not None and args.runs < 1:
+        raise invalid(f"--runs must be at least 1, found {args.runs}")
+    program = load_program(args)
+    method = load_method(args, program)
+    inputs = chosen_inputs(args, program)
+    times, runs = profile(method, inputs.values, args.runs)
+    names = {at: call.operator for at, call in enumerate(method._spec.instructions) if isinstance(call, KernelCall)}
+    by_instruction = [
+        {"instructions": list(key), "operators": [names[at] for at in key], **row}
+        for key, row in _totals(times, lambda time: time.instructions).items()
+    ]
+    by_kernel = sorted(_totals(times, lambda time: (time.kernel, time.path)).values(), key=lambda row: -row["seconds"])
+    total, isa = sum(time.seconds for time in times), current_isa().name
+    if args.json:
+        about = {"note": _NOTE, "method": method.name, "target": method.target, "isa": isa, "threads": method._threads}
+        print_json({**about, "runs": runs, "seconds": total, "instructions": by_instruction, "kernels": by_kernel})
+        return 0
+
+    print_text(f"{method.name} on {method.target}: {total * 1e3:.4g} ms in kernels, the median of {runs} run(s)")
+    print_text(f"{isa}, {method._threads} thread(s); inputs: {inputs.description}\n{_NOTE}\n")
+    figures = ["us", "share", "operations", "GOP/s", "bytes", "kernel (path)"]
+    rows = [
+        [",".join(map(str, row["instructions"])) or "-", *_cells(row, total), _short(row)] for row in by_instruction
+    ]
+    print_table(["instruction", *figures, "operator"], rows)
+    print_text()
+    print_table(["calls", *figures], [[row["calls"], *_cells(row, total)] for row in by_kernel])
+    return 0
+
+
+def _totals(times: list[KernelTime], key: Callable[[KernelTime], Hashable]) -> dict[Any, dict[str, Any]]:
+    groups: dict[Hashable, list[KernelTime]] = {}
+    for time in times:
+        groups.setdefault(key(time), []).append(time)
+    return {
+        name: {
+            "kernels": list(dict.fromkeys(f"{time.kernel} ({time.path})" for time in group)),
+            "calls": len(group),
+            **{field: sum(getattr(time, field) for time in group) for field in ("seconds", "operations", "bytes")},
+        }
+        for name, group in groups.items()
+    }
+
+
+def _cells(row: dict[str, Any], total: float) -> list[object]:
+    seconds = max(row["seconds"], 1e-9)
+    timing = [f"{seconds * 1e6:9.1f}", f"{seconds / max(total, seconds):6.1%}"]
+    return [
+        *timing,
+        row["operations"],
+        f"{row['operations'] / seconds / 1e9:6.1f}",
+        row["bytes"],
+        ", ".join(row["kernels"]),
+    ]
+
+
+def _short(row: dict[str, Any]) -> str:
+    return ", ".join(name.partition("::")[2].partition(".")[0] for name in row["operators"])

@@ -1,0 +1,38 @@
+"""A softmax of a function of 8-bit values needs only the exponentials of 256 by 256 differences."""
+
+import numpy as np
+
+from dspsim.formats.dtypes import FLOAT32
+from dspsim.kernels.binding import evaluate
+from dspsim.kernels.kernel import Call
+from dspsim.kernels.layouts import with_layout_copies
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.quantizers import Dequantize, LookUp, every_byte
+from dspsim.kernels.softmax import ByteSoftmax, Softmax
+from dspsim.optimize._views import Origin
+from dspsim.runtime.graph import Graph
+
+_SMALLEST = 1024  # elements; below this the table is not worth its memory
+
+
+def tabulate_softmax(graph: Graph) -> Graph:
+    producers = {call.outputs[0].storage: call for call in graph.calls if isinstance(call.kernel, LookUp | Dequantize)}
+    calls = []
+    for call in graph.calls:
+        kernel, producer = call.kernel, producers.get(call.inputs[0].storage) if call.inputs else None
+        plain = isinstance(kernel, Softmax) and not kernel.logarithm and kernel.precision == FLOAT32
+        calls += (plain and producer and _from_bytes(call, producer)) or [call]
+    return Graph(calls, graph.results)
+
+
+def _from_bytes(call: Call, producer: Call) -> list[Call]:
+    source = Origin(producer.outputs[0], producer.inputs[0]).view(call.inputs[0])
+    if source is None or source.dtype.itemsize > 1 or source.size < _SMALLEST:
+        return []
+    values = every_byte(source.dtype)
+    entries = evaluate(Call(producer.kernel, (Operand.of(values),), (Operand.temporary(FLOAT32, (256,)),)))[0].array()
+    rising = entries[np.argsort(values)]
+    if not (np.isfinite(rising).all() and (rising[1:] >= rising[:-1]).all()):
+        return []
+    instructions = producer.instructions + call.instructions
+    return with_layout_copies(Call(ByteSoftmax(None, entries), (source,), call.outputs, instructions))

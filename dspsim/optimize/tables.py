@@ -1,0 +1,72 @@
+"""Turns a chain of pointwise calls on one 8-bit tensor into a table, filled by running the same calls on all values."""
+
+from typing import NamedTuple
+
+from dspsim.formats.dtypes import INT8, UINT8, Array
+from dspsim.kernels.binding import evaluate
+from dspsim.kernels.casts import Cast
+from dspsim.kernels.copies import Copy
+from dspsim.kernels.kernel import Call
+from dspsim.kernels.layouts import with_layout_copies
+from dspsim.kernels.operand import Operand, Storage
+from dspsim.kernels.quantizers import Dequantize, LookUp, every_byte
+from dspsim.optimize._views import Origin
+from dspsim.runtime.graph import Graph
+
+_NAMED_INSTRUCTIONS = 16  # of a chain, for the profile; keeps a long chain linear
+
+
+class _Function(NamedTuple):
+    """Of the 8-bit `source`, element by element."""
+
+    source: Operand
+    entries: Array
+    instructions: tuple[int, ...]
+
+
+def tabulate(graph: Graph) -> Graph:
+    known: dict[Storage, tuple[Origin, _Function]] = {}
+
+    def function_of(operand: Operand) -> _Function | None:
+        if operand.storage in known:
+            origin, function = known[operand.storage]
+            if (source := origin.view(operand)) is not None:
+                return function._replace(source=source)
+        return _Function(operand, every_byte(operand.dtype), ()) if operand.dtype in (INT8, UINT8) else None
+
+    calls = []
+    for call in graph.calls:
+        function = None
+        if call.kernel.pointwise and not call.kernel.can_fail:
+            function = _compose(call, {op: function_of(op) for op in call.inputs if not _is_number(op)})
+        if function is not None:
+            known[call.outputs[0].storage] = Origin(call.outputs[0], function.source), function
+        if function is None or isinstance(call.kernel, Copy | Cast | Dequantize):  # those are faster than a table
+            calls.append(call)
+            continue
+        unchanged = function.entries.dtype == function.source.dtype and function.entries.tobytes() == bytes(range(256))
+        kernel = Copy() if unchanged else LookUp(function.entries)
+        calls += with_layout_copies(Call(kernel, (function.source,), call.outputs, function.instructions))
+    return Graph(calls, graph.results)
+
+
+def _is_number(operand: Operand) -> bool:
+    return operand.constant and operand.end - operand.offset == operand.dtype.itemsize
+
+
+def _compose(call: Call, arguments: dict[Operand, _Function | None]) -> _Function | None:
+    """The call's output as a function, if its varying arguments are all functions of the same elements."""
+    functions = {operand: function for operand, function in arguments.items() if function is not None}
+    if len(functions) < len(arguments) or len({function.source for function in functions.values()}) != 1:
+        return None
+    first = next(iter(functions.values()))
+    instructions = {at for function in functions.values() for at in function.instructions} | set(call.instructions)
+    entries = first.entries
+    if not isinstance(call.kernel, Copy):
+        inputs = [
+            Operand.of(functions[op].entries) if op in functions else op.strided((256,), (0,)) for op in call.inputs
+        ]
+        entries = evaluate(Call(call.kernel, tuple(inputs), (Operand.temporary(call.outputs[0].dtype, (256,)),)))[
+            0
+        ].array()
+    return _Function(first.source, entries, tuple(sorted(instructions)[-_NAMED_INSTRUCTIONS:]))
