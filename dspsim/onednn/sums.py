@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, INT8, INT32, UINT8, Array
-from dspsim.kernels import _onednn
+from dspsim.formats.dtypes import FLOAT32, INT8, INT32, UINT8, Array, DType
+from dspsim.kernels.binding import run_once
 from dspsim.kernels.integer_matmul import integer_matmul
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.products import FloatProduct, as_product, zero_bias
 
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -55,7 +57,7 @@ def _never_rounds(src: Array, wei: Array, src_zeros: Array, wei_zero: int, alpha
     return zeros_are_exact and high - low < 256 and src_reach * wei_reach * src.shape[-1] <= _EXACT_IN_FLOAT32
 
 
-def _batched(multiply: Callable[[Array, Array], Array], src: Array, wei: Array, dtype: np.dtype[np.generic]) -> Array:
+def _batched(multiply: Callable[[Array, Array], Array], src: Array, wei: Array, dtype: DType) -> Array:
     """Gives `multiply` equal batch shapes and no empty operand."""
     batch = src.shape[:-2] if src.shape[:-2] == wei.shape[:-2] else np.broadcast_shapes(src.shape[:-2], wei.shape[:-2])
     (m, k), n = src.shape[-2:], wei.shape[-1]
@@ -70,6 +72,7 @@ def _batched(multiply: Callable[[Array, Array], Array], src: Array, wei: Array, 
 
 def _ordered_matmul(left: Array, right: Array) -> Array:
     result = np.empty((*left.shape[:-1], right.shape[-1]), FLOAT32)
-    for index in np.ndindex(left.shape[:-2]):
-        _onednn.ordered_matmul(left[index], right[index], result[index])
+    rows, matrices, out = (Operand.of(array, constant=False) for array in (left, right, result))
+    columns = matrices.permute([*range(right.ndim - 2), right.ndim - 1, right.ndim - 2])
+    run_once(FloatProduct(), *as_product(rows, columns, zero_bias(FLOAT32, right.shape[-1]), out))
     return result

@@ -1,5 +1,7 @@
 """The functions on arrays, against a model that takes one element at a time."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -151,6 +153,26 @@ def test_the_references_part_where_float32_starts_to_round(k):
     src, wei = np.full((1, k), 255, np.uint8), np.full((k, 1), 127, np.int8)
     assert onednn.matmul(src, wei)[0, 0] == 255 * 127 * k
     assert onednn.matmul(src, wei, reference="benchdnn")[0, 0] == int(model.float_sum(src[0], wei[:, 0], [0], 0))
+
+
+@pytest.mark.parametrize("side", [40, 640])  # with a kept plan, and without
+def test_calls_of_one_shape_share_nothing(side):
+    rng = np.random.default_rng(side)
+    pairs = [(random(rng, (side, side), TYPES[5]), random(rng, (side, side), TYPES[4])) for _ in range(6)]
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda pair: onednn.matmul(*pair), pairs))
+    for (src, wei), found in zip(pairs, results, strict=True):
+        assert_same_bits(found, (src.astype(float) @ wei.astype(float)).astype(np.int32))
+
+
+@given(seeds)
+def test_float_batches_broadcast(rng):
+    batch, (m, k, n) = tuple(rng.integers(1, 3, rng.integers(1, 5))), rng.integers(1, 5, 3)
+    src, wei = (random(rng, (*some_ones(rng, batch), *matrix), TYPES[0]) for matrix in [(m, k), (k, n)])
+    shape = np.broadcast_shapes(src.shape[:-2], wei.shape[:-2])
+    rows, matrices = np.broadcast_to(src, (*shape, m, k)), np.broadcast_to(wei, (*shape, k, n))
+    expected = each((*shape, m, n), F, lambda i: model.float_sum(rows[i[:-1]], matrices[i[:-2]][:, i[-1]], [0], 0))
+    assert_same_bits(onednn.matmul(src, wei), expected)
 
 
 def test_integer_sums_wrap_and_never_saturate():
