@@ -9,6 +9,13 @@ from typing import TYPE_CHECKING
 from dspsim.errors import Error, ErrorCode
 
 if TYPE_CHECKING:
+    from dspsim.analysis.check import check
+    from dspsim.analysis.diff import diff
+    from dspsim.analysis.findings import Findings
+    from dspsim.analysis.golden import golden
+    from dspsim.analysis.reduce import reduce
+    from dspsim.analysis.verdict import Verdict
+    from dspsim.analysis.verify import verify
     from dspsim.api import Program, load
     from dspsim.data_sets import run_samples
     from dspsim.operator_call import Tensor, call
@@ -18,26 +25,40 @@ __version__ = "0.1.0"
 __all__ = [
     "Error",
     "ErrorCode",
+    "Findings",
     "Method",
     "Program",
     "Tensor",
     "TensorInfo",
     "TraceStep",
+    "Verdict",
     "call",
+    "check",
+    "diff",
+    "golden",
     "load",
+    "reduce",
     "run_samples",
+    "verify",
 ]
 
 # Imported on first use, so that `dspsim --help` needs no NumPy and each command only what it runs.
 _HOMES = {
+    "Findings": "analysis.findings",
     "Method": "runtime.method",
     "Program": "api",
     "Tensor": "operator_call",
     "TensorInfo": "runtime.method",
     "TraceStep": "runtime.method",
+    "Verdict": "analysis.verdict",
     "call": "operator_call",
+    "check": "analysis.check",
+    "diff": "analysis.diff",
+    "golden": "analysis.golden",
     "load": "api",
+    "reduce": "analysis.reduce",
     "run_samples": "data_sets",
+    "verify": "analysis.verify",
 }
 
 if not TYPE_CHECKING:

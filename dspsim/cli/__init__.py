@@ -14,6 +14,11 @@ from dspsim.errors import Error, ErrorCode, memory_errors_reported
 COMMANDS = {
     "run": "run a program and save or summarise its outputs",
     "inspect": "show a program's methods, instructions and memory",
+    "verify": "compare a run with what came back from a device, and say where and why they differ",
+    "diff": "run two targets on the same inputs, and show where they part",
+    "check": "find trouble in a program before it is flashed",
+    "reduce": "cut one instruction, with the inputs that it had, into a program of its own",
+    "golden": "write inputs, expected outputs and a checksum of each result as a C header",
     "ops": "list a target's operators and their schemas",
     "convert": "write a program as a JSON op sequence, a .pte or a C header",
     "profile": "time each instruction and kernel on this host (not DSP cycles)",

@@ -1,0 +1,1 @@
+"""Verdicts: comparing a run with a device or another target, explaining differences, and checking programs. Private."""

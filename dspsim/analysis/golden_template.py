@@ -1,0 +1,84 @@
+"""The fixed text of a golden header. The lines that it prints are read by formats/console_log.py."""
+
+from string import Template
+
+TEMPLATE = Template(r"""/* Golden data for method "$method" on target $target, by `dspsim golden` (v$version).
+ *
+ * Load the method afresh, call ${prefix}_begin(), and fill each input with ${prefix}_copy_input(). Then call
+ * Method::step() until the method ends, and ${prefix}_after_step() after each call. Give the lines that they print
+ * to `dspsim verify --log`. Tensors are little-endian bytes in their dim order.
+ */
+#ifndef ${PREFIX}_H
+#define ${PREFIX}_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifndef ${PREFIX}_PRINTF
+#include <stdio.h>
+#define ${PREFIX}_PRINTF printf
+#endif
+
+typedef struct {
+    const uint8_t *bytes; /* NULL for a value that is not a tensor */
+    size_t size;
+} ${prefix}_tensor;
+
+typedef struct {
+    uint32_t step; /* how many instructions ran before */
+    uint32_t instruction, result;
+    uint32_t arena; /* 1 is the first planned buffer, and 0 is outside the memory plan */
+    uint32_t offset, size, crc32;
+} ${prefix}_result;
+
+${tensors}#define ${PREFIX}_RESULTS $count
+static const ${prefix}_result ${prefix}_results[] = {
+$rows    {UINT32_MAX, 0, 0, 0, 0, 0, 0}
+};
+
+/* The CRC-32 of zlib and Ethernet. */
+static inline uint32_t ${prefix}_crc32(const void *data, size_t size) {
+    const uint8_t *bytes = (const uint8_t *)data;
+    uint32_t crc = 0xffffffffu;
+    while (size--) {
+        crc ^= *bytes++;
+        for (int bit = 0; bit < 8; bit++) crc = (crc >> 1) ^ (0xedb88320u & (0u - (crc & 1u)));
+    }
+    return ~crc;
+}
+
+static inline void ${prefix}_begin(void) {
+    ${PREFIX}_PRINTF("dspsim golden v$version program=$program inputs=$inputs\n");
+}
+
+/* Prints the checksum of one result. Returns 1 if it differs. */
+static inline int ${prefix}_report(const ${prefix}_result *result, const void *data) {
+    uint32_t crc = ${prefix}_crc32(data, result->size);
+    ${PREFIX}_PRINTF("dspsim crc32 instruction=%lu result=%lu value=%08lx %s\n", (unsigned long)result->instruction,
+        (unsigned long)result->result, (unsigned long)crc, crc == result->crc32 ? "ok" : "DIFFERS");
+    return crc != result->crc32;
+}
+
+/* Reports the results of a step, counted from 0. `buffers` are the planned buffers. Returns how many differ. */
+static inline int ${prefix}_after_step(uint32_t step, uint8_t *const *buffers) {
+    int differing = 0;
+    const ${prefix}_result *result = ${prefix}_results;
+    for (; result->step != UINT32_MAX && result->step <= step; result++)
+        if (result->step == step && result->arena)
+            differing += ${prefix}_report(result, buffers[result->arena - 1] + result->offset);
+    return differing;
+}
+
+/* Returns 1 if an output of the method differs from the expected one. */
+static inline int ${prefix}_output_differs(size_t index, const void *data) {
+    const ${prefix}_tensor *expected = &${prefix}_outputs[index];
+    return expected->size && memcmp(data, expected->bytes, expected->size) != 0;
+}
+
+static inline void ${prefix}_copy_input(size_t index, void *data) {
+    if (${prefix}_inputs[index].size) memcpy(data, ${prefix}_inputs[index].bytes, ${prefix}_inputs[index].size);
+}
+
+#endif
+""")

@@ -1,0 +1,59 @@
+"""What a replay knows about each byte of memory: who wrote it, at which scale, and whether the device had the same."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dspsim.analysis.machines import input_tensors
+from dspsim.kernels.copies import Concatenate, Copy
+from dspsim.runtime.dataflow import LastWriters
+from dspsim.runtime.machine import Prepared
+from dspsim.runtime.tensor import Tensor
+
+
+class Origin(NamedTuple):
+    instruction: int | None = None  # None for an input
+    scale: float | None = None  # of dequantized values
+    unchecked: int = 0  # a bit for each instruction that these bytes depend on, with no device value in between
+    doubt: str | None = None  # why the device's bytes are likely to be others
+    is_input: bool = False
+
+
+class Origins:
+    def __init__(self) -> None:
+        self._writers = LastWriters[Origin]()
+
+    def record(self, tensor: Tensor, origin: Origin) -> None:
+        self._writers.write(tensor.storage, tensor.offset, tensor.offset + tensor.nbytes, origin)
+
+    def of(self, tensors: Iterable[Tensor]) -> Origin:
+        """The origins of all their bytes, merged. It has a scale if they all have the same."""
+        pieces = [
+            origin
+            for tensor in tensors
+            for _, _, origin in self._writers.read(tensor.storage, tensor.offset, tensor.offset + tensor.nbytes)
+            if origin is not None
+        ]
+        unchecked = 0
+        for piece in pieces:
+            unchecked |= piece.unchecked
+        scales = {piece.scale for piece in pieces}
+        return Origin(
+            max((piece.instruction for piece in pieces if piece.instruction is not None), default=None),
+            scales.pop() if len(scales) == 1 else None,
+            unchecked,
+            next((piece.doubt for piece in pieces if piece.doubt), None),
+            any(piece.is_input for piece in pieces),
+        )
+
+    def feeding(self, prepared: Prepared) -> Origin:
+        """Of what the instruction reads, with the scale that its results will have."""
+        origin = self.of(input_tensors(prepared))
+        if "::dequantize_per_tensor" in prepared.operator.name:
+            scale = prepared.context.arguments.get("scale")
+            return origin._replace(scale=abs(scale) if isinstance(scale, float) else None)
+        moves = all(isinstance(call.kernel, Copy | Concatenate) for call in prepared.context.calls)
+        return origin if moves else origin._replace(scale=None)
+
+
+def instructions_in(mask: int) -> tuple[int, ...]:
+    return tuple(index for index, bit in enumerate(reversed(f"{mask:b}")) if bit == "1")

@@ -1,0 +1,134 @@
+"""`dspsim.reduce`: cuts one instruction out of a method, as a program of its own."""
+
+import os
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from dspsim.analysis.compare import EXACT, in_memory_order
+from dspsim.analysis.evidence import Evidence, Run
+from dspsim.analysis.explain import explain
+from dspsim.analysis.judge import Judge
+from dspsim.analysis.machines import argument_indices, as_program, result_names
+from dspsim.analysis.verify import Expected, Trace, gather
+from dspsim.api import Program, Source
+from dspsim.errors import invalid, memory_errors_reported
+from dspsim.formats.files import PathLike
+from dspsim.formats.output_files import write_outputs
+from dspsim.formats.records import (
+    KernelCall,
+    MethodSpec,
+    Placement,
+    ProgramSpec,
+    ReferenceList,
+    TensorList,
+    TensorSpec,
+    Value,
+)
+from dspsim.runtime.inputs import checked_inputs
+from dspsim.runtime.machine import Machine, Prepared
+from dspsim.runtime.tensor import Tensor
+from dspsim.sequence.saving import save_program
+
+_ALIGNMENT = 16
+
+
+def reduce(
+    program: Program | Source,
+    inputs: Sequence[Any] | None = None,
+    *,
+    path: PathLike,
+    instruction: int | None = None,
+    etdump: Source | None = None,
+    debug_buffer: Source | None = None,
+    log: Source | None = None,
+    expected: Expected | None = None,
+    trace: Trace | None = None,
+    method: str | None = None,
+    target: str = "generic",
+) -> list[str]:
+    """Writes a .json, .pte or .h program that holds the instruction's inputs as constants. Returns the files written.
+
+    With evidence, as `verify` takes it, those inputs are the device's, the instruction defaults to the first that
+    differs, and the device's results go to NAME.observed.npz.
+    """
+    program = as_program(program)
+    with memory_errors_reported():
+        if any(source is not None for source in (etdump, debug_buffer, log, expected, trace)):
+            name, evidence = gather(program, inputs, etdump, debug_buffer, log, expected, trace, method, target)
+        elif instruction is None:
+            raise invalid("name the instruction to cut out, or give evidence that shows which one differs")
+        else:
+            spec = program._method_spec(method)
+            name, evidence = spec.name, Evidence("", "", [Run(checked_inputs(spec, () if inputs is None else inputs))])
+        judge = Judge(program, name, evidence)
+        run, step = _choose(judge, target, instruction)
+        for number, replay in enumerate(judge.replays(target, EXACT, explain)):
+            for prepared in islice(replay, step, None) if number == run else replay:
+                if number == run:
+                    files = save_program(path, ProgramSpec([_Cut(replay.machine, prepared).method()]))
+                    observed = replay.observed(prepared)
+                    if observed and all(isinstance(values, np.ndarray) for values in observed):
+                        files.append(os.path.splitext(path)[0] + ".observed.npz")
+                        write_outputs(files[-1], observed)
+                    return files
+    raise AssertionError("a replay took another path than the one before it")
+
+
+def _choose(judge: Judge, target: str, instruction: int | None) -> tuple[int, int]:
+    """The run and the step of the first execution that differs, or failing that of the instruction's first."""
+    first = None
+    for run, replay in enumerate(judge.replays(target, EXACT, explain)):
+        for _ in replay:
+            pass
+        for index, step in enumerate(replay.steps):
+            if instruction in (None, step.instruction) and step.status == "mismatch":
+                return run, index
+            if step.instruction == instruction and first is None:
+                first = run, index
+    if instruction is None:
+        raise invalid("the evidence blames no single instruction; name the one to cut out")
+    if first is None:
+        raise invalid(f"the method runs no kernel at instruction {instruction!r}; `dspsim inspect` lists them")
+    return first
+
+
+class _Cut:
+    def __init__(self, machine: Machine, prepared: Prepared) -> None:
+        self._machine, self._prepared = machine, prepared
+        self._values: list[Value] = []
+        self._results: list[int] = []
+        self._arena_size = 0
+
+    def method(self) -> MethodSpec:
+        operator = self._prepared.operator
+        if not self._prepared.context.calls:
+            raise invalid(f"instruction {self._prepared.instruction} ({operator.name}) computes no tensor of its own")
+        results = result_names(operator)
+        named = argument_indices(self._machine, self._prepared).items()
+        args = {name: self._add(index, name in results, name == operator.mutates) for name, index in named}
+        returned = [args[results[0]] if len(results) == 1 else self._append(TensorList(tuple(self._results)))]
+        call = KernelCall(operator.name, (*args.values(), *returned * (not operator.primitive)))
+        return MethodSpec("forward", self._values, (), tuple(self._results), [call], (0, self._arena_size))
+
+    def _add(self, index: int, is_result: bool, is_mutated: bool) -> int:
+        original, value = self._machine.spec.values[index], self._machine.value(index)
+        if isinstance(original, ReferenceList):
+            items = [item if item < 0 else self._add(item, is_result, is_mutated) for item in original.items]
+            return self._append(type(original)(tuple(items)))
+        if not isinstance(value, Tensor):
+            return self._append(original if isinstance(value, list) else value)
+        tensor = TensorSpec(value.dtype, value.shape, value.dim_order)
+        if is_mutated or not is_result:
+            tensor = tensor._replace(data=in_memory_order(value.view.array(), value.dim_order).view(np.uint8).copy())
+        if is_result:
+            tensor = tensor._replace(placement=Placement(1, self._arena_size))
+            self._arena_size += -(-tensor.nbytes // _ALIGNMENT) * _ALIGNMENT
+            self._results.append(len(self._values))
+        return self._append(tensor)
+
+    def _append(self, value: Value) -> int:
+        self._values.append(value)
+        return len(self._values) - 1

@@ -1,0 +1,76 @@
+"""Computes one instruction again, with something changed, without touching the method's memory."""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from dspsim.analysis.machines import given_arguments, result_names
+from dspsim.errors import Error
+from dspsim.formats.dtypes import Array
+from dspsim.formats.records import Shape, TensorSpec
+from dspsim.kernels.binding import BoundCalls
+from dspsim.kernels.kernel import Call
+from dspsim.kernels.operand import Storage
+from dspsim.ops.table import operators_for
+from dspsim.runtime.context import KernelRuntimeContext
+from dspsim.runtime.machine import Machine, Prepared
+from dspsim.runtime.tensor import Tensor
+from dspsim.targets import Target
+
+Results = list[Array]
+
+
+def tensor_holding(array: Array, dim_order: Shape | None = None) -> Tensor:
+    spec = TensorSpec(array.dtype, array.shape, tuple(range(array.ndim)) if dim_order is None else dim_order)
+    tensor = Tensor(spec, Storage.allocated(spec.nbytes))
+    np.copyto(tensor.view.array(), array)
+    return tensor
+
+
+class Trial:
+    """Valid while the method's memory is as it was before the instruction ran."""
+
+    def __init__(self, machine: Machine, prepared: Prepared) -> None:
+        self.operator = prepared.operator
+        self.target = prepared.context.target
+        self.calls = prepared.context.calls
+        self.arguments = given_arguments(machine, prepared)
+        self._result_names = result_names(prepared.operator)
+        self.inputs = {
+            name: value
+            for name, value in self.arguments.items()
+            if isinstance(value, Tensor) and name not in self._result_names
+        }
+
+    def prepare(self, changed: Mapping[str, Any] = {}, target: Target | None = None) -> tuple[list[Call], list[Tensor]]:
+        """The kernel calls, and the new tensors that they write."""
+        operator = self.operator if target is None else operators_for(target)[self.operator.name]
+        detached = {name: _detached(self.arguments[name]) for name in self._result_names}
+        context = KernelRuntimeContext(target or self.target, operator.label)
+        outputs = operator.prepare(context, {**self.arguments, **detached, **changed})
+        return context.calls, outputs
+
+    def run(
+        self,
+        changed: Mapping[str, Any] = {},
+        target: Target | None = None,
+        rewrite: Callable[[Call], Call] = lambda call: call,
+    ) -> Results | None:
+        """None if the operator refuses the change."""
+        try:
+            calls, outputs = self.prepare(changed, target)
+            BoundCalls([rewrite(call) for call in calls]).run()
+        except Error:
+            return None
+        return [output.view.array() for output in outputs]
+
+
+def _detached(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_detached(item) for item in value]
+    tensor = copy(value)
+    tensor.storage, tensor.offset = Storage.allocated(value.capacity * value.dtype.itemsize), 0
+    np.copyto(tensor.raw.array(), value.raw.array())
+    return tensor

@@ -1,0 +1,21 @@
+"""`dspsim diff`."""
+
+import argparse
+
+from dspsim.analysis.diff import diff
+from dspsim.cli import _inputs, _verdicts
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _inputs.add_method_arguments(parser)
+    parser.add_argument("--against", required=True, metavar="T", help="the other target")
+    _inputs.add_input_arguments(parser)
+    _verdicts.add_verdict_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    program = _inputs.load_program(args)
+    inputs = _inputs.chosen_inputs(args, program)
+    verdict = diff(program, inputs.values, against=args.against, **_verdicts.verdict_options(args))
+    verdict.notes.insert(0, f"Inputs: {inputs.description}.")
+    return _verdicts.report(args, verdict)

@@ -1,0 +1,30 @@
+"""`dspsim golden`."""
+
+import argparse
+
+from dspsim.analysis.golden import golden
+from dspsim.cli import _inputs
+from dspsim.cli._output import print_json, print_text
+from dspsim.cli._verdicts import refuse_to_overwrite
+from dspsim.formats.files import replace_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _inputs.add_method_arguments(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="OUT.h", help="the header to write")
+    parser.add_argument("--prefix", default="golden", metavar="NAME", help="of the header's names (default: golden)")
+    _inputs.add_input_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    program = _inputs.load_program(args)
+    refuse_to_overwrite(args, args.output)
+    inputs = _inputs.chosen_inputs(args, program, fallback="ones")  # as `verify --log` assumes
+    header = golden(program, inputs.values, method=args.method, target=args.target, prefix=args.prefix)
+    with replace_file(args.output) as file:
+        file.write(header.encode())
+    if args.json:
+        print_json({"files": [args.output], "inputs": inputs.description, "target": args.target})
+    else:
+        print_text(f"inputs: {inputs.description}\nwrote {args.output}, for {args.target}")
+    return 0

@@ -1,0 +1,19 @@
+"""`dspsim verify`."""
+
+import argparse
+
+from dspsim.analysis.verify import verify
+from dspsim.cli import _inputs, _verdicts
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _inputs.add_method_arguments(parser)
+    _inputs.add_input_arguments(parser)
+    _verdicts.add_evidence_arguments(parser)
+    _verdicts.add_verdict_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    program = _inputs.load_program(args)
+    options = _verdicts.evidence_options(args) | _verdicts.verdict_options(args)
+    return _verdicts.report(args, verify(program, _verdicts.given_inputs(args, program), **options))

@@ -1,0 +1,32 @@
+"""Assertions for users' own tests."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dspsim.analysis.diff import diff
+from dspsim.analysis.verdict import Verdict
+from dspsim.analysis.verify import verify
+from dspsim.api import Program, Source
+from dspsim.errors import invalid
+
+__all__ = ["assert_bit_exact"]
+_EVIDENCE = ("etdump", "debug_buffer", "log", "expected", "trace")
+
+
+def assert_bit_exact(
+    program: Program | Source, inputs: Sequence[Any] | None = None, *, against: str | None = None, **options: Any
+) -> Verdict:
+    """Raises AssertionError, with the whole diagnosis, unless `dspsim.verify` finds a match. It takes the same options.
+
+    With `against`, a target, it is `dspsim.diff` that must find none but equal results.
+    """
+    __tracebackhide__ = True
+    if against is None:
+        verdict = verify(program, inputs, **options)
+    elif given := [name for name in _EVIDENCE if name in options]:
+        raise invalid(f"give either against or {given[0]}, not both")
+    else:
+        verdict = diff(program, () if inputs is None else inputs, against=against, **options)
+    if not verdict.ok:
+        raise AssertionError(str(verdict))
+    return verdict

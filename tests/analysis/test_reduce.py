@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+import dspsim
+from support.bits import assert_same_bits
+from support.faulty_device import DEVICE, bundled, dump_of
+from support.networks import exported_networks
+from support.small_programs import floats, linear_chain, program_of
+
+
+@pytest.mark.parametrize("suffix", [".json", ".pte", ".h"])
+def test_a_reduced_case_reproduces_its_mismatch(command, tmp_path, suffix):
+    dump, case = dump_of("kws.differs"), tmp_path / f"case{suffix}"
+    evidence = "--etdump", dump["etdump"], "--debug-buffer", dump["debug_buffer"]
+    status, text = command("reduce", DEVICE / "kws.bpte", *evidence, "-o", case)
+    assert status == 0 and f"dspsim verify {case} --expected {tmp_path / 'case.observed.npz'}" in text
+    (whole,) = dspsim.verify(DEVICE / "kws.bpte", **dump).mismatches
+    (reduced,) = dspsim.verify(case, expected=tmp_path / "case.observed.npz").mismatches
+    assert (reduced.difference, reduced.explanation) == (whole.difference, whole.explanation)
+
+
+def test_the_case_holds_the_devices_inputs_not_the_simulations(tmp_path):
+    files = dspsim.reduce(DEVICE / "kws.bpte", instruction=7, path=tmp_path / "case.pte", **dump_of("kws.differs"))
+    assert dspsim.verify(files[0], expected=files[-1])
+    dspsim.reduce(*bundled("kws"), instruction=7, path=files[0])
+    assert not dspsim.verify(files[0], expected=files[-1])
+
+
+def test_a_difference_between_targets_survives(tmp_path):
+    program, inputs = linear_chain(4)
+    first = dspsim.diff(program, inputs, against="reference").mismatches[0]
+    (case, *_) = dspsim.reduce(program, inputs, instruction=first.instruction, path=tmp_path / "case.json")
+    assert dspsim.diff(case, against="reference").mismatches[0].difference == first.difference
+
+
+@pytest.mark.parametrize("recording", exported_networks(), ids=str)
+def test_each_kind_of_instruction_gives_alone_what_it_gave_in_its_network(recording, tmp_path):
+    program, inputs, method = recording.program, recording.arrays(0, "input"), recording.case["method"]
+    steps = program.load_method(method, recording.target).trace(inputs)
+    first = {step.operator: step for step in reversed(steps) if isinstance(step.outputs[0], np.ndarray)}
+    for number, step in enumerate(step for name, step in first.items() if "_nop" not in name and "et_view" not in name):
+        path = tmp_path / ("case.json" if number % 2 else "case.pte")
+        dspsim.reduce(program, inputs, instruction=step.instruction, path=path, method=method, target=recording.target)
+        for alone, expected in zip(
+            dspsim.load(path).load_method(target=recording.target).execute(), step.outputs, strict=True
+        ):
+            assert_same_bits(alone, expected)
+
+
+def test_an_instruction_that_changes_its_input(tmp_path):
+    program = program_of(
+        {"op": "aten::copy_", "self": "s", "src": "x"}, inputs={"x": floats(2)}, state={"s": floats(2)}, outputs=["s"]
+    )
+    for path in (tmp_path / "case.json", tmp_path / "case.pte"):
+        dspsim.reduce(program, [[3.0, 4.0]], instruction=0, path=path)
+        assert dspsim.load(path).load_method().execute()[0].tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ((), "name the instruction"),
+        (("--instruction", 99), "no kernel at instruction 99"),
+        (("--log", DEVICE / "mlp.console.txt"), "blames no single instruction"),
+    ],
+)
+def test_what_cannot_be_reduced_leaves_no_file(command, tmp_path, options, cause):
+    status, text = command("reduce", DEVICE / "mlp.pte", "-o", tmp_path / "case.pte", *options)
+    assert status == 2 and cause in text and not list(tmp_path.iterdir())
+
+
+def test_the_program_is_never_overwritten(command, tmp_path):
+    path = tmp_path / "mlp.pte"
+    path.write_bytes((DEVICE / "mlp.pte").read_bytes())
+    assert command("reduce", path, "--instruction", 1, "-o", path)[0] == 2
+    assert command("golden", path, "-o", path)[0] == 2
+    assert command("diff", path, "--against", "reference", "--html", path)[0] == 2
+    assert path.read_bytes() == (DEVICE / "mlp.pte").read_bytes()
