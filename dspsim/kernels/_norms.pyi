@@ -14,6 +14,6 @@ class NormStep(MomentsStep):
         doubles: bool,
         shape: Sequence[int],
         eps: float,
-        wide: bool,
+        widths: tuple[bool, bool],
         groups: int,
     ) -> None: ...

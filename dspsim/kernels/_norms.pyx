@@ -14,7 +14,9 @@ ctypedef fused statistic:
     double
 
 
-cdef inline void moments(float* sums, float* squares, const real* x, Py_ssize_t rows, Py_ssize_t length) noexcept nogil:
+cdef inline void moments(
+    float* sums, float* squares, const real* x, Py_ssize_t rows, Py_ssize_t length, bint wide_squares
+) noexcept nogil:
     cdef const real* starts[ROWS]
     cdef Py_ssize_t i, k
     for i in range(ROWS):
@@ -23,7 +25,7 @@ cdef inline void moments(float* sums, float* squares, const real* x, Py_ssize_t 
     for k in range(length):
         for i in range(ROWS):
             sums[i] = <float>(sums[i] + starts[i][k])
-            squares[i] = <float>(squares[i] + <float>starts[i][k] * starts[i][k])
+            squares[i] = <float>(squares[i] + (starts[i][k] if wide_squares else <float>starts[i][k]) * starts[i][k])
 
 
 cdef class MomentsStep(Step):
@@ -32,7 +34,7 @@ cdef class MomentsStep(Step):
     cdef uint8_t[::1] first, second
     cdef const uint8_t[::1] source
     cdef Py_ssize_t rows, length
-    cdef bint doubles
+    cdef bint doubles, wide_squares
 
     def __init__(self, first, second, source, bint doubles, Py_ssize_t rows, Py_ssize_t length):
         self.first, self.second, self.source = first, second, source
@@ -47,14 +49,14 @@ cdef class MomentsStep(Step):
     cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
         cdef float sums[ROWS]
         cdef float squares[ROWS]
-        cdef Py_ssize_t part, row, rows, i
+        cdef Py_ssize_t part, row, at, rows, i
         for part in range(first, last):
-            row = part * ROWS
+            row, at = part * ROWS, part * ROWS * self.length
             rows = min(self.rows - row, <Py_ssize_t>ROWS)
             if self.doubles:
-                moments(sums, squares, <const double*>&self.source[0] + row * self.length, rows, self.length)
+                moments(sums, squares, <const double*>&self.source[0] + at, rows, self.length, self.wide_squares)
             else:
-                moments(sums, squares, <const float*>&self.source[0] + row * self.length, rows, self.length)
+                moments(sums, squares, <const float*>&self.source[0] + at, rows, self.length, True)
             for i in range(rows):
                 self.finish(row + i, sums[i], squares[i])
         return 0
@@ -69,10 +71,11 @@ cdef class NormStep(MomentsStep):
     cdef bint wide, affine
     cdef Py_ssize_t groups, channels  # no groups: layer norm
 
-    def __init__(self, outputs, inputs, doubles, shape, double eps, bint wide, Py_ssize_t groups):
+    def __init__(self, outputs, inputs, doubles, shape, double eps, widths, Py_ssize_t groups):
         rows, self.channels, pixels = shape
         MomentsStep.__init__(self, outputs[1], outputs[2], inputs[0], doubles, rows, self.channels * pixels)
-        self.out, self.eps, self.wide, self.groups = outputs[0], eps, wide, groups
+        self.out, self.eps, self.groups = outputs[0], eps, groups
+        self.wide, self.wide_squares = widths
         self.affine = len(inputs) > 1
         self.weight, self.bias = inputs[1:] if self.affine else inputs * 2
 

@@ -22,6 +22,7 @@ class Normalize(Kernel):
 
     eps: float
     wide: bool  # what follows the two sums is computed in float64
+    wide_squares: bool  # or else one factor of each square is narrowed to float32
     groups: int = 0
 
     def operations(self, inputs: Operands, outputs: Operands) -> int:
@@ -29,4 +30,5 @@ class Normalize(Kernel):
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         source, memory = inputs[0], [[operand.bytes() for operand in group] for group in (outputs, inputs)]
-        return [NormStep(memory[0], memory[1], source.dtype == FLOAT64, source.shape, self.eps, self.wide, self.groups)]
+        widths = self.wide, self.wide_squares
+        return [NormStep(memory[0], memory[1], source.dtype == FLOAT64, source.shape, self.eps, widths, self.groups)]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dspsim import limits
-from dspsim.formats.dtypes import INT64, Array, DType
+from dspsim.formats.dtypes import FLOAT32, FLOAT64, INT64, Array, DType, is_floating
 from dspsim.formats.records import Shape
 from dspsim.kernels.casts import Cast
 from dspsim.kernels.copies import Concatenate, Copy
@@ -39,6 +39,11 @@ def store(ctx: KernelRuntimeContext, source: Operand, out: Operand) -> Operand:
 
 def converted(ctx: KernelRuntimeContext, source: Operand, dtype: DType) -> Operand:
     return source if source.dtype == dtype else store(ctx, source, Operand.temporary(dtype, source.shape))
+
+
+def by_way_of_int64(ctx: KernelRuntimeContext, source: Operand, dtype: DType) -> Operand:
+    """The first half of upstream's `convert`, by which a float32 or float64 reaches an integer type or bool."""
+    return converted(ctx, source, INT64) if source.dtype in (FLOAT32, FLOAT64) and not is_floating(dtype) else source
 
 
 def reshaped(ctx: KernelRuntimeContext, source: Operand, shape: Shape) -> Operand:

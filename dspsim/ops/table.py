@@ -25,5 +25,9 @@ def why_missing(name: str) -> str:
     """What to tell a user whose program has this unknown operator."""
     from difflib import get_close_matches
 
+    from dspsim.ops.missing import REASONS
+
+    if name in REASONS:
+        return REASONS[name]
     nearest = get_close_matches(name[:200], REGISTERED, n=1, cutoff=0.8)
     return "dspsim knows no host kernel for it" + (f"; the nearest name is {nearest[0]}" if nearest else "")

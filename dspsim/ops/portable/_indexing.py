@@ -59,7 +59,7 @@ class Selection:
         adjacent = self.dims and self.dims[-1] - self.dims[0] < len(self.dims)
         self.dim = self.dims[0] if adjacent else 0
         self.order = others[: self.dim] + self.dims + others[self.dim :]
-        self.index_shape = common_shape(ctx, [(), *(operand.shape for operand, _, _ in self._indices)], "indices")
+        self.index_shape = common_shape(ctx, [operand.shape for operand, _, _ in self._indices] or [()], "indices")
         sizes = tuple([source.shape[dim] for dim in others])
         self.merged = (*sizes[: self.dim], prod(source.shape[dim] for dim in self.dims), *sizes[self.dim :])
         self.shape = sizes[: self.dim] + self.index_shape + sizes[self.dim :]

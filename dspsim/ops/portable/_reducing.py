@@ -29,11 +29,14 @@ class Reduction:
         self.kept = [dim for dim in every if dim not in self.folded]
         self.shape: Shape = tuple([source.shape[d] if d in self.kept else 1 for d in (every if keepdim else self.kept)])
         self.count = prod(source.shape[dim] for dim in self.folded)
-        if len(named) > 1 and not source.view.contiguous:
-            cause = "upstream reads the wrong elements when it reduces several dimensions of a channels-last tensor"
+        strides = source.view.strides
+        if named and any(source.shape[dim] * strides[dim] != strides[dim - 1] for dim in self.folded[1:]):
+            cause = (
+                f"upstream reads the wrong elements when it reduces dimensions {self.folded} of a channels-last tensor"
+            )
             ctx.fail(cause, ErrorCode.NotSupported)
         self.terms = (source.view if named else source.raw).permute(self.kept + self.folded)
-        self._along_rows = source.rank > 0 and named == [source.rank - 1] and source.view.contiguous
+        self._along_rows = named == [source.rank - 1] and strides[-1] == 1
 
     def takes_row_path(self, result: DType) -> bool:
         """ExecuTorch 1.x has loops of their own for the last dimension, whose sums start from zero."""

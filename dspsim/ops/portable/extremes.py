@@ -16,7 +16,7 @@ from dspsim.ops._arguments import (
 )
 from dspsim.ops._moves import converted, reshaped, store
 from dspsim.ops.portable._indexing import at_least_1d
-from dspsim.ops.portable._promotion import NUMBERS, check_castable
+from dspsim.ops.portable._promotion import NUMBERS, check_castable, is_old
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -51,6 +51,7 @@ def amax(
     *,
     out: Tensor,
 ) -> None:
+    ctx.check(self.size or is_old(ctx), f"self must not be empty, found {self}")
     ctx.check_same_dim_order(self, out)
     _extreme(ctx, self, Reduction(ctx, self, dim, keepdim), kind, out)
 

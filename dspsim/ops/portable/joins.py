@@ -14,7 +14,7 @@ from dspsim.ops._arguments import (
     dimension,
     replaced,
 )
-from dspsim.ops._moves import converted, joined, selected, store
+from dspsim.ops._moves import by_way_of_int64, converted, joined, selected, store
 from dspsim.ops.portable._promotion import check_castable, common_type, is_old
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -86,7 +86,7 @@ def _deal(ctx: KernelRuntimeContext, self: Tensor, pieces: Sequence[Operand], ou
         ctx.resize(tensor, piece.shape, self.dtype)
         check_kernel_type(ctx, tensor, new=SHORT_FLOATS)
         ctx.check_dtype(tensor, [out[0].dtype])
-        store(ctx, piece, tensor.raw)
+        store(ctx, by_way_of_int64(ctx, piece, tensor.dtype), tensor.raw)
 
 
 @op("aten::split_with_sizes_copy.out")

@@ -77,7 +77,9 @@ def layer_norm(
     rows, length = input.shape[:-rank], prod(normalized_shape)
     for out, shape in ((out0, input.shape), (out1, rows + (1,) * rank), (out2, rows + (1,) * rank)):
         resize_like(ctx, out, shape, input)
-    kernel = Normalize(float(number(eps, input.dtype).operand.array()), wide=is_old(ctx) and input.dtype == FLOAT64)
+    kernel = Normalize(
+        float(number(eps, input.dtype).operand.array()), is_old(ctx) and input.dtype == FLOAT64, is_old(ctx)
+    )
     inputs = [input.raw.reshape((prod(rows), length, 1)), *_affine(input, weight, bias, length)]
     _normalize(ctx, kernel, inputs, out0, out1, out2)
 
@@ -105,7 +107,7 @@ def group_norm(
     for out, shape in ((out0, input.shape), (out1, (N, group)), (out2, (N, group))):
         resize_like(ctx, out, shape, input)
     affine = [] if weight is None and bias is None else _affine(input, weight, bias, C)
-    kernel = Normalize(eps, wide=not is_old(ctx) or input.dtype == FLOAT64, groups=group)
+    kernel = Normalize(eps, not is_old(ctx) or input.dtype == FLOAT64, is_old(ctx), group)
     _normalize(ctx, kernel, [input.raw.reshape((N * group, C // group, HxW)), *affine], out0, out1, out2)
 
 

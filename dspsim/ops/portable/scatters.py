@@ -16,7 +16,7 @@ from dspsim.ops._arguments import (
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import along, compute, converted, joined, positions, reshaped, resolved, store
+from dspsim.ops._moves import along, by_way_of_int64, compute, converted, joined, positions, reshaped, resolved, store
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.portable._promotion import check_no_overflow
 from dspsim.ops.portable._terms import Term, number
@@ -77,6 +77,7 @@ def scatter_value(
 ) -> None:
     check_kernel_type(ctx, self, new=BFLOAT16)
     check_no_overflow(ctx, "value", value, self.dtype)
+    check_index_fits(ctx, index, self, dimension(ctx, dim, self.rank))
     fill = number(value, self.dtype).operand
     _scatter_by_index(ctx, self, dim, index, fill.broadcast_to(index.shape or (1,)), out)
 
@@ -144,7 +145,7 @@ def masked_scatter(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, source
 
 
 def _overwrite(ctx: KernelRuntimeContext, self: Tensor, dim: int, chosen: range, values: Operand, out: Tensor) -> None:
-    base, values = self.raw, converted(ctx, values, self.dtype)
+    base, values = self.raw, converted(ctx, by_way_of_int64(ctx, values, self.dtype), self.dtype)
     if len(chosen) > 1 and chosen.step > 1:
         table = Operand.of(positions(len(chosen)) * chosen.step + chosen.start)
         _scatter(ctx, base, dim, along(table, dim, values.shape), values, out.raw)

@@ -11,7 +11,7 @@ from dspsim.ops._arguments import (
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import selected, store
+from dspsim.ops._moves import by_way_of_int64, selected, store
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -68,7 +68,7 @@ def select_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: int, *
 @op("aten::narrow_copy.out")
 def narrow_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, start: int, length: int, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 1)
-    dim = dimension(ctx, dim, self.rank)
+    ctx.check(0 <= dim < self.rank, f"dim must be from 0 to {self.rank - 1}, found {dim}")
     size = self.shape[dim]
     first = start + size if start < 0 else start
     ctx.check(0 <= first <= first + length <= size, f"start {start} and length {length} do not fit the size {size}")
@@ -103,7 +103,7 @@ def unfold_copy(ctx: KernelRuntimeContext, self: Tensor, dimension: int, size: i
     count = (self.shape[dim] - size) // step + 1
     ctx.resize(out, (*replaced(self.shape, dim, count), size), self.dtype)
     strides = (*source.narrow(dim, 0, count, step).strides, source.strides[dim])
-    store(ctx, source.strided(out.shape, strides), out.raw)
+    store(ctx, by_way_of_int64(ctx, source.strided(out.shape, strides), out.dtype), out.raw)
 
 
 @op("aten::as_strided_copy.out")
