@@ -7,15 +7,15 @@ from dspsim.kernels._isa import InstructionSet, supported
 
 SUPPORTED = {isa.name: isa for isa in supported()}
 _FASTEST = list(SUPPORTED)[-1]
-_KNOWN = ("portable", "avx2", "avx512vnni", "neon")
+KNOWN = ("portable", "avx2", "avx512vnni", "neon")
 
 
 def current_isa() -> InstructionSet:
     name = os.environ.get("DSPSIM_ISA", "").strip().lower() or _FASTEST
     if name in SUPPORTED:
         return SUPPORTED[name]
-    if name in _KNOWN:
+    if name in KNOWN:
         raise Error(
             ErrorCode.NotSupported, f"DSPSIM_ISA is {name}, which this CPU lacks; it has {', '.join(SUPPORTED)}"
         )
-    raise Error(ErrorCode.InvalidArgument, f"DSPSIM_ISA must be one of {', '.join(_KNOWN)}, found {name!r}")
+    raise Error(ErrorCode.InvalidArgument, f"DSPSIM_ISA must be one of {', '.join(KNOWN)}, found {name!r}")
