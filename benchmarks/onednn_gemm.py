@@ -50,8 +50,9 @@ def library_gemm(library: ctypes.CDLL, a: np.ndarray, b: np.ndarray, c: np.ndarr
 
 
 def seconds_per_call(call: Callable[[], object]) -> float:
-    calls, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < ROUND_SECONDS:
+    """Of CPU time, which other processes disturb less than they do the clock."""
+    calls, start = 0, time.process_time()
+    while (elapsed := time.process_time() - start) < ROUND_SECONDS:
         call()
         calls += 1
     return elapsed / calls

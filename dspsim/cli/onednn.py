@@ -11,6 +11,7 @@ from dspsim.cli._output import print_json, print_note, print_text, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.dtypes import Array
 from dspsim.formats.files import replace_file
+from dspsim.kernels.isa import current_isa
 from dspsim.onednn import vectors
 from dspsim.onednn.expansion import Reader
 from dspsim.onednn.matmul_problem import MatmulProblem
@@ -67,6 +68,7 @@ def run(args: argparse.Namespace) -> int:
             raise invalid("listing runs nothing, so it takes no -i, -o or --expected")
         return _list(problems, args.json)
     _check_paths(args, problems)
+    current_isa()  # a bad DSPSIM_ISA is an error, not a reason to skip every problem
     if not (args.inputs or args.expected):
         print_note(f"inputs: random, seed {args.seed} (give your own with -i)")
 
@@ -74,10 +76,13 @@ def run(args: argparse.Namespace) -> int:
     records = []
     with progress_bar("problems", len(problems)) as advance:
         for index, problem in enumerate(problems):
+            record: dict[str, Any] = {"index": index, "problem": str(problem)}
             try:
-                record: dict[str, Any] = {"index": index, "problem": str(problem)} | _outcome(args, index, problem)
+                record |= _outcome(args, index, problem)
             except Error as error:
-                raise error.prefixed(f"problem {index} ({problem}): ") from None
+                if error.code not in _SKIPPED_CODES:
+                    raise error.prefixed(f"problem {index} ({problem}): ") from None
+                record |= {"status": "skipped", "note": error.message}
             counts[record["status"]] += 1
             if args.json:
                 records.append(record)
@@ -148,12 +153,7 @@ def _check_paths(args: argparse.Namespace, problems: list[Problem]) -> None:
 
 
 def _outcome(args: argparse.Namespace, index: int, problem: Problem) -> dict[str, Any]:
-    try:
-        input_roles, result_roles = problem._checked_roles()
-    except Error as error:
-        if error.code in _SKIPPED_CODES:
-            return {"status": "skipped", "note": error.message}
-        raise
+    input_roles, result_roles = problem._checked_roles()
     roles = input_roles | result_roles
     for folder in args.expected:
         if os.path.isdir(folder) and not os.path.exists(path := vectors.numbered_file(folder, index)):
@@ -177,6 +177,8 @@ def _outcome(args: argparse.Namespace, index: int, problem: Problem) -> dict[str
             raise invalid(f"{', '.join(args.expected)} holds no result; expected {' or '.join(result_roles)}")
         found = vectors.mismatches(theirs, results, result_roles["dst"])
         record |= {"status": "failed" if found else "passed", "mismatches": [each._asdict() for each in found]}
+        if found and not given:
+            record["note"] = "; ".join(filter(None, [record.get("note"), f"inputs: random, seed {args.seed}"]))
     if args.output is not None:
         path = args.output if vectors.names_one_file(args.output) else vectors.numbered_file(args.output, index)
         vectors.write_vectors(path, inputs, results, roles)

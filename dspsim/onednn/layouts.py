@@ -41,7 +41,7 @@ class Blocked(NamedTuple):
         return not self.blocks and self.order == tuple(range(len(self.shape)))
 
     def pack(self, logical: Array) -> Array:
-        if self.is_row_major:
+        if self.is_row_major or not logical.size:
             return logical.reshape(-1)
         padded = np.zeros(self._padded(), logical.dtype)
         padded[tuple(map(slice, self.shape))] = logical
@@ -49,6 +49,8 @@ class Blocked(NamedTuple):
         return padded.reshape(split).transpose(axes).reshape(-1)
 
     def unpack(self, physical: Array) -> Array:
+        if not physical.size:
+            return physical.reshape(self.shape)
         split, axes = self._split()
         padded = physical.reshape([split[axis] for axis in axes]).transpose(np.argsort(axes)).reshape(self._padded())
         return padded[tuple(map(slice, self.shape))]

@@ -19,7 +19,7 @@ from dspsim.onednn.roles import PHYSICAL, Role, checked_arrays, real_number, see
 from dspsim.onednn.values import one_of
 
 REFERENCES = ("ocl", "benchdnn")
-_BYTES_PER_ELEMENT = 16  # an array, its float32 copy, and two intermediate results
+_BYTES_PER_ELEMENT = 24  # an array, its float32 copy, and the intermediate results of the hungriest post-op
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)

@@ -12,6 +12,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.products import FloatProduct, as_product, zero_bias
 
 _EXACT_IN_FLOAT32 = 2**24
+_BROADCAST_ELEMENTS = 2**20  # the GEMM copies broadcast operands, so larger ones go to it a slice at a time
 
 
 def are_bytes(src: Array, wei: Array) -> bool:
@@ -67,6 +68,11 @@ def _batched(multiply: Callable[[Array, Array], Array], src: Array, wei: Array, 
         return multiply(src, wei)
     if wei.size == k * n:  # with one set of weights, the batch is only more rows
         return multiply(src.reshape(-1, k), wei.reshape(k, n)).reshape(*batch, m, n)
+    if math.prod(batch) * k * (m + n) > src.size + wei.size + _BROADCAST_ELEMENTS:
+        result = np.empty((*batch, m, n), dtype)
+        for index in range(batch[0]):
+            result[index] = _batched(multiply, src[index % len(src)], wei[index % len(wei)], dtype)
+        return result
     return multiply(np.broadcast_to(src, (*batch, m, k)), np.broadcast_to(wei, (*batch, k, n)))
 
 

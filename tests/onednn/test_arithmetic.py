@@ -175,6 +175,12 @@ def test_float_batches_broadcast(rng):
     assert_same_bits(onednn.matmul(src, wei), expected)
 
 
+def test_large_broadcast_batches():
+    rng = np.random.default_rng(0)
+    src, wei = random(rng, (30, 1, 1, 2000), TYPES[5]), random(rng, (1, 20, 2000, 2), TYPES[4])
+    assert_same_bits(onednn.matmul(src, wei), src.astype(np.int32) @ wei.astype(np.int32))
+
+
 def test_integer_sums_wrap_and_never_saturate():
     src, wei = np.full((1, 70_000), 255, np.uint8), np.full((70_000, 1), -128, np.int8)
     assert onednn.matmul(src[:, :2], wei[:2])[0, 0] == -65280
@@ -309,5 +315,5 @@ def test_inputs_are_left_alone():
 def test_empty_tensors():
     assert onednn.matmul(np.ones((0, 3, 2), F), np.ones((2, 4), F)).shape == (0, 3, 4)
     assert onednn.matmul(np.ones((2, 0), np.uint8), np.ones((0, 1), np.int8), [7]).tolist() == [[7], [7]]
-    assert onednn.reorder(np.ones((0, 3), F), "s8", tag="aB8b").shape == (0,)
+    assert onednn.reorder(np.ones((0, 3), F), "s8", tag="aB" + "999999b" * 4).shape == (0,)
     assert onednn.compensation(np.ones((2, 0), F), 0).tolist() == [0, 0]

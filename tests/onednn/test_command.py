@@ -59,6 +59,7 @@ def test_comparison(command):
     status, lines, _ = command(f"{PRODUCT} --expected wrong.npz")
     assert status == 1
     assert "0:FAILED (dst: 2 of 4 differ, by up to 3; at [1, 0] found -32633, expected -32636)" in lines[0]
+    assert "inputs: random, seed 0" in command(f"{PRODUCT} --expected right.npy")[1][0]
     document = json.loads("".join(command(f"{PRODUCT} --expected wrong.npz --json")[1]))
     assert document["counts"] == {"problems": 1, "passed": 0, "failed": 1, "skipped": 0}
     assert document["problems"][0]["mismatches"][0]["first"] == [1, 0]
