@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from typing import Any
 
 
 class ErrorCode(IntEnum):
@@ -47,6 +48,20 @@ class Error(Exception):
         self.message = place + self.message
         self.args = (self.code, self.message)
         return self
+
+
+class DefectError(Error):
+    """A call on which the target's own code writes nothing, aborts, leaves its memory or overflows. Private.
+
+    `rule` is the defect's stable name.
+    """
+
+    def __init__(self, code: ErrorCode, message: str, rule: str) -> None:
+        super().__init__(code, message)
+        self.rule = rule
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DefectError, (self.code, self.message, self.rule), self.__dict__
 
 
 def invalid(cause: str) -> Error:

@@ -20,11 +20,36 @@ class Target(NamedTuple):
     description: str
     release: tuple[int, int]  # of the ExecuTorch whose host kernels run, where no override does
     rounding: Rounding  # of those kernels' float quantizer
+    build: str = "generic"  # whose list in ops/stock.py says what is registered
+    overrides: str = ""  # the module of ops/ with the tables of what runs in the place of host kernels
+    product_rounding: Rounding | None = None  # of an integer library's linear, matmul and convolution
+    relu_rounding: Rounding | None = None
 
 
+_GENERIC = Target("generic", "the host kernels of ExecuTorch 1.x", (1, 4), Rounding.HALF_EVEN_THEN_ZERO)
+_HIFI4 = _GENERIC._replace(
+    name="hifi4",
+    description="a stock HiFi4 build of ExecuTorch 1.4, modelled from published sources",
+    build="hifi",
+    overrides="hifi",
+    product_rounding=Rounding.DOUBLE,
+    relu_rounding=Rounding.DOUBLE_NEGATED,
+)
 _ALL = (
-    Target("generic", "the host kernels of ExecuTorch 1.x", (1, 4), Rounding.HALF_EVEN_THEN_ZERO),
-    Target("reference", "the host kernels of ExecuTorch 0.5", (0, 5), Rounding.ZERO_THEN_HALF_AWAY),
+    _GENERIC,
+    Target("reference", "the host kernels of ExecuTorch 0.5", (0, 5), Rounding.ZERO_THEN_HALF_AWAY, "reference"),
+    _HIFI4,
+    _HIFI4._replace(
+        name="hifi4-single",
+        description="hifi4, with its integer library built for single rounding",
+        product_rounding=Rounding.SINGLE,
+        relu_rounding=Rounding.SINGLE,
+    ),
+    _GENERIC._replace(
+        name="onednn",
+        description="generic, with oneDNN's arithmetic in quantize, dequantize, linear and matmul",
+        overrides="onednn",
+    ),
 )
 TARGETS = {target.name: target for target in _ALL}
 

@@ -14,5 +14,6 @@ class LayerNormStep(Step):
         scale: float,
         zero: int,
         eps: float,
+        in_float32: bool,
         epilogue: Epilogue,
     ) -> None: ...

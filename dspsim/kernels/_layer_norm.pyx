@@ -1,6 +1,6 @@
-"""Quantized layer norm, with the mix of int32, float and double that upstream's kernel has."""
+"""Quantized layer norm, with the mix of int32, float and double that upstream's kernel has, or all in float."""
 
-from libc.math cimport sqrt
+from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport int32_t, uint8_t
 
 from dspsim.kernels._isa cimport Epilogue, InstructionSet, Isa, Quantized, type_code
@@ -18,6 +18,7 @@ cdef class LayerNormStep(Step):
     cdef Epilogue epilogue
     cdef Quantized values
     cdef double scale, eps
+    cdef bint in_float32
     cdef Py_ssize_t length, rows
 
     def __init__(
@@ -30,12 +31,13 @@ cdef class LayerNormStep(Step):
         double scale,
         int32_t zero,
         double eps,
+        bint in_float32,
         Epilogue epilogue,
     ):
         self.kernels, self.path, self.epilogue = isa.kernels, isa.name, epilogue
         self.out, self.source, self.weight, self.bias = out, source.bytes(), weight, bias
         self.values = Quantized(NULL, type_code(source.dtype), zero, <float>scale)
-        self.scale, self.eps = scale, eps
+        self.scale, self.eps, self.in_float32 = scale, eps, in_float32
         self.rows, self.length = source.shape
         self.parts = (self.rows + ROWS - 1) // ROWS
         self.cycles = self.rows * (40 + 8.0 * self.length / isa.lanes)
@@ -53,7 +55,7 @@ cdef class LayerNormStep(Step):
         cdef float means[ROWS]
         cdef float factors[ROWS]
         cdef int32_t total, squares, zero = values.zero, count = <int32_t>self.length
-        cdef float variance
+        cdef float variance, scale = values.scale
         cdef Py_ssize_t row, length = self.length
         for row in range(rows):
             values.data = &self.source[start + row * length]
@@ -61,6 +63,11 @@ cdef class LayerNormStep(Step):
         for row in range(rows):
             squares = moments[row][1] + count * zero * zero - 2 * moments[row][0] * zero
             total = moments[row][0] - count * zero
+            if self.in_float32:
+                means[row] = scale * <float>total / <float>length
+                variance = <float>squares * (scale * scale) / <float>length - means[row] * means[row]
+                factors[row] = <float>1 / sqrtf(variance + <float>self.eps)
+                continue
             means[row] = <float>(self.scale * total / length)
             variance = <float>(squares * self.scale * self.scale / length - means[row] * means[row])
             factors[row] = <float>(1.0 / sqrt(variance + self.eps))

@@ -13,11 +13,12 @@ class QuantizedLayerNorm(Requantizing):
     scale: float
     zero_point: int
     eps: float
+    in_float32: bool = False  # no step of the mean and variance is in double
 
     def operations(self, inputs: Operands, outputs: Operands) -> int:
         return 8 * outputs[0].size
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         (source, weight, bias), out = inputs, outputs[0]
-        parameters = (self.scale, self.zero_point, self.eps, self.epilogue(out.dtype, True))
+        parameters = (self.scale, self.zero_point, self.eps, self.in_float32, self.epilogue(out.dtype, True))
         return [LayerNormStep(current_isa(), out.bytes(), source, weight.flat(), bias.flat(), *parameters)]

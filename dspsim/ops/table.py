@@ -3,22 +3,34 @@
 import importlib
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 
+from dspsim.ops.recorded import RECORDED
 from dspsim.ops.registry import REGISTERED
+from dspsim.ops.stock import STOCK
 from dspsim.runtime.operator import Operator
-from dspsim.targets import Target
+from dspsim.targets import Label, Target
 
 _FAMILIES = ("cadence", "portable")  # packages in which every module registers operators
 
 
 @cache
 def operators_for(target: Target) -> Mapping[str, Operator]:
+    """An operator is `recorded` only if ops/recorded.py lists it, so a new one starts as `modelled`."""
     for family in _FAMILIES:
         for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), family))):
             if file.endswith(".py") and not file.startswith("_"):
                 importlib.import_module(f"dspsim.ops.{family}.{file[:-3]}")
-    return dict(sorted(REGISTERED.items()))
+    stock, recorded = set(STOCK[target.build].split()), set(RECORDED[target.release].split())
+    table = {}
+    for name, row in sorted(REGISTERED.items()):
+        label = Label.MODELLED if row.label == Label.RECORDED and name not in recorded else row.label
+        table[name] = replace(row, label=label, registered=row.primitive or name in stock)
+    if target.overrides:
+        overrides = importlib.import_module(f"dspsim.ops.{target.overrides}").OVERRIDES
+        return {name: overrides.applied_to(row) for name, row in table.items()}
+    return table
 
 
 def why_missing(name: str) -> str:

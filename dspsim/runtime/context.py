@@ -29,6 +29,7 @@ class KernelRuntimeContext:
     ) -> None:
         self.target = target
         self.label = label  # an operator may change it, where its arguments decide which code a device runs
+        self.note = ""  # set with the label: it then says more than the operator's note
         self.failure_state = ErrorCode.Ok
         self.arguments: Mapping[str, Any] = {}
         self.calls: list[Call] = []

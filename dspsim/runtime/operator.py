@@ -30,6 +30,8 @@ class Operator:
     libm: bool = False  # its bits depend on the C library
     label: Label = Label.RECORDED
     override: Override | None = None
+    registered: bool = True  # by the target's stock build
+    note: str = ""  # a few words on which code the target runs for it
 
     @cached_property
     def schema(self) -> Schema:

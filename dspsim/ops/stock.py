@@ -1,0 +1,73 @@
+"""The operators that each stock build registers, by the lists in ExecuTorch's backends/cadence/aot/."""
+
+# At v1.4.1, in both functions.yaml and functions_hifi.yaml.
+_SHARED = """
+    aten::_softmax.out aten::_to_copy.out aten::add.out aten::bmm.out aten::cat.out aten::clone.out aten::div.out
+    aten::div.out_mode aten::embedding.out aten::exp.out aten::full.out aten::gelu.out aten::hardtanh.out
+    aten::max_pool2d_with_indices.out aten::mean.out aten::mul.out aten::native_layer_norm.out aten::neg.out
+    aten::permute_copy.out aten::rsqrt.out aten::select_copy.int_out aten::sigmoid.out aten::slice_copy.Tensor_out
+    aten::split_with_sizes_copy.out aten::sub.out aten::transpose_copy.int_out aten::view_copy.out
+    aten::where.self_out cadence::dequantize_per_tensor.out cadence::dequantize_per_tensor_asym16s.out
+    cadence::dequantize_per_tensor_asym16u.out cadence::dequantize_per_tensor_asym32s.out
+    cadence::dequantize_per_tensor_asym8s.out cadence::dequantize_per_tensor_asym8u.out cadence::im2row.out
+    cadence::im2row.per_tensor_out cadence::quantize_per_tensor.out cadence::quantize_per_tensor_asym16s.out
+    cadence::quantize_per_tensor_asym16u.out cadence::quantize_per_tensor_asym32s.out
+    cadence::quantize_per_tensor_asym8s.out cadence::quantize_per_tensor_asym8u.out
+    cadence::quantized_add_asym8sxasym8s_asym8s.per_tensor_out
+    cadence::quantized_add_asym8uxasym8u_asym8u.per_tensor_out cadence::quantized_conv1d_ncl.per_tensor_out
+    cadence::quantized_conv1d_nlc.per_tensor_out cadence::quantized_conv2d_nchw.out
+    cadence::quantized_conv2d_nchw.per_tensor_out cadence::quantized_conv2d_nchw_asym8sxsym8s_asym8s.per_tensor_out
+    cadence::quantized_conv2d_nchw_asym8uxsym8u_asym8u.per_tensor_out
+    cadence::quantized_conv2d_nchw_depthwise_asym8sxsym8s_asym8s.per_tensor_out
+    cadence::quantized_conv2d_nchw_depthwise_asym8uxsym8u_asym8u.per_tensor_out
+    cadence::quantized_conv2d_nchw_dilated_asym8sxsym8s_asym8s.per_tensor_out
+    cadence::quantized_conv2d_nchw_dilated_asym8uxsym8u_asym8u.per_tensor_out cadence::quantized_conv2d_nhwc.out
+    cadence::quantized_conv2d_nhwc.per_tensor_out cadence::quantized_conv2d_nhwc_asym8sxsym8s_asym8s.per_tensor_out
+    cadence::quantized_conv2d_nhwc_asym8uxsym8u_asym8u.per_tensor_out
+    cadence::quantized_conv2d_nhwc_depthwise_asym8sxsym8s_asym8s.per_tensor_out
+    cadence::quantized_conv2d_nhwc_depthwise_asym8uxsym8u_asym8u.per_tensor_out
+    cadence::quantized_conv2d_nhwc_dilated_asym8sxsym8s_asym8s.per_tensor_out
+    cadence::quantized_conv2d_nhwc_dilated_asym8uxsym8u_asym8u.per_tensor_out
+    cadence::quantized_depthwise_conv1d_ncl.per_tensor_out cadence::quantized_depthwise_conv1d_nlc.per_tensor_out
+    cadence::quantized_fully_connected.out cadence::quantized_fully_connected.per_tensor_out
+    cadence::quantized_fully_connected_asym8sxasym8s_asym8s.per_tensor_out
+    cadence::quantized_fully_connected_asym8uxasym8u_asym8u.per_tensor_out cadence::quantized_layer_norm.out
+    cadence::quantized_layer_norm.per_tensor_out cadence::quantized_linear.out
+    cadence::quantized_linear.per_tensor_out cadence::quantized_linear_asym8sxasym8s_asym8s.per_tensor_out
+    cadence::quantized_linear_asym8uxasym8u_asym8u.per_tensor_out cadence::quantized_matmul.out
+    cadence::quantized_matmul_asym8sxasym8s_asym8s.out cadence::quantized_matmul_asym8uxasym8u_asym8u.out
+    cadence::quantized_max_pool2d_nhwc.out cadence::quantized_relu.out cadence::quantized_relu.per_tensor_out
+    cadence::quantized_relu_asym8s_asym8s.per_tensor_out cadence::quantized_relu_asym8u_asym8u.per_tensor_out
+"""
+_GENERIC = """
+    aten::any.out aten::empty.out aten::eq.Scalar_out aten::expand_copy.out aten::logical_not.out
+    aten::mul.Scalar_out aten::native_group_norm.out aten::sum.IntList_out cadence::quantized_add.per_tensor_out
+    cadence::quantized_conv2d_depthwise_nhwc.out cadence::quantized_max_pool2d.out
+    cadence::quantized_mul.per_tensor_out cadence::requantize.out cadence::requantize.per_tensor_out
+"""
+_HIFI = """
+    aten::atan2.out aten::bitwise_and.Scalar_out aten::bitwise_and.Tensor_out aten::bitwise_or.Scalar_out
+    aten::bitwise_or.Tensor_out aten::bitwise_xor.Scalar_out aten::bitwise_xor.Tensor_out aten::clamp.Tensor_out
+    aten::eq.Tensor_out aten::fmod.Scalar_out aten::fmod.Tensor_out aten::ge.Scalar_out aten::ge.Tensor_out
+    aten::gt.Scalar_out aten::gt.Tensor_out aten::le.Scalar_out aten::le.Tensor_out aten::lt.Scalar_out
+    aten::lt.Tensor_out aten::masked_fill.Scalar_out aten::maximum.out aten::minimum.out aten::mm.out
+    aten::ne.Tensor_out aten::pow.Scalar_out aten::pow.Tensor_Scalar_out aten::pow.Tensor_Tensor_out
+    aten::remainder.Tensor_out aten::tanh.out cadence::quantized_max_pool2d_nchw.out
+    cadence::quantized_relu_per_tensor.out
+"""
+
+# functions.yaml at v0.5.0.
+_REFERENCE = """
+    aten::_softmax.out aten::_to_copy.out aten::add.out aten::any.out aten::bmm.out aten::cat.out aten::clone.out
+    aten::div.out aten::div.out_mode aten::embedding.out aten::empty.out aten::eq.Scalar_out aten::expand_copy.out
+    aten::full.out aten::gelu.out aten::hardtanh.out aten::logical_not.out aten::max_pool2d_with_indices.out
+    aten::mean.out aten::mul.Scalar_out aten::mul.out aten::native_group_norm.out aten::permute_copy.out
+    aten::rsqrt.out aten::select_copy.int_out aten::sigmoid.out aten::slice_copy.Tensor_out
+    aten::split_with_sizes_copy.out aten::sub.out aten::sum.IntList_out aten::transpose_copy.int_out
+    aten::view_copy.out aten::where.self_out cadence::dequantize_per_tensor.out cadence::im2row.out
+    cadence::quantize_per_tensor.out cadence::quantized_conv.out cadence::quantized_conv.per_tensor_out
+    cadence::quantized_layer_norm.out cadence::quantized_layer_norm.per_tensor_out cadence::quantized_linear.out
+    cadence::quantized_linear.per_tensor_out cadence::quantized_matmul.out cadence::quantized_relu.out
+"""
+
+STOCK = {"generic": _SHARED + _GENERIC, "hifi": _SHARED + _HIFI, "reference": _REFERENCE}

@@ -1,0 +1,54 @@
+"""Which operators the project's recordings cover. To write dspsim/ops/recorded.py after adding a recording:
+
+PYTHONPATH=tests python -m support.recorded_operators
+"""
+
+import textwrap
+
+from dspsim.formats.records import JumpFalse, KernelCall
+from dspsim.targets import TARGETS
+from support import ROOT
+from support.recordings import recordings
+
+# The recording builds ran these on code that is not that release's: stand-ins, and kernels taken from v0.6.0.
+_STAND_INS = ("_nop.",)
+_NOT_OF_RELEASE = {(1, 4): _STAND_INS, (0, 5): (*_STAND_INS, "quantized_relu.per_tensor", "quantized_fully_connected")}
+
+
+def recorded_operators():
+    """By release, the operators that ran in a recording with results."""
+    found = {release: set() for release in _NOT_OF_RELEASE}
+    for recording in recordings():
+        if "error" not in recording.case:
+            release = TARGETS[recording.target].release
+            names = _executed(recording)
+            found[release] |= {name for name in names if not any(part in name for part in _NOT_OF_RELEASE[release])}
+    return found
+
+
+def _executed(recording):
+    instructions = recording.program._method_spec(recording.case["method"]).instructions
+    if not any(isinstance(instruction, JumpFalse) for instruction in instructions):
+        return {call.operator for call in instructions if isinstance(call, KernelCall)}
+    method = recording.program.load_method(recording.case["method"], recording.target)
+    runs = range(recording.case["runs"])
+    return {step.operator for run in runs for step in method.trace(recording.arrays(run, "input"))}
+
+
+def _module():
+    lines = [
+        '"""By release, the operators that the tests hold to recordings of upstream\'s code.',
+        "",
+        "tests/support/recorded_operators.py writes this file.",
+        '"""',
+        "",
+        "RECORDED = {",
+    ]
+    for release, names in recorded_operators().items():
+        wrapped = textwrap.indent(textwrap.fill(" ".join(sorted(names)), 112), " " * 8)
+        lines += [f'    {release}: """', wrapped, '    """,']
+    return "\n".join([*lines, "}", ""])
+
+
+if __name__ == "__main__":
+    (ROOT / "dspsim" / "ops" / "recorded.py").write_text(_module())
