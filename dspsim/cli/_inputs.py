@@ -78,7 +78,12 @@ def chosen_inputs(
         try:
             return Inputs(checked_inputs(spec, values), "files", names)
         except Error as error:
-            raise error.prefixed(f"{names}: ") from None
+            stacked = any(
+                isinstance(s, TensorSpec) and v.ndim and len(v) > 1 and v[0].size == prod(s.shape)
+                for s, v in zip(specs, values, strict=True)
+            )
+            advice = "; if its first axis counts samples, use --samples with run, diff or verify" * stacked
+            raise Error(error.code, f"{names}: {error.message}{advice}") from None
     test_sets = [test_set for test_set in program._spec.test_sets if test_set.method == spec.name]
     if test_sets or args.test_set is not None:
         number = args.test_set or 0

@@ -82,12 +82,12 @@ class _Workers:
     """Gets the program to each worker once, though an Executor has no way to address one.
 
     Dask holds it as a task's result, which it copies to each worker and remakes if they are lost. Other workers on
-    this machine read it from a file. Any others are sent it when they answer that they lack it.
+    this machine read it from a file. If any other answers that it lacks it, it goes with one task for each worker.
     """
 
     def __init__(self, executor: Any, payload: bytes, stack: ExitStack) -> None:
         self._executor, self._payload, self._key = executor, payload, digest(payload)
-        self._path, self._held, self._deliveries = None, None, 0
+        self._path, self._held, self._deliveries, self._owed = None, None, 0, 0
         client = getattr(executor, "_client", executor)
         if type(client).__module__.startswith("distributed."):
             self._executor = executor if client is not executor else client.get_executor(pure=False)
@@ -102,16 +102,20 @@ class _Workers:
                 file.write(payload)
                 file.flush()
                 self._path = file.name
-        self.window = 2 * (count or os.cpu_count() or 1) + 2
+        self._count = count or os.cpu_count() or 1
+        self.window = 2 * self._count + 2
 
-    def submit(self, batch: list[bytes], with_program: bool = False) -> _Task:
-        self._deliveries += with_program
-        payload = self._payload if with_program else self._held
+    def submit(self, batch: list[bytes]) -> _Task:
+        payload = self._held
+        if self._owed:
+            payload, self._owed, self._deliveries = self._payload, self._owed - 1, self._deliveries + 1
         return _Task(self._executor.submit(run_batch, self._key, self._path, payload, batch), batch, self._deliveries)
 
     def wait(self, task: _Task) -> Done:
-        while (done := task.future.result()) is None:  # the worker may have been sent the program since
-            task = self.submit(task.batch, with_program=task.deliveries == self._deliveries)
+        while (done := task.future.result()) is None:
+            if not self._owed and task.deliveries == self._deliveries:  # or it may have been sent the program since
+                self._owed = self._count
+            task = self.submit(task.batch)
         return done
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats import pte
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES, Array
+from dspsim.formats.dtypes import INT16, SCALAR_TYPE_CODES, Array
 from dspsim.formats.records import (
     BoolList,
     DelegateCall,
@@ -47,6 +47,17 @@ def check_writable(program: ProgramSpec) -> None:
         lost += [f"has {value.reason}" for value in method.values if isinstance(value, UnsupportedValue)]
         if lost:
             raise Error(ErrorCode.NotSupported, f"method {method.name!r} {lost[0]}, which cannot be converted")
+
+
+def overread_weights(method: MethodSpec) -> set[int]:
+    """The int8 weights that fully_connected reads as int16. The bytes that follow them count, so they are kept."""
+    found = set()
+    for call in method.instructions:
+        if isinstance(call, KernelCall) and "fully_connected" in call.operator and len(call.args) > 1:
+            source, weight = (method.values[index] for index in call.args[:2])
+            if getattr(source, "dtype", None) == INT16 and getattr(weight, "following", None) is not None:
+                found.add(call.args[1])
+    return found
 
 
 def write_pte(program: ProgramSpec) -> bytes:
@@ -126,11 +137,14 @@ class _Encoder:
         names = dict.fromkeys(call.operator for call in method.instructions if isinstance(call, KernelCall))
         numbers = {name: number for number, name in enumerate(names)}
         instructions = self._tables([self._instruction(instruction, numbers) for instruction in method.instructions])
+        values: list[Any] = list(method.values)
+        for index in overread_weights(method):
+            values[index] = values[index]._replace(data=np.concatenate([values[index].data, values[index].following]))
         inputs, outputs = self._vector(method.inputs), self._vector(method.outputs)
         return self._table(
             self._string(method.name),
             self._table(self._string(""), self._string("")),  # how Python nested the inputs and outputs
-            self._tables([self._value(value) for value in method.values]),
+            self._tables([self._value(value) for value in values]),
             inputs,
             outputs,
             self._tables([self._table(inputs, outputs, instructions)]),

@@ -1,6 +1,8 @@
-"""Infers the types and shapes that a sequence leaves out, by preparing each instruction once in written order."""
+"""Infers the types and shapes that a sequence leaves out, by preparing each instruction once in written order.
 
-from collections.abc import Callable
+Data and loop counters are not known yet. Each is tried as 1 and as 0, and an inferred shape must hold for both.
+"""
+
 from typing import Any
 
 import numpy as np
@@ -27,9 +29,10 @@ def infer(table: ValueTable, steps: list[Step]) -> None:
 
     An instruction that is written out in full is left to the runtime, so that it can be one that kernels refuse.
     """
-    if not any(_is_open(table.values[index]) for step in steps for index in step.written):
+    written = {index for step in steps for index in step.written}
+    if not any(_is_open(table.values[index]) for index in written):
         return
-    inference = _Inference(table)
+    inference = _Inference(table, written)
     for step in steps:
         with place(step.place):
             if isinstance(step.instruction, Move):
@@ -43,55 +46,66 @@ def _is_open(value: Any) -> bool:
 
 
 class _Inference:
-    def __init__(self, table: ValueTable) -> None:
+    def __init__(self, table: ValueTable, written: set[int]) -> None:
         self._table = table
         self._live: dict[int, Any] = {}
-        self._computed: set[int] = set()  # scalars that may differ from one call to the next
-        self._views: set[int] = set()
-        self._guessed = False  # whether the present instruction has read data that is not known yet
+        # Each number that an instruction writes, under the guesses 0 and 1.
+        numbers = {
+            index: type(table.values[index]) for index in written if isinstance(table.values[index], int | float)
+        }
+        self._numbers: dict[int, tuple[Any, Any]] = {index: (kind(0), kind(1)) for index, kind in numbers.items()}
+        self._guess = 1
+        self._guessed = False  # whether the present instruction has used the guess
 
     def move(self, source: int, destination: int) -> None:
+        if destination in self._numbers:
+            return
         value = self._live[destination] = self._value(source)
         declared = self._table.values[destination]
         if isinstance(declared, Declaration) and not declared.complete:
             if not isinstance(value, Tensor):
                 raise invalid(f"{self._name(destination)} is a tensor, but the value that is moved there is not")
             _complete(declared, value, bool(value.dynamism))
-        self._computed.add(destination)
 
     def call(self, step: Step) -> None:
         assert isinstance(step.instruction, KernelCall) and step.arguments is not None
-        values = self._table.values
-        read = [i for arg in step.arguments.values() for i in self._table.members(arg) if i not in step.written]
+        values, self._guessed = self._table.values, False
         results = [index for index in step.written if isinstance(values[index], Declaration)]
-        unknown = [index for index in results if not values[index].complete]
+        if not results:
+            return self._compute_number(step)
         checked = any(_is_open(values[index]) for index in results)
-        uses_computed = any(i in self._computed and not isinstance(values[i], Declaration) for i in read)
-        if step.instruction.operator == VIEW_OPERATOR and values[results[0]].needs_offset:
+        if step.instruction.operator == VIEW_OPERATOR and values[results[0]].offset is None:
             values[results[0]].planned = False  # it takes the memory of its base
-        if step.instruction.operator == VIEW_OPERATOR and not values[results[0]].planned:
-            self._views.add(results[0])
-        self._guessed = False
-        if unknown:
-            varies = uses_computed or any(getattr(self._value(index), "dynamism", 0) for index in read)
+        if unknown := [index for index in dict.fromkeys(results) if not values[index].complete]:
+            read = [i for arg in step.arguments.values() for i in self._table.members(arg) if i not in step.written]
+            varies = any(index in self._numbers or getattr(self._value(index), "dynamism", 0) for index in read)
             for index, tensor in zip(unknown, self._natural_results(step, unknown), strict=True):
                 _complete(values[index], tensor, varies)
                 del self._live[index]
         try:
-            outputs = self._prepare(step, 1)
+            self._prepare(step, 1)
         except Error:
-            if checked and not (uses_computed or self._guessed):
+            if checked and not self._guessed:
                 raise
-            return
-        if not results and step.written and outputs and not isinstance(outputs[0], Tensor):
-            index = step.written[-1]
-            if index not in self._live and values[index] == 0:
-                values[index] = type(outputs[0])()
-            self._live[index] = outputs[0]
-            self._computed.add(index)
+        if self._guessed:  # what follows must fit the bound, not the guess
+            for index in results:
+                self._live.pop(index, None)
+
+    def _compute_number(self, step: Step) -> None:
+        found = {}
+        for guess in (0, 1):
+            try:
+                found[guess] = self._prepare(step, guess)
+            except Error:
+                if not self._guessed:
+                    raise
+        if len(found) == 2 and step.written:
+            index, values = step.written[-1], self._table.values
+            self._numbers[index] = found[0][0], found[1][0]
+            if type(values[index]) is int and not values[index]:
+                values[index] = type(found[0][0])()
 
     def _natural_results(self, step: Step, unknown: list[int]) -> list[Tensor]:
-        """Data that is not known yet is read as ones and as zeros. The shapes must be the same for both."""
         found, errors = [], []
         for guess in (1, 0):
             tensors = [Tensor.undeclared() for _ in unknown]
@@ -107,35 +121,35 @@ class _Inference:
             raise errors[0]
         for index, first, last in zip(unknown, found[0], found[-1], strict=True):
             if not first.declared or first.shape != last.shape:
-                example = '{"dtype": "int8", "shape": [8], "dynamism": "bounded"}'
-                raise invalid(
-                    f'the shape of {self._name(index)} cannot be inferred; declare it under "values": {example}'
-                )
+                example = f'{{"dtype": "{first.dtype.name}", "shape": [...], "dynamism": "bounded"}}'
+                cause = f'the shape of {self._name(index)} cannot be inferred; declare it under "values" as {example}'
+                raise invalid(cause)
         return found[0]
 
     def _prepare(self, step: Step, guess: int) -> list[Any]:
         """For the first target that accepts the arguments."""
         assert isinstance(step.instruction, KernelCall) and step.arguments is not None
+        self._guess = guess
         given = {name: self._value(index) for name, index in step.arguments.items()}
         errors = []
         for target in TARGETS.values():
             if operator := operators_for(target).get(step.instruction.operator):
                 try:
-                    return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._reader(guess)), given)
+                    return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._read), given)
                 except Error as error:
                     errors.append(error)
         raise errors[0]
 
-    def _reader(self, guess: int) -> Callable[[Operand], Array]:
-        def read(operand: Operand) -> Array:
-            if operand.constant:
-                return operand.array()
-            self._guessed = True
-            return np.full(operand.shape, guess, operand.dtype)
-
-        return read
+    def _read(self, operand: Operand) -> Array:
+        if operand.constant:
+            return operand.array()
+        self._guessed = True
+        return np.full(operand.shape, self._guess, operand.dtype)
 
     def _value(self, index: int) -> Any:
+        if index in self._numbers:
+            self._guessed |= self._numbers[index][0] != self._numbers[index][1]
+            return self._numbers[index][self._guess]
         if index in self._live:
             return self._live[index]
         value = self._table.values[index]
@@ -149,9 +163,10 @@ class _Inference:
             raise invalid(f'{self._name(index)} needs a "dtype" and a "shape"')
         spec = value.spec()
         limits.ARENA_BYTES.check(spec.nbytes, self._name(index))
-        storage = None if index in self._views else Storage.allocated(spec.nbytes)
         if spec.data is not None and not value.planned:
             storage = Storage(spec.nbytes, spec.data, constant=True)
+        else:
+            storage = Storage.allocated(spec.nbytes)
         tensor = self._live[index] = Tensor(spec, storage)
         return tensor
 

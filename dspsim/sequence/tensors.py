@@ -16,7 +16,7 @@ from dspsim.sequence.constants import Folder, elements
 from dspsim.sequence.fields import fields, shown, typed
 
 DYNAMISMS = {"static": Dynamism.STATIC, "bounded": Dynamism.DYNAMIC_BOUND, "unbound": Dynamism.DYNAMIC_UNBOUND}
-_KEYS = "dtype shape dim_order dynamism data file key arena offset planned name external".split()  # noqa: SIM905
+_KEYS = "dtype shape dim_order dynamism data file key arena offset planned name external following".split()  # noqa: SIM905
 _SHORTHAND = re.compile(r"\s*(\w+)\s*\[\s*((?:[0-9]{1,18}\s*(?:,\s*|(?=\])))*)\]\s*")
 _MAX_ARENA = 1024
 
@@ -36,6 +36,7 @@ class Declaration:
     offset: int | None = None
     name: str | None = None
     external: bool = False
+    following: Array | None = None
 
     @property
     def complete(self) -> bool:
@@ -58,7 +59,9 @@ class Declaration:
         if self.data is not None:
             data = np.frombuffer(self.data.transpose(spec.dim_order).tobytes(), np.uint8)
         placement = Placement(self.arena, self.offset or 0) if self.planned else None
-        return spec._replace(placement=placement, data=data, name=self.name, external=self.external)
+        return spec._replace(
+            placement=placement, data=data, name=self.name, external=self.external, following=self.following
+        )
 
 
 def declaration(written: Any, section: str, name: str, folder: Folder) -> Declaration:
@@ -68,7 +71,11 @@ def declaration(written: Any, section: str, name: str, folder: Folder) -> Declar
         if match is None:
             raise invalid(f'expected a type and shape such as "float32[2, 3]", found {shown(written)}')
         written = {"dtype": match[1], "shape": [int(size) for size in re.findall("[0-9]+", match[2])]}
-    given = {"data": written} if isinstance(written, np.ndarray) else fields(written, "", _KEYS)
+    given = (
+        {"data": written}
+        if isinstance(written, np.ndarray)
+        else fields(written, '{"dtype": "int8", "data": [1, 2]}', _KEYS)
+    )
     tensor = Declaration(section, dim_order=given.get("dim_order"), name=typed(given, "name", str))
     if (dtype := typed(given, "dtype", str)) is not None:
         if dtype not in SCALAR_TYPE_CODES:
@@ -82,6 +89,11 @@ def declaration(written: Any, section: str, name: str, folder: Folder) -> Declar
         tensor.dynamism = dynamism_named(given["dynamism"])
     _read_data(tensor, given, name, folder)
     _read_memory(tensor, given)
+    if given.get("following") is not None:
+        following = declaration(given["following"], "constants", name + ".following", folder).data
+        if tensor.data is None or following is None or following.nbytes != tensor.data.nbytes:
+            raise invalid('"following" must hold as many bytes as the data')
+        tensor.following = np.frombuffer(following.tobytes(), np.uint8)
     if tensor.complete:
         tensor.layout()
     elif section != "values":
@@ -118,7 +130,7 @@ def _read_memory(tensor: Declaration, given: dict[str, Any]) -> None:
 
 def dynamism_named(name: Any) -> Dynamism:
     if not isinstance(name, str) or name not in DYNAMISMS:
-        raise invalid(f"unknown dynamism {shown(name)}{suggestion(name, DYNAMISMS)}")
+        raise invalid(f"unknown dynamism {shown(name)}; expected one of {', '.join(DYNAMISMS)}")
     return DYNAMISMS[name]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.dtypes import BOOL, Array, is_floating
-from dspsim.formats.pte_writer import check_writable
+from dspsim.formats.pte_writer import check_writable, overread_weights
 from dspsim.formats.records import (
     BoolList,
     DoubleList,
@@ -82,7 +82,7 @@ class _MethodWriter:
         self._named = {index for index, value in enumerate(method.values) if isinstance(value, TensorSpec)}
         self._named.update(method.inputs)
         self._carried: set[int] = set()  # read before they are written
-        self._inputs = set(method.inputs)
+        self._inputs, self._overread = set(method.inputs), overread_weights(method)
         seen: set[int] = set()
         made: set[int] = set()
         for position, instruction in enumerate(method.instructions):
@@ -151,6 +151,8 @@ class _MethodWriter:
             array = tensor.logical(tensor.data)
             inline = _inline(array)
             written |= self._store(f"v{index}", array) if inline is None else {"data": inline}
+            if index in self._overread and tensor.following is not None:
+                written["following"] = self._store(f"v{index}.following", tensor.following)
         elif tensor.external:
             written["external"] = True
         return written

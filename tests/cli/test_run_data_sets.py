@@ -1,0 +1,151 @@
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dspsim.formats.result_files import ResultStack
+from support import ROOT
+from support.bits import assert_same_bits
+from support.command_line import command
+from support.sequences import ACCUMULATOR, LOOKUP, identity, saved
+
+INDICES = np.arange(24).reshape(12, 2) * 7 // 3 % 4
+PICKED = np.int16(10 + 10 * INDICES)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(Path("lookup.json"), LOOKUP)
+    np.save("all.npy", INDICES)
+    os.mkdir("set")
+    for number, sample in enumerate(INDICES):
+        np.save(f"set/s{number}.npy", sample)
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["all.npy", "all.npz", "set", "set --jobs 3", "all.bin --samples", "all.csv --samples", "deep.npy --samples"],
+)
+def test_results_are_stacked_in_order(given):
+    np.savez_compressed("all.npz", INDICES), INDICES.tofile("all.bin"), np.savetxt("all.csv", INDICES)
+    np.save("deep.npy", np.asfortranarray(INDICES.reshape(12, 1, 2)))
+    outcome = command("run", "lookup.json", "-i", *given.split(), "-o", "y.npz")
+    assert outcome.status == 0 and "12 of 12 sample(s) finished" in outcome.out
+    assert_same_bits(np.load("y.npz")["output0"], PICKED)
+    assert np.load("y.npz")["samples"].tolist() == [f"s{n}.npy" if "set" in given else n for n in range(12)]
+
+
+def test_other_forms_of_results():
+    for name in ("y.npy", "y.bin", "results"):
+        assert command("run", "lookup.json", "-i", "all.npy", "-o", name).status == 0
+    assert_same_bits(np.load("y.npy"), PICKED)
+    assert Path("y.bin").read_bytes() == PICKED.tobytes()
+    assert_same_bits([np.load(f"results/{number:02}.npz")["output0"] for number in range(12)], PICKED)
+
+
+def test_a_plain_file_goes_with_every_sample():
+    saved(Path("two.json"), identity("int64[2]", 5, "int8[3]"))
+    np.save("fixed.npy", np.int8([1, 2, 3]))
+    for stack in ("all.npy", "set"):
+        assert command("run", "two.json", "-i", stack, "-i", "fixed.npy", "-o", "y.npz").status == 0
+        assert [np.load("y.npz")[f"output{i}"].tolist() for i in range(3)] == [
+            INDICES.tolist(),
+            [5] * 12,
+            [[1, 2, 3]] * 12,
+        ]
+    np.save("few.npy", np.zeros((5, 3), np.int8))
+    assert "12 in all.npy, 5 in few.npy" in command("run", "two.json", "-i", "all.npy", "-i", "few.npy").err
+
+
+@pytest.mark.parametrize("workers", [[], ["--jobs", 2]])
+def test_bad_samples_cost_only_themselves(workers):
+    Path("set/s3.npy").write_bytes(b"\x93NUMPY")
+    np.save("set/s7.npy", [0, 9])
+    Path("set/README.md").write_text("notes"), Path("set/.DS_Store").write_text("")
+    outcome = command("run", "lookup.json", "-i", "set", "-o", "y.npz", "--json", *workers)
+    assert outcome.status == 2 and "error: sample 3 (s3.npy)" in outcome.err and "README.md" in outcome.err
+    assert (outcome.json["finished"], outcome.json["failed"], outcome.json["error"]["sample"]) == (10, 2, 3)
+    assert_same_bits(np.load("y.npz")["output0"], np.delete(PICKED, [3, 7], axis=0))
+    assert np.load("y.npz")["samples"][3] == "s4.npy"
+    assert command("run", "lookup.json", "-i", "set", "-o", "y.npy", *workers).status == 2
+    assert_same_bits(np.load("y.npy"), PICKED[:3])  # it could not show a gap
+
+
+def test_a_truncated_stack_gives_what_it_holds():
+    os.truncate("all.npy", os.path.getsize("all.npy") - 40)
+    assert "sample 9: all.npy is truncated" in command("run", "lookup.json", "-i", "all.npy", "-o", "y.npy").err
+    assert_same_bits(np.load("y.npy"), PICKED[:9])
+
+
+def test_frames_carry_the_state():
+    saved(Path("sum.json"), ACCUMULATOR)
+    for options, expected in [([], INDICES), (["--frames"], INDICES.cumsum(axis=0))]:
+        assert command("run", "sum.json", "-i", "set", "-o", "y.npy", *options).status == 0
+        assert_same_bits(np.load("y.npy"), np.int32(expected))
+    Path("set/s2.npy").write_bytes(b"")
+    assert command("run", "sum.json", "-i", "set", "--frames", "--json").json["finished"] == 2
+
+
+def test_results_of_several_shapes_need_a_folder():
+    saved(Path("any.json"), identity({"dtype": "int64", "shape": [4], "dynamism": "bounded"}))
+    np.save("set/s2.npy", [1, 2, 3])
+    assert "write to a folder" in command("run", "any.json", "-i", "set", "-o", "y.npz").err
+    assert command("run", "any.json", "-i", "set", "-o", "out/").status == 0
+    assert np.load("out/s2.npz")["output0"].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("-i none", "none holds no samples"),
+        ("-i set -o set", "write to another"),
+        ("-i set -o absent/y.npz", "cannot write"),
+        ("-i set --trace t", "one sample"),
+        ("-i set --frames --jobs 2", "cannot be spread"),
+        ("-i set --jobs 0", "--jobs must be"),
+        ("-i odd.bin --samples", "has 17 bytes, but int64[2] takes 16 for each sample"),
+    ],
+)
+def test_refusals(options, words):
+    os.mkdir("none"), Path("odd.bin").write_bytes(bytes(17))
+    outcome = command("run", "lookup.json", *options.split())
+    assert outcome.status == 2 and words in outcome.err
+
+
+def test_ctrl_c_in_the_middle_of_a_row(monkeypatch):
+    add = ResultStack.add
+
+    def interrupted(self, number, outputs):
+        if number == 5:
+            self._spools["output0"].write(b"\1")
+            raise KeyboardInterrupt
+        add(self, number, outputs)
+
+    monkeypatch.setattr(ResultStack, "add", interrupted)
+    assert command("run", "lookup.json", "-i", "all.npy", "-o", "y.npy").status == 130
+    assert_same_bits(np.load("y.npy"), PICKED[:5])
+
+
+def test_ctrl_c_at_a_terminal_keeps_the_finished_results():
+    np.save("many.npy", np.tile(INDICES.astype(np.int8), (200_000, 1)))
+    terminal, its_side = pty.openpty()
+    arguments = [sys.executable, "-m", "dspsim", "run", "lookup.json", "-i", "many.npy", "-o", "y.npy"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm", "NO_COLOR": "1"}
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=its_side, env=environment) as process:
+        os.close(its_side)
+        shown = b""
+        while not re.search(rb"[1-9]\d*/2400000", shown):  # the progress bar has moved
+            shown += os.read(terminal, 4096)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    os.close(terminal)
+    kept = np.load("y.npy")
+    assert 0 < len(kept) < 2_400_000
+    assert_same_bits(kept, np.resize(PICKED, kept.shape))

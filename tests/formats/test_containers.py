@@ -1,0 +1,158 @@
+import pickle
+import re
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dspsim
+from dspsim import ErrorCode
+from dspsim.formats.pte_writer import write_pte
+from dspsim.formats.records import Free, IntList, JumpFalse, KernelCall, MethodSpec, Placement, ProgramSpec, TensorSpec
+from support import DATA
+from support.bits import assert_same_bits
+from support.sequences import refusal
+
+DEVICE = DATA / "device"
+PTE = (DEVICE / "mlp.pte").read_bytes()
+HEADER = (DEVICE / "mlp_pte.h").read_text()
+
+
+def test_all_containers_give_the_output_that_the_runner_logged():
+    logged = re.findall(r"\] +(-?\d+\.\d+)\n", (DEVICE / "mlp.console.txt").read_text())
+    names = ["mlp.pte", "mlp.bpte", "mlp_pte.h"]
+    outputs = [dspsim.load(DEVICE / name).load_method().execute([np.ones((1, 40))])[0] for name in names]
+    assert [f"{value:f}" for value in outputs[0].flat] == logged
+    for output in outputs[1:]:
+        assert_same_bits(output, outputs[0])
+
+
+def test_a_bundle_keeps_its_test_set():
+    [(method, [given_input], [expected])] = pickle.loads(pickle.dumps(dspsim.load(DEVICE / "mlp.bpte")))._spec.test_sets
+    assert (method, given_input.dtype, given_input.shape, expected.shape) == ("forward", np.float32, (1, 40), (1, 12))
+    assert given_input.tobytes() in (DEVICE / "mlp.bpte").read_bytes()
+
+
+def c_array(spell, content=PTE):
+    return "{\n" + ", ".join(map(spell, content)) + "\n};\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER.replace("\n", "\r\n"),
+        "\ufeff/* © { 1, 2 } */\n#pragma once\n#include <stdint.h>\n" + HEADER.replace("\n", " // row, 0x00\n"),
+        f"unsigned char model_pte[] = {c_array(hex)}unsigned int model_pte_len = {len(PTE)};\n",
+        "static const int shape[] = {1, 40};\nalignas(16) const uint8_t m[6448] =\n" + c_array(str),
+        "const signed char m[] = " + c_array(lambda byte: str(byte - 256 * (byte > 127))),
+        'extern "C" {\nconst uint8_t m[] = ' + c_array("0X{:02X}U".format) + "}\n",
+        "const uint8_t m[] = " + c_array(hex, (DEVICE / "mlp.bpte").read_bytes()),
+    ],
+    ids=range(7),
+)
+def test_headers_as_tools_write_them(text):
+    assert write_pte(dspsim.load(text.encode())._spec) == write_pte(dspsim.load(PTE)._spec)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "is empty"),
+        (b"hello", "is not a .pte"),
+        (bytes(100), "is not a .pte"),
+        (PTE[:4] + b"ET99" + PTE[8:], "format is b'ET99'"),
+        (PTE[:4] + b"BP09" + PTE[8:], "format is b'BP09'"),
+        ((DEVICE / "external.ptd").read_bytes(), "give it with --data"),
+        ((DEVICE / "external.npz").read_bytes(), "zip archive"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (HEADER[:9000].encode(), "no closing brace"),
+        (HEADER.replace("0x30, 0x0e", "0x300, 0x0e").encode(), "line 3 of the C header: '0x300' is not a byte"),
+        (HEADER.encode() * 2, "holds 2 programs"),
+        (HEADER.encode("utf-16"), "save it as UTF-8"),
+        (b'{"target": "generic", "cases": []}', "not an op sequence"),
+    ],
+    ids=range(13),
+)
+def test_foreign_files_are_named(content, words):
+    error = refusal(dspsim.load, content)
+    assert words in str(error) and error.code == ErrorCode.InvalidProgram
+
+
+def test_paths_that_cannot_be_read(tmp_path, monkeypatch):
+    assert refusal(dspsim.load, tmp_path / "absent.pte").code == ErrorCode.AccessFailed
+    assert "directory" in str(refusal(dspsim.load, tmp_path))
+    assert "a path or bytes" in str(refusal(dspsim.load, 3))
+    monkeypatch.setenv("DSPSIM_MAX_FILE_BYTES", "100")
+    assert "set DSPSIM_MAX_FILE_BYTES" in str(refusal(dspsim.load, DEVICE / "mlp.pte"))
+
+
+@pytest.mark.parametrize("name", ["mlp.pte", "mlp.bpte"])
+def test_every_truncation_is_refused(name):
+    content = (DEVICE / name).read_bytes()
+    for size in range(0, len(content) - 32, 37):
+        assert refusal(dspsim.load, content[:size]).code == ErrorCode.InvalidProgram
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(["mlp.pte", "mlp.bpte", "external.ptd"]), st.data())
+def test_damage_raises_nothing_but_our_error(name, data):
+    content = bytearray((DEVICE / name).read_bytes())
+    for _ in range(data.draw(st.integers(1, 3))):
+        word = data.draw(st.sampled_from([0, 1, 255, 2**31 - 1, 2**31, 2**32 - 1]))
+        struct.pack_into("<I", content, 2 * data.draw(st.integers(0, min(len(content), 3000) // 2 - 2)), word)
+    try:
+        program = dspsim.load(DEVICE / "external.pte", content) if name.endswith("ptd") else dspsim.load(content)
+        assert program.method_names
+    except dspsim.Error as error:
+        assert error.code in (ErrorCode.InvalidProgram, ErrorCode.InvalidExternalData, ErrorCode.OutOfResources)
+
+
+TENSOR = TensorSpec(np.dtype("int32"), (2, 2), (0, 1), placement=Placement(1, 0))
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"outputs": (1,)}, "refers to value 1, but there are 1 values"),
+        ({"instructions": [KernelCall("aten::abs.out", (0, -1))]}, "instruction 0: refers to value -1"),
+        ({"instructions": [JumpFalse(0, 2)]}, "jumps to 2"),
+        ({"values": [3], "instructions": [Free(0)]}, "not a tensor"),
+        ({"values": [TENSOR, IntList((0,))]}, "not an integer"),
+        ({"arena_sizes": (0, 15)}, "takes bytes 0 to 16 of arena 1, which has 15"),
+        ({"arena_sizes": (0,)}, "placed in arena 1"),
+        ({"values": [TENSOR._replace(placement=Placement(1, 2))]}, "misaligned"),
+        ({"values": [TENSOR._replace(dim_order=(1, 1))]}, "no permutation"),
+        ({"values": [TENSOR._replace(shape=(2, -2))]}, "negative size"),
+        ({"values": [TENSOR._replace(shape=(1,) * 17)]}, "rank 17"),
+        ({"values": [TENSOR._replace(shape=(2**30, 2**30))]}, "too many elements"),
+        ({"values": [TENSOR._replace(shape=(9, 9), placement=None, data=np.zeros(4, np.uint8))]}, "needs 324 bytes"),
+    ],
+)
+def test_a_pte_that_makes_no_sense_is_refused(changes, words):
+    method = MethodSpec("forward", [TENSOR], (0,), (0,), [], (0, 32))
+    assert dspsim.load(write_pte(ProgramSpec([method])))._spec.methods == [method]
+    error = refusal(dspsim.load, write_pte(ProgramSpec([method._replace(**changes)])))
+    assert words in str(error) and error.code == ErrorCode.InvalidProgram
+
+
+@pytest.mark.parametrize("weights", [DEVICE / "external.ptd", DATA / "formats" / "external.v0.6.ptd"])
+def test_external_weights_give_the_recorded_output(weights):
+    recorded = np.load(DEVICE / "external.npz")
+    for data in (weights, weights.read_bytes(), [weights]):
+        [output] = dspsim.load(DEVICE / "external.pte", data=data).load_method().execute([recorded["input"]])
+        assert_same_bits(output, recorded["output"])
+
+
+def test_missing_or_wrong_external_weights():
+    program, weights = DEVICE / "external.pte", (DEVICE / "external.ptd").read_bytes()
+    for data in (None, weights.replace(b"\1\0\0\0w", b"\1\0\0\0v")):
+        error = refusal(dspsim.load(program, data).load_method)
+        assert "needs the tensors 'w'" in str(error) and error.code == ErrorCode.InvalidExternalData
+    reshaped = weights.replace(struct.pack("<2i", 5, 3), struct.pack("<2i", 3, 5))
+    assert "needs 'w' as float32[2, 5, 3], but the .ptd file has float32[2, 3, 5]" in str(
+        refusal(dspsim.load, program, reshaped)
+    )
+    assert "truncated" in str(refusal(dspsim.load, program, weights[:-1]))
+    assert "not a .ptd file" in str(refusal(dspsim.load, program, PTE))
