@@ -37,6 +37,7 @@ class Case:
     stale: Results  # what lay in the results' memory before
     dim_orders: list[Shape]
     reads_inputs: bool
+    reads_state: bool
     defect: str | None  # of the simulated target, for which the generic kernel stood in
 
     def reproduced_by(self, results: Results | None) -> bool:

@@ -31,7 +31,7 @@ class Run:
         return found[execution] if execution < len(found) else None
 
     def output(self, index: int) -> Observation:
-        return self.outputs.get(index, Absent("it was not recorded"))
+        return self.outputs.get(index, Absent("not recorded"))
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Evidence:
     def absence(self, operator: Operator) -> Absent:
         if not any(run.results for run in self.runs):
             return Absent("only the method's outputs were recorded")
-        return Absent("the runtime logs no primitive operators" if operator.primitive else "it was not recorded")
+        return Absent("the runtime logs no primitive operators" if operator.primitive else "not recorded")
 
     def foreign(self, cause: str) -> Error:
         return invalid(f"{self.description} does not belong to this program: {cause}")

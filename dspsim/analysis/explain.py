@@ -1,10 +1,10 @@
 """Finds out why an instruction's results differ: tests hypotheses, and failing those describes the pattern."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dspsim.analysis.bit_flips import flipped_bit
-from dspsim.analysis.case import Case, Hypothesis
+from dspsim.analysis.case import Case
 from dspsim.analysis.hypotheses import changed_arguments, other_layouts, unwritten
 from dspsim.analysis.patterns import pattern_of
 from dspsim.analysis.roundings import other_requantizations, rounding_of, rounding_words
@@ -22,27 +22,28 @@ class Diagnosis(NamedTuple):
     reproduced: Results | None  # the observed results, if a hypothesis gave them
 
 
-def explain(case: Case) -> Diagnosis:
-    """The first hypothesis that reproduces every bit is taken."""
-    diagnosis = _diagnose(case)
+def explain(case: Case, likely_targets: Callable[[], Sequence[str]] = tuple) -> Diagnosis:
+    """The first hypothesis that reproduces every bit is taken. Of several targets that do, a likely one is named."""
+    diagnosis = _as_other_target(case, likely_targets) or _diagnose(case)
     hints = [f"{case.trial.target.name} has a known defect here: {case.defect}"] if case.defect else []
     if not hints and diagnosis.explanation.cause not in ("rounding", "target"):
         hints = list(_defects_of_other_targets(case))[:1]
     if case.reads_inputs and not diagnosis.explanation.explained:
         hints.append("It reads the method's inputs, so make sure that both sides had the same")
+    if case.reads_state and not diagnosis.explanation.explained:
+        hints.append("It reads state, which the simulation starts from its initial value")
     text = ". ".join([diagnosis.explanation.text, *(hint.rstrip(".") for hint in hints)])
     return diagnosis._replace(explanation=diagnosis.explanation._replace(text=text))
 
 
 def explain_as_target(target: Target, case: Case) -> Diagnosis:
     """For results that are known to come from `target`."""
-    cause, text = _target_words(case, [target])
-    return Diagnosis(Explanation(cause, True, text), None)
+    return Diagnosis(_by_targets(case, [target]), None)
 
 
 def _diagnose(case: Case) -> Diagnosis:
     """Within a group, other causes that fit as well are named too. Later groups cost more, and are less likely."""
-    groups = [_other_targets], [unwritten, other_requantizations, changed_arguments], [other_layouts], [flipped_bit]
+    groups = [unwritten, other_requantizations, changed_arguments], [other_layouts], [flipped_bit]
     for group in groups if case.trial.calls else ():
         fitting = (found for family in group for found in family(case) if case.reproduced_by(found.results))
         if first := next(fitting, None):
@@ -53,20 +54,23 @@ def _diagnose(case: Case) -> Diagnosis:
     return Diagnosis(pattern_of(case), None)
 
 
-def _other_targets(case: Case) -> Iterator[Hypothesis]:
-    results = {target: case.trial.run(target=target) for target in TARGETS.values() if target != case.trial.target}
-    if matching := [target for target, found in results.items() if case.reproduced_by(found)]:
-        yield Hypothesis(*_target_words(case, matching), results[matching[0]])
+def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]]) -> Diagnosis | None:
+    others = [target for target in TARGETS.values() if target != case.trial.target and case.trial.calls]
+    results = {target: case.trial.run(target=target) for target in others}
+    if not (matching := [target for target in others if case.reproduced_by(results[target])]):
+        return None
+    matching.sort(key=lambda target: target.name not in likely_targets())
+    return Diagnosis(_by_targets(case, matching), results[matching[0]])
 
 
-def _target_words(case: Case, targets: list[Target]) -> tuple[str, str]:
-    """The cause and its text. Targets that reach the same bits by another rule are only named."""
+def _by_targets(case: Case, targets: list[Target]) -> Explanation:
     ours, theirs = rounding_of(case.trial.calls), rounding_of(case.trial.prepare(target=targets[0])[0])
-    also = f" ({listed([target.name for target in targets[1:]])}: the same bits here)" if targets[1:] else ""
+    first, *others = names = tuple(target.name for target in targets)
+    also = f". {listed(others)} give{'s' * (len(others) == 1)} the same bits here" if others else ""
     if ours is None or theirs is None or ours == theirs:
-        return "target", f"it is computed as on {targets[0].name}{also}"
+        return Explanation("target", True, f"it is computed as on {first}{also}", names)
     rules = f"{rounding_words(theirs)}, while {case.trial.target.name} {rounding_words(ours)}"
-    return "rounding", f"the rounding is that of {targets[0].name}{also}, which {rules}"
+    return Explanation("rounding", True, f"the rounding is that of {first}, which {rules}{also}", names)
 
 
 def _defects_of_other_targets(case: Case) -> Iterator[str]:

@@ -16,6 +16,7 @@ class Origin(NamedTuple):
     unchecked: int = 0  # a bit for each instruction that these bytes depend on, with no device value in between
     doubt: str | None = None  # why the device's bytes are likely to be others
     is_input: bool = False
+    is_state: bool = False  # nothing has written some of these bytes since the method was loaded
 
 
 class Origins:
@@ -28,10 +29,10 @@ class Origins:
     def of(self, tensors: Iterable[Tensor]) -> Origin:
         """The origins of all their bytes, merged. It has a scale if they all have the same."""
         pieces = [
-            origin
+            Origin(is_state=True) if origin is None else origin
             for tensor in tensors
+            if tensor.storage is not None and not tensor.storage.constant
             for _, _, origin in self._writers.read(tensor.storage, tensor.offset, tensor.offset + tensor.nbytes)
-            if origin is not None
         ]
         unchecked = 0
         for piece in pieces:
@@ -43,6 +44,7 @@ class Origins:
             unchecked,
             next((piece.doubt for piece in pieces if piece.doubt), None),
             any(piece.is_input for piece in pieces),
+            any(piece.is_state for piece in pieces),
         )
 
     def feeding(self, prepared: Prepared) -> Origin:

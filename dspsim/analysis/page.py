@@ -34,13 +34,16 @@ def verdict_page(verdict: Verdict) -> str:
         "Differences": "\n".join(cards),
         "Instructions": _list(verdict.steps, set(carded)),
     }
-    body = "\n".join(f"<section><h2>{name}</h2>\n{html}</section>" for name, html in sections.items() if html)
+    shown = list(enumerate(name for name, html in sections.items() if html))
+    body = "\n".join(f'<section id="part{n}"><h2>{name}</h2>\n{sections[name]}</section>' for n, name in shown)
+    links = "".join(f'<a href="#part{n}">{name}</a>' for n, name in shown)
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>{_text(wording.headline(verdict))}</title><style>{STYLE}</style></head><body>
 <header class="{"match" if verdict.ok else "mismatch"}"><h1><b>{word}</b> {_text(rest)}</h1>
 <p>{_text(wording.tally(verdict))}</p></header>
+<nav>{links}</nav>
 {body}
 </body></html>
 """
@@ -68,7 +71,7 @@ def _card(verdict: Verdict, index: int, item: Comparison, opened: bool) -> str:
         parts.insert(0, f'<table class="values"><tr>{header}</tr>{rows}</table>')
     keys = (("higher", f"{verdict.observer} is higher"), ("lower", "lower"), ("both", "both, in one cell"))
     legend = "".join(f'<span><i class="{kind}"></i>{_text(words)}</span>' for kind, words in keys)
-    cause = f"<em>{_text(item.explanation.cause)}</em>" if item.explanation else ""
+    cause = f"<em>{_text(wording.cause(item))}</em>"
     return (
         f'<details class="{item.status}"{" open" * opened}><summary>{_text(wording.title(item))}{cause}</summary>'
         f'<div id="s{index}">{"".join(f"<p>{_text(line)}</p>" for line in wording.findings(item))}'
@@ -108,7 +111,7 @@ def _list(steps: list[Comparison], carded: set[int]) -> str:
         number = f'<a href="#s{index}">{step.instruction}</a>' if index in carded else step.instruction
         own = [wording.how_many(step.difference), wording.how_far(step.difference)]
         accumulated = [wording.how_many(step.drift), wording.how_far(step.drift)]
-        remark = step.explanation.cause if step.explanation else step.reason
+        remark = wording.cause(step) or step.reason
         cells = _row([step.operator, step.tensor, step.label, step.status, *own, *accumulated, remark])
         rows.append(f'<tr class="{step.status}"><td>{number}</td>{cells}</tr>')
     names: list[object] = ["#", "operator", "result", "label", "status", "own", "largest", "accumulated", "largest", ""]

@@ -13,7 +13,10 @@ body { font: 15px/1.5 system-ui, sans-serif; color: var(--text); background: var
   margin: 0 auto; padding: 24px; overflow-wrap: anywhere }
 header { border-left: 6px solid var(--status); background: var(--panel); padding: 14px 20px }
 h1 { font-size: 20px; font-weight: 500; margin: 0 } h1 b { color: var(--status) }
-h2 { font-size: 17px; margin: 28px 0 8px } p, ul { margin: 4px 0 } ul { padding-left: 20px }
+nav { position: sticky; top: 0; z-index: 1; background: var(--page); padding: 8px 0; font-size: 13px }
+nav a { margin-right: 20px; color: var(--faint); white-space: nowrap; display: inline-block }
+section { scroll-margin-top: 40px }
+h2 { font-size: 17px; margin: 20px 0 8px } p, ul { margin: 4px 0 } ul { padding-left: 20px }
 header p, figcaption, th, .legend, label { color: var(--faint) } a { color: inherit }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { text-align: left; padding: 2px 8px; border-bottom: 1px solid var(--line) } th { font-weight: 500 }
@@ -23,14 +26,14 @@ th, td { text-align: left; padding: 2px 8px; border-bottom: 1px solid var(--line
 .steps .mismatch { background: color-mix(in srgb, var(--mismatch) 9%, transparent) }
 #hide:checked ~ .scroll .match { display: none } label { margin-left: 4px }
 details { border: 1px solid var(--line); border-left: 4px solid var(--status); margin: 6px 0; padding: 6px 12px }
-summary { cursor: pointer } details[open] summary { font-weight: 600 } details > div { scroll-margin-top: 60px }
+summary { cursor: pointer } details[open] summary { font-weight: 600 } details > div { scroll-margin-top: 80px }
 summary em { font-style: normal; font-weight: 600; color: var(--status); margin-left: 12px }
 .figures { display: flex; flex-wrap: wrap; gap: 12px 28px; align-items: start; margin-top: 10px }
 figure { margin: 0 } figcaption, .legend { font-size: 13px }
 img { image-rendering: pixelated; background: var(--panel); outline: 1px solid var(--line); display: block;
   max-width: 100% }
 .legend span { margin-right: 18px } .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 6px }
-.legend .own { background: var(--mismatch) } .legend .drift { background: var(--drift) }
+.legend .own { background: var(--mismatch) } .legend .drift { background: var(--drift); opacity: .35 }
 .legend .match, .legend .tolerated, .legend .unchecked { background: var(--status) }
 svg { width: 100%; height: auto; display: block } svg text { fill: var(--faint); font-size: 12px }
 svg .grid { stroke: var(--line) } svg rect { fill: var(--status) } svg .hit { fill: transparent }

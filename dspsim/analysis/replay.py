@@ -139,7 +139,8 @@ class Replay:
         defect = defect_at(self.machine)
         known_defect = cause_of(defect, self.machine, prepared.instruction) if defect else None
         trial = Trial(self.machine, prepared)
-        diagnosis = self._explain(Case(trial, simulated, observed, stale, orders, origin.is_input, known_defect))
+        case = Case(trial, simulated, observed, stale, orders, origin.is_input, origin.is_state, known_defect)
+        diagnosis = self._explain(case)
         for result, values in zip(prepared.outputs, simulated[: len(stale)], strict=False):
             np.copyto(array_of(result), values)
         return diagnosis

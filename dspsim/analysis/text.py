@@ -52,7 +52,7 @@ def _table(steps: list[Comparison], with_status: bool) -> list[str]:
         "differing": [wording.how_many(step.difference) for step in steps],
         "largest": [wording.how_far(step.difference) for step in steps],
         "accumulated": [_accumulated(step) for step in steps],
-        "cause": [_cause(step) for step in steps],
+        "cause": [wording.cause(step) for step in steps],
     }
     shown = {name: cells for name, cells in columns.items() if name == "instruction" or any(cells)}
     return table_lines(list(shown), zip(*shown.values(), strict=True), ("differing", "largest", "accumulated"))
@@ -62,14 +62,6 @@ def _accumulated(step: Comparison) -> str:
     if step.drift is None or step.drift.count is None:
         return ""
     return f"{wording.percent(step.drift.count / step.drift.elements)}, {wording.how_far(step.drift)}"
-
-
-def _cause(step: Comparison) -> str:
-    return step.explanation.cause + " (pattern)" * _is_pattern(step) if step.explanation else ""
-
-
-def _is_pattern(step: Comparison) -> bool:
-    return step.explanation is not None and not step.explanation.explained and step.explanation.cause != "unknown"
 
 
 def _details(verdict: Verdict, item: Comparison) -> list[str]:

@@ -13,6 +13,7 @@ class Explanation(NamedTuple):
     cause: str  # a stable name
     explained: bool  # a hypothesis reproduced every bit; otherwise `text` only describes a pattern
     text: str
+    targets: tuple[str, ...] = ()  # the other targets that give the observed bits
 
 
 @dataclass
@@ -47,8 +48,8 @@ class Comparison:
         if len(self.differences) > 1:
             document["other_results"] = [_figures(item) for item in self.differences if item is not self.difference]
         if self.explanation:
-            cause, explained, text = self.explanation
-            document |= {"cause": cause, "explained": explained, "explanation": text}
+            cause, explained, text, targets = self.explanation
+            document |= {"cause": cause, "explained": explained, "explanation": text, "matching_targets": list(targets)}
         if self.suspects:
             document["suspects"] = list(self.suspects)
         if self.drift:

@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -54,11 +56,12 @@ def verify(
     with memory_errors_reported():
         name, evidence = gather(program, inputs, etdump, debug_buffer, log, expected, trace, method, target)
         judge = Judge(program, name, evidence)
-        verdict = judge.verdict(target, tolerance, explain)
+        matching_targets = cache(partial(judge.matching_targets, target))
+        verdict = judge.verdict(target, tolerance, partial(explain, likely_targets=matching_targets))
         _refuse_if_empty_or_inconsistent(verdict, evidence)
-        if not verdict.ok:
-            verdict.matching_targets = judge.matching_targets(target)
-            verdict.notes += _other_export_note(verdict)
+        if any(item.differences for item in (*verdict.steps, *verdict.outputs)):
+            verdict.matching_targets = matching_targets()
+            verdict.notes += _other_target_note(verdict) + _other_export_note(verdict)
         if any(source is not None for source in (etdump, log, expected, trace)):
             verdict.notes += _bundled_note(program, name, target, evidence)
         return verdict
@@ -140,6 +143,15 @@ def _is_garbled(step: Comparison) -> bool:
     found, why = step.difference, step.explanation
     unexplained = why is not None and not why.explained and why.cause != "last-bits"
     return unexplained and found is not None and (found.failing or 0) > found.elements / 2 and (found.steps or 0) > 8
+
+
+def _other_target_note(verdict: Verdict) -> list[str]:
+    """A real device seldom matches any target in full, since its approximate operators have their own last bits."""
+    explained = Counter(name for item in verdict.mismatches if item.explanation for name in item.explanation.targets)
+    if verdict.matching_targets or not explained:
+        return []
+    name, count = explained.most_common(1)[0]
+    return [f"{name} explains {count} of the {len(verdict.mismatches)} mismatches. Try --target {name}."] * (count > 1)
 
 
 def _other_export_note(verdict: Verdict) -> list[str]:

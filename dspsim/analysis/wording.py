@@ -23,10 +23,13 @@ def listed(items: Sequence[object]) -> str:
 def numbered(noun: str, numbers: Iterable[int | None]) -> str:
     """As in "instructions 4, 7 to 12 and 22"."""
     ordered = sorted({number for number in numbers if number is not None})
-    words: list[object] = []
+    spans: list[list[int]] = []
     for _, pairs in groupby(enumerate(ordered), lambda pair: pair[1] - pair[0]):
         run = [number for _, number in pairs]
-        words += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+        spans += [run] if len(run) > 2 else [[number] for number in run]
+    words = [f"{span[0]}" + f" to {span[-1]}" * (len(span) > 1) for span in spans[: _LISTED - 1]]
+    if rest := [number for span in spans[_LISTED - 1 :] for number in span]:
+        words.append(f"{len(rest):,} more" if rest[1:] else str(rest[0]))
     return f"{noun}{'s' * (len(ordered) > 1)} {listed(words)}"
 
 
@@ -78,7 +81,8 @@ def headline(verdict: Verdict) -> str:
         )
         what = sides if _has_results(verdict) or "outputs" in verdict.against else f"the outputs of {sides}"
         if any(item.status == "tolerated" for item in items):
-            return f"MATCH{partial}: {what} agree within {verdict.tolerance}, but not {verdict.precision}"
+            others = f", as {listed(verdict.matching_targets)} would" * bool(verdict.matching_targets)
+            return f"MATCH{partial}: {what} agree within {verdict.tolerance}, but not {verdict.precision}{others}"
         return f"MATCH{partial}: {what} agree {verdict.precision}"
     instructions = [item.instruction for item in mismatches if item.output is None]
     outputs = [item.output for item in mismatches]
@@ -129,11 +133,13 @@ def outcome(item: Comparison) -> str:
     difference = item.drift or item.difference
     if difference:
         return extent(difference) + (f", RMS {difference.rms:.3g}" if difference.rms is not None else "")
-    return (
-        "equal"
-        if item.status == "match" and not item.reason
-        else f"{item.status}: {item.reason}".replace("match", "equal", 1)
-    )
+    word = "equal" if item.status == "match" else item.status
+    return f"{word} ({item.reason})" if item.reason else word
+
+
+def cause(item: Comparison) -> str:
+    why = item.explanation
+    return why.cause + " (pattern)" * (not why.explained and why.cause != "unknown") if why else ""
 
 
 def caveats(verdict: Verdict) -> list[str]:

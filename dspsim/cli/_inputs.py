@@ -28,20 +28,21 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", action="append", metavar="FILE", help="a .ptd file with the program's weights")
 
 
-def add_method_arguments(parser: argparse.ArgumentParser) -> None:
+def add_method_arguments(parser: argparse.ArgumentParser, threads: bool = True) -> None:
     """MODEL, --data, --method, --target and --threads."""
     add_program_arguments(parser)
     parser.add_argument("--method", metavar="M", help="default: forward, or the only method")
     add_target_argument(parser)
-    parser.add_argument("--threads", type=int, metavar="N", help="default: DSPSIM_THREADS, or 1")
+    if threads:
+        parser.add_argument("--threads", type=int, metavar="N", help="default: DSPSIM_THREADS, or 1")
 
 
 def add_target_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", default="generic", metavar="T", help=f"{', '.join(TARGETS)} (default: generic)")
 
 
-def add_input_arguments(parser: argparse.ArgumentParser) -> None:
-    """-i, --test-set and --seed."""
+def add_input_arguments(parser: argparse.ArgumentParser, seed: int | None = 0) -> None:
+    """-i, --test-set and --seed. With no default seed, inputs are random only if one is given."""
     parser.add_argument(
         "-i",
         "--input",
@@ -52,7 +53,8 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         help="an .npy, raw or text file, once for each input; or an .npz with all of them, or FILE.npz:KEY",
     )
     parser.add_argument("--test-set", type=int, metavar="N", help="which inputs of a .bpte to use (default: 0)")
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help="of random inputs (default: 0)")
+    meaning = "use random inputs from this seed" if seed is None else f"of random inputs (default: {seed})"
+    parser.add_argument("--seed", type=int, default=seed, metavar="N", help=meaning)
 
 
 def load_program(args: argparse.Namespace) -> Program:

@@ -29,7 +29,8 @@ def evidence_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def given_inputs(args: argparse.Namespace, program: Program) -> list[Any] | None:
     """None unless the user chose some, so that the evidence can decide."""
-    return chosen_inputs(args, program).values if args.inputs or args.test_set is not None else None
+    chosen = args.inputs or args.test_set is not None or args.seed is not None
+    return chosen_inputs(args, program).values if chosen else None
 
 
 def add_verdict_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,8 +13,8 @@ _BUDGET = re.compile(r"(?:(\d{1,9})\s*=)?\s*(0x[0-9a-f]{1,15}|\d{1,18}(?:\.\d{1,
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _inputs.add_method_arguments(parser)
-    _inputs.add_input_arguments(parser)
+    _inputs.add_method_arguments(parser, threads=False)
+    _inputs.add_input_arguments(parser, seed=None)
     parser.add_argument(
         "--budget",
         action="append",
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
-    inputs = _inputs.chosen_inputs(args, program, fallback=None)
+    inputs = _inputs.chosen_inputs(args, program, fallback=None if args.seed is None else "random")
     given = None if inputs.origin == "none" else inputs.values
     budget = dict(map(_budget, args.budget))
     report = check(program, given, method=args.method, target=args.target, budget=budget)  # type: ignore[arg-type]

@@ -10,16 +10,16 @@ from dspsim.formats.files import replace_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _inputs.add_method_arguments(parser)
+    _inputs.add_method_arguments(parser, threads=False)
     parser.add_argument("-o", "--output", required=True, metavar="OUT.h", help="the header to write")
     parser.add_argument("--prefix", default="golden", metavar="NAME", help="of the header's names (default: golden)")
-    _inputs.add_input_arguments(parser)
+    _inputs.add_input_arguments(parser, seed=None)
 
 
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
     refuse_to_overwrite(args, args.output)
-    inputs = _inputs.chosen_inputs(args, program, fallback="ones")  # as `verify --log` assumes
+    inputs = _inputs.chosen_inputs(args, program, "ones" if args.seed is None else "random")  # as in `verify --log`
     header = golden(program, inputs.values, method=args.method, target=args.target, prefix=args.prefix)
     with replace_file(args.output) as file:
         file.write(header.encode())

@@ -8,10 +8,10 @@ from dspsim.cli._output import print_json, print_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _inputs.add_method_arguments(parser)
+    _inputs.add_method_arguments(parser, threads=False)
     parser.add_argument("--instruction", type=int, metavar="N", help="default: the first that differs")
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="a .json, .pte or .h file")
-    _inputs.add_input_arguments(parser)
+    _inputs.add_input_arguments(parser, seed=None)
     _verdicts.add_evidence_arguments(parser)
 
 
@@ -19,8 +19,9 @@ def run(args: argparse.Namespace) -> int:
     program, evidence = _inputs.load_program(args), _verdicts.evidence_options(args)
     _verdicts.refuse_to_overwrite(args, args.output)
     if any(evidence.values()):
-        inputs, origin = _verdicts.given_inputs(args, program), "those of the evidence"
+        inputs, origin = _verdicts.given_inputs(args, program), "as in the evidence"
     else:
+        args.seed = args.seed or 0
         inputs, _, origin, _ = _inputs.chosen_inputs(args, program)
     options = {"instruction": args.instruction, "method": args.method, "target": args.target}
     files = reduce(program, inputs, path=args.output, **options, **evidence)

@@ -8,7 +8,7 @@ from dspsim.cli import _inputs, _verdicts
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _inputs.add_method_arguments(parser)
-    _inputs.add_input_arguments(parser)
+    _inputs.add_input_arguments(parser, seed=None)
     _verdicts.add_evidence_arguments(parser)
     _verdicts.add_verdict_arguments(parser)
 
