@@ -1,17 +1,30 @@
 """Builds every Cython module of dspsim/kernels. All other settings are in pyproject.toml."""
 
+import hashlib
 import os
+import shutil
 from pathlib import Path
 
+import Cython
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("dspsim/kernels")
 SHARED = KERNELS / "_memoryview.c"  # generated: Cython's support code, once instead of in every module
 CHECKED = os.environ.get("DSPSIM_CHECKED") == "1"  # bounds checks on every memoryview, for the sanitizer build
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": CHECKED,
+    "initializedcheck": CHECKED,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
 
 # Fused multiply-adds and undefined signed overflow would make the bits depend on the compiler and the CPU.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
+FLAGS = ["-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
+FLAGS += ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
 
 # C sources that belong to one module. The others reach them through that module's .pxd.
 C_SOURCES = {"_isa": "simd/*.c", "_plan": "pool.c"}
@@ -22,7 +35,6 @@ def extension(source: Path) -> Extension:
     return Extension(
         f"dspsim.kernels.{source.stem}",
         [str(path) for path in (source, *c_sources)],
-        depends=[str(path) for folder in {c.parent for c in c_sources} for path in folder.glob("*.h")],
         include_dirs=[str(KERNELS)],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         extra_compile_args=FLAGS,
@@ -31,19 +43,52 @@ def extension(source: Path) -> Extension:
     )
 
 
-setup(
-    ext_modules=cythonize(
-        [extension(source) for source in sorted(KERNELS.glob("*.pyx"))] + [extension(SHARED)],
-        shared_utility_qualified_name=f"dspsim.kernels.{SHARED.stem}",
-        build_dir="build/checked" if CHECKED else "build/cython",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-        },
-    ),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
-)
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+class BuildChanged(build_ext):
+    """Keeps each module under a digest of all that goes into it, and builds only those that it does not have.
+
+    Time stamps would not do: each `pip install` brings a new Cython and an empty build folder.
+    """
+
+    def build_extensions(self) -> None:
+        headers = [path.read_bytes() for path in sorted(KERNELS.rglob("*")) if path.suffix in (".h", ".pxd")]
+        translator = digest(Cython.__version__, DIRECTIVES)
+        common = digest(translator, self.compiler.compiler_so, self.compiler.linker_so, FLAGS, headers)
+        self.kept = {}
+        for module in self.extensions:
+            sources = [Path(source).read_bytes() for source in module.sources if Path(source) != SHARED]
+            name = f"{module.name}.{digest(common, module.define_macros, module.libraries, sources)}"
+            self.kept[module.name] = Path("build/modules", name)
+
+        if missing := {module.name: module for module in self.extensions if not self.kept[module.name].exists()}:
+            for translated in cythonize(
+                list(missing.values()),
+                shared_utility_qualified_name=f"dspsim.kernels.{SHARED.stem}",
+                build_dir=f"build/cython/{translator}",
+                compiler_directives=DIRECTIVES,
+                nthreads=self.parallel,
+            ):
+                missing[translated.name].sources = translated.sources
+        self.force = True
+        super().build_extensions()
+
+    def build_extension(self, module: Extension) -> None:
+        built, kept = Path(self.get_ext_fullpath(module.name)), self.kept[module.name]
+        if kept.exists():
+            built.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(kept, built)
+        else:
+            super().build_extension(module)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(shutil.copy(built, f"{kept}.part"), kept)
+
+
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    setup(
+        ext_modules=[extension(source) for source in [*sorted(KERNELS.glob("*.pyx")), SHARED]],
+        cmdclass={"build_ext": BuildChanged},
+        options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+    )
