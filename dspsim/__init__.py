@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from dspsim.analysis.verify import verify
     from dspsim.api import Program, load
     from dspsim.data_sets import run_samples
+    from dspsim.fixed_point import requantize, split_scale
     from dspsim.operator_call import Tensor, call
     from dspsim.runtime.method import Method, TensorInfo, TraceStep
 
@@ -38,7 +39,9 @@ __all__ = [
     "golden",
     "load",
     "reduce",
+    "requantize",
     "run_samples",
+    "split_scale",
     "verify",
 ]
 
@@ -57,7 +60,9 @@ _HOMES = {
     "golden": "analysis.golden",
     "load": "api",
     "reduce": "analysis.reduce",
+    "requantize": "fixed_point",
     "run_samples": "data_sets",
+    "split_scale": "fixed_point",
     "verify": "analysis.verify",
 }
 
