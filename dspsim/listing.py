@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from dspsim.errors import Error
+from dspsim.errors import DefectError, Error
 from dspsim.formats.records import (
     BoolList,
     DelegateCall,
@@ -44,6 +44,16 @@ def describe_method(spec: MethodSpec, target: Target) -> dict[str, Any]:
         "constant_bytes": sum({data.ctypes.data: data.nbytes for data in stored}.values()),
         "problem": problem,
     }
+
+
+def standing(operator: Operator) -> dict[str, Any]:
+    """How well its bits are known, and which code the target has for it."""
+    return {"label": operator.label.value, "registered": operator.registered, "note": operator.note}
+
+
+def full_note(described: dict[str, Any]) -> str:
+    """The note of a `standing`, as a table shows it."""
+    return "; ".join(filter(None, [described["note"], "not in the stock build" * (not described["registered"])]))
 
 
 class _Listing:
@@ -107,7 +117,8 @@ class _Listing:
             if operator is not None:
                 return self._named_call(position, call, operator)
         arguments = {str(number): self.value(index) for number, index in enumerate(call.args)}
-        return {"label": operator.label.value if operator else "missing", "arguments": arguments, "outputs": []}
+        known = standing(operator) if operator else {"label": "missing", "registered": False, "note": ""}
+        return {**known, "arguments": arguments, "outputs": []}
 
     def _named_call(self, position: int, call: KernelCall, operator: Operator) -> dict[str, Any]:
         indices, arguments = operator.name_arguments(call.args), {}
@@ -121,14 +132,14 @@ class _Listing:
             if parameter.is_output or parameter.name == operator.mutates:
                 written += [i for i in value.items if i >= 0] if isinstance(value, ReferenceList) else [index]
         self._computed.update(dict.fromkeys(written))
-        label = self._prepared_label(position, written) or operator.label.value
-        return {"label": label, "arguments": arguments, "outputs": [self.value(index) for index in written]}
+        known = standing(operator) | self._prepared_standing(position, written)
+        return {**known, "arguments": arguments, "outputs": [self.value(index) for index in written]}
 
-    def _prepared_label(self, position: int, written: list[int]) -> str | None:
+    def _prepared_standing(self, position: int, written: list[int]) -> dict[str, Any]:
         if self._machine is None:
-            return None
+            return {}
         self._machine.position = position
-        with suppress(Error):
+        try:
             prepared = self._machine.step(Operand.array)
             assert prepared is not None
             calls = prepared.context.calls
@@ -136,5 +147,6 @@ class _Listing:
             if calls and small and all(source.constant for call in calls for source in call.inputs):
                 run_prepared(self._machine, prepared)
                 self._computed.update(zip(written, snapshot(prepared.outputs), strict=False))
-            return prepared.context.label.value
-        return None
+        except Error as error:
+            return {"note": f"refused: {error.rule}"} if isinstance(error, DefectError) else {}
+        return {"label": prepared.context.label.value, "note": prepared.context.note or prepared.operator.note}

@@ -5,7 +5,7 @@ from typing import Any
 
 from dspsim.cli._inputs import add_program_arguments, add_target_argument, load_program
 from dspsim.cli._output import print_json, print_table, print_text
-from dspsim.listing import describe_method
+from dspsim.listing import describe_method, full_note
 from dspsim.targets import target_named
 
 
@@ -44,7 +44,7 @@ def _print_method(method: dict[str, Any]) -> None:
         print_text(f"  cannot run: {method['problem']['message']}")
     if method["instructions"]:
         print_text()
-        print_table(["#", "operator", "label", "results <- arguments"], map(_row, method["instructions"]))
+        print_table(["#", "operator", "label", "note", "results <- arguments"], map(_row, method["instructions"]))
 
 
 def _row(described: dict[str, Any]) -> list[Any]:
@@ -52,13 +52,19 @@ def _row(described: dict[str, Any]) -> list[Any]:
     if kind == "call":
         arguments = ", ".join(f"{name}={_shown(value)}" for name, value in described["arguments"].items())
         results = ", ".join(_shown(value, with_values=False) for value in described["outputs"])
-        return [number, described["operator"], described["label"], f"{results} <- {arguments}".strip()]
+        return [
+            number,
+            described["operator"],
+            described["label"],
+            full_note(described),
+            f"{results} <- {arguments}".strip(),
+        ]
     if kind == "jump":
         condition = "" if described["unless"] is False else f" unless {_shown(described['unless'])}"
-        return [number, kind, "", f"to {described['to']}{condition}"]
+        return [number, kind, "", "", f"to {described['to']}{condition}"]
     if kind == "move":
-        return [number, kind, "", f"{_shown(described['to'])} <- {_shown(described['from'])}"]
-    return [number, kind, "", _shown(described["value"]) if kind == "free" else described["backend"]]
+        return [number, kind, "", "", f"{_shown(described['to'])} <- {_shown(described['from'])}"]
+    return [number, kind, "", "", _shown(described["value"]) if kind == "free" else described["backend"]]
 
 
 def _shown(value: Any, with_values: bool = True) -> str:

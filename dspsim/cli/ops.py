@@ -5,6 +5,7 @@ import argparse
 from dspsim.cli._inputs import add_target_argument
 from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.errors import Error, ErrorCode
+from dspsim.listing import full_note, standing
 from dspsim.ops.table import operators_for, why_missing
 from dspsim.targets import TARGETS, target_named
 
@@ -37,13 +38,14 @@ def run(args: argparse.Namespace) -> int:
     if not rows:
         cause = f"target {args.target} has no operator like {args.text!r}: {why_missing(args.text)}"
         raise Error(ErrorCode.OperatorMissing, cause)
+    listed = [{"name": row.name, "schema": str(row.schema), **standing(row)} for row in rows]
     if args.json:
-        listed = [{"name": row.name, "schema": str(row.schema), "label": row.label.value} for row in rows]
         print_json({"target": args.target, "operators": listed})
     elif args.markdown:
         print_text(manual_page().rstrip())
     else:
-        print_table(["operator", "label", "schema"], [(row.name, row.label.value, row.schema) for row in rows])
+        cells = [(row["name"], row["label"], full_note(row), row["schema"]) for row in listed]
+        print_table(["operator", "label", "note", "schema"], cells)
     return 0
 
 

@@ -71,7 +71,7 @@ _LINEAR = ("quantized_linear*", "quantized_fully_connected*")
 
 OVERRIDES = Overrides(
     (
-        Row(_UNTYPED, "of 16 bits", _has_16_bits, GENERIC_KERNEL),  # oneDNN has no such integers
+        Row(_UNTYPED, "the type has 16 bits", _has_16_bits, GENERIC_KERNEL),  # oneDNN has no such integers
         Row(_QUANTIZE, "", None, "oneDNN's reorder", "reorder", Label.MODELLED, _quantize),
         Row(_DEQUANTIZE, "", None, "oneDNN's reorder", "", Label.MODELLED, _dequantize),
         Row(_LINEAR, "", None, "oneDNN's matmul", "matmul", Label.MODELLED, _linear),

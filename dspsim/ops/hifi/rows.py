@@ -83,7 +83,7 @@ def _local(operators: Patterns, when: str = "", condition: Condition | None = No
 _INT8_QUANTIZE = Row((), "", None, LIBRARY, "int8 quantize", rewrite=arithmetic.quantize_int8)
 
 ROWS = (
-    _generic((*of.UNTYPED_LINEAR, "quantized_matmul.*", *of.NCHW, *of.NHWC), "int16", _int16),
+    _generic((*of.UNTYPED_LINEAR, "quantized_matmul.*", *of.NCHW, *of.NHWC), "the data is int16", _int16),
     Row(of.PRODUCTS, "", None, LIBRARY, "double", rewrite=arithmetic.product),
     _local(of.NCHW + of.NHWC, "dilated", _dilated)._replace(arguments=arithmetic.any_weight_zero_point),
     _local(of.TYPED_DILATED)._replace(arguments=arithmetic.any_weight_zero_point),
@@ -93,12 +93,12 @@ ROWS = (
     _generic(of.DEPTHWISE_NLC, "dilated", _dilated_in_length),
     Row(of.CONVOLUTIONS, "", None, LIBRARY, "conv", None, arithmetic.convolution, arithmetic.any_weight_zero_point),
     Row(of.RELU, "", None, LIBRARY, "double_negated", None, arithmetic.relu, arithmetic.narrowed_zero_points),
-    _local(("quantize_per_tensor.*",), "not int8", lambda case: not _gives_int8(case)),
+    _local(("quantize_per_tensor.*",), "the type is not int8", lambda case: not _gives_int8(case)),
     _INT8_QUANTIZE._replace(operators=("quantize_per_tensor.*", "quantize_per_tensor_asym8s.*")),
     _local(("quantize_per_tensor_asym8u.*", "quantize_per_tensor_asym16?.*", "quantize_per_tensor_asym32s.*")),
     Row(
         ("dequantize_per_tensor.*",),
-        "not int8",
+        "the type is not int8",
         lambda case: case.dtype != INT8,
         LOOP,
         rewrite=arithmetic.dequantize_in_pairs,
@@ -114,17 +114,17 @@ ROWS = (
     _local(of.TYPED_ADD),
     _local(of.LAYER_NORM)._replace(rewrite=arithmetic.layer_norm),
     Row(of.MAX_POOL, "", None, LIBRARY, rewrite=Case.emit),
-    Row(_VENDOR_FLOAT, "of integers", _integers, _OWN),
+    Row(_VENDOR_FLOAT, "all tensors are integers", _integers, _OWN),
     Row(_VENDOR_FLOAT, "", None, _VENDOR, label=Label.APPROXIMATE),
-    Row(("add.out", "sub.out"), "alpha is not 1, on floats", _scaled_floats, _OWN, label=Label.APPROXIMATE),
+    Row(("add.out", "sub.out"), "alpha scales floats", _scaled_floats, _OWN, label=Label.APPROXIMATE),
     Row(_OWN_EXACT, "", None, _OWN),
     Row(
         ("add.Scalar_out", "sub.Scalar_out", "rsub.Scalar_out"),
-        "alpha is not 1, on floats",
+        "alpha scales floats",
         _scaled_floats,
         GENERIC_KERNEL,
         label=Label.APPROXIMATE,
     ),
-    _generic(_FUSABLE, "of integers", _integers),
+    _generic(_FUSABLE, "all tensors are integers", _integers),
     Row(_FUSABLE, "", None, GENERIC_KERNEL, label=Label.APPROXIMATE),
 )
