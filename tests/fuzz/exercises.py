@@ -1,0 +1,188 @@
+"""What is done with a mutant. Each exercise returns "ran" or "refused"; any exception that it lets out is a finding."""
+
+import copy
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+
+import dspsim
+from dspsim import onednn
+from dspsim.formats.records import KernelCall, TensorSpec
+from dspsim.kernels.isa import SUPPORTED
+from dspsim.runtime.walk import snapshot
+from dspsim.targets import TARGETS
+from fuzz import guards, values
+from support.bits import assert_same_bits
+from support.command_line import command
+
+_TARGETS = [*TARGETS, "generic", "generic"]
+
+
+class DisagreementError(Exception):
+    """Two ways to the same result gave different ones."""
+
+
+def attempt(function, *args, **kwargs):
+    """The result, or the refusal. Running out of memory under the fuzzer's small limits means that one is missing."""
+    try:
+        return function(*args, **kwargs)
+    except dspsim.Error as error:
+        if error.code == dspsim.ErrorCode.MemoryAllocationFailed:
+            raise
+        str(error).encode()
+        return error
+
+
+def outcome_of(result):
+    return "refused" if isinstance(result, dspsim.Error) else "ran"
+
+
+def _agree(subject, first, second):
+    """Limits apply to memory, which two ways use differently."""
+    errors = [result for result in (first, second) if isinstance(result, dspsim.Error)]
+    if len(errors) == 1 and errors[0].code != dspsim.ErrorCode.OutOfResources:
+        raise DisagreementError(f"only one run of {subject} is refused", errors[0])
+    try:
+        if not errors:
+            _assert_same(first, second)
+    except AssertionError as error:
+        raise DisagreementError(f"two runs of {subject} differ", error) from None
+
+
+def _assert_same(first, second):
+    if isinstance(first, list):
+        assert len(first) == len(second)
+        for pair in zip(first, second, strict=True):
+            _assert_same(*pair)
+    elif isinstance(first, np.ndarray):
+        with np.errstate(invalid="ignore"):
+            assert_same_bits(first, second)
+    else:
+        assert repr(first) == repr(second)
+
+
+def _choose_kernel_path(rng):
+    os.environ["DSPSIM_ISA"] = rng.choice(list(SUPPORTED))
+
+
+def call_operator(rng, name, arguments):
+    target, again = rng.choice(_TARGETS), copy.deepcopy(arguments)
+    _choose_kernel_path(rng)
+    with guards.Apart():
+        result = attempt(dspsim.call, name, target=target, **arguments)
+        if not isinstance(result, dspsim.Error):
+            _choose_kernel_path(rng)
+            _agree(f"{name} on {target}", result, attempt(dspsim.call, name, target=target, **again))
+    return outcome_of(result)
+
+
+def inputs_for(rng, method):
+    def made(spec):
+        smaller = spec.dynamism and rng.random() < 0.4
+        shape = tuple(rng.choice([size, rng.randint(0, size)]) for size in spec.shape) if smaller else spec.shape
+        return values.array(rng, spec.dtype, shape)
+
+    specs = [method.values[index] for index in method.inputs]
+    return [made(spec) if isinstance(spec, TensorSpec) else spec for spec in specs]
+
+
+def run_program(rng, name, data=None):
+    """Loads a file, runs a method both ways, and now and then gives the file to a command."""
+    program, target = attempt(dspsim.load, name, data), rng.choice(_TARGETS)
+    if isinstance(program, dspsim.Error):
+        return "refused"
+    spec = rng.choice(program._spec.methods)
+    outcome = _execute_and_trace(rng, program, spec.name, target)
+    if rng.random() < 0.15:
+        _other_command(rng, program, [name, "--data", data] if data else [name], spec.name, target)
+    return outcome
+
+
+def _execute_and_trace(rng, program, name, target):
+    fast, slow = attempt(program.load_method, name, target), attempt(program.load_method, name, target)
+    if isinstance(fast, dspsim.Error):
+        return "refused"
+
+    def traced(inputs):
+        with guards.Apart():
+            slow.trace(inputs)
+        return snapshot(slow._machine.outputs())
+
+    operators = sorted({call.operator for call in fast._spec.instructions if isinstance(call, KernelCall)})
+    for _ in range(rng.choice([1, 1, 1, 2])):
+        inputs = inputs_for(rng, fast._spec)
+        _choose_kernel_path(rng)
+        executed = attempt(fast.execute, inputs)
+        _choose_kernel_path(rng)
+        stepped = attempt(traced, inputs)
+        _agree(" ".join(operators), executed, stepped)
+        if "refused" in (outcome_of(executed), outcome_of(stepped)):  # their states may differ from here on
+            attempt(fast.execute, inputs)
+            break
+    return outcome_of(executed)
+
+
+def _other_command(rng, program, source, method, target):
+    options = [*source, f"--method={method}", "--target", target]
+    choices = [
+        ["inspect", *options],
+        ["inspect", *options],
+        ["check", *options],
+        ["check", *options, "--seed", 1],
+        ["run", *options, *rng.choice([[], ["-o", "out.npz"], ["-o", "out.bin"]])],
+        ["run", *options, "--trace", "out.trace"],
+        ["diff", *options, "--against", rng.choice(_TARGETS), "--html", "out.html"],
+        ["golden", *options, "-o", "out.h"],
+        ["reduce", *options, "--seed", 1, "--instruction", rng.randrange(3), "-o", "out.json"],
+        ["convert", *source, rng.choice(["out.json", "out.pte"])],
+        *[["verify", *options]] * (6 if program._spec.test_sets else 0),
+    ]
+    arguments = rng.choice(choices)
+    if run_command(rng, *arguments) == "ran" and "--trace" in arguments:
+        run_command(rng, "verify", *options, "--trace", "out.trace")
+
+
+def run_command(rng, *arguments):
+    as_json = rng.random() < 0.4
+    status, out, err = command(*arguments, *["--json"] * as_json)
+    assert status in (0, 1, 2), (arguments, status, err)
+    assert "out of memory" not in err, (arguments, err)
+    assert (out + err).replace("\n", "").isprintable(), (arguments, out, err)
+    assert not as_json or isinstance(json.loads(out), dict), (arguments, out)
+    return "refused" if status == 2 else "ran"
+
+
+def verify_evidence(rng, program, inputs, evidence):
+    """`evidence` names files, as options of `dspsim.verify`."""
+    options = rng.choice([{}, {}, {}, {"target": rng.choice(_TARGETS)}, {"lsb": 1}, {"rtol": 0.01}])
+    verdict = attempt(dspsim.verify, program, inputs, **evidence, **options)
+    if not isinstance(verdict, dspsim.Error):
+        json.dumps(verdict.to_dict())
+        rng.choice([verdict.__str__, verdict.__str__, verdict.to_html])().encode()
+    return outcome_of(verdict)
+
+
+def read_tensor_file(rng, program, name):
+    """As an input, as expected outputs, or as a data set."""
+    if rng.random() < 0.85:
+        from dspsim.formats.tensor_files import read_tensors
+
+        method = program.load_method()
+        if rng.random() < 0.3:
+            return verify_evidence(rng, program, inputs_for(rng, method._spec), {"expected": name})
+        specs = [method._spec.values[index] for index in method._spec.inputs]
+        return outcome_of(attempt(lambda: method.execute(read_tensors([name], specs))))
+    Path("model.pte").write_bytes(dspsim.formats.pte_writer.write_pte(program._spec))
+    return run_command(rng, "run", "model.pte", "-i", name, *rng.choice([[], ["--samples", "--jobs", 1]]))
+
+
+def run_benchdnn(rng, driver, name):
+    problems = attempt(onednn.expand, driver, name)
+    if isinstance(problems, dspsim.Error) or not problems:
+        return "refused"
+    problem = rng.choice(problems)
+    attempt(onednn.parse, rng.choice([problem.canonical, problem.__str__])())
+    reference = rng.choice(["ocl", "benchdnn"])
+    return outcome_of(attempt(lambda: problem.run(problem.random_inputs(), reference=reference)))
