@@ -15,7 +15,7 @@ from dspsim.analysis.sweep import Sweep
 from dspsim.analysis.trial import Trial
 from dspsim.analysis.wording import numbered, percent
 from dspsim.api import Program, Source
-from dspsim.errors import Error, ErrorCode, invalid, memory_errors_reported
+from dspsim.errors import DefectError, Error, ErrorCode, invalid, memory_errors_reported
 from dspsim.formats.records import KernelCall, MethodSpec
 from dspsim.ops.table import operators_for, why_missing
 from dspsim.runtime.inputs import checked_inputs
@@ -81,7 +81,7 @@ def _swept(sweep: Sweep) -> Iterator[Finding]:
     for position, name, prepared, errors in sweep:
         if name not in machine.operators:
             yield Finding(position, name, "error", "unknown-operator", why_missing(name))
-        elif not getattr(machine.operators[name], "registered", True):
+        elif not machine.operators[name].registered:
             message = (
                 f"a stock {machine.target.name} build does not register it, so yours must, or the method won't load"
             )
@@ -99,7 +99,7 @@ def _failure(machine: Machine, position: int, error: Error) -> Finding:
         "refused-dim-order" if "dim order" in cause else "memory-overlap" if "bytes of memory" in cause else "refused"
     )
     operator = getattr(machine.spec.instructions[position], "operator", "")
-    return Finding(position, operator, "error", getattr(error, "rule", rule), cause)
+    return Finding(position, operator, "error", error.rule if isinstance(error, DefectError) else rule, cause)
 
 
 def _run(machine: TolerantMachine, inputs: list[Any], report: Findings, unswept: set[int]) -> None:

@@ -13,7 +13,7 @@ from dspsim.analysis.judge import Judge
 from dspsim.analysis.machines import as_program, flat_outputs, new_machine
 from dspsim.analysis.verdict import Explanation, Verdict
 from dspsim.api import Program, Source
-from dspsim.errors import Error, memory_errors_reported
+from dspsim.errors import DefectError, Error, memory_errors_reported
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.walk import run_prepared, snapshot, walk
 from dspsim.targets import Label, target_named
@@ -46,14 +46,14 @@ def diff(
                 for index, value in enumerate(snapshot(prepared.outputs)):
                     run.results[prepared.instruction, index].append(np.asarray(value))
         except Error as error:
-            raise error.prefixed(f"on {against}, ") from None
+            raise _on(against, error) from None
         outputs = enumerate(flat_outputs(snapshot(machine.outputs())))
         run.outputs = {place: np.asarray(value) for place, value in outputs if not isinstance(value, str | None)}
         judge = Judge(program, machine.spec.name, Evidence(against, against, [run]), tolerant=False)
         try:
             verdict = judge.verdict(target, tolerance, partial(explain_as_target, other))
         except Error as error:
-            raise error.prefixed(f"on {target}, ") from None
+            raise _on(target, error) from None
     for step, label in zip(verdict.steps, labels, strict=False):  # a comparison is as sure as its weaker side
         step.label = max(Label(step.label), label, key=list(Label).index).value
     if verdict.ok:
@@ -62,3 +62,7 @@ def diff(
                 item.status, item.differences = "mismatch", [item.drift]
                 item.explanation = Explanation("accumulated", False, "differences within the tolerance add up to this")
     return verdict
+
+
+def _on(target: str, error: Error) -> Error:
+    return error if isinstance(error, DefectError) else error.prefixed(f"on {target}, ")  # a defect names its target

@@ -1,17 +1,19 @@
 """Finds out why an instruction's results differ: tests hypotheses, and failing those describes the pattern."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from dspsim.analysis.bit_flips import flipped_bit
 from dspsim.analysis.case import Case
 from dspsim.analysis.hypotheses import changed_arguments, other_layouts, unwritten
 from dspsim.analysis.patterns import pattern_of
-from dspsim.analysis.roundings import other_requantizations, rounding_of, rounding_words
+from dspsim.analysis.roundings import LastStep, other_requantizations, requantization_of, rounding_words
 from dspsim.analysis.trial import Results
 from dspsim.analysis.verdict import Explanation
 from dspsim.analysis.wording import listed
-from dspsim.errors import Error
+from dspsim.errors import DefectError, Error
+from dspsim.kernels.requantization import Requantization
 from dspsim.targets import TARGETS, Target
 
 _ROUNDING = ("rounding", "ties")
@@ -25,9 +27,8 @@ class Diagnosis(NamedTuple):
 def explain(case: Case, likely_targets: Callable[[], Sequence[str]] = tuple) -> Diagnosis:
     """The first hypothesis that reproduces every bit is taken. Of several targets that do, a likely one is named."""
     diagnosis = _as_other_target(case, likely_targets) or _diagnose(case)
-    hints = [f"{case.trial.target.name} has a known defect here: {case.defect}"] if case.defect else []
-    if not hints and diagnosis.explanation.cause not in ("rounding", "target"):
-        hints = list(_defects_of_other_targets(case))[:1]
+    defects = [case.defect] if case.defect else [] if diagnosis.explanation.targets else _defects_of_other_targets(case)
+    hints = [f"This call meets a known defect: {defect}" for defect in islice(defects, 1)]
     if case.reads_inputs and not diagnosis.explanation.explained:
         hints.append("It reads the method's inputs, so make sure that both sides had the same")
     if case.reads_state and not diagnosis.explanation.explained:
@@ -64,13 +65,26 @@ def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]]) ->
 
 
 def _by_targets(case: Case, targets: list[Target]) -> Explanation:
-    ours, theirs = rounding_of(case.trial.calls), rounding_of(case.trial.prepare(target=targets[0])[0])
+    """The cause is the rounding only if the other target's last step, put after our own sums, gives the bits."""
     first, *others = names = tuple(target.name for target in targets)
     also = f". {listed(others)} give{'s' * (len(others) == 1)} the same bits here" if others else ""
-    if ours is None or theirs is None or ours == theirs:
-        return Explanation("target", True, f"it is computed as on {first}{also}", names)
-    rules = f"{rounding_words(theirs)}, while {case.trial.target.name} {rounding_words(ours)}"
-    return Explanation("rounding", True, f"the rounding is that of {first}, which {rules}{also}", names)
+    context, step = case.trial.prepare(target=targets[0])[0], LastStep.of(case.trial)
+    theirs = [found for call in context.calls if (found := requantization_of(call))]
+    if (
+        step
+        and len(theirs) == 1
+        and _fits(theirs[0], step)
+        and case.reproduced_by(step.giving(step.unclamped(theirs[0])))
+    ):
+        words = rounding_words(theirs[0]), rounding_words(step.requantization)
+        contrast = f", which {words[0]}, while {case.trial.target.name} {words[1]}" * (words[0] != words[1])
+        return Explanation("rounding", True, f"the rounding is that of {first}{contrast}{also}", names)
+    oddity = f", where {context.remarks[0].message}" if context.remarks else ""
+    return Explanation("target", True, f"it is computed as on {first}{oddity}{also}", names)
+
+
+def _fits(requantization: Requantization, step: LastStep) -> bool:
+    return not requantization.per_channel or step.requantization.per_channel
 
 
 def _defects_of_other_targets(case: Case) -> Iterator[str]:
@@ -78,5 +92,5 @@ def _defects_of_other_targets(case: Case) -> Iterator[str]:
         try:
             case.trial.prepare(target=target)
         except Error as error:
-            if hasattr(error, "rule"):
-                yield f"On {target.name} this call meets a known defect: {error.message}"
+            if isinstance(error, DefectError):
+                yield error.message

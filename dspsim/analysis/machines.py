@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dspsim.api import Program, Source, load
-from dspsim.errors import Error
+from dspsim.errors import DefectError, Error
 from dspsim.formats.dtypes import Array
 from dspsim.formats.records import KernelCall, MethodSpec, OptionalTensorList, Shape, TensorList, TensorSpec
 from dspsim.ops.table import operators_for
@@ -20,7 +20,7 @@ from dspsim.targets import Target, target_named
 class TolerantMachine(Machine):
     """Where the target has a known defect, it notes that and goes on with the generic kernel."""
 
-    defect: Error | None = None  # of the last instruction
+    defect: DefectError | None = None  # of the last instruction
     executed = 0  # instructions of any kind
 
     def step(self, reader: Reader) -> Prepared | None:
@@ -28,9 +28,7 @@ class TolerantMachine(Machine):
         self.executed += 1
         try:
             return super().step(reader)
-        except Error as error:
-            if not hasattr(error, "rule"):
-                raise
+        except DefectError as error:
             self.defect = error
         with self._standing_in(target_named("generic")):
             return super().step(reader)
@@ -56,7 +54,7 @@ def new_machine(program: Program, method: str | None, target: str, tolerant: boo
     return TolerantMachine(machine.spec, loaded._memory, machine.operators, machine.target) if tolerant else machine
 
 
-def defect_at(machine: Machine) -> Error | None:
+def defect_at(machine: Machine) -> DefectError | None:
     return machine.defect if isinstance(machine, TolerantMachine) else None
 
 

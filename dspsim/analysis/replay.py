@@ -82,7 +82,7 @@ class Replay:
             self._diagnose_outputs(prepared, stale, origin)
         if step.status != "mismatch" and (defect := defect_at(self.machine)):
             cause = cause_of(defect, self.machine, prepared.instruction)
-            step.reason = f"the generic kernel stood in, because {self.machine.target.name} has a defect here: {cause}"
+            step.reason = f"the generic kernel stood in for a known defect: {cause}"
 
         for result, values in zip(results, known, strict=True):
             if isinstance(result, Tensor) and not result.raw.constant and (written or not isinstance(values, Absent)):

@@ -1,6 +1,6 @@
 """Mistakes in the last step of a quantized kernel, which scales a value, rounds it and clamps it to its type."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from dspsim.formats.dtypes import INT32, Array
 from dspsim.kernels.copies import Copy
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
+from dspsim.kernels.products import IntegerProduct
 from dspsim.kernels.requantization import Requantization, Requantizing, Rounding
 
 _WORDS = {
@@ -31,16 +32,13 @@ _OTHER_RULES: dict[str, tuple[str, Callable[[Array], Array]]] = {
 }
 
 
-def rounding_words(rounding: Rounding) -> str:
-    return _WORDS[rounding]
+def rounding_words(requantization: Requantization) -> str:
+    twice = requantization.rounding == Rounding.DOUBLE
+    return _WORDS[Rounding.SINGLE if twice and np.min(requantization.shift) >= 0 else requantization.rounding]
 
 
 def requantization_of(call: Call) -> Requantization | None:
     return call.kernel.requantization if isinstance(call.kernel, Requantizing) else None
-
-
-def rounding_of(calls: Sequence[Call]) -> Rounding | None:
-    return next((found.rounding for call in calls if (found := requantization_of(call))), None)
 
 
 class LastStep:
@@ -58,9 +56,13 @@ class LastStep:
     def unclamped(self, requantization: Requantization | None = None) -> Array | None:
         """What it gives, or another in its place, if the output's type were wide enough."""
         wide = Operand.allocated(INT32, self._out.shape)
+        chosen = requantization or self.requantization
 
         def widen(call: Call) -> Call:
-            kernel = replace(call.kernel, requantization=requantization or self.requantization)  # type: ignore[type-var]
+            assert isinstance(call.kernel, Requantizing)
+            kernel = replace(call.kernel, requantization=chosen)
+            if isinstance(kernel, IntegerProduct) and chosen.rounding >= Rounding.DOUBLE:
+                kernel = replace(kernel, float_sum=None)
             return call._replace(kernel=kernel, outputs=(wide,))
 
         return None if self._run(widen) is None else wide.array().astype(np.int64)
@@ -98,7 +100,7 @@ def other_requantizations(case: Case) -> Iterator[Hypothesis]:
     )
     for rounding in Rounding:
         if rounding != own.rounding and (other := _with_rounding(own, rounding, case.trial)):
-            text = f"the other side {_WORDS[rounding]}, while {target} {_WORDS[own.rounding]}"
+            text = f"the other side {rounding_words(other)}, while {target} {rounding_words(own)}"
             yield Hypothesis("rounding", text, step.giving(step.unclamped(other)))
     if (values := step.unrounded()) is not None:
         for text, (cause, rule) in _OTHER_RULES.items():

@@ -44,13 +44,15 @@ class Trial:
             if isinstance(value, Tensor) and name not in self._result_names
         }
 
-    def prepare(self, changed: Mapping[str, Any] = {}, target: Target | None = None) -> tuple[list[Call], list[Tensor]]:
-        """The kernel calls, and the new tensors that they write."""
+    def prepare(
+        self, changed: Mapping[str, Any] = {}, target: Target | None = None
+    ) -> tuple[KernelRuntimeContext, list[Tensor]]:
+        """A context that holds the kernel calls, and the new tensors that they write."""
         operator = self.operator if target is None else operators_for(target)[self.operator.name]
         detached = {name: _detached(self.arguments[name]) for name in self._result_names}
         context = KernelRuntimeContext(target or self.target, operator.label)
         outputs = operator.prepare(context, {**self.arguments, **detached, **changed})
-        return context.calls, outputs
+        return context, outputs
 
     def run(
         self,
@@ -60,8 +62,8 @@ class Trial:
     ) -> Results | None:
         """None if the operator refuses the change."""
         try:
-            calls, outputs = self.prepare(changed, target)
-            BoundCalls([rewrite(call) for call in calls]).run()
+            context, outputs = self.prepare(changed, target)
+            BoundCalls([rewrite(call) for call in context.calls]).run()
         except Error:
             return None
         return [output.view.array() for output in outputs]

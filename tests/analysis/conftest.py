@@ -1,17 +1,14 @@
-import json
-
 import pytest
 
-from dspsim.cli import main
+from support import command_line
 
 
 @pytest.fixture
-def command(capsys):
-    """Runs dspsim. Returns the exit status and what it printed: the object of --json, or else both streams' text."""
+def command():
+    """Gives the exit status and what was printed: the object of --json, or else both streams' text."""
 
     def run(*arguments):
-        status = main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
-        return status, json.loads(out) if "--json" in arguments else out + err
+        outcome = command_line.command(*arguments)
+        return outcome.status, outcome.json if "--json" in arguments else outcome.out + outcome.err
 
     return run

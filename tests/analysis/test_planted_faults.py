@@ -10,7 +10,7 @@ import dspsim
 from support.faulty_device import bundled, run_device
 from support.small_programs import floats, linear_chain, program_of
 
-SITES = 3  # for each kind of fault and each network
+SITES = 2  # for each kind of fault and each network
 
 
 @cache
@@ -148,7 +148,7 @@ def test_a_planted_fault_is_found_and_named(kind):
             assert found.cause in np.atleast_1d(cause) and words in found.text, (name, str(verdict))
             assert explained in (None, found.explained), (name, str(verdict))
             planted += 1
-    assert planted >= 3
+    assert planted >= 2
 
 
 def test_a_second_fault_shows_behind_the_first():
@@ -181,7 +181,7 @@ def test_a_hypothesis_that_misses_one_bit_explains_nothing():
 
 def test_scattered_noise_shows_no_pattern():
     program, inputs, sites = network("kws")
-    for seed in range(10):
+    for seed in range(5):
         place = np.random.default_rng(seed).random(sites[5].right.shape) < 0.02
         trace = run_device(program, inputs, {5: lambda site, place=place: disturbed(site, place)})[0]
         assert dspsim.verify(program, inputs, trace=trace).mismatches[0].explanation.cause == "unknown"

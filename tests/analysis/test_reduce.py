@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -33,18 +35,21 @@ def test_a_difference_between_targets_survives(tmp_path):
     assert dspsim.diff(case, against="reference").mismatches[0].difference == first.difference
 
 
-@pytest.mark.parametrize("recording", exported_networks(), ids=str)
-def test_each_kind_of_instruction_gives_alone_what_it_gave_in_its_network(recording, tmp_path):
-    program, inputs, method = recording.program, recording.arrays(0, "input"), recording.case["method"]
-    steps = program.load_method(method, recording.target).trace(inputs)
-    first = {step.operator: step for step in reversed(steps) if isinstance(step.outputs[0], np.ndarray)}
-    for number, step in enumerate(step for name, step in first.items() if "_nop" not in name and "et_view" not in name):
-        path = tmp_path / ("case.json" if number % 2 else "case.pte")
-        dspsim.reduce(program, inputs, instruction=step.instruction, path=path, method=method, target=recording.target)
-        for alone, expected in zip(
-            dspsim.load(path).load_method(target=recording.target).execute(), step.outputs, strict=True
-        ):
-            assert_same_bits(alone, expected)
+def test_each_kind_of_instruction_gives_alone_what_it_gave_in_its_network(tmp_path):
+    seen = set()
+    for network in exported_networks():
+        program, inputs = network.program, network.arrays(0, "input")
+        options = {"method": network.case["method"], "target": network.target}
+        for step in program.load_method(*options.values()).trace(inputs):
+            computes = isinstance(step.outputs[0], np.ndarray) and not re.search("_nop|et_view", step.operator)
+            if computes and step.operator not in seen:
+                seen.add(step.operator)
+                path = tmp_path / ("case.json" if len(seen) % 2 else "case.pte")
+                dspsim.reduce(program, inputs, instruction=step.instruction, path=path, **options)
+                alone = dspsim.load(path).load_method(target=network.target).execute()
+                for found, expected in zip(alone, step.outputs, strict=True):
+                    assert_same_bits(found, expected)
+    assert len(seen) > 30
 
 
 def test_an_instruction_that_changes_its_input(tmp_path):
