@@ -3,7 +3,7 @@
 import argparse
 
 from dspsim.analysis.diff import diff
-from dspsim.cli import _inputs, _verdicts
+from dspsim.cli import _data_sets, _inputs, _verdicts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,10 +11,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against", required=True, metavar="T", help="the other target")
     _inputs.add_input_arguments(parser)
     _verdicts.add_verdict_arguments(parser)
+    _data_sets.add_data_set_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
+    if data_set := _data_sets.chosen_data_set(args, program._method_spec(args.method)):
+        from dspsim.cli._verdict_sets import diff_data_set
+
+        return diff_data_set(args, program, data_set)
     inputs = _inputs.chosen_inputs(args, program)
     verdict = diff(program, inputs.values, against=args.against, **_verdicts.verdict_options(args))
     verdict.notes.insert(0, f"Inputs: {inputs.description}.")

@@ -3,7 +3,7 @@
 import argparse
 
 from dspsim.analysis.verify import verify
-from dspsim.cli import _inputs, _verdicts
+from dspsim.cli import _data_sets, _inputs, _verdicts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,9 +11,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _inputs.add_input_arguments(parser, seed=None)
     _verdicts.add_evidence_arguments(parser)
     _verdicts.add_verdict_arguments(parser)
+    _data_sets.add_data_set_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
+    if data_set := _data_sets.chosen_data_set(args, program._method_spec(args.method)):
+        from dspsim.cli._verdict_sets import verify_data_set
+
+        return verify_data_set(args, program, data_set)
     options = _verdicts.evidence_options(args) | _verdicts.verdict_options(args)
     return _verdicts.report(args, verify(program, _verdicts.given_inputs(args, program), **options))

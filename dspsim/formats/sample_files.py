@@ -11,7 +11,7 @@ from dspsim.formats.bare_files import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
 from dspsim.formats.dtypes import Array, describe
 from dspsim.formats.files import suffix_of
 from dspsim.formats.records import Shape, TensorSpec
-from dspsim.formats.tensor_files import Source, match_sources, natural_order, read_source, read_tensors
+from dspsim.formats.tensor_files import Source, match_sources, natural_order, read_source, read_tensors, scalar_spec
 
 _SUFFIXES = (".npy", ".npz", ".dat", *RAW_SUFFIXES, *TEXT_SUFFIXES)
 
@@ -64,8 +64,8 @@ def _rows(columns: list[Iterator[Any]], size: int) -> Iterator[list[Any] | Error
 
 
 def _stack(source: Source, spec: Any, stacked: bool) -> tuple[int, Iterator[Array]] | None:
-    if not isinstance(spec, TensorSpec):
-        return None
+    if not isinstance(spec, TensorSpec):  # numbers are stacked only beside tensors that are
+        return _stack(source, scalar_spec(spec), False) if stacked and isinstance(spec, int | float) else None
     if isinstance(source, BareFile):
         return source.samples(spec) if stacked else None
     if not source.shape:

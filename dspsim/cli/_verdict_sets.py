@@ -1,0 +1,103 @@
+"""`diff` and `verify` over a data set: counts for all samples, and the verdict on the first that fails."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from dspsim.analysis.compare import Tolerance
+from dspsim.analysis.samples import diff_samples, verify_samples
+from dspsim.analysis.text import verdict_text
+from dspsim.analysis.verdict import Verdict
+from dspsim.api import Program
+from dspsim.cli._data_sets import for_each_sample
+from dspsim.cli._inputs import output_specs
+from dspsim.cli._output import print_json, print_table, print_text
+from dspsim.cli._verdicts import evidence_options, print_report, refuse_to_overwrite, verdict_options
+from dspsim.data_sets.mapping import Setup
+from dspsim.errors import Error, invalid, printable
+from dspsim.formats.files import replace_file
+from dspsim.formats.sample_files import DataSet, open_data_set
+
+_LISTED_SAMPLES, _SHOWN_SAMPLES, _SHOWN_INSTRUCTIONS = 1000, 10, 20
+
+
+def diff_data_set(args: argparse.Namespace, program: Program, inputs: DataSet) -> int:
+    setup = partial(diff_samples, program, args.against, args.frames, verdict_options(args))
+    return _judge_all(args, inputs, setup, inputs.samples)
+
+
+def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet) -> int:
+    if [name for name, value in evidence_options(args).items() if value is not None] != ["expected"]:
+        raise invalid("a data set is verified with --expected alone, which takes a folder or a stack of outputs")
+    spec = program._method_spec(args.method)
+    expected = open_data_set(args.expected, output_specs(spec), "output", spec.name, stacked=True)
+    if expected is None or expected.size != inputs.size:
+        raise invalid(f"there are {inputs.size} samples, but expected outputs for {expected.size if expected else 1}")
+    if inputs.files and expected.files:
+        _check_pairing(inputs.files, expected.files)
+    pairs = zip(inputs.samples, expected.samples, strict=False)
+    samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
+    setup = partial(verify_samples, program, args.threads, args.frames, verdict_options(args))
+    return _judge_all(args, inputs, setup, samples)
+
+
+def _check_pairing(inputs: list[str], expected: list[str]) -> None:
+    """Files pair in the order of their names, which goes wrong if each folder lacks another sample."""
+    ours, theirs = ([Path(path).stem for path in paths] for paths in (inputs, expected))
+    if ours != theirs and set(ours) & set(theirs):
+        first, second = next(pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1])
+        raise invalid(f"the folders do not hold the same samples: the input {first!r} would be paired with {second!r}")
+
+
+class _Findings:
+    def __init__(self) -> None:
+        self.shown: tuple[int, Verdict] | None = None  # the first that fails, or else the first
+        self.count = 0
+        self.samples: list[int] = []
+        self.instructions = Counter[tuple[int | None, str]]()
+
+    def add(self, number: int, verdict: Verdict | None) -> None:
+        if verdict is None:
+            return
+        if self.shown is None or (self.shown[1].ok and not verdict.ok):
+            self.shown = number, verdict
+        if not verdict.ok:
+            self.count += 1
+            self.samples += [number] * (len(self.samples) < _LISTED_SAMPLES)
+            self.instructions.update(
+                dict.fromkeys(((item.instruction, item.operator) for item in verdict.mismatches), 1)
+            )
+
+
+def _judge_all(args: argparse.Namespace, data_set: DataSet, setup: Setup, samples: Iterable[Any]) -> int:
+    Tolerance(args.atol, args.rtol, args.lsb)  # refused once here, not for every sample
+    if args.html:
+        refuse_to_overwrite(args, args.html)
+    found = _Findings()
+    tally = for_each_sample(args, data_set, setup, found.add, samples)
+    status = tally.exit_status(1 if found.count else 0)
+    summary = f"{tally.summary()}; {found.count} mismatch"
+    number, verdict = found.shown or (None, None)
+    if number is not None and verdict is not None:
+        verdict.notes.insert(0, f"Inputs: {data_set.name(number)} of a data set.")
+        if args.html:
+            with replace_file(args.html) as file:
+                file.write(verdict.to_html().encode())
+    rows = [(at, operator, count) for (at, operator), count in found.instructions.most_common()]
+    if args.json:
+        by_instruction = [{"instruction": at, "operator": operator, "samples": count} for at, operator, count in rows]
+        totals = {"mismatching": found.count, "mismatching_samples": found.samples, "by_instruction": by_instruction}
+        shown = verdict.to_dict() if verdict is not None else {"mismatches": []}
+        print_json(shown | {"ok": not status, "summary": summary, "sample": number} | tally.document() | totals)
+        return status
+    names = ", ".join(map(data_set.name, found.samples[:_SHOWN_SAMPLES])) + ", ..." * (found.count > _SHOWN_SAMPLES)
+    print_report(printable(f"{summary}\n{names}"), not status)
+    if found.count:
+        print_text()
+        print_table(["instruction", "operator", "samples"], rows[:_SHOWN_INSTRUCTIONS])
+    if number is not None and verdict is not None:
+        print_text(f"\nIn {data_set.name(number)}:\n{verdict_text(verdict, args.all)}")
+    return status
