@@ -26,7 +26,13 @@ def linear_layer(folder: Path, side: int) -> dspsim.Method:
     generator = np.random.default_rng(0)
     np.savez(folder / "weights.npz", w=generator.integers(-128, 128, (side, side), np.int8), b=np.zeros(side, np.int32))
     layer = {"op": "cadence::quantized_linear.per_tensor_out", "src": "x", "weight": "w", "bias": "b", "out": "y"}
-    layer |= {"src_zero_point": 3, "weight_zero_point": -2, "out_multiplier": 2**30, "out_shift": -10, "out_zero_point": 1}
+    layer |= {
+        "src_zero_point": 3,
+        "weight_zero_point": -2,
+        "out_multiplier": 2**30,
+        "out_shift": -10,
+        "out_zero_point": 1,
+    }
     document = {"version": 1, "inputs": {"x": f"int8[{side}, {side}]"}, "instructions": [layer]}
     document["constants"] = {name: {"file": "weights.npz"} for name in "wb"}
     (folder / "layer.json").write_text(json.dumps(document))

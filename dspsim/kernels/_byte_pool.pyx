@@ -1,12 +1,12 @@
 """Max pooling of 8-bit channels-last images."""
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
 
 from dspsim.kernels._step cimport Step
 
-cdef enum:
-    BLOCK = 32  # channels that stay in registers across a window
+
+cdef extern from "byte_pool.h" nogil:
+    void pool_pixel(uint8_t*, const uint8_t*, Py_ssize_t, uint8_t, const Py_ssize_t*, const Py_ssize_t*)
 
 cdef struct Axis:
     Py_ssize_t size, outputs, taps, stride, padding, dilation
@@ -21,27 +21,6 @@ cdef inline Py_ssize_t taps_inside(const Axis* axis, Py_ssize_t output, Py_ssize
         taps = (axis.size - start + axis.dilation - 1) // axis.dilation
     first[0] = start + skipped * axis.dilation
     return max(taps - skipped, 0)
-
-
-cdef inline void pool_block(
-    uint8_t* out, const uint8_t* corner, int count, uint8_t flip, const Py_ssize_t* taps, const Py_ssize_t* steps
-) noexcept nogil:
-    cdef uint8_t best[BLOCK]
-    cdef uint8_t value
-    cdef const uint8_t* pixel
-    cdef Py_ssize_t row, column
-    cdef int i
-    for i in range(count):
-        best[i] = 0
-    for row in range(taps[0]):
-        for column in range(taps[1]):
-            pixel = corner + row * steps[0] + column * steps[1]
-            for i in range(count):
-                value = pixel[i] ^ flip
-                best[i] = value if value > best[i] else best[i]
-    for i in range(count):
-        best[i] ^= flip
-    memcpy(out, best, count)
 
 
 cdef class ByteMaxPoolStep(Step):
@@ -65,7 +44,7 @@ cdef class ByteMaxPoolStep(Step):
         self.parts = out.shape[0] * out.shape[1]
 
     cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
-        cdef Py_ssize_t line, pixel, channel, top, left, channels = self.channels
+        cdef Py_ssize_t line, pixel, top, left, channels = self.channels
         cdef Py_ssize_t taps[2]
         cdef Py_ssize_t steps[2]
         cdef const uint8_t* corner
@@ -77,15 +56,6 @@ cdef class ByteMaxPoolStep(Step):
             for pixel in range(self.axes[1].outputs):
                 taps[1] = taps_inside(&self.axes[1], pixel, &left)
                 corner = &self.source[(top * self.axes[1].size + left) * channels if taps[0] and taps[1] else 0]
-                channel = 0
-                while channel + BLOCK <= channels:
-                    pool_block(out + channel, corner + channel, BLOCK, self.flip, taps, steps)
-                    channel += BLOCK
-                while channel + 8 <= channels:
-                    pool_block(out + channel, corner + channel, 8, self.flip, taps, steps)
-                    channel += 8
-                while channel < channels:
-                    pool_block(out + channel, corner + channel, 1, self.flip, taps, steps)
-                    channel += 1
+                pool_pixel(out, corner, channels, self.flip, taps, steps)
                 out += channels
         return 0

@@ -18,3 +18,8 @@ class TransposeStep(RowStep):
         shape: Sequence[int],
         strides: Sequence[Sequence[int]],
     ) -> None: ...
+
+class ShortRunsStep(RowStep):
+    def __init__(
+        self, destination: Array, source: Array, run_bytes: int, shape: Sequence[int], strides: Sequence[Sequence[int]]
+    ) -> None: ...

@@ -1,7 +1,7 @@
 """Copies between strided operands of any element size."""
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memmove
+from libc.string cimport memcpy, memmove
 
 from dspsim.kernels._step cimport RowStep
 
@@ -57,6 +57,46 @@ cdef class CopyStep(RowStep):
             copy_row(<uint32_t*>destination, self.inner[0], <const uint32_t*>source, self.inner[1], count)
         else:
             copy_row(<uint64_t*>destination, self.inner[0], <const uint64_t*>source, self.inner[1], count)
+        return 0
+
+
+cdef inline void copy_runs(
+    uint8_t* destination, const uint8_t* source, const Py_ssize_t* strides, Py_ssize_t count, Py_ssize_t size, int piece
+) noexcept nogil:
+    """In pieces of a constant size. The last one overlaps the one before."""
+    cdef Py_ssize_t _, done, destination_stride = strides[0], source_stride = strides[1]
+    for _ in range(count):
+        done = 0
+        while done + piece < size:
+            memcpy(destination + done, source + done, piece)
+            done += piece
+        memcpy(destination + size - piece, source + size - piece, piece)
+        destination += destination_stride
+        source += source_stride
+
+
+cdef class ShortRunsStep(RowStep):
+    """Walks, with strides in bytes, over disjoint runs too short to repay a call of memcpy each."""
+
+    cdef uint8_t[::1] destination
+    cdef const uint8_t[::1] source
+    cdef Py_ssize_t run_bytes
+
+    def __init__(self, uint8_t[::1] destination, const uint8_t[::1] source, Py_ssize_t run_bytes, shape, strides):
+        self.destination, self.source, self.run_bytes = destination, source, run_bytes
+        self.walk(shape, strides, 2 + run_bytes / 16.0)
+
+    cdef int row(self, const Py_ssize_t* at, Py_ssize_t count, uint8_t* scratch) noexcept nogil:
+        cdef uint8_t* destination = &self.destination[at[0]]
+        cdef const uint8_t* source = &self.source[at[1]]
+        if self.run_bytes >= 16:
+            copy_runs(destination, source, self.inner, count, self.run_bytes, 16)
+        elif self.run_bytes >= 8:
+            copy_runs(destination, source, self.inner, count, self.run_bytes, 8)
+        elif self.run_bytes >= 4:
+            copy_runs(destination, source, self.inner, count, self.run_bytes, 4)
+        else:
+            copy_runs(destination, source, self.inner, count, self.run_bytes, 2)
         return 0
 
 

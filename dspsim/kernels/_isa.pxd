@@ -4,7 +4,7 @@ from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 cdef extern from "simd/isa.h" nogil:
     enum:
         INT8, UINT8, INT16, UINT16, INT32, FLOAT32
-        NARROW, WIDE, ORDERED
+        NARROW, WIDE, ORDERED, MIXED
         TILE_ROWS, SLACK
 
     ctypedef struct Table:

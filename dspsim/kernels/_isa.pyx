@@ -8,7 +8,7 @@ import numpy
 cdef extern from "simd/isa.h":
     const Isa* supported_isa(int index)
 
-FORMATS = {"narrow": NARROW, "wide": WIDE, "ordered": ORDERED}
+FORMATS = {"narrow": NARROW, "wide": WIDE, "ordered": ORDERED, "mixed": MIXED}
 cdef list TYPES = [numpy.dtype(name) for name in ("int8", "uint8", "int16", "uint16", "int32", "float32")]
 
 

@@ -15,11 +15,6 @@ ctypedef fused element:
     int16_t
     int32_t
 
-ctypedef fused weight:
-    signed char
-    uint8_t
-    int16_t
-
 
 cdef void gather(
     element* out, const element* source, const Py_ssize_t* shape, const Py_ssize_t* strides
@@ -50,7 +45,7 @@ cdef class PackStep(Step):
     cdef Py_ssize_t shape[3]
     cdef Py_ssize_t strides[3]
     cdef Py_ssize_t columns, padded_columns, column_stride, depth, run_length, run_bytes, column_bytes, panel_count
-    cdef int format, type, itemsize, staged_size
+    cdef int format, type, itemsize, staged_size, unit_bytes
     cdef int32_t offset, row_rest, column_rest
     cdef bint dense
 
@@ -68,7 +63,8 @@ cdef class PackStep(Step):
         self.kernels, self.weights, self.starts, self.bias = isa.kernels, weights.bytes(), starts, bias
         self.panels, self.terms, self.run_length = panels, terms, run
         self.type, self.itemsize = type_code(weights.dtype), weights.dtype.itemsize
-        self.format, self.offset, self.staged_size = encoding.format, encoding.column_offset, encoding.itemsize
+        self.format, self.staged_size = encoding.columns
+        self.offset, self.unit_bytes = encoding.column_offset, encoding.column_unit_bytes
         self.row_rest, self.column_rest = encoding.row_rest, encoding.column_rest
         last = len(weights.shape) - 3
         self.shape, self.strides = weights.shape[last:], weights.strides[last:]
@@ -76,7 +72,7 @@ cdef class PackStep(Step):
         self.columns, self.column_stride = weights.shape[last - 1], weights.strides[last - 1] * self.itemsize
         self.padded_columns = terms.shape[0] // starts.shape[0]
         self.depth = self.shape[0] * self.shape[1] * self.shape[2]
-        self.run_bytes = (run * self.staged_size + 3) // 4 * 4
+        self.run_bytes = (run * self.staged_size + self.unit_bytes - 1) // self.unit_bytes * self.unit_bytes
         self.column_bytes = self.depth // run * self.run_bytes
         self.panel_count = (self.columns + isa.panel_columns - 1) // isa.panel_columns
         self.parts = starts.shape[0] * self.panel_count
@@ -97,8 +93,8 @@ cdef class PackStep(Step):
             if self.depth:
                 self.stage_columns(&self.weights[self.starts[matrix] + column * self.column_stride], count, scratch)
                 transpose(
-                    4, scratch, self.column_bytes, &self.panels[at * self.column_bytes], 4 * width,
-                    width, self.column_bytes // 4,
+                    self.unit_bytes, scratch, self.column_bytes, &self.panels[at * self.column_bytes],
+                    self.unit_bytes * width, width, self.column_bytes // self.unit_bytes,
                 )
             self.make_terms(&self.terms[at], matrix * self.columns + column, count, scratch)
         return 0
@@ -178,21 +174,3 @@ cdef class DepthwisePackStep(Step):
                         else (<const int16_t*>weights)[at]
                     ) - self.zero
         return 0
-
-
-def signed_sums(const weight[:, ::1] weights, int16_t zero, int64_t[:, ::1] sums):
-    """For each row, the sum of the positive and of the negative values of `weights - zero`, which must fit int16."""
-    cdef Py_ssize_t row, start, i
-    cdef int32_t total, positive
-    cdef int16_t value
-    cdef const weight* values
-    for row in range(weights.shape[0]):
-        for start in range(0, weights.shape[1], 32768):
-            values = &weights[row, start]
-            total = positive = 0
-            for i in range(min(32768, weights.shape[1] - start)):
-                value = values[i] - zero
-                total += value
-                positive += value if value > 0 else 0
-            sums[row, 0] += positive
-            sums[row, 1] += total - positive

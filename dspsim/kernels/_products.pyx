@@ -56,6 +56,7 @@ cdef class ProductStep(BandStep):
     cdef const int32_t[::1] terms
     cdef Py_ssize_t units, columns, padded_columns, out_columns, block_rows, block_columns, block_count, block_bytes
     cdef int32_t column_rest
+    cdef int format, unit_bytes
 
     def __init__(
         self, InstructionSet isa, Stager stager, Epilogue epilogue, uint8_t[::1] out, bands, blocks, packed, encoding
@@ -65,12 +66,12 @@ cdef class ProductStep(BandStep):
         self.block_rows, self.block_columns, self.out_columns = blocks.rows, blocks.columns, blocks.out_columns
         self.panels, self.terms, self.columns, self.padded_columns = packed
         self.column_rest = encoding.column_rest
+        self.format, self.unit_bytes = encoding.format, encoding.column_unit_bytes
         self.block_count = (self.columns + self.block_columns - 1) // self.block_columns
         self.block_bytes = padded(4 * self.block_rows * self.block_columns)
         self.parts = self.images.shape[0] * self.band_count * self.block_count
-        self.cycles = (
-            (self.units * 0.5 + 4) / isa.lanes * self.padded_columns * self.width * self.height * self.images.shape[0]
-        )
+        rows = self.images.shape[0] * (self.height * self.width + 1.0)  # the extra one is for reading the weights
+        self.cycles = (self.units * 0.5 + 4) / isa.lanes * self.padded_columns * rows
         self.scratch_bytes = self.staged_bytes + 2 * self.block_bytes + 4 * self.row_offsets.shape[0]
         self.path = f"{isa.name} gemm {encoding.name}"
 
@@ -97,19 +98,20 @@ cdef class ProductStep(BandStep):
         at += band % self.band_count * self.band_lines * self.width * self.out_columns
         cdef Product product
         product.staged, product.unit_offsets, product.units = scratch, &self.unit_offsets[0], self.units
-        product.panels, product.column_terms = &self.panels[packed_column * self.units * 4], &self.terms[packed_column]
+        product.panels = &self.panels[packed_column * self.units * self.unit_bytes]
+        product.column_terms = &self.terms[packed_column]
         product.sums = <int32_t*>(scratch + self.staged_bytes)
         product.columns = min(self.block_columns, self.columns - column)
         while row < rows:
             product.rows = min(self.block_rows, rows - row)
             product.row_offsets = &self.row_offsets[row]
             product.row_terms = row_terms + row if self.column_rest else NULL
-            self.kernels.multiply(self.stager.format, &product)
+            self.kernels.multiply(self.format, &product)
             self.store(&product, &self.out[(at + row * self.out_columns) * self.itemsize], at % self.out_columns)
             row += product.rows
 
     cdef void store(self, const Product* product, uint8_t* out, Py_ssize_t channel) noexcept nogil:
-        cdef bint floats = self.stager.format == ORDERED
+        cdef bint floats = self.format == ORDERED
         cdef Py_ssize_t row, columns = product.columns, stride = self.out_columns * self.itemsize
         cdef uint8_t* results = <uint8_t*>product.sums + self.block_bytes
         if self.epilogue is None or self.epilogue.requantizer.per_channel:

@@ -15,7 +15,7 @@ cdef class Stager:
     def __init__(self, InstructionSet isa, image, encoding, padding, Py_ssize_t phases, Py_ssize_t phase_pixels):
         self.kernels = isa.kernels
         self.source = image.bytes()
-        self.format, self.offset, self.fill = encoding.format, encoding.row_offset, encoding.row_rest & 255
+        self.format, self.offset, self.fill = encoding.rows.format, encoding.row_offset, encoding.row_rest & 255
         self.type, self.itemsize = type_code(image.dtype), image.dtype.itemsize
         *_, self.height, self.width, self.channels = image.shape
         *_, line, pixel, _ = image.strides
@@ -23,7 +23,7 @@ cdef class Stager:
         self.top, self.left = padding
         self.phases, self.phase_pixels = phases, phase_pixels
         self.width = max(0, min(self.width, phases * phase_pixels - self.left))
-        self.pixel_bytes = self.channels * encoding.itemsize
+        self.pixel_bytes = self.channels * encoding.rows.itemsize
         self.line_bytes = phases * phase_pixels * self.pixel_bytes
 
     cdef void stage(

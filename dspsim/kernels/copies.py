@@ -1,11 +1,13 @@
 """Kernels that move elements without changing them."""
 
-from dspsim.kernels._copy import CopyStep, TransposeStep
+from dspsim.kernels._copy import CopyStep, ShortRunsStep, TransposeStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
 
 _VECTOR_BYTES = 16
+_SHORT_RUN_BYTES = 256
+_SHORT_ROW = 8
 _STRIP_BYTES = 16384
 
 
@@ -18,6 +20,12 @@ def copy_steps(destination: Operand, source: Operand) -> list[Step]:
     to, of = strides
     if to[-1] == 1 and of[-1] > 1 and 1 in of and memory[2] <= 4 and shape[of.index(1)] * memory[2] >= _VECTOR_BYTES:
         return _transpose_steps(destination, source, shape, to, of)
+    if len(shape) > 1 and to[-1] == of[-1] == 1 and shape[-1] * memory[2] <= _SHORT_RUN_BYTES:
+        in_bytes = [[stride * memory[2] for stride in each[:-1]] for each in strides]
+        return [ShortRunsStep(memory[0], memory[1], shape[-1] * memory[2], shape[:-1], in_bytes)]
+    if len(shape) > 1 and shape[-1] < min(_SHORT_ROW, shape[-2]):  # the longer of the two makes the inner loop
+        for each in (shape, to, of):
+            each[-2:] = each[-1], each[-2]
     return [CopyStep(*memory, shape, strides)]
 
 

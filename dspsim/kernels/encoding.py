@@ -6,6 +6,15 @@ from dspsim.formats.dtypes import DType
 from dspsim.kernels._isa import FORMATS
 
 
+class Staging(NamedTuple):
+    format: int
+    itemsize: int
+
+
+_STAGINGS = {name: Staging(FORMATS[name], size) for name, size in (("narrow", 1), ("wide", 2), ("ordered", 4))}
+_FEW_ROWS = 2
+
+
 class Encoding(NamedTuple):
     """Staging subtracts an offset. The rest of each zero point is taken off the sums afterwards, modulo 2^32.
 
@@ -24,8 +33,16 @@ class Encoding(NamedTuple):
         return FORMATS[self.name]
 
     @property
-    def itemsize(self) -> int:
-        return {"narrow": 1, "wide": 2, "ordered": 4}[self.name]
+    def rows(self) -> "Staging":
+        return _STAGINGS["wide" if self.name == "mixed" else self.name]
+
+    @property
+    def columns(self) -> "Staging":
+        return _STAGINGS["narrow" if self.name == "mixed" else self.name]
+
+    @property
+    def column_unit_bytes(self) -> int:
+        return 4 * self.columns.itemsize // self.rows.itemsize
 
 
 def integer_range(dtype: DType) -> tuple[int, int]:
@@ -45,7 +62,7 @@ def fits_int16(dtype: DType, zero: int) -> bool:
 
 
 def integer_encoding(
-    narrow: DType | None, dtypes: tuple[DType, DType], zeros: tuple[int, int], padded: bool, one_tap: bool
+    narrow: DType | None, dtypes: tuple[DType, DType], zeros: tuple[int, int], padded: bool, one_tap: bool, rows: int
 ) -> Encoding | None:
     """The fastest that gives exact sums, if any. `narrow` is the instruction set's type for 8-bit rows."""
     (row_low, row_high), (column_low, _) = integer_range(dtypes[0]), integer_range(dtypes[1])
@@ -54,6 +71,8 @@ def integer_encoding(
         if (one_tap or not encoding.column_rest) and (not padded or row_low <= zeros[0] <= row_high):
             return encoding
     row, column = (zero * fits_int16(dtype, zero) for dtype, zero in zip(dtypes, zeros, strict=True))
+    if narrow is None and rows <= _FEW_ROWS and one_tap and row == zeros[0] and dtypes[1].itemsize == 1:
+        return _with_offsets("mixed", (row, column_low + 128), zeros)
     encoding = _with_offsets("wide", (row, column), zeros)
     return encoding if (one_tap or not encoding.column_rest) and not (padded and encoding.row_rest) else None
 

@@ -54,24 +54,24 @@ def gemm_steps(
     """An ordered sum runs over channels, rows and columns if `channel_major`, else over rows, columns and channels."""
     image, weights, _, out, window = problem
     (columns, *taps, channels), width = weights.shape[-4:], out.shape[-2]
-    pixel_bytes = channels * encoding.itemsize
+    pixel_bytes = channels * encoding.rows.itemsize
     line_bytes = problem.extent(1) * pixel_bytes
     lines = min(_BAND_BYTES // max(line_bytes * window.stride[0], 1), _BAND_ROWS // width)
     multiple = _TILE_ROWS if width == 1 else 1
     bands = Bands.of(problem, max(lines, -(-_BLOCK_ROWS // width)), multiple, threads, line_bytes)
 
     sizes = [*taps, channels]
-    strides = [window.dilation[0] * line_bytes, window.dilation[1] * pixel_bytes, encoding.itemsize]
+    strides = [window.dilation[0] * line_bytes, window.dilation[1] * pixel_bytes, encoding.rows.itemsize]
     if channel_major:
         rank = len(weights.shape)
         weights = weights.permute([*range(rank - 3), rank - 1, rank - 3, rank - 2])
         sizes, strides = [sizes[2], *sizes[:2]], [strides[2], *strides[:2]]
     run = 1  # elements that lie side by side in the staged image, and so can share units
-    while sizes and (sizes[-1] == 1 or strides[-1] == run * encoding.itemsize):
+    while sizes and (sizes[-1] == 1 or strides[-1] == run * encoding.rows.itemsize):
         run *= sizes.pop()
         strides.pop()
     limits.SCRATCH_BYTES.check(8 * prod(weights.shape[-3:]), "a product's offsets")
-    unit_offsets = starts((*sizes, -(-run * encoding.itemsize // 4)), (*strides, 4))
+    unit_offsets = starts((*sizes, -(-run * encoding.rows.itemsize // 4)), (*strides, 4))
     units = len(unit_offsets)
     row_offsets = starts((bands.lines, width), (window.stride[0] * line_bytes, window.stride[1] * pixel_bytes))
 
@@ -100,7 +100,7 @@ def _packing(
     matrices, columns = prod(weights.shape[:-4]), weights.shape[-4]
     padded_columns = -(-columns // isa.lanes) * isa.lanes
     limits.SCRATCH_BYTES.check(4 * matrices * padded_columns * (units + 1), "packed weights")
-    panels = aligned_zeros(4 * matrices * padded_columns * units + 4)
+    panels = aligned_zeros(encoding.column_unit_bytes * matrices * padded_columns * units + 4)
     terms = aligned_zeros(4 * matrices * padded_columns).view(np.int32)
     first_bytes = starts(weights.shape[:-4], weights.strides[:-4]) * weights.dtype.itemsize
     step = PackStep(isa, weights, first_bytes, problem.bias.flat().view(np.int32), encoding, run or 1, panels, terms)

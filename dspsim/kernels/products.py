@@ -11,18 +11,16 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.dtypes import DType
-from dspsim.kernels._packing import signed_sums
 from dspsim.kernels._step import Step
 from dspsim.kernels.bands import Convolution, Window
 from dspsim.kernels.depthwise import depthwise_steps
-from dspsim.kernels.encoding import Encoding, fits_int16, integer_encoding, integer_range
+from dspsim.kernels.encoding import Encoding, fits_int16, integer_encoding
 from dspsim.kernels.gemm import gemm_steps
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Kernel, Operands
-from dspsim.kernels.operand import Operand
+from dspsim.kernels.operand import Operand, Storage
 from dspsim.kernels.requantization import Requantizing
-
-_EXACT_IN_FLOAT32 = 2**24
+from dspsim.kernels.sum_bounds import Terms
 
 
 def as_product(rows: Operand, columns: Operand, bias: Operand, out: Operand) -> tuple[list[Operand], list[Operand]]:
@@ -85,47 +83,45 @@ class IntegerProduct(Requantizing):
         (image, weights, bias), out, isa = inputs, outputs[0], current_isa()
         problem = Convolution.of(image, weights, bias, out, self.window, self.groups)
         dtypes, zeros = (image.dtype, weights.dtype), (self.input_zero, self.weight_zero)
-        encoding = integer_encoding(isa.narrow_dtype, dtypes, zeros, problem.padded, weights.shape[-3:-1] == (1, 1))
-        if self.float_sum and self.requantization and not (encoding and self._float_sum_is_exact(inputs)):
-            epilogue, channel_major = self.epilogue(out.dtype, True), self.float_sum == "channels first"
-            return gemm_steps(isa, problem, Encoding("ordered", *zeros), epilogue, threads, channel_major)
-        if encoding is None:
-            raise Error(ErrorCode.NotSupported, f"the zero points {zeros} are too far outside their types' ranges")
-        integer_epilogue = self.epilogue(out.dtype, False) if self.requantization else None
-        depthwise = 1 < self.groups == image.shape[-1] == out.shape[-1] and all(map(fits_int16, dtypes, zeros))
-        if depthwise and len(weights.shape) == 4 and not (self.requantization and self.requantization.per_channel):
-            problem = Convolution.of(image, weights, bias, out, self.window, 1)
-            return depthwise_steps(isa, problem, Encoding("wide", *zeros), integer_epilogue, threads)
-        return gemm_steps(isa, problem, encoding, integer_epilogue, threads)
+        one_tap, rows = weights.shape[-3:-1] == (1, 1), prod(out.shape[-3:-1])
+        encoding = integer_encoding(isa.narrow_dtype, dtypes, zeros, problem.padded, one_tap, rows)
+        if not (self.float_sum and self.requantization):
+            if encoding is None:
+                raise Error(ErrorCode.NotSupported, f"the zero points {zeros} are too far outside their types' ranges")
+            return self._integer_steps(inputs, out, encoding, threads)
+        # Where no float32 product or partial sum can be rounded, an integer sum gives the same bits.
+        terms = Terms(image, weights, bias, *zeros)
+        if encoding is None or not terms.can_be_exact():
+            return self._float_steps(problem, threads)
+        if terms.always_exact():
+            return self._integer_steps(inputs, out, encoding, threads)
+        if not terms.can_be_guarded():
+            return self._float_steps(problem, threads)
+        unpacked = problem.weights._replace(storage=Storage(weights.storage.nbytes, weights.storage.data))
+        seldom = self._float_steps(problem._replace(weights=unpacked), threads)  # it packs only if it runs
+        return terms.guarded(isa, self._integer_steps(inputs, out, encoding, threads), seldom)
 
     def sum_bound(self, inputs: Operands) -> int:
         """No partial sum, taken in any order, is larger in magnitude. A bias that is not constant counts as 0."""
-        image, weights, bias = inputs
-        if not (weights.constant and weights.size and fits_int16(weights.dtype, self.weight_zero)):
-            return self._rough_bound(inputs)
-        values = [0.0, *(limit - self.input_zero for limit in integer_range(image.dtype))]  # 0 for a term left out
-        low, high = float(min(values)), float(max(values))
-        taps = sorted(range(-3, 0), key=lambda dim: -weights.strides[dim])
-        rows = weights.array().transpose(*range(len(weights.shape) - 3), *taps).reshape(-1, prod(weights.shape[-3:]))
-        sums = np.zeros((len(rows), 2), np.int64)
-        signed_sums(np.ascontiguousarray(rows), self.weight_zero, sums)
-        positive, negative = sums.T.reshape(2, -1, bias.size)
-        start = bias.array() if bias.constant else 0
-        return int(
-            max((start + high * positive + low * negative).max(), -(start + low * positive + high * negative).min())
+        return Terms(inputs[0], inputs[1], inputs[2], self.input_zero, self.weight_zero).bound()
+
+    def _float_steps(self, problem: Convolution, threads: int) -> list[Step]:
+        encoding, epilogue = (
+            Encoding("ordered", self.input_zero, self.weight_zero),
+            self.epilogue(problem.out.dtype, True),
         )
+        return gemm_steps(current_isa(), problem, encoding, epilogue, threads, self.float_sum == "channels first")
 
-    def _largest_product(self, inputs: Operands) -> int:
-        pairs = ((inputs[0], self.input_zero), (inputs[1], self.weight_zero))
-        return prod(max(abs(limit - zero) for limit in integer_range(operand.dtype)) for operand, zero in pairs)
-
-    def _rough_bound(self, inputs: Operands) -> int:
-        bias = inputs[2]
-        start = int(abs(bias.array().astype(np.int64)).max(initial=0)) if bias.constant else 0
-        return start + prod(inputs[1].shape[-3:]) * self._largest_product(inputs)
-
-    def _float_sum_is_exact(self, inputs: Operands) -> bool:
-        """Whether no float32 product or partial sum can be rounded, so that an integer sum gives the same bits."""
-        if not inputs[2].constant or self._largest_product(inputs) > _EXACT_IN_FLOAT32:
-            return False
-        return self._rough_bound(inputs) <= _EXACT_IN_FLOAT32 or self.sum_bound(inputs) <= _EXACT_IN_FLOAT32
+    def _integer_steps(self, inputs: Operands, out: Operand, encoding: Encoding, threads: int) -> list[Step]:
+        (image, weights, bias), zeros = inputs, (self.input_zero, self.weight_zero)
+        epilogue = self.epilogue(out.dtype, False) if self.requantization else None
+        depthwise = (
+            1 < self.groups == image.shape[-1] == out.shape[-1]
+            and len(weights.shape) == 4
+            and all(map(fits_int16, (image.dtype, weights.dtype), zeros))
+            and not (self.requantization and self.requantization.per_channel)
+        )
+        problem = Convolution.of(image, weights, bias, out, self.window, 1 if depthwise else self.groups)
+        if depthwise:
+            return depthwise_steps(current_isa(), problem, Encoding("wide", *zeros), epilogue, threads)
+        return gemm_steps(current_isa(), problem, encoding, epilogue, threads)

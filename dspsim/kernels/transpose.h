@@ -8,8 +8,10 @@
 
 #define TRANSPOSE_INLINE static inline __attribute__((always_inline))
 #ifdef __clang__
+#define EVERY_LINE _Pragma("clang loop unroll(full)")
 #define PICK(type, a, b, ...) (Line) __builtin_shufflevector((type)(a), (type)(b), __VA_ARGS__)
 #else
+#define EVERY_LINE _Pragma("GCC unroll 16")
 #define PICK(type, a, b, ...) (Line) __builtin_shuffle((type)(a), (type)(b), (type){__VA_ARGS__})
 #endif
 
@@ -34,13 +36,13 @@ TRANSPOSE_INLINE void zip_lines(int size, Line a, Line b, Line out[2]) {
 TRANSPOSE_INLINE void transpose_block(int size, int height, const uint8_t *in, ptrdiff_t in_stride, uint8_t *out,
                                       ptrdiff_t out_stride) {
     Line lines[16], zipped[16];
-    _Pragma("GCC unroll 16") for (int i = 0; i < height; i++) memcpy(&lines[i], in + i * in_stride, 16);
-    _Pragma("GCC unroll 4") for (int round = 1; round < height; round *= 2) {
-        _Pragma("GCC unroll 8") for (int i = 0; i < height / 2; i++)
+    EVERY_LINE for (int i = 0; i < height; i++) memcpy(&lines[i], in + i * in_stride, 16);
+    EVERY_LINE for (int round = 1; round < height; round *= 2) {
+        EVERY_LINE for (int i = 0; i < height / 2; i++)
             zip_lines(size, lines[i], lines[i + height / 2], &zipped[2 * i]);
-        _Pragma("GCC unroll 16") for (int i = 0; i < height; i++) lines[i] = zipped[i];
+        EVERY_LINE for (int i = 0; i < height; i++) lines[i] = zipped[i];
     }
-    _Pragma("GCC unroll 16") for (int i = 0; i < 16 / size; i++)
+    EVERY_LINE for (int i = 0; i < 16 / size; i++)
         memcpy(out + i * out_stride, (const uint8_t *)lines + i * height * size, (size_t)(height * size));
 }
 

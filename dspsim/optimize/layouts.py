@@ -8,9 +8,12 @@ from collections import Counter
 
 from dspsim.kernels.copies import Concatenate, Copy
 from dspsim.kernels.kernel import Call, Kernel
-from dspsim.kernels.operand import Operand, Shape, Storage
+from dspsim.kernels.operand import Operand, Shape, Storage, merge_dimensions
 from dspsim.optimize._views import Origin
 from dspsim.runtime.graph import Graph
+
+_SHORT_ROW = 64
+_SMALL_BYTES = 64 << 10
 
 
 def forward_layouts(graph: Graph) -> Graph:
@@ -62,6 +65,10 @@ class _Rewriter:
 
     def _readable(self, kernel: Kernel, position: int, operand: Operand, call: Call) -> Operand:
         """Transposing first is faster than a pointwise kernel's own strided reads."""
+        if kernel.pointwise and _repeats_in_short_rows(operand):  # it becomes one long constant row
+            dense = Operand.temporary(operand.dtype, operand.shape)
+            self.calls.append(Call(Copy(), (operand,), (dense,), call.instructions))
+            return dense
         if kernel.accepts(position, operand) and (operand.inner_stride <= 1 or not kernel.pointwise):
             return operand
         once = tuple([size if stride else 1 for size, stride in zip(operand.shape, operand.strides, strict=True)])
@@ -70,6 +77,13 @@ class _Rewriter:
             dense = Operand.temporary(operand.dtype, operand.shape)
         self.calls.append(Call(Copy(), (operand.strided(dense.shape, operand.strides),), (dense,), call.instructions))
         return dense.broadcast_to(operand.shape)
+
+
+def _repeats_in_short_rows(operand: Operand) -> bool:
+    if not operand.constant or operand.nbytes > _SMALL_BYTES:
+        return False
+    shape, _ = merge_dimensions([operand])
+    return len(shape) > 1 and shape[-1] < _SHORT_ROW
 
 
 def _common_order(inputs: list[Operand], out: Operand) -> Shape:

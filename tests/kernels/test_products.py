@@ -148,3 +148,19 @@ def test_the_bound_on_sums_takes_positive_and_negative_terms_apart():
     weights = Operand.of(np.array([[100, -50, 20], [-128, -128, 1]], np.int8).reshape(2, 1, 1, 3))
     inputs = [Operand.temporary(np.dtype("int8"), (1, 1, 1, 3)), weights, Operand.of(np.array([7, 1000], np.int32))]
     assert IntegerProduct(None, -128, 0).sum_bound(inputs) == 256 * 255 - 1000
+
+
+@pytest.mark.parametrize("zero", [-128, 0])
+def test_each_input_takes_the_integer_path_only_if_its_own_sums_are_exact(zero):
+    """From inputs of 0 up to ones whose float sums are rounded."""
+    weights = np.repeat(np.array([127, -127], np.int8), 900).reshape(1, 1, 2, 900)
+    weights[0, 0, 0, 0], bias = 126, np.array([2**23 + 1], np.int32)
+    kernel = IntegerProduct(Requantization(Rounding.HALF_EVEN_THEN_ZERO, 1.0, 0), zero, 0, float_sum="channels last")
+    rounded = 0
+    for level in range(0, 128 - zero, 3):
+        image = np.full((1, 1, 2, 900), zero + level, np.int8)
+        terms = np.append(bias, level * weights.astype(np.int32))
+        expected = int(np.add.accumulate(terms.astype(np.float32))[-1])
+        rounded += expected != terms.sum()
+        assert run_kernel(kernel, [image, Operand.of(weights), Operand.of(bias)], "int32", (1,) * 4).item() == expected
+    assert rounded > 5

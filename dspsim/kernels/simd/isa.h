@@ -9,9 +9,10 @@ enum { INT8, UINT8, INT16, UINT16, INT32, FLOAT32 };
 
 /* How a product's operands are staged. Each packs a 4-byte "unit" that one instruction multiplies and adds. */
 enum {
-    NARROW, /* four bytes; wrapping int32 sums */
-    WIDE,   /* two int16; wrapping int32 sums */
-    ORDERED /* one float32; each product is rounded and added in turn */
+    NARROW,  /* four bytes; wrapping int32 sums */
+    WIDE,    /* two int16; wrapping int32 sums */
+    ORDERED, /* one float32; each product is rounded and added in turn */
+    MIXED    /* WIDE rows, and columns of two int8: for so few rows that reading the columns takes all the time */
 };
 
 enum { TILE_ROWS = 6, SLACK = 256 /* bytes that a micro-kernel may read or write past the end of a scratch buffer */ };

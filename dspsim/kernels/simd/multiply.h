@@ -2,24 +2,32 @@
 
 enum { PANEL_COLUMNS = PANEL_VECTORS * LANES };
 
+#ifdef __x86_64__
+#define UNIT_LOOP _Pragma("GCC unroll 2") /* a single turn's own instructions would fill the decoder */
+#else
+#define UNIT_LOOP _Pragma("GCC unroll 1") /* the compiler would move loads up until the sums spill */
+#endif
+
 INLINE Ints accumulate(int format, Ints sums, Ints a, Ints b) {
     if (format == ORDERED) return (Ints)((Floats)sums + (Floats)a * (Floats)b);
-    return format == WIDE ? dot_shorts(sums, a, b) : dot_bytes(sums, a, b);
+    return format == NARROW ? dot_bytes(sums, a, b) : dot_shorts(sums, a, b);
 }
 
 /* `format`, `rows` and `vectors` are constants where this is inlined, so that the sums stay in registers. */
 INLINE void multiply_tile(int format, int rows, int vectors, const Product *p, ptrdiff_t row, ptrdiff_t column) {
     Ints sums[TILE_ROWS][PANEL_VECTORS], b[PANEL_VECTORS];
-    const uint8_t *a[TILE_ROWS], *panel = p->panels + column * p->units * 4;
+    const int unit_bytes = format == MIXED ? 2 : 4, vector_bytes = LANES * unit_bytes;
+    const uint8_t *a[TILE_ROWS], *panel = p->panels + column * p->units * unit_bytes;
     UNROLLED for (int r = 0; r < rows; r++) {
         a[r] = p->staged + p->row_offsets[row + r];
         __asm__("" : "+r"(a[r])); /* or compilers add `staged` again for each unit */
         UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = load(p->column_terms + column + v * LANES);
     }
     const uint32_t *offset = p->unit_offsets, *end = offset + p->units;
-    _Pragma("GCC unroll 2") for (; offset != end; offset++, panel += vectors * BYTES) {
+    UNIT_LOOP for (; offset != end; offset++, panel += vectors * vector_bytes) {
         size_t at = *offset;
-        UNROLLED for (int v = 0; v < vectors; v++) b[v] = load(panel + v * BYTES);
+        UNROLLED for (int v = 0; v < vectors; v++)
+            b[v] = format == MIXED ? (Ints)widen_to_shorts(INT8, panel + v * vector_bytes) : load(panel + v * BYTES);
         UNROLLED for (int r = 0; r < rows; r++) {
             Ints unit = broadcast_unit(a[r] + at);
             UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = accumulate(format, sums[r][v], unit, b[v]);
@@ -60,10 +68,12 @@ INLINE void multiply_as(int format, const Product *p) {
 
 KERNEL void multiply_narrow(const Product *p) { multiply_as(NARROW, p); }
 KERNEL void multiply_wide(const Product *p) { multiply_as(WIDE, p); }
+KERNEL void multiply_mixed(const Product *p) { multiply_as(MIXED, p); }
 KERNEL void multiply_ordered(const Product *p) { multiply_as(ORDERED, p); }
 
 static void multiply(int format, const Product *p) {
     if (NARROW_TYPE >= 0 && format == NARROW) multiply_narrow(p);
+    else if (NARROW_TYPE < 0 && format == MIXED) multiply_mixed(p);
     else if (format == WIDE) multiply_wide(p);
     else multiply_ordered(p);
 }

@@ -39,7 +39,7 @@ INLINE void stage_as(int format, int type, int32_t offset, const uint8_t *restri
 KERNEL void stage(int format, int type, int32_t offset, const uint8_t *source, ptrdiff_t source_stride,
                   uint8_t *staged, ptrdiff_t staged_stride, ptrdiff_t runs, ptrdiff_t count) {
 #define STAGE(format, type) stage_as(format, type, offset, source, source_stride, staged, staged_stride, runs, count)
-    if (NARROW_TYPE >= 0 && format == NARROW) STAGE(NARROW, UINT8);
+    if (format == NARROW) STAGE(NARROW, UINT8);
     else if (format == WIDE) type == INT8 ? STAGE(WIDE, INT8) : type == UINT8 ? STAGE(WIDE, UINT8) : STAGE(WIDE, INT16);
     else if (type <= UINT8) type == INT8 ? STAGE(ORDERED, INT8) : STAGE(ORDERED, UINT8);
     else type == INT16 ? STAGE(ORDERED, INT16) : STAGE(ORDERED, FLOAT32);

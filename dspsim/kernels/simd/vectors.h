@@ -9,7 +9,11 @@
 
 #define INLINE static inline __attribute__((always_inline)) TARGET
 #define KERNEL static __attribute__((noinline)) TARGET
+#ifdef __clang__ /* which would unroll by a given count before inlining has made the bounds constant */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 enum { BYTES = 4 * LANES, SHORTS = 2 * LANES };
 

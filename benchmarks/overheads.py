@@ -1,0 +1,102 @@
+"""What dspsim costs besides its kernels: a call, a process, a load, memory, and long programs. Each beside a peer.
+
+LARGE.pte and LARGE.onnx are one large network in both forms. Exits with 1 if a goal is missed.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from onnx import TensorProto, helper
+from peer import peer_session
+from timing import alternating, cpu_name, python_process
+
+import dspsim
+from dspsim.formats.pte_writer import write_pte
+
+SMALL = Path(__file__).parents[1] / "models" / "kws_dscnn"
+FIRST_CALL = """
+import numpy, dspsim
+method = dspsim.load({!r}).load_method()
+method.execute([numpy.zeros(info.shape, info.dtype) for info in method.inputs])
+"""
+Row = tuple[str, float, str, float, float]  # what, our figure, the peer, its figure, the largest ratio allowed
+
+
+def chain(length: int) -> bytes:
+    """A .pte of relus and linear layers in turn."""
+    scaling = {"out_multiplier": 2**30, "out_shift": 0, "out_zero_point": 0}
+    relu = {"op": "cadence::quantized_relu.per_tensor_out", "X_zero_point": 0, **scaling}
+    linear = {"op": "cadence::quantized_linear.per_tensor_out", "weight": "w", "bias": "b", **scaling}
+    linear |= {"src_zero_point": 0, "weight_zero_point": 0}
+    calls = [
+        {**(linear if i % 2 else relu), "src" if i % 2 else "X": f"v{i}", "out": f"v{i + 1}"} for i in range(length)
+    ]
+    constants = {
+        "w": {"dtype": "int8", "shape": [16, 16], "data": 1},
+        "b": {"dtype": "int32", "shape": [16], "data": 0},
+    }
+    document = {"version": 1, "inputs": {"v0": "int8[16]"}, "constants": constants, "instructions": calls}
+    return bytes(write_pte(dspsim.load(json.dumps(document).encode())._spec))
+
+
+def first_call(source: Path | bytes) -> None:
+    method = dspsim.load(source).load_method()
+    method.execute([np.zeros(info.shape, info.dtype) for info in method.inputs])
+
+
+def one_call() -> Row:
+    tensors = ([helper.make_tensor_value_info(name, TensorProto.INT8, [16])] for name in "xy")
+    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "relu", *tensors)
+    session = peer_session(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9).SerializeToString()
+    )
+    method, x = dspsim.load(chain(1)).load_method(), np.arange(16, dtype=np.int8)
+    inputs, feed = [x], {"x": x}
+    ours, theirs = alternating(
+        [lambda: [method.execute(inputs) for _ in range(100)], lambda: [session.run(None, feed) for _ in range(100)]]
+    )
+    return "a call of one instruction, µs", ours * 1e4, "ONNX Runtime", theirs * 1e4, 1 / 3
+
+
+def rows(large: Path, large_peer: Path) -> Iterator[Row]:
+    yield one_call()
+
+    with tempfile.TemporaryDirectory() as folder:
+        command = ("-m", "dspsim", "run", f"{SMALL}.pte", "-i", f"{SMALL}.input.npy", "-o", f"{folder}/y.npz")
+        rounds = [(python_process(*command)[0], python_process("-c", "import numpy")[0]) for _ in range(21)]
+    ours, theirs = (median(times) * 1e3 for times in zip(*rounds, strict=True))
+    yield f"dspsim run {SMALL.name}, ms", ours, "import numpy", theirs, 2
+
+    ours, theirs = alternating([partial(first_call, large), partial(peer_session, large_peer)])
+    yield f"load, plan and first call of {large.stem}, ms", ours * 1e3, "ONNX Runtime's session", theirs * 1e3, 1
+
+    peak = python_process("-c", FIRST_CALL.format(str(large)))[1] - python_process("-c", "import numpy, dspsim")[1]
+    budget = 4 * large.stat().st_size + 2 * sum(dspsim.load(large)._spec.methods[0].arena_sizes)
+    yield f"peak memory of {large.stem}, MB", peak / 1e6, "4 files + 2 arenas", budget / 1e6, 1
+
+    long, short = alternating([partial(first_call, chain(10_000)), partial(first_call, chain(1000))], rounds=3)
+    yield "load and plan 10,000 instructions, ms", long * 1e3, "1,000 instructions", short * 1e3, 13
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("large", type=Path, metavar="LARGE.pte")
+    parser.add_argument("large_peer", type=Path, metavar="LARGE.onnx")
+    args = parser.parse_args()
+    print(f"{cpu_name()}\n{'':44}{'dspsim':>8}  {'peer':24}{'':>8}{'ratio':>7}{'goal':>7}")
+    missed = False
+    for what, ours, peer, theirs, goal in rows(args.large, args.large_peer):
+        print(f"{what:44}{ours:8.2f}  {peer:24}{theirs:8.2f}{ours / theirs:7.2f}{goal:7.2f}", flush=True)
+        missed |= ours / theirs > goal
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
