@@ -36,7 +36,7 @@ def _int16(case: Case) -> bool:
 
 
 def _has_floats(case: Case) -> bool:
-    return any(is_floating(tensor.dtype) for tensor in tensors_in(case.arguments.values()))
+    return any(tensor.declared and is_floating(tensor.dtype) for tensor in tensors_in(case.arguments.values()))
 
 
 def _integers(case: Case) -> bool:

@@ -1,0 +1,69 @@
+"""What the tables claim about each operator."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from dspsim.cli import main
+from dspsim.ops.stock import STOCK
+from dspsim.ops.table import operators_for
+from dspsim.targets import TARGETS
+from support import MODELS, ROOT
+from support.recorded_operators import recorded_operators
+
+TABLES = {name: operators_for(target) for name, target in TARGETS.items()}
+
+
+def test_only_an_operator_with_a_recording_of_its_release_is_labelled_recorded():
+    covered = recorded_operators()
+    for target, table in TABLES.items():
+        claimed = {name for name, row in table.items() if row.label == "recorded"}
+        assert claimed <= covered[TARGETS[target].release], target
+        assert bool(claimed) != target.startswith("hifi"), target
+
+
+def test_the_c_library_makes_an_operator_approximate_on_every_target():
+    assert {row.label for table in TABLES.values() for row in table.values() if row.libm} == {"approximate"}
+
+
+def test_every_operator_of_a_stock_build_is_known():
+    assert {name for names in STOCK.values() for name in names.split()} <= TABLES["generic"].keys()
+
+
+def test_hifi_has_code_of_its_own_only_for_what_it_registers():
+    assert all("runs on the generic kernel" in row.note for row in TABLES["hifi4"].values() if not row.registered)
+
+
+@pytest.mark.parametrize(
+    ("name", "registering"),
+    [
+        ("executorch_prim::et_view.default", "generic reference hifi4 hifi4-single onednn"),
+        ("cadence::quantized_add.per_tensor_out", "generic onednn"),
+        ("cadence::quantized_conv.out", "reference"),
+        ("cadence::quantized_max_pool2d_nchw.out", "hifi4 hifi4-single"),
+        ("cadence::quantized_softmax.per_tensor_out", ""),
+    ],
+)
+def test_registration_follows_each_build(name, registering):
+    assert [target for target, table in TABLES.items() if table[name].registered] == registering.split()
+
+
+def test_ops_and_inspect_show_label_and_note(capsys):
+    assert main(["ops", "--target", "hifi4", "quantized_conv2d_nchw.per"]) == 0
+    assert "modelled  usually runs on the integer library; approximate if dilated" in capsys.readouterr().out
+    assert main(["ops", "--target", "onednn", "--json", "quantized_max_pool2d_nchw"]) == 0
+    (row,) = json.loads(capsys.readouterr().out)["operators"]
+    assert (row["label"], row["registered"], row["note"]) == ("recorded", False, "runs on the generic kernel")
+    assert main(["inspect", str(MODELS / "wakeword_tcn.pte"), "--target", "hifi4"]) == 0
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "quantized_conv1d_ncl.per_tensor_out modelled runs on the integer library" in shown
+    assert "quantized_add.per_tensor_out modelled runs on the generic kernel; not in the stock build" in shown
+
+
+def test_generic_imports_no_other_target():
+    code = f"import dspsim, sys; dspsim.load({str(MODELS / 'kws_dscnn.pte')!r}).load_method(); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert "dspsim.ops.table" in modules
+    assert [name for name in modules.split() if name.endswith(("ops.hifi", ".onednn", "ops.overrides"))] == []
