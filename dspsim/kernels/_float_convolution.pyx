@@ -3,14 +3,7 @@
 from libc.stdint cimport int64_t, uint8_t
 
 from dspsim.kernels._step cimport Step
-from dspsim.kernels.precision cimport FLOAT32, FLOAT64, number, rounded
-
-
-cdef extern from *:
-    """
-    typedef float float4 __attribute__((vector_size(16), aligned(4)));
-    """
-    ctypedef float float4  # left to itself, the compiler vectorises along the sums and then has to undo it
+from dspsim.kernels.precision cimport FLOAT32, FLOAT64, float4, float4_of, number, rounded
 
 cdef enum:  # as in float_convolution.py
     PIXELS = 4
@@ -175,16 +168,14 @@ cdef void add_float_products(
 cdef void convolve_depthwise(ConvolutionStep step, const Tile* tile) noexcept nogil:
     """Four channels at a time. The last four may overlap those before."""
     cdef float4 sums[PIXELS]
-    cdef float zeros[4]
     cdef const float* bias = <const float*>&step.bias[0]
     cdef const float* source
     cdef const float4* weights
     cdef Py_ssize_t block, channel, pixel, tap
-    zeros[:] = [0, 0, 0, 0]
     for block in range((step.groups + 3) // 4):
         channel = min(4 * block, step.groups - 4)
         for pixel in range(PIXELS):
-            sums[pixel] = (<const float4*>zeros)[0] if step.bias_last else (<const float4*>(bias + channel))[0]
+            sums[pixel] = float4_of(0, 0, 0, 0) if step.bias_last else (<const float4*>(bias + channel))[0]
         for tap in range(tile.tap_count):
             source = <const float*>&step.source[0] + tile.taps[tap].source + channel
             weights = <const float4*>(<const float*>&step.weights[0] + tile.taps[tap].weight + channel)

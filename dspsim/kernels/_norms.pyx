@@ -4,28 +4,43 @@ from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport uint8_t
 
 from dspsim.kernels._step cimport Step
-from dspsim.kernels.precision cimport real
+from dspsim.kernels.precision cimport float4, float4_of, real
 
 cdef enum:
-    ROWS = 4  # summed side by side, to hide the latency of an addition
+    ROWS = 8  # summed side by side, to hide the latency of an addition
 
 ctypedef fused statistic:
     float
     double
 
 
-cdef inline void moments(
-    float* sums, float* squares, const real* x, Py_ssize_t rows, Py_ssize_t length, bint wide_squares
+cdef void float_moments(
+    float4* sums, float4* squares, const float* x, Py_ssize_t rows, Py_ssize_t length
 ) noexcept nogil:
-    cdef const real* starts[ROWS]
+    cdef const float* starts[ROWS]
+    cdef float4 low, high, low_sums, high_sums, low_squares, high_squares
     cdef Py_ssize_t i, k
     for i in range(ROWS):
         starts[i] = x + min(i, rows - 1) * length
-        sums[i] = squares[i] = 0
+    low_sums = float4_of(0, 0, 0, 0)
+    high_sums, low_squares, high_squares = low_sums, low_sums, low_sums
     for k in range(length):
-        for i in range(ROWS):
-            sums[i] = <float>(sums[i] + starts[i][k])
-            squares[i] = <float>(squares[i] + (starts[i][k] if wide_squares else <float>starts[i][k]) * starts[i][k])
+        low = float4_of(starts[0][k], starts[1][k], starts[2][k], starts[3][k])
+        low_sums += low
+        low_squares += low * low
+        if rows > 4:
+            high = float4_of(starts[4][k], starts[5][k], starts[6][k], starts[7][k])
+            high_sums += high
+            high_squares += high * high
+    sums[0], sums[1], squares[0], squares[1] = low_sums, high_sums, low_squares, high_squares
+
+
+cdef void double_moments(float* total, float* squares, const double* x, Py_ssize_t length, bint wide) noexcept nogil:
+    cdef Py_ssize_t k
+    total[0] = squares[0] = 0
+    for k in range(length):
+        total[0] = <float>(total[0] + x[k])
+        squares[0] = <float>(squares[0] + (x[k] if wide else <float>x[k]) * x[k])
 
 
 cdef class MomentsStep(Step):
@@ -50,13 +65,16 @@ cdef class MomentsStep(Step):
         cdef float sums[ROWS]
         cdef float squares[ROWS]
         cdef Py_ssize_t part, row, at, rows, i
+        cdef const double* x
         for part in range(first, last):
             row, at = part * ROWS, part * ROWS * self.length
             rows = min(self.rows - row, <Py_ssize_t>ROWS)
             if self.doubles:
-                moments(sums, squares, <const double*>&self.source[0] + at, rows, self.length, self.wide_squares)
+                for i in range(rows):
+                    x = <const double*>&self.source[0] + at + i * self.length
+                    double_moments(sums + i, squares + i, x, self.length, self.wide_squares)
             else:
-                moments(sums, squares, <const float*>&self.source[0] + at, rows, self.length, True)
+                float_moments(<float4*>sums, <float4*>squares, <const float*>&self.source[0] + at, rows, self.length)
             for i in range(rows):
                 self.finish(row + i, sums[i], squares[i])
         return 0

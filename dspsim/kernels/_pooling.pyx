@@ -5,7 +5,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from dspsim.kernels._step cimport Step
 from dspsim.kernels.conversions cimport int32_of_float
-from dspsim.kernels.precision cimport FLOAT32, FLOAT64, number, rounded
+from dspsim.kernels.precision cimport FLOAT32, FLOAT64, float4, float4_of, number, rounded
+
+cdef enum:
+    VECTORS = 4
+    BLOCK = 16  # channels in those vectors
 
 ctypedef struct Window:
     Py_ssize_t row, column  # of the output
@@ -73,26 +77,46 @@ cdef class AverageStep(WindowStep):
             average(self, <int64_t*>&self.out[0] + window.out, <const int64_t*>&self.source[0], window)
 
 
+cdef inline void sum_blocks(
+    WindowStep step, float* out, const float* corner, const Window* window, float initial
+) noexcept nogil:
+    """A block of channels at a time. The last block may overlap the one before."""
+    cdef float4 sums[VECTORS]
+    cdef const float4* pixel
+    cdef Py_ssize_t block, first, y, x, i, channels = step.channels
+    for block in range((channels + BLOCK - 1) // BLOCK):
+        first = min(block * BLOCK, channels - BLOCK)
+        for i in range(VECTORS):
+            sums[i] = float4_of(initial, initial, initial, initial)
+        for y in range(window.height):
+            for x in range(window.width):
+                pixel = <const float4*>(corner + (y * step.row_step + x * step.column_step) * channels + first)
+                for i in range(VECTORS):
+                    sums[i] += pixel[i]
+        for i in range(VECTORS):
+            (<float4*>(out + first))[i] = sums[i]
+
+
 cdef inline void average(AverageStep step, number* out, const number* source, const Window* window) noexcept nogil:
     cdef Py_ssize_t y, x, c, channels = step.channels
     cdef int64_t count = step.heights[window.row] * step.widths[window.column]
     cdef int64_t whole = step.divisor if step.divisor else count
     cdef int32_t padding = <int32_t>(step.pad_value * (step.area - count))
-    cdef number initial = <number>padding if padding else <number>step.initial, divisor = <number>whole
+    cdef number initial = <number>padding if padding else <number>step.initial, divisor = <number>whole, total
     cdef float reciprocal
     cdef int rounding = step.rounding
-    cdef const number* pixel
-    for c in range(channels):
-        out[c] = initial
-    for y in range(window.height):
-        for x in range(window.width):
-            pixel = source + (window.image + window.pixel + y * step.row_step + x * step.column_step) * channels
-            if rounding:
-                for c in range(channels):
-                    out[c] = <number>rounded(out[c] + pixel[c], rounding)
-            else:
-                for c in range(channels):
-                    out[c] += pixel[c]
+    source += (window.image + window.pixel) * channels
+    if number is float and not rounding and channels >= BLOCK:
+        sum_blocks(step, <float*>out, <const float*>source, window, <float>initial)
+    else:
+        for c in range(channels):
+            total = initial
+            for y in range(window.height):
+                for x in range(window.width):
+                    total += source[(y * step.row_step + x * step.column_step) * channels + c]
+                    if rounding:
+                        total = <number>rounded(total, rounding)
+            out[c] = total
     if step.by_reciprocal:
         reciprocal = <float>1 / <float>whole
         for c in range(channels):

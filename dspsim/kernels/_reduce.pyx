@@ -31,9 +31,11 @@ cdef inline bint is_nan(term x) noexcept nogil:
 
 cdef inline term folded(Fold fold, term total, term x, int rounding) noexcept nogil:
     if fold == MAXIMUM:
-        return x if is_nan(x) | (x > total) else total
+        total = x if x > total else total
+        return x if is_nan(x) else total
     if fold == MINIMUM:
-        return x if is_nan(x) | (x < total) else total
+        total = x if x < total else total
+        return x if is_nan(x) else total
     total = total + x if fold == SUM else total * x
     return <term>rounded(total, rounding) if rounding else total
 
@@ -52,8 +54,8 @@ cdef inline void fold_row(Fold fold, term* totals, const term* x, Py_ssize_t lan
             totals[i] = folded(fold, totals[i], x[i], 0)
 
 
-cdef inline void sum_chains(
-    term* totals, const term* x, Py_ssize_t lane_stride, Py_ssize_t length, Py_ssize_t stride
+cdef inline void fold_chains(
+    Fold fold, term* totals, const term* x, Py_ssize_t lane_stride, Py_ssize_t length, Py_ssize_t stride
 ) noexcept nogil:
     cdef term chains[CHAINS]
     cdef Py_ssize_t i, k
@@ -61,7 +63,7 @@ cdef inline void sum_chains(
         chains[i] = totals[i]
     for k in range(length):
         for i in range(CHAINS):
-            chains[i] += x[i * lane_stride + k * stride]
+            chains[i] = folded(fold, chains[i], x[i * lane_stride + k * stride], 0)
     for i in range(CHAINS):
         totals[i] = chains[i]
 
@@ -161,7 +163,10 @@ cdef inline void fold_runs(ReduceStep step, term* totals, const term* x, Py_ssiz
             fold_row(step.fold, totals, x + k * stride, lanes)
         return
     while step.fold == SUM and not step.rounding and i + CHAINS <= lanes:
-        sum_chains(totals + i, x + i * lane_stride, lane_stride, length, stride)
+        fold_chains(SUM, totals + i, x + i * lane_stride, lane_stride, length, stride)
+        i += CHAINS
+    while term is float and step.fold == MAXIMUM and i + CHAINS <= lanes:
+        fold_chains(MAXIMUM, totals + i, x + i * lane_stride, lane_stride, length, stride)
         i += CHAINS
     for k in range(i, lanes):
         totals[k] = fold_run(step.fold, totals[k], x + k * lane_stride, length, stride, step.rounding)

@@ -8,7 +8,7 @@ from dspsim.kernels.float_convolution import LANES, MIN_DEPTHWISE_CHANNELS, Orde
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.taps import Taps, taps_of
-from dspsim.ops._moves import compute, constant, converted, padded, positions
+from dspsim.ops._moves import compute, constant, converted, flipped, padded, positions, reshaped, store
 from dspsim.runtime.context import KernelRuntimeContext
 
 
@@ -95,7 +95,10 @@ def convolve(
     """The tensors are channels-last, and the weight is [groups, filters of a group, channels of a group, *kernel]."""
     if not out.size:
         return
-    groups, filters, depth = weight.shape[:3]
+    (groups, filters, depth), last = weight.shape[:3], axes[-1]
+    few_filters = groups == 1 and filters < LANES
+    if few_filters and last.spread > 1 and last.dilation == 1 and weight.size and last.kernel % last.stride == 0:
+        return _convolve_by_phases(ctx, axes, source, weight, bias, out, taps_outermost, bias_last)
     taps = [axis.taps(length) for axis, length in zip(axes, out.shape[1:-1], strict=True)]
     while len(taps) < 3:
         source, weight, out = source.unsqueeze(1), weight.unsqueeze(3), out.unsqueeze(1)
@@ -111,3 +114,30 @@ def convolve(
         strides = (weight.strides[0], weight.strides[1] * LANES, *weight.strides[1:])
         weight = weight.strided(blocks, strides).permute((0, 1, 3, 4, 5, 6, 2))
     compute(ctx, OrderedConvolution(taps, out.dtype, taps_outermost, bias_last, depthwise), [source, weight, bias], out)
+
+
+def _convolve_by_phases(
+    ctx: KernelRuntimeContext,
+    axes: Sequence[Axis],
+    source: Operand,
+    weight: Operand,
+    bias: Operand,
+    out: Operand,
+    *order: bool,
+) -> None:
+    """Fills the lanes of a transposed convolution that has few filters, such as one that makes a waveform.
+
+    Each of `stride` neighbouring outputs reads the same inputs, so they count as further filters of one output.
+    """
+    last, filters, rank = axes[-1], weight.shape[1], len(weight.shape)
+    phases, (skipped, first) = last.stride, divmod(last.padding, last.stride)
+    axis = Axis(last.size, last.kernel // phases, padding=skipped, transposed=True)
+    weight = reshaped(ctx, weight, (*weight.shape[:-1], axis.kernel, phases))
+    weight = flipped(ctx, weight, [rank]).permute((0, rank, *range(1, rank)))
+    weight = reshaped(ctx, weight, (1, phases * filters, *weight.shape[3:]))
+    bias = reshaped(ctx, bias.broadcast_to((phases, filters)), (phases * filters,))
+    steps = -(-(first + out.shape[-2]) // phases)
+    result = Operand.temporary(out.dtype, (*out.shape[:-2], steps, phases * filters))
+    convolve(ctx, [*axes[:-1], axis], source, weight, bias, result, *order)
+    result = result.reshape((*out.shape[:-2], steps * phases, filters))
+    store(ctx, result.narrow(len(out.shape) - 2, first, out.shape[-2]), out)
