@@ -73,7 +73,10 @@ class BareFile:
         values = self._text(data, spec)
         shape = _shape_for(values.size, spec)
         if shape is None:
-            raise self._misfit(values.size, prod(spec.shape), "numbers", spec)
+            from dspsim.formats.text_numbers import uneven_line
+
+            misfit = self._misfit(values.size, prod(spec.shape), "numbers", spec)
+            raise invalid(misfit.message + uneven_line(data, self.name, spec.dtype))
         return values.reshape(shape)
 
     def _whole(self, found: int, needed: int, unit: str, spec: TensorSpec) -> int:

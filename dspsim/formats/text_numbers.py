@@ -2,16 +2,17 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from dspsim.errors import Error, ErrorCode
+from dspsim.errors import invalid
 from dspsim.formats.dtypes import BOOL, Array, DType, is_floating
 from dspsim.formats.files import decode_text
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?://|#)[^\r\n]*", re.DOTALL)
-_BLANKS = str.maketrans(dict.fromkeys("[]{}()\"'", " ") | {"\N{MINUS SIGN}": "-", "\x1a": " "})
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?://|#(?!n/a|[a-z/0]+[!?]))[^\r\n]*", re.DOTALL)  # #N/A and #DIV/0! are cells
+_BLANKS = str.maketrans(dict.fromkeys("[]{}()\"'`", " ") | {"\N{MINUS SIGN}": "-", "\x1a": " "})
 _INTEGER = re.compile(r"([-+]?[0-9]{1,400})(?:\.0*|[ul]*)")
 _DECIMAL = re.compile(r"([-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?|nan))f?")
 _HEXADECIMAL = re.compile(r"([-+]?)0x([0-9a-f]{1,64})[ul]*")
@@ -32,7 +33,7 @@ def read_numbers(data: bytes, name: str, dtype: DType, bare_hexadecimal: bool = 
             for field in fields:
                 values.append(convert(field))
         except (ValueError, OverflowError) as error:
-            raise Error(ErrorCode.InvalidArgument, f"{name}, line {line}: {field[:40]!r} {error}") from None
+            raise invalid(f"{name}, line {line}: {field[:40]!r} {error}") from None
     return np.array(values, np.float64 if is_floating(dtype) else dtype).astype(dtype, copy=False)
 
 
@@ -49,17 +50,36 @@ def _fields(text: str, name: str, dtype: DType) -> Iterator[tuple[int, list[str]
     text = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text.lower())
     if declaration := re.match(r"[^={]*=\s*\{", text):
         text = "\n" * declaration[0].count("\n") + "{" + text[declaration.end() :]
-    # Where semicolons, tabs or quotes set the cells apart, a comma between digits is a decimal comma.
-    decimal_commas = re.search(r'\d"?[;\t] ?"?-?\d|"-?\d+,\d+"', text) and not re.search(r"[\[{]|\d\.\d|0x", text)
-    if decimal_commas and (cells := re.findall(r"(?<![\d,])\d+,\d+", text) or re.findall(r"\d,\d", text)):
-        if not is_floating(dtype) or all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) for cell in cells):
-            cause = f"the comma in {cells[0][:40]!r} is ambiguous; write decimal points, and no thousands separators"
-            raise Error(ErrorCode.InvalidArgument, f"{name}: {cause}")
-        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    if bracketed := re.search(r"\(\s*[0-9][0-9.]*\s*\)", text):
+        line_number = text.count("\n", 0, bracketed.start()) + 1
+        cause = f"{bracketed[0][:40]!r} may be a spreadsheet's negative number; write it with a sign, without brackets"
+        raise invalid(f"{name}, line {line_number}: {cause}")
+    text = _with_decimal_points(text, name, dtype)
     for number, line in enumerate(text.translate(_BLANKS).splitlines(), 1):
         cells = re.split("[,;|]", line.strip().strip(",;| \t"))
         if cells != [""]:
             yield number, [field for cell in cells for field in cell.split() or [""]]
+
+
+def _with_decimal_points(text: str, name: str, dtype: DType) -> str:
+    """A comma belongs to a number if that stands in quotes, or if semicolons or tabs set the cells apart."""
+    pattern = r'(?<=")-?\d+(?:,\d+)+(?:\.\d+)?(?:e[-+]?\d+)?(?=")'
+    if re.search(r"\d[;\t] ?-?\d", text) and not re.search(r"[\[{]|0x|, ", text):
+        pattern = r"(?<![\d.,])\d[\d.]*+(?:,[\d.]++)+"
+    cells = re.findall(pattern, text)
+    unclear = [cell for cell in cells if cell.count(",") > 1 or "." in cell or not is_floating(dtype)]
+    if cells and (unclear or all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in cells)):
+        cause = f"the comma in {(unclear or cells)[0][:40]!r} is ambiguous"
+        raise invalid(f"{name}: {cause}; write decimal points, and no thousands separators")
+    return re.sub(pattern, lambda cell: cell[0].replace(",", "."), text) if cells else text
+
+
+def uneven_line(data: bytes, name: str, dtype: DType) -> str:
+    """The end of a message about a wrong count, if one row of a table stands out."""
+    lengths = {line: len(row) for line, row in _fields(decode_text(data, name), name, dtype) if not _is_title(row)}
+    usual = max(counts := Counter(lengths.values()), key=counts.__getitem__, default=0)
+    odd = [line for line, length in lengths.items() if length != usual]
+    return f"; line {odd[0]} has {lengths[odd[0]]}, where most have {usual}" if odd else ""
 
 
 class _Converter:

@@ -145,6 +145,10 @@ def dim_order_named(order: Any, rank: int) -> Shape:
 
 
 def whole_numbers(items: Any, demand: str) -> Shape:
-    if not isinstance(items, list | tuple) or not all(type(i) is int or isinstance(i, np.integer) for i in items):
+    if not isinstance(items, list | tuple) or not all(map(_is_whole, items)):
         raise invalid(f"{demand} a list of whole numbers, found {shown(items)}")
     return tuple(map(int, items))
+
+
+def _is_whole(item: Any) -> bool:
+    return type(item) is int or isinstance(item, np.integer) or (isinstance(item, float) and item.is_integer())

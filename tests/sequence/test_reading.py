@@ -117,7 +117,7 @@ def test_a_mistake_names_its_place_and_the_fix(written, words):
 
 
 def test_ways_to_write_a_constant():
-    assert_same_bits(run(constant(dtype="int8", shape=[2, 2], data=[1, 2, 3, 4]))[0], np.int8([[1, 2], [3, 4]]))
+    assert_same_bits(run(constant(dtype="int8", shape=[2.0, 2], data=[1, 2, 3, 4]))[0], np.int8([[1, 2], [3, 4]]))
     assert_same_bits(run(constant(dtype="float16", shape=[2], data="-inf"))[0], np.float16([-np.inf] * 2))
     assert_same_bits(run(constant(dtype="uint64", data=[1, 2**64 - 1]))[0], np.array([1, 2**64 - 1], np.uint64))
     assert_same_bits(run(constant(dtype="bool", data=[[True, False]], dim_order=[1, 0]))[0], [[True, False]])
