@@ -5,36 +5,54 @@ tests/support/recorded_operators.py writes this file.
 
 RECORDED = {
     (1, 4): """
-        aten::_local_scalar_dense aten::_softmax.out aten::_to_copy.out aten::abs.out aten::acos.out aten::acosh.out
-        aten::add.Scalar_out aten::add.out aten::alias_copy.out aten::arange.out aten::arange.start_out aten::asin.out
-        aten::asinh.out aten::atan.out aten::atan2.out aten::atanh.out aten::bitwise_and.Scalar_out
-        aten::bitwise_and.Tensor_out aten::bitwise_left_shift.Tensor_Scalar_out aten::bitwise_left_shift.Tensor_out
-        aten::bitwise_not.out aten::bitwise_or.Scalar_out aten::bitwise_or.Tensor_out
-        aten::bitwise_right_shift.Tensor_Scalar_out aten::bitwise_right_shift.Tensor_out aten::bitwise_xor.Scalar_out
-        aten::bitwise_xor.Tensor_out aten::bmm.out aten::cat.out aten::ceil.out aten::clamp.Tensor_out aten::clamp.out
-        aten::clone.out aten::constant_pad_nd.out aten::copy.out aten::copy_ aten::cos.out aten::cosh.out
-        aten::detach_copy.out aten::div.Scalar_mode_out aten::div.Scalar_out aten::div.out aten::div.out_mode
-        aten::elu.out aten::embedding.out aten::eq.Scalar_out aten::eq.Tensor_out aten::erf.out aten::exp.out
-        aten::expand_copy.out aten::expm1.out aten::fill.Scalar_out aten::fill.Tensor_out aten::flip.out aten::floor.out
-        aten::floor_divide.out aten::fmod.Scalar_out aten::fmod.Tensor_out aten::full.out aten::full_like.out
-        aten::ge.Scalar_out aten::ge.Tensor_out aten::gelu.out aten::glu.out aten::gt.Scalar_out aten::gt.Tensor_out
-        aten::hardtanh.out aten::isinf.out aten::isnan.out aten::le.Scalar_out aten::le.Tensor_out aten::leaky_relu.out
-        aten::lift_fresh_copy.out aten::log.out aten::log10.out aten::log1p.out aten::log2.out aten::logical_and.out
-        aten::logical_not.out aten::logical_or.out aten::logical_xor.out aten::logit.out aten::lt.Scalar_out
-        aten::lt.Tensor_out aten::masked_fill.Scalar_out aten::maximum.out aten::mean.out aten::minimum.out
-        aten::mul.Scalar_out aten::mul.out aten::native_dropout.out aten::ne.Scalar_out aten::ne.Tensor_out
-        aten::neg.out aten::ones.out aten::permute_copy.out aten::pow.Scalar_out aten::pow.Tensor_Scalar_out
-        aten::pow.Tensor_Tensor_out aten::reciprocal.out aten::relu.out aten::remainder.Scalar_out
-        aten::remainder.Tensor_out aten::round.out aten::rsqrt.out aten::rsub.Scalar_out aten::scalar_tensor.out
-        aten::select_copy.int_out aten::sigmoid.out aten::sign.out aten::sin.out aten::sinh.out
-        aten::slice_copy.Tensor_out aten::split_with_sizes_copy.out aten::sqrt.out aten::squeeze_copy.dim_out
-        aten::squeeze_copy.dims_out aten::sub.Scalar_out aten::sub.out aten::sym_numel aten::sym_size.int aten::tan.out
-        aten::tanh.out aten::transpose_copy.int_out aten::trunc.out aten::unsqueeze_copy.out aten::view_copy.out
-        aten::where.self_out aten::zeros.out cadence::dequantize_per_tensor.out
+        aten::_adaptive_avg_pool2d.out aten::_cdist_forward.out aten::_local_scalar_dense aten::_log_softmax.out
+        aten::_native_batch_norm_legit.no_stats_out aten::_native_batch_norm_legit.out
+        aten::_native_batch_norm_legit_no_training.out aten::_pdist_forward.out aten::_softmax.out aten::_to_copy.out
+        aten::_upsample_bilinear2d_aa.out aten::abs.out aten::acos.out aten::acosh.out aten::add.Scalar_out
+        aten::add.out aten::addmm.out aten::alias_copy.out aten::amax.out aten::amin.out aten::any.all_out
+        aten::any.dims_out aten::any.out aten::arange.out aten::arange.start_out aten::argmax.out aten::argmin.out
+        aten::as_strided_copy.out aten::asin.out aten::asinh.out aten::atan.out aten::atan2.out aten::atanh.out
+        aten::avg_pool2d.out aten::bitwise_and.Scalar_out aten::bitwise_and.Tensor_out
+        aten::bitwise_left_shift.Tensor_Scalar_out aten::bitwise_left_shift.Tensor_out aten::bitwise_not.out
+        aten::bitwise_or.Scalar_out aten::bitwise_or.Tensor_out aten::bitwise_right_shift.Tensor_Scalar_out
+        aten::bitwise_right_shift.Tensor_out aten::bitwise_xor.Scalar_out aten::bitwise_xor.Tensor_out aten::bmm.out
+        aten::cat.out aten::ceil.out aten::clamp.Tensor_out aten::clamp.out aten::clone.out aten::constant_pad_nd.out
+        aten::convolution.out aten::copy.out aten::copy_ aten::cos.out aten::cosh.out aten::cumsum.out
+        aten::detach_copy.out aten::diagonal_copy.out aten::div.Scalar_mode_out aten::div.Scalar_out aten::div.out
+        aten::div.out_mode aten::elu.out aten::embedding.out aten::eq.Scalar_out aten::eq.Tensor_out aten::erf.out
+        aten::exp.out aten::expand_copy.out aten::expm1.out aten::fill.Scalar_out aten::fill.Tensor_out aten::flip.out
+        aten::floor.out aten::floor_divide.out aten::fmod.Scalar_out aten::fmod.Tensor_out aten::full.out
+        aten::full_like.out aten::gather.out aten::ge.Scalar_out aten::ge.Tensor_out aten::gelu.out aten::glu.out
+        aten::grid_sampler_2d.out aten::gt.Scalar_out aten::gt.Tensor_out aten::hardtanh.out aten::index.Tensor_out
+        aten::index_put.out aten::index_put_ aten::index_select.out aten::isinf.out aten::isnan.out aten::le.Scalar_out
+        aten::le.Tensor_out aten::leaky_relu.out aten::lift_fresh_copy.out aten::log.out aten::log10.out aten::log1p.out
+        aten::log2.out aten::logical_and.out aten::logical_not.out aten::logical_or.out aten::logical_xor.out
+        aten::logit.out aten::lt.Scalar_out aten::lt.Tensor_out aten::masked_fill.Scalar_out aten::masked_scatter.out
+        aten::masked_select.out aten::max.dim_max aten::max.unary_out aten::max_pool2d_with_indices.out
+        aten::maximum.out aten::mean.dtype_out aten::mean.out aten::min.dim_min aten::min.unary_out aten::minimum.out
+        aten::mm.out aten::mul.Scalar_out aten::mul.out aten::narrow_copy.out aten::native_dropout.out
+        aten::native_group_norm.out aten::native_layer_norm.out aten::ne.Scalar_out aten::ne.Tensor_out aten::neg.out
+        aten::nonzero.out aten::ones.out aten::permute_copy.out aten::pixel_shuffle.out aten::pixel_unshuffle.out
+        aten::pow.Scalar_out aten::pow.Tensor_Scalar_out aten::pow.Tensor_Tensor_out aten::prod.int_out aten::prod.out
+        aten::reciprocal.out aten::reflection_pad1d.out aten::reflection_pad2d.out aten::reflection_pad3d.out
+        aten::relu.out aten::remainder.Scalar_out aten::remainder.Tensor_out aten::repeat.out
+        aten::repeat_interleave.Tensor_out aten::replication_pad1d.out aten::replication_pad2d.out
+        aten::replication_pad3d.out aten::roll.out aten::round.out aten::rsqrt.out aten::rsub.Scalar_out
+        aten::scalar_tensor.out aten::scatter.src_out aten::scatter.value_out aten::scatter_add.out
+        aten::select_copy.int_out aten::select_scatter.out aten::sigmoid.out aten::sign.out aten::sin.out aten::sinh.out
+        aten::slice_copy.Tensor_out aten::slice_scatter.out aten::split_copy.Tensor_out aten::split_with_sizes_copy.out
+        aten::sqrt.out aten::squeeze_copy.dim_out aten::squeeze_copy.dims_out aten::stack.out aten::sub.Scalar_out
+        aten::sub.out aten::sum.IntList_out aten::sym_numel aten::sym_size.int aten::t_copy.out aten::tan.out
+        aten::tanh.out aten::topk.values aten::transpose_copy.int_out aten::tril.out aten::trunc.out
+        aten::unbind_copy.int_out aten::unfold_copy.out aten::unsqueeze_copy.out aten::upsample_bilinear2d.vec_out
+        aten::upsample_nearest2d.vec_out aten::var.correction_out aten::var.out aten::var_mean.correction_out
+        aten::view_copy.out aten::where.self_out aten::zeros.out cadence::_softmax_f32_f32.out cadence::avg_pool2d.out
+        cadence::conv1d.out cadence::conv2d.out cadence::conv3d.out cadence::dequantize_per_tensor.out
         cadence::dequantize_per_tensor_asym16s.out cadence::dequantize_per_tensor_asym16u.out
         cadence::dequantize_per_tensor_asym32s.out cadence::dequantize_per_tensor_asym8s.out
-        cadence::dequantize_per_tensor_asym8u.out cadence::im2row.out cadence::im2row.per_tensor_out
-        cadence::quantize_per_tensor.out cadence::quantize_per_tensor_asym16s.out
+        cadence::dequantize_per_tensor_asym8u.out cadence::fully_connected.out cadence::idma_copy.out
+        cadence::idma_load.out cadence::idma_store.out cadence::im2row.out cadence::im2row.per_tensor_out
+        cadence::linalg_svd.out cadence::quantize_per_tensor.out cadence::quantize_per_tensor_asym16s.out
         cadence::quantize_per_tensor_asym16u.out cadence::quantize_per_tensor_asym32s.out
         cadence::quantize_per_tensor_asym8s.out cadence::quantize_per_tensor_asym8u.out cadence::quantized_add.out
         cadence::quantized_add.per_tensor_out cadence::quantized_add_Scalar.out
@@ -56,7 +74,8 @@ RECORDED = {
         cadence::quantized_conv2d_nhwc_dilated_asym8sxsym8s_asym8s.per_tensor_out
         cadence::quantized_conv2d_nhwc_dilated_asym8uxsym8u_asym8u.per_tensor_out
         cadence::quantized_depthwise_conv1d_ncl.per_tensor_out cadence::quantized_depthwise_conv1d_nlc.per_tensor_out
-        cadence::quantized_fully_connected.out cadence::quantized_fully_connected.per_tensor_out
+        cadence::quantized_embedding_byte.out cadence::quantized_fully_connected.out
+        cadence::quantized_fully_connected.per_tensor_out
         cadence::quantized_fully_connected_asym8sxasym8s_asym8s.per_tensor_out
         cadence::quantized_fully_connected_asym8uxasym8u_asym8u.per_tensor_out cadence::quantized_layer_norm.out
         cadence::quantized_layer_norm.per_tensor_out cadence::quantized_linear.out
@@ -67,27 +86,31 @@ RECORDED = {
         cadence::quantized_mul.out cadence::quantized_mul.per_tensor_out cadence::quantized_mul_Scalar.out
         cadence::quantized_relu.out cadence::quantized_relu.per_tensor_out
         cadence::quantized_relu_asym8s_asym8s.per_tensor_out cadence::quantized_relu_asym8u_asym8u.per_tensor_out
-        cadence::quantized_softmax.per_tensor_out cadence::requantize.out cadence::requantize.per_tensor_out
-        cadence::where_Scalar.out dim_order_ops::_clone_dim_order.out dim_order_ops::_to_dim_order_copy.out
-        executorch_prim::add.Scalar executorch_prim::ceil.Scalar executorch_prim::eq.Scalar
-        executorch_prim::et_copy_index.tensor executorch_prim::et_view.default executorch_prim::floordiv.Scalar
-        executorch_prim::floordiv.int executorch_prim::ge.Scalar executorch_prim::gt.Scalar executorch_prim::le.Scalar
-        executorch_prim::lt.Scalar executorch_prim::mod.Scalar executorch_prim::mod.int executorch_prim::mul.Scalar
-        executorch_prim::neg.Scalar executorch_prim::round.Scalar executorch_prim::sub.Scalar
-        executorch_prim::sym_float.Scalar executorch_prim::sym_int.Scalar executorch_prim::sym_ite.Scalar
-        executorch_prim::sym_max.Scalar executorch_prim::sym_min.Scalar executorch_prim::sym_not.Scalar
-        executorch_prim::truediv.Scalar executorch_prim::trunc.Scalar
+        cadence::quantized_softmax.out cadence::quantized_softmax.per_tensor_out cadence::requantize.out
+        cadence::requantize.per_tensor_out cadence::roi_align_box_processor.out cadence::rope.out
+        cadence::rope_rotate_stacked_halves.out cadence::sdpa_bitwise_mask_gen.out cadence::transposed_convolution.out
+        cadence::transposed_im2row.out cadence::where_Scalar.out dim_order_ops::_clone_dim_order.out
+        dim_order_ops::_to_dim_order_copy.out executorch_prim::add.Scalar executorch_prim::ceil.Scalar
+        executorch_prim::eq.Scalar executorch_prim::et_copy_index.tensor executorch_prim::et_view.default
+        executorch_prim::floordiv.Scalar executorch_prim::floordiv.int executorch_prim::ge.Scalar
+        executorch_prim::gt.Scalar executorch_prim::le.Scalar executorch_prim::lt.Scalar executorch_prim::mod.Scalar
+        executorch_prim::mod.int executorch_prim::mul.Scalar executorch_prim::neg.Scalar executorch_prim::round.Scalar
+        executorch_prim::sub.Scalar executorch_prim::sym_float.Scalar executorch_prim::sym_int.Scalar
+        executorch_prim::sym_ite.Scalar executorch_prim::sym_max.Scalar executorch_prim::sym_min.Scalar
+        executorch_prim::sym_not.Scalar executorch_prim::truediv.Scalar executorch_prim::trunc.Scalar
     """,
     (0, 5): """
-        aten::_softmax.out aten::_to_copy.out aten::add.out aten::bmm.out aten::cat.out aten::clone.out
-        aten::constant_pad_nd.out aten::div.out aten::div.out_mode aten::embedding.out aten::eq.Scalar_out
-        aten::expand_copy.out aten::full.out aten::gelu.out aten::hardtanh.out aten::logical_not.out
-        aten::mul.Scalar_out aten::mul.out aten::permute_copy.out aten::relu.out aten::rsqrt.out
+        aten::_softmax.out aten::_to_copy.out aten::add.out aten::addmm.out aten::any.out aten::bmm.out aten::cat.out
+        aten::clone.out aten::constant_pad_nd.out aten::div.out aten::div.out_mode aten::embedding.out
+        aten::eq.Scalar_out aten::expand_copy.out aten::full.out aten::gelu.out aten::hardtanh.out aten::logical_not.out
+        aten::max_pool2d_with_indices.out aten::mean.out aten::mm.out aten::mul.Scalar_out aten::mul.out
+        aten::native_group_norm.out aten::native_layer_norm.out aten::permute_copy.out aten::relu.out aten::rsqrt.out
         aten::select_copy.int_out aten::sigmoid.out aten::slice_copy.Tensor_out aten::split_with_sizes_copy.out
-        aten::squeeze_copy.dims_out aten::sub.out aten::tanh.out aten::transpose_copy.int_out aten::unsqueeze_copy.out
-        aten::view_copy.out aten::where.self_out cadence::dequantize_per_tensor.out cadence::im2row.out
-        cadence::quantize_per_tensor.out cadence::quantized_conv.out cadence::quantized_conv.per_tensor_out
-        cadence::quantized_layer_norm.out cadence::quantized_layer_norm.per_tensor_out cadence::quantized_linear.out
+        aten::squeeze_copy.dims_out aten::sub.out aten::sum.IntList_out aten::tanh.out aten::transpose_copy.int_out
+        aten::unsqueeze_copy.out aten::view_copy.out aten::where.self_out cadence::dequantize_per_tensor.out
+        cadence::im2row.out cadence::quantize_per_tensor.out cadence::quantized_conv.out
+        cadence::quantized_conv.per_tensor_out cadence::quantized_layer_norm.out
+        cadence::quantized_layer_norm.per_tensor_out cadence::quantized_linear.out
         cadence::quantized_linear.per_tensor_out cadence::quantized_matmul.out cadence::quantized_relu.out
         executorch_prim::et_view.default
     """,

@@ -25,7 +25,7 @@ class Example(NamedTuple):
     def __str__(self):
         return self.operator.partition("::")[2]
 
-    def changed(self, **arguments):
+    def changed(self, /, **arguments):
         return self._replace(arguments=self.arguments | arguments)
 
     def call(self, target):

@@ -1,0 +1,21 @@
+import re
+
+import numpy as np
+
+import dspsim
+from support.target_tables import PAGE, current_page
+
+
+def test_the_page_lists_the_tables_as_they_are():
+    assert PAGE.read_text() == current_page(), "run: PYTHONPATH=tests python -m support.target_tables"
+
+
+def test_the_worked_tie_is_what_each_target_computes():
+    header, _, *rows = (
+        re.search(r"^\| Sum \|.*?\n\n", PAGE.read_text(), re.DOTALL | re.MULTILINE)[0].strip().split("\n")
+    )
+    table = np.array([row.strip("|").split("|") for row in rows], float)
+    arguments = table[:, :1].astype(np.int8), np.int8([[1]]), np.int32([0]), 0, 0, 2**30, -1, -5
+    targets = re.findall(r"`(.+?)`", header)
+    found = [dspsim.call("cadence::quantized_linear.per_tensor_out", *arguments, target=name) for name in targets]
+    assert np.hstack(found).tolist() == table[:, 2:].tolist()
