@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -13,24 +13,69 @@ from dspsim.runtime.operator import Operator
 from dspsim.targets import Label, Target
 
 _FAMILIES = ("cadence", "portable")  # packages in which every module registers operators
+# Modules are imported only until an operator is found, so those that most networks need go first.
+_COMMON = (
+    "cadence.quantize",
+    "cadence.quantized_conv",
+    "cadence.quantized_matmul",
+    "cadence.quantized_pointwise",
+    "portable.sums",
+    "portable.permute",
+    "portable.reshape",
+    "portable.arithmetic",
+    "portable.fills",
+    "portable.joins",
+    "cadence.quantized_pool",
+    "cadence.quantized_rows",
+    "portable.activations",
+    "portable.division",
+    "portable.softmax",
+)
+
+
+@cache
+def _modules() -> list[str]:
+    folder = os.path.dirname(__file__)
+    files = [f"{family}.{file}" for family in _FAMILIES for file in sorted(os.listdir(os.path.join(folder, family)))]
+    return [*dict.fromkeys([*_COMMON, *(name[:-3] for name in files if name.endswith(".py") and "._" not in name)])]
+
+
+def _register(wanted: str | None = None) -> None:
+    """Until `wanted` is registered, or else all."""
+    for module in _modules():
+        if wanted in REGISTERED:
+            return
+        importlib.import_module(f"dspsim.ops.{module}")
+
+
+class _Table(Mapping[str, Operator]):
+    def __init__(self, target: Target) -> None:
+        self._stock, self._recorded = set(STOCK[target.build].split()), set(RECORDED[target.release].split())
+        self._overrides = target.overrides and importlib.import_module(f"dspsim.ops.{target.overrides}").OVERRIDES
+        self._rows: dict[str, Operator] = {}
+
+    def __getitem__(self, name: str) -> Operator:
+        """An operator is `recorded` only if ops/recorded.py lists it, so a new one starts as `modelled`."""
+        if name not in self._rows:
+            _register(name)
+            row = REGISTERED[name]
+            label = Label.MODELLED if row.label == Label.RECORDED and name not in self._recorded else row.label
+            row = replace(row, label=label, registered=row.primitive or name in self._stock)
+            self._rows.setdefault(name, self._overrides.applied_to(row) if self._overrides else row)
+        return self._rows[name]
+
+    def __iter__(self) -> Iterator[str]:
+        _register()
+        return iter(sorted(REGISTERED))
+
+    def __len__(self) -> int:
+        _register()
+        return len(REGISTERED)
 
 
 @cache
 def operators_for(target: Target) -> Mapping[str, Operator]:
-    """An operator is `recorded` only if ops/recorded.py lists it, so a new one starts as `modelled`."""
-    for family in _FAMILIES:
-        for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), family))):
-            if file.endswith(".py") and not file.startswith("_"):
-                importlib.import_module(f"dspsim.ops.{family}.{file[:-3]}")
-    stock, recorded = set(STOCK[target.build].split()), set(RECORDED[target.release].split())
-    table = {}
-    for name, row in sorted(REGISTERED.items()):
-        label = Label.MODELLED if row.label == Label.RECORDED and name not in recorded else row.label
-        table[name] = replace(row, label=label, registered=row.primitive or name in stock)
-    if target.overrides:
-        overrides = importlib.import_module(f"dspsim.ops.{target.overrides}").OVERRIDES
-        return {name: overrides.applied_to(row) for name, row in table.items()}
-    return table
+    return _Table(target)
 
 
 def why_missing(name: str) -> str:
