@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.records import TensorSpec
+from dspsim.formats.records import Dynamism, TensorSpec
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for
 from dspsim.runtime.context import KernelRuntimeContext
@@ -81,19 +81,33 @@ def test_empty_resizes_and_writes_nothing(operator):
     assert_same_bits(dspsim.call(operator, [2, 2], out=out), np.int8([[0, 1], [2, 3]]))
 
 
+def tensor(shape=(1, 3, 2, 2), dtype="float32", dim_order=(0, 1, 2, 3), dynamism=Dynamism.STATIC):
+    return Tensor(TensorSpec(np.dtype(dtype), shape, dim_order, dynamism), Storage.allocated(96))
+
+
+def channels_last(shape=(1, 3, 2, 2)):
+    return tensor(shape, dim_order=(0, 2, 3, 1))
+
+
 @pytest.mark.parametrize(
-    ("dim_order", "other_shape", "rules"),
+    ("target", "tensors", "rules"),
     [
-        ((0, 2, 3, 1), (1, 3, 1, 1), ["dim-order-ignored"]),
-        ((0, 2, 3, 1), (1, 3, 2, 2), []),
-        ((0, 1, 2, 3), (1, 3, 1, 1), []),
+        ("generic", [channels_last(), channels_last((1, 3, 1, 1)), channels_last()], ["dim-order-ignored"]),
+        ("generic", [channels_last(), channels_last(), channels_last()], []),
+        ("generic", [tensor(), tensor((1, 3, 1, 1)), tensor()], []),
+        ("generic", [tensor(dtype="int32"), tensor(), tensor()], []),
+        ("reference", [tensor(), tensor(), tensor()], []),
+        ("reference", [tensor(), channels_last(), tensor()], ["dim-order-ignored"]),
+        ("reference", [tensor(dtype="int32"), tensor(), tensor()], ["needs-portable-kernel"]),
+        (
+            "reference",
+            [tensor(), tensor(), tensor((2, 3, 2, 2), dynamism=Dynamism.DYNAMIC_BOUND)],
+            ["needs-portable-kernel"],
+        ),
     ],
 )
-def test_broadcasting_into_channels_last_is_remarked_on(dim_order, other_shape, rules):
-    def tensor(shape):
-        return Tensor(TensorSpec(np.dtype("float32"), shape, dim_order), Storage.allocated(48))
-
-    operator = operators_for(TARGETS["generic"])["aten::mul.out"]
-    context = KernelRuntimeContext(TARGETS["generic"], operator.label)
-    operator.prepare(context, {"self": tensor((1, 3, 2, 2)), "other": tensor(other_shape), "out": tensor((1, 3, 2, 2))})
+def test_an_add_that_goes_wrong_upstream_is_remarked_on(target, tensors, rules):
+    operator = operators_for(TARGETS[target])["aten::add.out"]
+    context = KernelRuntimeContext(TARGETS[target], operator.label)
+    operator.prepare(context, dict(zip(["self", "other", "out"], tensors, strict=True)))
     assert [remark.rule for remark in context.remarks] == rules

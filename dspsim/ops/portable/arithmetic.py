@@ -1,7 +1,7 @@
 """Sums, differences, products, extremes and powers of two operands."""
 
 from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_floating
-from dspsim.ops.portable._elementwise import load_as
+from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load_as
 from dspsim.ops.portable._promotion import (
     ALL_TYPES,
     NUMBERS,
@@ -14,6 +14,7 @@ from dspsim.ops.portable._promotion import (
 )
 from dspsim.ops.portable._terms import Term
 from dspsim.ops.registry import op
+from dspsim.runtime import dim_order
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
@@ -52,7 +53,25 @@ def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha:
 
 @op("aten::add.out")
 def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
-    _add(ctx, self, other, alpha, out)
+    if is_old(ctx) and _suits_cadence_add(ctx, self, other, alpha, out):
+        if not dim_order.are_same([self.dim_order, other.dim_order, out.dim_order]):
+            ctx.remark("dim-order-ignored", "the dim orders differ, but the elements are paired as they lie in memory")
+        a, b = lined_up(ctx, [self, other], out)
+        (a + _scaled(ctx, b, alpha)).store(ctx, out.raw)
+    else:
+        _add(ctx, self, other, alpha, out)
+
+
+def _suits_cadence_add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar, out: Tensor) -> bool:
+    """0.5's stock build has a narrower `add` of Cadence's. What that cannot do is left to the portable one."""
+    types = (self.dtype, other.dtype, out.dtype)
+    if any(dtype != FLOAT32 for dtype in types) or isinstance(alpha, bool) or not fits(alpha, FLOAT32):
+        ctx.remark("needs-portable-kernel", "the stock build's add aborts unless its tensors and alpha are float32")
+        return False
+    if out.declared and out.shape != broadcast_shape(ctx, [self, other]):
+        ctx.remark("needs-portable-kernel", "the stock build's add does not resize its output")
+        return False
+    return out.declared
 
 
 @op("aten::add.Scalar_out")

@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 
 from dspsim import limits
-from dspsim.formats.dtypes import FLOAT32, FLOAT64, INT64, DType, is_floating
+from dspsim.formats.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType, is_floating
 from dspsim.kernels.operand import Operand
 from dspsim.ops.portable._elementwise import load_alike
 from dspsim.ops.portable._promotion import (
@@ -39,6 +39,8 @@ def _check_full_type(ctx: KernelRuntimeContext, out: Tensor) -> None:
 def full(ctx: KernelRuntimeContext, size: list[int], fill_value: Scalar, *, out: Tensor) -> None:
     ctx.resize(out, size, scalar_type(fill_value))
     _check_full_type(ctx, out)
+    if is_old(ctx) and out.dtype == FLOAT16:
+        ctx.remark("needs-portable-kernel", "the stock build's full aborts for float16")
     _fill(ctx, "fill_value", fill_value, out)
 
 
