@@ -11,6 +11,8 @@ from . import audio, dense, vision
 
 Inputs = tuple[Tensor, ...]
 
+_CHANNEL_GAINS = (nn.LayerNorm, nn.RMSNorm, nn.GroupNorm, nn.InstanceNorm2d, nn.BatchNorm1d, nn.PReLU)
+
 
 class Normal(NamedTuple):
     shapes: list[tuple[int, ...]]
@@ -67,7 +69,11 @@ def instantiate(network: Network) -> nn.Module:
     for layer in model.modules():
         if isinstance(layer, nn.Conv1d | nn.Conv2d | nn.Linear):
             nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear")
-        elif isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+        elif isinstance(layer, _CHANNEL_GAINS):
+            # These start as constants. ONNX merges equal tensors, and ONNX Runtime then fails to load the peer.
+            for parameter in layer.parameters():
+                parameter.data += torch.randn_like(parameter) / 8
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             layer.momentum = 1  # take the statistics from the one pass below
     with torch.no_grad():
         model(*network.inputs.draw())
