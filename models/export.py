@@ -14,6 +14,7 @@ import argparse
 import sys
 import tempfile
 import typing
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -36,6 +37,24 @@ def compile_program(model: torch.nn.Module, samples: list[Inputs], network: Netw
     return bytes(compiler._lower_ep_to_cadence_gen_etrecord(quantized, opt_level=network.opt_level).buffer)
 
 
+def unshare_weights(path: Path) -> None:
+    """Gives each use of a weight its own copy. The exporter merges equal tensors, and once they are quantized
+    ONNX Runtime cannot load the model with `session.x64quantprecision`, which keeps its sums from saturating.
+    """
+    import onnx
+
+    model = onnx.load(path)
+    weights = {t.name: t for t in model.graph.initializer if t.dims and t.data_type == onnx.TensorProto.FLOAT}
+    uses: Counter[str] = Counter()
+    for node in model.graph.node:
+        for i, name in enumerate(node.input):
+            uses[name] += 1
+            if name in weights and uses[name] > 1:
+                model.graph.initializer.append(weights[name])
+                model.graph.initializer[-1].name = node.input[i] = f"{name}_use{uses[name]}"
+    onnx.save(model, path)
+
+
 def write_peer(model: torch.nn.Module, samples: list[Inputs], path: Path) -> None:
     """Opset 20, statically quantized: QDQ format, uint8 activations, int8 weights, one scale per tensor."""
     from onnxruntime import quantization
@@ -51,6 +70,7 @@ def write_peer(model: torch.nn.Module, samples: list[Inputs], path: Path) -> Non
     with tempfile.TemporaryDirectory() as scratch:
         floating = Path(scratch, "float.onnx")
         torch.onnx.export(model, samples[0], floating, input_names=names, opset_version=20, verbose=False)
+        unshare_weights(floating)
         quantization.quantize_static(
             floating,
             path,

@@ -70,7 +70,7 @@ def instantiate(network: Network) -> nn.Module:
         if isinstance(layer, nn.Conv1d | nn.Conv2d | nn.Linear):
             nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear")
         elif isinstance(layer, _CHANNEL_GAINS):
-            # These start as constants. ONNX merges equal tensors, and ONNX Runtime then fails to load the peer.
+            # These start as constants, which would hide a kernel that ignores them or mixes up channels.
             for parameter in layer.parameters():
                 parameter.data += torch.randn_like(parameter) / 8
         if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
