@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from dspsim import __version__
 from dspsim.cli._output import print_json
@@ -35,19 +35,36 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting NumPy's unused threads takes a third of its import
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed, as by `>&-`
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     try:
-        status = _run_reporting_errors(arguments)
-        sys.stdout.flush()
-        return status
+        try:
+            return _run_reporting_errors(arguments)
+        finally:
+            sys.stdout.flush()
     except KeyboardInterrupt:
-        print("dspsim: interrupted", file=sys.stderr)
+        _last_words("dspsim: interrupted")
         return INTERRUPTED
-    except OSError as error:  # files report their own failures, so this is the output stream
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would fail again
+    except OSError as error:  # files report their own failures, so this is one of the two streams
+        _abandon(sys.stdout)
         if isinstance(error, BrokenPipeError):
+            _abandon(sys.stderr)
             return CLOSED_PIPE
-        print(f"dspsim: error: cannot write the output: {error.strerror}", file=sys.stderr)
+        _last_words(f"dspsim: error: cannot write the output: {error.strerror}")
         return UNUSABLE_INPUT
+
+
+def _last_words(text: str) -> None:
+    try:
+        print(text, file=sys.stderr)
+    except OSError:
+        _abandon(sys.stderr)
+
+
+def _abandon(stream: TextIO) -> None:
+    """Or Python's last flush would fail again, and change the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _run_reporting_errors(arguments: list[str]) -> int:
