@@ -68,12 +68,16 @@ def invalid(cause: str) -> Error:
     return Error(ErrorCode.InvalidArgument, cause)
 
 
+def out_of_memory(error: MemoryError) -> Error:
+    return Error(ErrorCode.MemoryAllocationFailed, f"out of memory. {error}".strip())
+
+
 @contextmanager
 def memory_errors_reported() -> Iterator[None]:
     try:
         yield
     except MemoryError as error:
-        raise Error(ErrorCode.MemoryAllocationFailed, f"out of memory. {error}".strip()) from None
+        raise out_of_memory(error) from None
 
 
 def printable(text: str) -> str:

@@ -40,6 +40,7 @@ def environment_integer(variable: str, default: int) -> int:
 FILE_BYTES = Limit("DSPSIM_MAX_FILE_BYTES", 2**32, "bytes in a file")
 ARENA_BYTES = Limit("DSPSIM_MAX_ARENA_BYTES", 2**32, "bytes of tensor memory")
 SCRATCH_BYTES = Limit("DSPSIM_MAX_SCRATCH_BYTES", 2**32, "bytes of scratch memory")
+TRACE_BYTES = Limit("DSPSIM_MAX_TRACE_BYTES", 2**33, "bytes of results in a trace")
 VALUES = Limit("DSPSIM_MAX_VALUES", 2_000_000, "values in a method")
 INSTRUCTIONS = Limit("DSPSIM_MAX_INSTRUCTIONS", 500_000, "instructions in a method")
 EXECUTED = Limit("DSPSIM_MAX_EXECUTED", 1_000_000, "instructions executed in one call")

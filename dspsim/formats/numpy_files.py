@@ -30,6 +30,16 @@ def is_npz(head: bytes) -> bool:
     return head[:4] in (b"PK\x03\x04", b"PK\x05\x06")
 
 
+class _Piecemeal:
+    """A damaged header may claim gigabytes, which a file's `read` would set aside before finding its end."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def read(self, size: int) -> bytes:
+        return self._stream.read(min(size, 1 << 16))
+
+
 class StoredArray:
     """An array of which only the header has been read. bfloat16, which .npy cannot name, comes as uint16."""
 
@@ -59,7 +69,7 @@ class StoredArray:
     def _opened(self) -> Iterator[IO[bytes]]:
         with decoding(self.name), self._opener() as stream:
             read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-            self.shape, self._column_major, dtype = read_header(stream)
+            self.shape, self._column_major, dtype = read_header(_Piecemeal(stream))
             if dtype.hasobject:
                 cause = "holds pickled Python objects, which dspsim never loads; save plain arrays, one for each tensor"
                 raise Error(ErrorCode.InvalidArgument, f"{self.name} {cause}")

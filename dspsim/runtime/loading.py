@@ -6,6 +6,7 @@ from dspsim.errors import Error, ErrorCode
 from dspsim.formats.records import DelegateCall, Dynamism, KernelCall, MethodSpec, TensorSpec, UnsupportedValue
 
 _LISTED = 12
+_EXPLAINED = 50  # missing operators; the search for each one's nearest name takes milliseconds
 
 
 def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Callable[[str], str]) -> None:
@@ -32,8 +33,10 @@ def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Cal
         if isinstance(call, KernelCall) and call.operator not in operators:
             missing.setdefault(call.operator, []).append(str(position))
     if missing:
-        lines = [f"  {name!r} at instruction {_listed(uses)}: {why_missing(name)}" for name, uses in missing.items()]
-        raise Error(ErrorCode.OperatorMissing, "\n".join([f"{place} uses {len(lines)} missing operator(s):", *lines]))
+        shown = list(missing.items())[:_EXPLAINED]
+        lines = [f"  {name!r} at instruction {_listed(uses)}: {why_missing(name)}" for name, uses in shown]
+        lines += [f"  and {len(missing) - _EXPLAINED} more"] * (len(missing) > _EXPLAINED)
+        raise Error(ErrorCode.OperatorMissing, "\n".join([f"{place} uses {len(missing)} missing operator(s):", *lines]))
 
 
 def _listed(items: list[str]) -> str:

@@ -84,7 +84,10 @@ class Machine:
         return [None if item < 0 else self._values[item] for item in value.items]
 
     def outputs(self) -> list[Any]:
-        return [self.value(index) for index in self.spec.outputs]
+        outputs = [self.value(index) for index in self.spec.outputs]
+        if any(isinstance(item, tuple) for output in outputs if isinstance(output, list) for item in output):
+            raise Error(ErrorCode.InvalidProgram, "an output is a list that holds a list")
+        return outputs
 
     def locate(self, position: int) -> str:
         """The words that begin an error about this instruction."""

@@ -13,14 +13,18 @@ from dspsim.runtime.tensor import Tensor
 
 def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
     """By value index. All loaded copies of a method share them, and with them the packed weights."""
-    storages = {}
+    storages, copied = {}, 0
     shared: dict[tuple[int, int, int], Storage] = {}
     for index, value in enumerate(spec.values):
         if isinstance(value, TensorSpec) and value.data is not None and value.placement is None:
             address = value.data.ctypes.data
             key = (address, value.nbytes, value.dtype.itemsize)
             if key not in shared:
-                data = value.data.copy() if address % value.dtype.itemsize else value.data
+                data = value.data
+                if address % value.dtype.itemsize:  # constants may overlap, so their copies can far exceed the file
+                    copied += value.nbytes
+                    limits.ARENA_BYTES.check(copied, f"the misaligned constants of method {spec.name!r}")
+                    data = data.copy()
                 shared[key] = Storage(value.nbytes, data, constant=True)
             if value.following is not None:
                 shared[key].following = value.following
@@ -38,6 +42,8 @@ class Memory:
         ]
         total = sum(spec.arena_sizes[1:]) + sum(specs[index].nbytes for index in outside_plan)
         limits.ARENA_BYTES.check(total, f"method {spec.name!r}")
+        initial = sum(value.nbytes for value in specs.values() if value.placement and value.data is not None)
+        limits.ARENA_BYTES.check(initial, f"the initial values of method {spec.name!r}")
         if any(index in constants for index in spec.inputs):
             raise Error(ErrorCode.InvalidProgram, f"method {spec.name!r} has an input that is a constant")
 

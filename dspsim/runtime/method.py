@@ -1,10 +1,13 @@
 """A loaded method: the object that users run."""
 
+import os
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
+from weakref import WeakSet
 
-from dspsim.errors import memory_errors_reported
+from dspsim import limits
+from dspsim.errors import Error, ErrorCode, memory_errors_reported, out_of_memory
 from dspsim.formats.dtypes import DType
 from dspsim.formats.records import MethodSpec, Shape, TensorSpec
 from dspsim.kernels.operand import Storage
@@ -12,7 +15,7 @@ from dspsim.runtime.graph import Pass
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.machine import Machine
 from dspsim.runtime.memory import Memory
-from dspsim.runtime.operator import Operator
+from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.segments import Plans
 from dspsim.runtime.walk import run_prepared, snapshot, walk
 from dspsim.targets import Target
@@ -53,6 +56,11 @@ class Method:
         self._machine = Machine(spec, self._memory, operators, target)
         self._plans = Plans(self._machine, passes, threads)
         self._lock = threading.Lock()
+        _LOADED.add(self)
+
+    def __reduce__(self) -> NoReturn:
+        cause = "a Method cannot be pickled or copied; pickle its Program, and call load_method on the other side"
+        raise Error(ErrorCode.NotSupported, cause)
 
     @property
     def name(self) -> str:
@@ -76,18 +84,20 @@ class Method:
     def execute(self, inputs: Sequence[Any] = ()) -> list[Any]:
         """Returns new arrays in their logical shapes, and Python scalars for scalar values."""
         with self._lock:
-            shortcut = self._plans.shortcut
-            outputs = None if shortcut is None else shortcut.execute(inputs)
-            if outputs is not None:
-                return outputs
-            with memory_errors_reported():
-                return self._plans.execute(checked_inputs(self._spec, inputs))
+            try:  # a context manager would take as long as a small method
+                shortcut = self._plans.shortcut
+                outputs = None if shortcut is None else shortcut.execute(inputs)
+                return self._plans.execute(checked_inputs(self._spec, inputs)) if outputs is None else outputs
+            except MemoryError as error:
+                raise out_of_memory(error) from None
 
     def trace(self, inputs: Sequence[Any] = ()) -> list[TraceStep]:
         """Runs the method as `execute` does, and returns a record of each kernel call in execution order."""
-        steps = []
+        steps, held = [], 0
         with self._lock, memory_errors_reported():
             for prepared in walk(self._machine, checked_inputs(self._spec, inputs)):
+                held += sum(tensor.nbytes for tensor in tensors_in(prepared.outputs))
+                limits.TRACE_BYTES.check(held, f"method {self.name!r}")
                 run_prepared(self._machine, prepared, self._threads)
                 outputs = snapshot(prepared.outputs)
                 steps.append(
@@ -103,3 +113,15 @@ class Method:
     def _describe(self, index: int) -> Any:
         value = self._spec.values[index]
         return TensorInfo(value.dtype, value.shape, bool(value.dynamism)) if isinstance(value, TensorSpec) else value
+
+
+_LOADED = WeakSet[Method]()
+
+
+def _unlock_all() -> None:
+    """A thread that was running a method at a fork does not exist in the child, and would never release it."""
+    for method in _LOADED:
+        method._lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_unlock_all)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from dspsim import limits
-from dspsim.errors import Error, ErrorCode
 from dspsim.formats.dtypes import Array
 from dspsim.formats.records import Shape
 from dspsim.kernels._plan import Inlet, Shortcut
@@ -124,6 +123,7 @@ class Plans:
 
         outputs = machine.outputs() if machine.finished else []
         graph = Graph(calls, [tensor.view for tensor in tensors_in(outputs)])
+        limits.ARENA_BYTES.check(sum(result.nbytes for result in graph.results), "the outputs")
         whole = parent is None and machine.finished
         if self._passes and calls and not segment.in_loop:
             graph = optimized(graph, self._passes, [place for place in places if place] if whole else None)
@@ -187,6 +187,4 @@ def _result_maker(output: Any, arrays: list[Array]) -> Callable[[], Any]:
     if isinstance(output, list):
         makers = [_result_maker(item, arrays) for item in output]
         return lambda: [make() for make in makers]
-    if isinstance(output, tuple):
-        raise Error(ErrorCode.InvalidProgram, "an output is a list that holds a list")
     return lambda: output

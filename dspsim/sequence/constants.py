@@ -22,6 +22,12 @@ class Folder:
     def __init__(self, path: str | None) -> None:
         self._path = path
         self._archives: dict[str, Archive] = {}
+        self._bytes = 0
+
+    def count(self, data: Array) -> None:
+        """A few words can fill a large tensor or name a large file again, so the limit is on their sum."""
+        self._bytes += data.nbytes
+        limits.ARENA_BYTES.check(self._bytes, "the sequence's constants and state")
 
     def array(self, file: str, key: str) -> Array:
         if self._path is None:
@@ -52,7 +58,6 @@ def elements(data: Any, dtype: DType | None, shape: Shape | None) -> Array:
     if shape is None or array.shape == shape:
         return array
     if array.ndim == 0:
-        limits.ARENA_BYTES.check(prod(shape) * dtype.itemsize, "the data")
         return np.broadcast_to(array, shape)
     if array.ndim != 1 or array.size != prod(shape):
         raise invalid(f"the data has shape {list(array.shape)}, which does not fit {describe(dtype, shape)}")

@@ -89,6 +89,8 @@ def declaration(written: Any, section: str, name: str, folder: Folder) -> Declar
         tensor.dynamism = dynamism_named(given["dynamism"])
     _read_data(tensor, given, name, folder)
     _read_memory(tensor, given)
+    if tensor.data is not None:
+        folder.count(tensor.data)
     if given.get("following") is not None:
         following = declaration(given["following"], "constants", name + ".following", folder).data
         if tensor.data is None or following is None or following.nbytes != tensor.data.nbytes:
