@@ -1,6 +1,7 @@
 """Runs cases in a forked worker under caps on time and memory, so that a crash or a hang is one counted result."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import re
@@ -27,6 +28,7 @@ _LIMITS = {
     "FILE_BYTES": 1 << 22,
     "ARENA_BYTES": 1 << 19,
     "SCRATCH_BYTES": 1 << 23,
+    "TRACE_BYTES": 1 << 24,
     "VALUES": 5000,
     "EXECUTED": 200,
     "ONEDNN_BYTES": 1 << 20,
@@ -93,6 +95,7 @@ def _one_worker(kind, numbers, seed):
 
 
 def _work(kind, numbers, seed, pipe, errors):
+    gc.freeze()  # the seeds would make each full collection slow
     confine()
     warnings.simplefilter("always", RuntimeWarning)
     warnings.showwarning = lambda *warning: os.write(2, warnings.formatwarning(*warning[:4]).encode())
