@@ -91,7 +91,7 @@ import json, resource, numpy as np, dspsim
 def program(size, fill):
     full = {"op": "aten::full.out", "size": [size], "fill_value": 1.0, "out": "y"}
     constants = {"c": {"dtype": "float32", "shape": [fill], "data": 1}}
-    return dspsim.load(json.dumps({"version": 1, "constants": constants, "instructions": [full], "outputs": ["y"]}).encode())
+    return dspsim.load(json.dumps({"version": 1, "constants": constants, "instructions": [full]}).encode())
 size = 2**24
 large, planned, small = program(size, 1), program(size, 1).load_method(), program(2, 1).load_method()
 planned.execute(), small.execute(), dspsim.call("aten::full.out", [1], 1.0), dspsim.check, dspsim.diff
