@@ -36,7 +36,7 @@ class _Piecemeal:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = -1) -> bytes:
         return self._stream.read(min(size, 1 << 16))
 
 
