@@ -16,6 +16,7 @@ from dspsim.errors import DefectError, Error
 from dspsim.kernels.requantization import Requantization
 from dspsim.targets import TARGETS, Target
 
+_FEW = 2
 _ROUNDING = ("rounding", "ties")
 
 
@@ -51,6 +52,8 @@ def _diagnose(case: Case) -> Diagnosis:
             same = _ROUNDING if first.cause in _ROUNDING else (first.cause,)
             rival = next((found for found in fitting if found.cause not in same), None) if group[1:] else None
             text = first.text + (f". These bits would also result if {rival.text}" if rival else "")
+            if case.focus and case.focus.mask.sum() <= _FEW:
+                text += ". With so few differing elements, that may be chance"
             return Diagnosis(Explanation(first.cause, True, text), first.results)
     return Diagnosis(pattern_of(case), None)
 

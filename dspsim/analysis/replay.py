@@ -166,7 +166,9 @@ class Replay:
         operator, label = (writer.operator, writer.label) if writer else ("", "")
         item = Comparison(origin.instruction, operator, label, _types([value]), output=index)
         self._judge(item, [value], [self._run.output(index)], origin)
-        if item.status == "mismatch":
+        if isinstance(self._run.output(index), Absent) and writer and writer.status != "unchecked":
+            item.reason += f", but checked as the result of instruction {writer.instruction}"
+        elif item.status == "mismatch":
             item.explanation = self._output_explanations.get((index, origin.instruction))
             if item.explanation and item.explanation.explained:
                 item.suspects = ()

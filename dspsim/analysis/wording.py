@@ -134,6 +134,8 @@ def outcome(item: Comparison) -> str:
     if difference:
         return extent(difference) + (f", RMS {difference.rms:.3g}" if difference.rms is not None else "")
     word = "equal" if item.status == "match" else item.status
+    if item.status == "unchecked":
+        return item.reason
     return f"{word} ({item.reason})" if item.reason else word
 
 
