@@ -14,6 +14,7 @@ from dspsim.formats.dtypes import Array, is_floating
 from dspsim.formats.records import Shape
 
 _SHOWN_ELEMENTS = 8
+_LOST_LINES = 2  # that a log may lack between its values; with more, a wrong value could pass for a later one
 _WHOLE_STEP = 0.02  # dequantizing rounds, so a difference this near to a whole number of steps is that number
 
 
@@ -127,7 +128,8 @@ def _compare_printed(
     simulated: Array, printed: Printed, dim_order: Shape, scale: float | None, tolerance: Tolerance
 ) -> Difference | None:
     places = in_memory_order(np.arange(simulated.size).reshape(simulated.shape), dim_order)
-    rounded = [float(f"{value:.6f}") + 0.0 for value in simulated.reshape(-1)[places[: 2 * len(printed.values) + 20]]]
+    reach = len(printed.values) + _LOST_LINES
+    rounded = [float(f"{value:.6f}") + 0.0 for value in simulated.reshape(-1)[places[:reach]]]
     remaining = iter(rounded)
     if not printed.complete and all(value in remaining for value in printed.values):
         return None

@@ -32,7 +32,8 @@ summary em { font-style: normal; font-weight: 600; color: var(--status); margin-
 figure { margin: 0 } figcaption, .legend { font-size: 13px }
 img { image-rendering: pixelated; background: var(--panel); outline: 1px solid var(--line); display: block;
   max-width: 100% }
-.legend span { margin-right: 18px } .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 6px }
+.legend span { margin-right: 18px; display: inline-block }
+.legend i { display: inline-block; width: 10px; height: 10px; margin-right: 6px }
 .legend .own { background: var(--mismatch) } .legend .drift { background: var(--drift); opacity: .35 }
 .legend .match, .legend .tolerated, .legend .unchecked { background: var(--status) }
 svg { width: 100%; height: auto; display: block } svg text { fill: var(--faint); font-size: 12px }

@@ -105,6 +105,8 @@ def tally(verdict: Verdict) -> str:
     parts = ", ".join(f"{count:,} {words[status]}" for status, count in counts.items() if count)
     loosened = f"Tolerance: {verdict.tolerance}." if verdict.tolerance else "The comparison is exact."
     total = counted(len(verdict.steps), "instruction")
+    if verdict.steps and not _has_results(verdict):
+        return f"Method {verdict.method!r}, outputs only: {total} unchecked. {loosened}"
     return f"Method {verdict.method!r}, {total}{': ' * bool(parts)}{parts}. {loosened}"
 
 
@@ -148,7 +150,7 @@ def caveats(verdict: Verdict) -> list[str]:
     """What was not checked, and which operators' bits are less than sure."""
     lines = []
     reasons: dict[tuple[bool, str], list[int | None]] = {}
-    for step in verdict.steps:
+    for step in verdict.steps if _has_results(verdict) else ():
         if step.reason and step.status != "mismatch":
             reasons.setdefault((step.status == "unchecked", step.reason), []).append(step.instruction)
     for (unchecked, reason), instructions in list(reasons.items())[:_LISTED]:

@@ -3,6 +3,7 @@
 import argparse
 
 from dspsim.analysis.reduce import reduce
+from dspsim.analysis.wording import listed
 from dspsim.cli import _inputs, _verdicts
 from dspsim.cli._output import print_json, print_text
 
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json({"files": files, "inputs": origin})
         return 0
-    print_text(f"inputs: {origin}\nwrote {' and '.join(files)}")
+    print_text(f"inputs: {origin}\nwrote {listed(files)}")
     if files[-1].endswith(".observed.npz"):
         print_text(f"to reproduce: dspsim verify {files[0]} --expected {files[-1]} --target {args.target}")
     return 0

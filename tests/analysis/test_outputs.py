@@ -29,7 +29,7 @@ CAPTURES = {
 def test_the_stock_runners_log_matches(command):
     status, text = command("verify", MLP, "--log", DEVICE / "mlp.console.txt")
     assert status == 0
-    assert "to the six decimals" in text and "5 unchecked" in text and "all ones" in text
+    assert "to the six decimals" in text and "5 instructions unchecked" in text and "all ones" in text
 
 
 @pytest.mark.parametrize("capture", CAPTURES.values(), ids=CAPTURES)
@@ -51,6 +51,11 @@ def test_a_log_with_lines_missing_says_so(lost):
     del lines[lost]
     verdict = dspsim.verify(MLP, log="\n".join(lines).encode())
     assert verdict and re.search(r"shows only (7|11) of the 12 values", str(verdict))
+
+
+def test_a_wrong_value_in_a_cut_log_does_not_pass_for_a_later_one():
+    cut = LOG[: LOG.index("-0.161942")] + "0.344127"
+    assert not dspsim.verify(MLP, log=cut.encode())
 
 
 def test_every_boot_in_a_log_is_checked():
