@@ -93,7 +93,8 @@ def convolve(
     bias_last: bool = False,
 ) -> None:
     """The tensors are channels-last, and the weight is [groups, filters of a group, channels of a group, *kernel]."""
-    if not out.size:
+    if not out.size or not source.shape[-1]:
+        store(ctx, bias.broadcast_to(out.shape), out)
         return
     (groups, filters, depth), last = weight.shape[:3], axes[-1]
     few_filters = groups == 1 and filters < LANES

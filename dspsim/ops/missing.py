@@ -4,6 +4,7 @@ _DECLARED_ONLY = "the Cadence compiler declares it, but ExecuTorch has no host k
 _DECOMPOSED = f"{_DECLARED_ONLY}; export with the default decompositions, which replace it"
 _WEIGHTS_ONLY = f"{_DECLARED_ONLY}; quantize the layer's activations too, or leave it in float32"
 _OUTSIDE_INFERENCE = "dspsim does not model the operators of training"
+_OTHER_DEVICE = "it moves data to or from an accelerator, which a program for a DSP does not have"
 _RANDOM = "its result is random, so no simulator can match it"
 _COMPLEX = "dspsim does not model complex tensors"
 
@@ -19,6 +20,8 @@ REASONS = {
     "jarvis_nn_ops::attention_mask.out": _DECLARED_ONLY,
     "aten::convolution_backward.out": _OUTSIDE_INFERENCE,
     "aten::max_pool2d_with_indices_backward.grad_input": _OUTSIDE_INFERENCE,
+    "et_copy::_d2h_copy.out": _OTHER_DEVICE,
+    "et_copy::_h2d_copy.out": _OTHER_DEVICE,
     "aten::rand.out": _RANDOM,
     "aten::randn.out": _RANDOM,
     "aten::_conj_physical.out": _COMPLEX,

@@ -51,12 +51,11 @@ RECORDED = {
         cadence::dequantize_per_tensor_asym16s.out cadence::dequantize_per_tensor_asym16u.out
         cadence::dequantize_per_tensor_asym32s.out cadence::dequantize_per_tensor_asym8s.out
         cadence::dequantize_per_tensor_asym8u.out cadence::fully_connected.out cadence::idma_copy.out
-        cadence::idma_load.out cadence::idma_store.out cadence::im2row.out cadence::im2row.per_tensor_out
-        cadence::linalg_svd.out cadence::quantize_per_tensor.out cadence::quantize_per_tensor_asym16s.out
-        cadence::quantize_per_tensor_asym16u.out cadence::quantize_per_tensor_asym32s.out
-        cadence::quantize_per_tensor_asym8s.out cadence::quantize_per_tensor_asym8u.out cadence::quantized_add.out
-        cadence::quantized_add.per_tensor_out cadence::quantized_add_Scalar.out
-        cadence::quantized_add_asym8sxasym8s_asym8s.per_tensor_out
+        cadence::im2row.out cadence::im2row.per_tensor_out cadence::linalg_svd.out cadence::quantize_per_tensor.out
+        cadence::quantize_per_tensor_asym16s.out cadence::quantize_per_tensor_asym16u.out
+        cadence::quantize_per_tensor_asym32s.out cadence::quantize_per_tensor_asym8s.out
+        cadence::quantize_per_tensor_asym8u.out cadence::quantized_add.out cadence::quantized_add.per_tensor_out
+        cadence::quantized_add_Scalar.out cadence::quantized_add_asym8sxasym8s_asym8s.per_tensor_out
         cadence::quantized_add_asym8uxasym8u_asym8u.per_tensor_out cadence::quantized_conv1d_ncl.out
         cadence::quantized_conv1d_ncl.per_tensor_out cadence::quantized_conv1d_nlc.out
         cadence::quantized_conv1d_nlc.per_tensor_out cadence::quantized_conv2d_depthwise_nhwc.out
@@ -100,18 +99,21 @@ RECORDED = {
         executorch_prim::sym_not.Scalar executorch_prim::truediv.Scalar executorch_prim::trunc.Scalar
     """,
     (0, 5): """
-        aten::_softmax.out aten::_to_copy.out aten::add.out aten::addmm.out aten::any.out aten::bmm.out aten::cat.out
-        aten::clone.out aten::constant_pad_nd.out aten::div.out aten::div.out_mode aten::embedding.out
-        aten::eq.Scalar_out aten::expand_copy.out aten::full.out aten::gelu.out aten::hardtanh.out aten::logical_not.out
-        aten::max_pool2d_with_indices.out aten::mean.out aten::mm.out aten::mul.Scalar_out aten::mul.out
-        aten::native_group_norm.out aten::native_layer_norm.out aten::permute_copy.out aten::relu.out aten::rsqrt.out
-        aten::select_copy.int_out aten::sigmoid.out aten::slice_copy.Tensor_out aten::split_with_sizes_copy.out
-        aten::squeeze_copy.dims_out aten::sub.out aten::sum.IntList_out aten::tanh.out aten::transpose_copy.int_out
-        aten::unsqueeze_copy.out aten::view_copy.out aten::where.self_out cadence::dequantize_per_tensor.out
-        cadence::im2row.out cadence::quantize_per_tensor.out cadence::quantized_conv.out
-        cadence::quantized_conv.per_tensor_out cadence::quantized_layer_norm.out
+        aten::_softmax.out aten::_to_copy.out aten::acos.out aten::add.out aten::addmm.out aten::any.out aten::atan2.out
+        aten::bitwise_and.Tensor_out aten::bmm.out aten::cat.out aten::ceil.out aten::clamp.Tensor_out aten::clone.out
+        aten::constant_pad_nd.out aten::div.out aten::div.out_mode aten::embedding.out aten::eq.Scalar_out
+        aten::eq.Tensor_out aten::expand_copy.out aten::fill.Scalar_out aten::floor_divide.out aten::fmod.Tensor_out
+        aten::full.out aten::gelu.out aten::glu.out aten::hardtanh.out aten::logical_and.out aten::logical_not.out
+        aten::logit.out aten::masked_fill.Scalar_out aten::max_pool2d_with_indices.out aten::mean.out aten::minimum.out
+        aten::mm.out aten::mul.Scalar_out aten::mul.out aten::native_group_norm.out aten::native_layer_norm.out
+        aten::permute_copy.out aten::pow.Tensor_Tensor_out aten::reciprocal.out aten::relu.out
+        aten::remainder.Tensor_out aten::rsqrt.out aten::select_copy.int_out aten::sigmoid.out
+        aten::slice_copy.Tensor_out aten::split_with_sizes_copy.out aten::squeeze_copy.dims_out aten::sub.out
+        aten::sum.IntList_out aten::tanh.out aten::transpose_copy.int_out aten::unsqueeze_copy.out aten::view_copy.out
+        aten::where.self_out cadence::dequantize_per_tensor.out cadence::im2row.out cadence::quantize_per_tensor.out
+        cadence::quantized_conv.out cadence::quantized_conv.per_tensor_out cadence::quantized_layer_norm.out
         cadence::quantized_layer_norm.per_tensor_out cadence::quantized_linear.out
         cadence::quantized_linear.per_tensor_out cadence::quantized_matmul.out cadence::quantized_relu.out
-        executorch_prim::et_view.default
+        executorch_prim::et_copy_index.tensor executorch_prim::et_view.default
     """,
 }

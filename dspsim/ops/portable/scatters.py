@@ -1,4 +1,4 @@
-"""Operators that copy a tensor and replace some of its elements."""
+"""Operators that copy a tensor and replace the elements at positions which another holds."""
 
 from dspsim.formats.dtypes import BOOL, INT32, INT64
 from dspsim.kernels.gathers import Scatter
@@ -9,18 +9,16 @@ from dspsim.ops._arguments import (
     SHORT_FLOATS,
     check_contiguous,
     check_kernel_type,
-    check_min_rank,
     check_shape,
     common_shape,
     dimension,
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import along, by_way_of_int64, compute, converted, joined, positions, reshaped, resolved, store
+from dspsim.ops._moves import along, compute, converted, reshaped, resolved, store
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.portable._promotion import check_no_overflow
-from dspsim.ops.portable._terms import Term, number
-from dspsim.ops.portable.slices import select_view, slice_range
+from dspsim.ops.portable._terms import number
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
@@ -142,64 +140,3 @@ def masked_scatter(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, source
     resize_like(ctx, out, shape, self)
     base, values = reshaped(ctx, self.raw.broadcast_to(shape), (out.size,)), source.raw.strided(table.shape, (1,))
     _scatter(ctx, base, 0, Operand.of(table), values, out.raw.reshape(base.shape))
-
-
-def _overwrite(ctx: KernelRuntimeContext, self: Tensor, dim: int, chosen: range, values: Operand, out: Tensor) -> None:
-    base, values = self.raw, converted(ctx, by_way_of_int64(ctx, values, self.dtype), self.dtype)
-    if len(chosen) > 1 and chosen.step > 1:
-        table = Operand.of(positions(len(chosen)) * chosen.step + chosen.start)
-        _scatter(ctx, base, dim, along(table, dim, values.shape), values, out.raw)
-    else:
-        end = chosen.start + len(chosen)
-        joined(
-            ctx, [base.narrow(dim, 0, chosen.start), values, base.narrow(dim, end, self.shape[dim] - end)], dim, out.raw
-        )
-
-
-@op("aten::slice_scatter.out")
-def slice_scatter(
-    ctx: KernelRuntimeContext,
-    self: Tensor,
-    src: Tensor,
-    dim: int = 0,
-    start: int | None = None,
-    end: int | None = None,
-    step: int = 1,
-    *,
-    out: Tensor,
-) -> None:
-    ctx.check_same_dim_order(self, out)
-    resize_like(ctx, out, self.shape, self)
-    if self.size:
-        check_min_rank(ctx, self, 1)
-        check_kernel_type(ctx, self)
-        check_kernel_type(ctx, src)
-        dim = dimension(ctx, dim, self.rank)
-        chosen = slice_range(ctx, self.shape[dim], start, end, step)
-        check_shape(ctx, src, replaced(self.shape, dim, len(chosen)))
-        _overwrite(ctx, self, dim, chosen, src.raw, out)
-
-
-@op("aten::select_scatter.out")
-def select_scatter(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, dim: int, index: int, *, out: Tensor) -> None:
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
-    check_kernel_type(ctx, src, new=SHORT_FLOATS)
-    check_shape(ctx, src, select_view(ctx, self, dim, index).shape)
-    ctx.check_same_dim_order(self, src, out)
-    resize_like(ctx, out, self.shape, self)
-    dim %= self.rank
-    index %= self.shape[dim]
-    _overwrite(ctx, self, dim, range(index, index + 1), src.raw.unsqueeze(dim), out)
-
-
-@op("aten::tril.out")
-def tril(ctx: KernelRuntimeContext, self: Tensor, diagonal: int = 0, *, out: Tensor) -> None:
-    check_min_rank(ctx, self, 2)
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
-    check_contiguous(ctx, self, out)
-    resize_like(ctx, out, self.shape, self)
-    if self.size:
-        rows, columns = self.shape[-2:]
-        limit = Operand.of(positions(rows) + min(max(diagonal, -rows), columns)).unsqueeze(1)
-        kept = Term(Operand.of(positions(columns))).compare("le", Term(limit))
-        Term(self.raw).where(kept, 0).store(ctx, out.raw)
