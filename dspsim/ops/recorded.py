@@ -85,18 +85,19 @@ RECORDED = {
         cadence::quantized_mul.out cadence::quantized_mul.per_tensor_out cadence::quantized_mul_Scalar.out
         cadence::quantized_relu.out cadence::quantized_relu.per_tensor_out
         cadence::quantized_relu_asym8s_asym8s.per_tensor_out cadence::quantized_relu_asym8u_asym8u.per_tensor_out
-        cadence::quantized_softmax.out cadence::quantized_softmax.per_tensor_out cadence::requantize.out
-        cadence::requantize.per_tensor_out cadence::roi_align_box_processor.out cadence::rope.out
-        cadence::rope_rotate_stacked_halves.out cadence::sdpa_bitwise_mask_gen.out cadence::transposed_convolution.out
-        cadence::transposed_im2row.out cadence::where_Scalar.out dim_order_ops::_clone_dim_order.out
-        dim_order_ops::_to_dim_order_copy.out executorch_prim::add.Scalar executorch_prim::ceil.Scalar
-        executorch_prim::eq.Scalar executorch_prim::et_copy_index.tensor executorch_prim::et_view.default
-        executorch_prim::floordiv.Scalar executorch_prim::floordiv.int executorch_prim::ge.Scalar
-        executorch_prim::gt.Scalar executorch_prim::le.Scalar executorch_prim::lt.Scalar executorch_prim::mod.Scalar
-        executorch_prim::mod.int executorch_prim::mul.Scalar executorch_prim::neg.Scalar executorch_prim::round.Scalar
-        executorch_prim::sub.Scalar executorch_prim::sym_float.Scalar executorch_prim::sym_int.Scalar
-        executorch_prim::sym_ite.Scalar executorch_prim::sym_max.Scalar executorch_prim::sym_min.Scalar
-        executorch_prim::sym_not.Scalar executorch_prim::truediv.Scalar executorch_prim::trunc.Scalar
+        cadence::quantized_softmax.out cadence::quantized_softmax.per_tensor_out cadence::quantized_transposed_conv.out
+        cadence::requantize.out cadence::requantize.per_tensor_out cadence::roi_align_box_processor.out
+        cadence::rope.out cadence::rope_rotate_stacked_halves.out cadence::sdpa_bitwise_mask_gen.out
+        cadence::transposed_convolution.out cadence::transposed_im2row.out cadence::where_Scalar.out
+        dim_order_ops::_clone_dim_order.out dim_order_ops::_to_dim_order_copy.out executorch_prim::add.Scalar
+        executorch_prim::ceil.Scalar executorch_prim::eq.Scalar executorch_prim::et_copy_index.tensor
+        executorch_prim::et_view.default executorch_prim::floordiv.Scalar executorch_prim::floordiv.int
+        executorch_prim::ge.Scalar executorch_prim::gt.Scalar executorch_prim::le.Scalar executorch_prim::lt.Scalar
+        executorch_prim::mod.Scalar executorch_prim::mod.int executorch_prim::mul.Scalar executorch_prim::neg.Scalar
+        executorch_prim::round.Scalar executorch_prim::sub.Scalar executorch_prim::sym_float.Scalar
+        executorch_prim::sym_int.Scalar executorch_prim::sym_ite.Scalar executorch_prim::sym_max.Scalar
+        executorch_prim::sym_min.Scalar executorch_prim::sym_not.Scalar executorch_prim::truediv.Scalar
+        executorch_prim::trunc.Scalar
     """,
     (0, 5): """
         aten::_softmax.out aten::_to_copy.out aten::acos.out aten::add.out aten::addmm.out aten::any.out aten::atan2.out
