@@ -13,6 +13,9 @@ from dspsim.kernels._step cimport MAX_DIMS, Step
 import numpy
 
 
+cdef extern from "<time.h>":  # posix.time leaves it to Python.h, which from 3.13 on does not include it
+    pass
+
 cdef extern from "pool.h" nogil:
     enum: POOL_MAX_THREADS
     ctypedef void (*pool_task)(void*, Py_ssize_t, int) noexcept nogil
