@@ -1,0 +1,25 @@
+"""tox.ini against the files that must agree with it."""
+
+import configparser
+import tomllib
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from support import ROOT
+
+
+def versions(requirements):
+    return {each.name: [Version(bound.version) for bound in each.specifier] for each in map(Requirement, requirements)}
+
+
+def test_the_oldest_environment_pins_every_lower_bound():
+    tox = configparser.ConfigParser(interpolation=None)
+    tox.read(ROOT / "tox.ini")
+    pinned = (tox["testenv:oldest"]["deps"] + tox["testenv:.pkg-oldest"]["deps"]).split()
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    extras = settings["project"]["optional-dependencies"]
+    stated = (
+        settings["build-system"]["requires"] + settings["project"]["dependencies"] + extras["test"] + extras["dask"]
+    )
+    assert versions(pinned) == versions(stated)
