@@ -165,6 +165,7 @@ class _Inference:
         limits.ARENA_BYTES.check(spec.nbytes, self._name(index))
         if spec.data is not None and not value.planned:
             storage = Storage(spec.nbytes, spec.data, constant=True)
+            storage.following = spec.following
         else:
             storage = Storage.allocated(spec.nbytes)
         tensor = self._live[index] = Tensor(spec, storage)
