@@ -1,6 +1,8 @@
 """The `dspsim` command. Each subcommand is a module with `add_arguments(parser)` and `run(args)`. Private."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +36,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    atexit.register(gc.freeze)  # Python's last garbage collection would take a sixth of a short run
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting NumPy's unused threads takes a third of its import
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # it was closed, as by `>&-`

@@ -54,7 +54,7 @@ class StoredArray:
 
     def read(self) -> Array:
         with self._opened() as stream:
-            return self._take(stream, self.shape)
+            return self._whole(stream)
 
     def rows(self) -> Iterator[Array]:
         """The slices along the first axis."""
@@ -62,8 +62,11 @@ class StoredArray:
             yield from self.read()
             return
         with self._opened() as stream:
-            for _ in range(self.shape[0]):
-                yield self._take(stream, self.shape[1:])
+            count, shape = self.shape[0], self.shape[1:]
+            size, native = prod(shape) * self.dtype.itemsize, self.dtype.newbyteorder("=")
+            limits.FILE_BYTES.check(size, self.name)
+            for _ in range(count):
+                yield np.ndarray(shape, self.dtype, self._bytes(stream, size)).astype(native)
 
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
@@ -78,14 +81,17 @@ class StoredArray:
             self.dtype = UINT16 if dtype == np.dtype("V2") else dtype
             yield stream
 
-    def _take(self, stream: IO[bytes], shape: Shape) -> Array:
-        size = prod(shape) * self.dtype.itemsize
+    def _whole(self, stream: IO[bytes]) -> Array:
+        size = prod(self.shape) * self.dtype.itemsize
         limits.FILE_BYTES.check(size, self.name)
+        array = np.ndarray(self.shape, self.dtype, self._bytes(stream, size), order="F" if self._column_major else "C")
+        return array.astype(self.dtype.newbyteorder("="), order="C")
+
+    def _bytes(self, stream: IO[bytes], size: int) -> bytes:
         data = stream.read(size)
         if len(data) < size:
             raise ValueError(f"it ends before its {prod(self.shape)} elements do")
-        array = np.frombuffer(data, self.dtype).reshape(shape, order="F" if self._column_major else "C")
-        return array.astype(self.dtype.newbyteorder("="), order="C")
+        return data
 
 
 @contextmanager
@@ -134,8 +140,9 @@ class Archive:
 
 
 def storable(value: Any) -> Array:
+    """bfloat16, the one type here that NumPy has no kind for, becomes its bits."""
     array = np.asarray(value)
-    return array.view(UINT16) if array.dtype.name == "bfloat16" else array
+    return array.view(UINT16) if array.dtype.kind == "V" else array
 
 
 def write_npy_header(stream: IO[bytes], dtype: DType, shape: Shape) -> None:

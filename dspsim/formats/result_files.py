@@ -88,7 +88,8 @@ class ResultStack:
         if self._suffix not in (".npz", ".npy"):
             return {"bytes": np.frombuffer(raw_bytes(outputs, self._specs), np.uint8)}
         row = {key: storable(array) for key, array in named_outputs(outputs)}
-        check_output_name(self._path, len(row))
+        if not self._count:
+            check_output_name(self._path, len(row))
         if self._suffix == ".npz":
             row["samples"] = (
                 np.asarray(number) if self._names is None else np.asarray(self._names[number], self._names.dtype)

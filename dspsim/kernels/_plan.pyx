@@ -146,7 +146,7 @@ cdef class Inlet:
         cdef Py_buffer view
         cdef bint fits
         cdef int dim
-        if type(array) is not ndarray or array.dtype is not self.dtype:
+        if type(array) is not ndarray or (array.dtype is not self.dtype and array.dtype != self.dtype):
             return False
         PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
         fits = view.ndim == self.rank and PyBuffer_IsContiguous(&view, b"C")
