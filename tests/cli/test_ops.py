@@ -2,6 +2,7 @@ import pytest
 
 from dspsim.ops.table import operators_for
 from dspsim.targets import TARGETS
+from support import ROOT
 from support.command_line import command
 
 
@@ -20,3 +21,8 @@ def test_a_part_of_the_table():
     )
     assert all("permute_copy" in row for row in rows)
     assert command("ops", "no such thing").status == command("ops", "--target", "arm").status == 2
+
+
+def test_the_manuals_table_is_current():
+    page = (ROOT / "docs" / "operators.md").read_text()
+    assert page == command("ops", "--markdown").out, "run: dspsim ops --markdown > docs/operators.md"
