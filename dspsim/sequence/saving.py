@@ -14,7 +14,7 @@ from dspsim.sequence.writing import sequence_document, sequence_text
 def save_program(path: PathLike, program: ProgramSpec) -> list[str]:
     """Returns the files written: a sequence's large constants go in NAME.constants.npz beside it."""
     name, suffix = os.fspath(path), suffix_of(path)
-    if suffix not in (".pte", ".h", ".json", ".jsonc"):
+    if suffix not in (".pte", ".h", ".json"):
         raise invalid(f"{name}: the name must end with .json, .pte or .h")
     if suffix in (".pte", ".h"):
         content = write_pte(program)
