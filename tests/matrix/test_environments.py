@@ -1,6 +1,5 @@
-"""tox.ini against the files that must agree with it."""
+"""The matrix against the files that must agree with it."""
 
-import configparser
 import tomllib
 
 from packaging.requirements import Requirement
@@ -14,9 +13,7 @@ def versions(requirements):
 
 
 def test_the_oldest_environment_pins_every_lower_bound():
-    tox = configparser.ConfigParser(interpolation=None)
-    tox.read(ROOT / "tox.ini")
-    pinned = (tox["testenv:oldest"]["deps"] + tox["testenv:.pkg-oldest"]["deps"]).split()
+    pinned = [line for line in (ROOT / ".ci" / "oldest.txt").read_text().splitlines() if not line.startswith("#")]
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
     extras = settings["project"]["optional-dependencies"]
     stated = (
