@@ -8,7 +8,7 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.dtypes import UINT16, Array, DType, describe, is_floating
-from dspsim.formats.records import MethodSpec, TensorSpec
+from dspsim.formats.records import MethodSpec, Shape, TensorSpec
 from dspsim.runtime.tensor import Tensor, resize_tensor
 
 
@@ -25,6 +25,11 @@ def checked_inputs(method: MethodSpec, inputs: Any) -> list[Any]:
             checked.append(_tensor(spec, value) if isinstance(spec, TensorSpec) else _scalar(spec, value))
         except Error as error:
             raise error.prefixed(f"method {method.name!r}, input {position}: ") from None
+    shapes: dict[int, Shape] = {}
+    for position, (index, value) in enumerate(zip(method.inputs, checked, strict=True)):
+        if isinstance(value, np.ndarray) and shapes.setdefault(index, value.shape) != value.shape:
+            cause = f"it is the same tensor as an earlier input, so it must have the shape {list(shapes[index])}"
+            raise _invalid(f"method {method.name!r}, input {position}: {cause}")
     return checked
 
 

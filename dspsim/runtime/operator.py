@@ -87,14 +87,19 @@ def _check_overlaps(ctx: KernelRuntimeContext, inputs: list[Tensor], outputs: li
     """Where an output overlaps an input or another output, the bits would depend on the order of a kernel's loops."""
     if not ctx.calls:
         return
-    tensors = [(tensor, False) for tensor in inputs] + [(tensor, True) for tensor in outputs]
+    tensors = [(tensor, False) for tensor in dict.fromkeys(inputs)] + [(tensor, True) for tensor in outputs]
     open_ranges: list[tuple[Tensor, bool, int]] = []
-    for tensor, is_output in sorted(dict.fromkeys(tensors), key=lambda pair: (id(pair[0].storage), pair[0].offset)):
+    for tensor, is_output in sorted(tensors, key=lambda pair: (id(pair[0].storage), pair[0].offset)):
         if tensor.storage is None or tensor.storage.constant or not tensor.nbytes:
             continue
         open_ranges = [item for item in open_ranges if item[0].storage is tensor.storage and item[2] > tensor.offset]
         for other, other_is_output, _ in open_ranges:
             if (is_output and other_is_output) or (is_output != other_is_output and not _harmless(ctx, tensor, other)):
+                if other is tensor and other_is_output:
+                    ctx.fail(
+                        f"{ctx.name(tensor)} is also another output, so the result is undefined",
+                        ErrorCode.InvalidProgram,
+                    )
                 shared = min(tensor.offset + tensor.nbytes, other.offset + other.nbytes) - tensor.offset
                 names = f"{ctx.name(other)} and {ctx.name(tensor)}"
                 ctx.fail(

@@ -9,7 +9,9 @@ import numpy as np
 
 import dspsim
 from dspsim import onednn
+from dspsim.formats.pte_writer import write_pte
 from dspsim.formats.records import KernelCall, TensorSpec
+from dspsim.formats.tensor_files import read_tensors
 from dspsim.kernels.isa import SUPPORTED
 from dspsim.runtime.walk import snapshot
 from dspsim.targets import TARGETS
@@ -18,6 +20,7 @@ from support.bits import assert_same_bits
 from support.command_line import command
 
 _TARGETS = [*TARGETS, "generic", "generic"]
+_THREADS = [1, 1, 1, 2, 3]
 
 
 class DisagreementError(Exception):
@@ -71,10 +74,11 @@ def call_operator(rng, name, arguments):
     target, again = rng.choice(_TARGETS), copy.deepcopy(arguments)
     _choose_kernel_path(rng)
     with guards.Apart():
-        result = attempt(dspsim.call, name, target=target, **arguments)
-        if not isinstance(result, dspsim.Error):
-            _choose_kernel_path(rng)
-            _agree(f"{name} on {target}", result, attempt(dspsim.call, name, target=target, **again))
+        result = attempt(dspsim.call, name, target=target, threads=rng.choice(_THREADS), **arguments)
+    if not isinstance(result, dspsim.Error):
+        _choose_kernel_path(rng)
+        other = attempt(dspsim.call, name, target=target, threads=rng.choice(_THREADS), **again)
+        _agree(f"{name} on {target}", result, other)
     return outcome_of(result)
 
 
@@ -95,13 +99,15 @@ def run_program(rng, name, data=None):
         return "refused"
     spec = rng.choice(program._spec.methods)
     outcome = _execute_and_trace(rng, program, spec.name, target)
-    if rng.random() < 0.15:
+    if outcome == "ran" and rng.random() < 0.1:
+        _verify_spoiled_trace(rng, program, spec, target)
+    if rng.random() < 0.2:
         _other_command(rng, program, [name, "--data", data] if data else [name], spec.name, target)
     return outcome
 
 
 def _execute_and_trace(rng, program, name, target):
-    fast, slow = attempt(program.load_method, name, target), attempt(program.load_method, name, target)
+    fast, slow = (attempt(program.load_method, name, target, rng.choice(_THREADS)) for _ in range(2))
     if isinstance(fast, dspsim.Error):
         return "refused"
 
@@ -124,6 +130,20 @@ def _execute_and_trace(rng, program, name, target):
     return outcome_of(executed)
 
 
+def _verify_spoiled_trace(rng, program, spec, target):
+    """So that the search for a cause meets odd instructions too."""
+    inputs = inputs_for(rng, spec)
+    steps = attempt(program.load_method(spec.name, target).trace, inputs)
+    if not isinstance(steps, dspsim.Error):
+        results = [result for step in steps for result in step.outputs if isinstance(result, np.ndarray)]
+        for result in rng.choices(results) if results else ():
+            spoiled = rng.choice([slice(None), slice(1), slice(-3, None), slice(None, None, 2)])
+            result.flat[spoiled] = rng.choice([values.array(rng, result.dtype, (result.size,)), result.flat[::-1]])[
+                spoiled
+            ]
+        verify_evidence(rng, program, inputs, {"trace": steps, "method": spec.name})
+
+
 def _other_command(rng, program, source, method, target):
     options = [*source, f"--method={method}", "--target", target]
     choices = [
@@ -134,6 +154,7 @@ def _other_command(rng, program, source, method, target):
         ["run", *options, *rng.choice([[], ["-o", "out.npz"], ["-o", "out.bin"]])],
         ["run", *options, "--trace", "out.trace"],
         ["diff", *options, "--against", rng.choice(_TARGETS), "--html", "out.html"],
+        ["profile", *options, "--runs", 1],
         ["golden", *options, "-o", "out.h"],
         ["reduce", *options, "--seed", 1, "--instruction", rng.randrange(3), "-o", "out.json"],
         ["convert", *source, rng.choice(["out.json", "out.pte"])],
@@ -155,7 +176,7 @@ def run_command(rng, *arguments):
 
 
 def verify_evidence(rng, program, inputs, evidence):
-    """`evidence` names files, as options of `dspsim.verify`."""
+    """`evidence` holds options of `dspsim.verify`."""
     options = rng.choice([{}, {}, {}, {"target": rng.choice(_TARGETS)}, {"lsb": 1}, {"rtol": 0.01}])
     verdict = attempt(dspsim.verify, program, inputs, **evidence, **options)
     if not isinstance(verdict, dspsim.Error):
@@ -167,14 +188,12 @@ def verify_evidence(rng, program, inputs, evidence):
 def read_tensor_file(rng, program, name):
     """As an input, as expected outputs, or as a data set."""
     if rng.random() < 0.85:
-        from dspsim.formats.tensor_files import read_tensors
-
         method = program.load_method()
         if rng.random() < 0.3:
             return verify_evidence(rng, program, inputs_for(rng, method._spec), {"expected": name})
         specs = [method._spec.values[index] for index in method._spec.inputs]
         return outcome_of(attempt(lambda: method.execute(read_tensors([name], specs))))
-    Path("model.pte").write_bytes(dspsim.formats.pte_writer.write_pte(program._spec))
+    Path("model.pte").write_bytes(write_pte(program._spec))
     return run_command(rng, "run", "model.pte", "-i", name, *rng.choice([[], ["--samples", "--jobs", 1]]))
 
 

@@ -31,9 +31,11 @@ from dspsim.formats.records import (
 )
 from dspsim.ops.table import operators_for
 from dspsim.sequence.arguments import literal_tensor, plain_argument
+from dspsim.sequence.reading import build_program
 from dspsim.sequence.writing import sequence_document, sequence_text
 from dspsim.targets import TARGETS
 from fuzz.damage import fields_of
+from fuzz.exercises import inputs_for
 from support import DATA, MODELS
 from support.cases import all_cases
 from support.command_line import command
@@ -83,8 +85,6 @@ def single_calls():
 @cache
 def graphs():
     """Methods with several instructions: views, state, branches, loops, and chains that the optimiser rewrites."""
-    from dspsim.sequence.reading import build_program
-
     recorded = [m for m in _recorded_methods() if 2 < len(m.instructions) <= 12 and _bytes_of(m) <= 4000]
     written = [method for path in _SEQUENCES for method in dspsim.load(path)._spec.methods]
     chains = [build_program(random_sequence(np.random.default_rng(n), 5)[0]).methods[0] for n in range(40)]
@@ -135,8 +135,6 @@ def constants():
 @cache
 def _runs():
     """Small programs, each with its inputs, trace and outputs."""
-    from fuzz.exercises import inputs_for
-
     runs = []
     for number, spec in enumerate(graphs()[::2] + single_calls()[::12]):
         model, inputs = write_pte(ProgramSpec([spec])), inputs_for(random.Random(number), spec)

@@ -1,16 +1,34 @@
 """What the fuzzer has found, each cut down to its cause."""
 
+import numpy as np
+
 import dspsim
 from dspsim.formats.pte_writer import write_pte
-from dspsim.formats.records import IntList, MethodSpec, Move, ProgramSpec
+from dspsim.formats.records import Dynamism, IntList, KernelCall, MethodSpec, Move, Placement, ProgramSpec, TensorSpec
 from support.sequences import refusal
 
 
-def program(values, instructions=(), inputs=(), outputs=(), arenas=(0,)):
+def program(values, instructions=(), inputs=(), outputs=(), arenas=(0, 1024)):
     return write_pte(ProgramSpec([MethodSpec("forward", values, inputs, outputs, instructions, arenas)]))
 
 
-def test_an_output_list_into_which_a_list_was_moved(tmp_path):
+def floats(*shape, offset=0, **fields):
+    return TensorSpec(np.dtype("float32"), shape, tuple(range(len(shape))), placement=Placement(1, offset), **fields)
+
+
+def test_an_output_list_into_which_a_list_was_moved():
     data = program([1, IntList((0,))], [Move(1, 0)], outputs=(1,))
     assert "a list that holds a list" in str(refusal(dspsim.load(data).load_method().execute))
     assert "a list that holds a list" in str(refusal(dspsim.diff, data, against="hifi4"))
+
+
+def test_one_tensor_as_two_inputs():
+    method = dspsim.load(program([floats(3, dynamism=Dynamism.DYNAMIC_BOUND)], (), (0, 0), (0,))).load_method()
+    assert "input 1: it is the same tensor as an earlier input" in str(refusal(method.execute, [[1.0] * 3, [2.0] * 2]))
+    assert method.execute([[1.0] * 2, [2.0] * 2])[0].tolist() == [2, 2]
+
+
+def test_one_tensor_as_two_outputs():
+    values = [floats(3, 3), False, True, None, floats(3, 3, offset=64), floats(3, offset=128)]
+    call = KernelCall("cadence::linalg_svd.out", (0, 1, 2, 3, 4, 5, 4, 3))
+    assert "U is also another output" in str(refusal(dspsim.load(program(values, [call])).load_method().execute))
