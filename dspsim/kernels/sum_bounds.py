@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dspsim.formats.dtypes import Array
+from dspsim.formats.dtypes import INT16, Array
 from dspsim.kernels._isa import InstructionSet
 from dspsim.kernels._step import Step
 from dspsim.kernels._sum_bounds import EnergyStep, GuardedStep, signed_sums
 from dspsim.kernels.bands import starts
-from dspsim.kernels.encoding import fits_int16, integer_range
+from dspsim.kernels.encoding import fits_int16, integer_range, wrapped
 from dspsim.kernels.operand import Operand
 
 _EXACT = 2**24
@@ -78,5 +78,5 @@ class Terms(NamedTuple):
         taps = sorted(range(-3, 0), key=lambda dim: -weights.strides[dim])  # in memory order, which needs no copy
         rows = weights.array().transpose(*range(len(weights.shape) - 3), *taps).reshape(-1, prod(weights.shape[-3:]))
         sums = np.zeros((len(rows), 2), np.int64)
-        signed_sums(np.ascontiguousarray(rows), self.weight_zero, squares, sums)
+        signed_sums(np.ascontiguousarray(rows), wrapped(self.weight_zero, INT16), squares, sums)
         return sums.T.reshape(2, -1, self.bias.size)

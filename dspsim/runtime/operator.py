@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
 
+from dspsim import limits
 from dspsim.errors import Error, ErrorCode
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import REQUIRED, Parameter, Schema, schema_of
@@ -54,6 +56,7 @@ class Operator:
         parameters = self.schema.parameters
         arguments = {p.name: p.accept(given[p.name]) if p.name in given else p.default for p in parameters}
         ctx.arguments = arguments
+        _check_empty_tensors(ctx)
         unboxed = {p.name: _unbox(ctx, p, arguments[p.name]) for p in parameters if p.boxed is not None}
         complete = {**arguments, **unboxed, **self.fixed}
         with np.errstate(all="ignore"):  # parameters are computed as C would, with infinities and NaNs
@@ -70,6 +73,14 @@ class Operator:
 
 def tensors_in(values: Iterable[Any]) -> list[Tensor]:
     return [item for value in values for item in (value if type(value) is list else (value,)) if type(item) is Tensor]
+
+
+def _check_empty_tensors(ctx: KernelRuntimeContext) -> None:
+    """An empty tensor takes no memory, but operators make tables as long as its other dimensions."""
+    for tensor in tensors_in(ctx.arguments.values()):
+        if 0 in tensor.shape:
+            span = prod(size or 1 for size in tensor.shape) * tensor.dtype.itemsize
+            limits.ARENA_BYTES.check(span, f"{ctx.name(tensor)}, {tensor}, with its empty dimensions counted as 1")
 
 
 def _unbox(ctx: KernelRuntimeContext, parameter: Parameter, tensor: Tensor) -> Any:

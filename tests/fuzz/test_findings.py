@@ -32,3 +32,17 @@ def test_one_tensor_as_two_outputs():
     values = [floats(3, 3), False, True, None, floats(3, 3, offset=64), floats(3, offset=128)]
     call = KernelCall("cadence::linalg_svd.out", (0, 1, 2, 3, 4, 5, 4, 3))
     assert "U is also another output" in str(refusal(dspsim.load(program(values, [call])).load_method().execute))
+
+
+def test_an_empty_tensor_with_huge_other_dimensions():
+    x, y = np.zeros((0, 4, 8), np.int8), np.zeros((0, 2**31 - 1, 8), np.int8)
+    error = refusal(dspsim.call, "cadence::quantized_matmul.out", x, 0, y, 0, None, 2**30, 0, 0, True)
+    assert "DSPSIM_MAX_ARENA_BYTES" in str(error)
+
+
+def test_a_weight_zero_point_just_past_int16():
+    x, weight = np.ones((1, 8, 1, 1), np.uint8), np.full((1, 8, 1, 1), 3, np.uint8)
+    window, scaling = ([1, 1], [0, 0], [1, 1], 1), (1.0, 4096.0, 100, 0, 0)
+    operator = "cadence::quantized_conv2d_nchw.per_tensor_out"
+    found = dspsim.call(operator, x, weight, np.zeros(1, np.int32), *window, 0, 32768, *scaling)
+    assert found.item() == round(8 * (3 - 32768) / 4096) + 100
