@@ -43,6 +43,6 @@ def test_an_empty_tensor_with_huge_other_dimensions():
 def test_a_weight_zero_point_just_past_int16():
     x, weight = np.ones((1, 8, 1, 1), np.uint8), np.full((1, 8, 1, 1), 3, np.uint8)
     window, scaling = ([1, 1], [0, 0], [1, 1], 1), (1.0, 4096.0, 100, 0, 0)
-    operator = "cadence::quantized_conv2d_nchw.per_tensor_out"
+    operator = "cadence::quantized_conv2d_nchw_dilated_asym8uxsym8u_asym8u.per_tensor_out"
     found = dspsim.call(operator, x, weight, np.zeros(1, np.int32), *window, 0, 32768, *scaling)
     assert found.item() == round(8 * (3 - 32768) / 4096) + 100
