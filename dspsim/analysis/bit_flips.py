@@ -39,7 +39,7 @@ class _Search:
 
     def __init__(self, trial: Trial, focus: Focus, channel: int) -> None:
         assert focus.axes.channel is not None
-        self._trial, self._channel, self._axis = trial, channel, focus.axes.channel
+        self._trial, self._axis = trial, focus.axes.channel
         count = focus.simulated.shape[self._axis]
         self._wanted = np.take(focus.observed, channel, self._axis).reshape(-1)
         width = max(count // max(trial.arguments.get("groups", 1), 1), 1)

@@ -15,7 +15,7 @@ from dspsim.runtime.machine import Machine, Prepared
 from dspsim.runtime.tensor import Tensor
 
 IsKnown = Callable[[Operand], bool]  # whether its values are there now, and the same in every run
-_CERTAINLY_WRONG = ("misplaced-nop",)
+_CERTAINLY_WRONG = ("misplaced-nop", "out-of-bounds-read")
 
 
 def findings_for(machine: Machine, prepared: Prepared, is_known: IsKnown) -> Iterator[Finding]:
