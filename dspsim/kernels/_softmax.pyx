@@ -37,14 +37,14 @@ cdef void softmax_row(
     cdef real top = largest(values, count), total = 0
     if rounding:
         for i in range(count):
-            out[i] = exponential(<real>rounded(values[i] - top, rounding))
-            total = <real>rounded(total + rounded(out[i], rounding), rounding)
+            out[i] = <real>rounded(exponential(<real>rounded(values[i] - top, rounding)), rounding)
+            total = <real>rounded(total + out[i], rounding)
     else:
         for i in range(count):
             out[i] = exponential(values[i] - top)
             total += out[i]
     if logarithm:
-        total = logf(total) if real is float else <real>log(total)
+        total = <real>rounded(logf(total) if real is float else log(total), rounding)
         for i in range(count):
             out[i] = (<real>rounded(values[i] - top, rounding) if rounding else values[i] - top) - total
     elif real is float:

@@ -13,7 +13,7 @@ class Softmax(Kernel):
     """Of float32 or float64: exp(x - max) / sum."""
 
     logarithm: bool
-    precision: DType  # of differences and sums
+    precision: DType  # of every step but the last
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         rounding = type_codes(outputs[0].dtype, self.precision)[1]

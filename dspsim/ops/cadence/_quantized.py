@@ -53,6 +53,12 @@ def check_product_types(
     ctx.check_dtype(weight, (INT16, INT8) if source.dtype == INT16 else (source.dtype,))
 
 
+def check_float_sum_zero_points(ctx: KernelRuntimeContext, *zero_points: int) -> None:
+    """Further out, upstream's differences are rounded or overflow, in a way that depends on its compiler."""
+    if max(map(abs, zero_points)) > 2**23:
+        ctx.fail(f"the zero points must be within 2**23 of 0, found {' and '.join(map(str, zero_points))}")
+
+
 def first_elements(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType, count: int) -> Operand:
     """Upstream reads as many as it needs, whatever the tensor's shape."""
     ctx.check_dtype(tensor, [dtype])

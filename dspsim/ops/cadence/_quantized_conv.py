@@ -10,7 +10,14 @@ from dspsim.kernels.encoding import wrapped
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.products import IntegerProduct
 from dspsim.kernels.requantization import Requantization
-from dspsim.ops.cadence._quantized import check_product_types, first_elements, float32, int32, inverse
+from dspsim.ops.cadence._quantized import (
+    check_float_sum_zero_points,
+    check_product_types,
+    first_elements,
+    float32,
+    int32,
+    inverse,
+)
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 
@@ -102,7 +109,9 @@ def _zero_points(ctx: KernelRuntimeContext, overload: Overload, given: Mapping[s
         ctx.fail(f"weight_zero_point must be from -128 to 127, found {weight_zero}")
     if (input.dtype, given["weight"].dtype) == (INT16, INT8):
         weight_zero = wrapped(weight_zero, INT8)
-    return wrapped(given["input_zero_point"], INT32 if overload.depthwise else input.dtype), weight_zero
+    input_zero = wrapped(given["input_zero_point"], INT32 if overload.depthwise else input.dtype)
+    check_float_sum_zero_points(ctx, input_zero, weight_zero)
+    return input_zero, weight_zero
 
 
 def _requantization(ctx: KernelRuntimeContext, given: Mapping[str, Any]) -> Requantization:

@@ -8,7 +8,15 @@ import numpy as np
 from dspsim.formats.dtypes import INT8, INT16, INT32, UINT8, DType
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.products import IntegerProduct, as_product, zero_bias
-from dspsim.ops.cadence._quantized import BYTES, by_multiplier, check_product_types, first_elements, int32, read_first
+from dspsim.ops.cadence._quantized import (
+    BYTES,
+    by_multiplier,
+    check_float_sum_zero_points,
+    check_product_types,
+    first_elements,
+    int32,
+    read_first,
+)
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -128,5 +136,7 @@ def quantized_linear(
     multiplier, shift = scaling if count > 1 else (part.item() for part in scaling)
     zero_points = int32(src_zero_point), read_first(ctx, weight_zero_point, INT32).item()
     float_sum: Literal["channels last"] | None = "channels last" if old and not fully_connected else None
+    if float_sum:
+        check_float_sum_zero_points(ctx, src_zero_point, zero_points[1])
     kernel = IntegerProduct(by_multiplier(ctx, multiplier, shift, out_zero_point), *zero_points, float_sum=float_sum)
     _linear(ctx, kernel, [src, weight, bias, out], fully_connected)
