@@ -43,7 +43,7 @@ def check(
     spec, chosen = as_program(program)._method_spec(method), target_named(target)
     named = {call.operator for call in spec.instructions if isinstance(call, KernelCall)}
     check_loadable(spec, named, why_missing)
-    with memory_errors_reported():
+    with memory_errors_reported(), np.errstate(all="ignore"):
         sweep = Sweep(_machine(spec, chosen))
         found = [*_over_budget(spec, budget), *overlaps(spec, operators_for(chosen)), *_swept(sweep)]
         report = Findings(spec.name, chosen.name, found, list(spec.arena_sizes[1:]))

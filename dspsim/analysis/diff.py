@@ -36,7 +36,7 @@ def diff(
     """
     program, tolerance, other = as_program(program), Tolerance(atol, rtol, lsb), target_named(against)
     target_named(target)
-    with memory_errors_reported():
+    with memory_errors_reported(), np.errstate(all="ignore"):
         machine = new_machine(program, method, against)
         run, labels = Run(checked_inputs(machine.spec, inputs)), []
         try:

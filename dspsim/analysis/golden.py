@@ -38,7 +38,7 @@ def golden(
     machine = TolerantMachine(spec, loaded._memory, own.operators, own.target)
     arenas: dict[object, int] = {storage: number for number, storage in loaded._memory.arenas.items()}
     given, rows = checked_inputs(spec, inputs), []
-    with memory_errors_reported():
+    with memory_errors_reported(), np.errstate(all="ignore"):
         for prepared in walk(machine, given):
             if machine.defect:
                 raise machine.defect

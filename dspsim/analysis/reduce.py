@@ -55,7 +55,7 @@ def reduce(
     differs, and the device's results go to NAME.observed.npz.
     """
     program = as_program(program)
-    with memory_errors_reported():
+    with memory_errors_reported(), np.errstate(all="ignore"):
         if any(source is not None for source in (etdump, debug_buffer, log, expected, trace)):
             name, evidence = gather(program, inputs, etdump, debug_buffer, log, expected, trace, method, target)
         elif instruction is None:

@@ -53,7 +53,7 @@ def verify(
     them. `trace` is a trace file, or the records of `Method.trace`. Evidence that checks nothing is an `Error`.
     """
     program, tolerance = as_program(program), Tolerance(atol, rtol, lsb)
-    with memory_errors_reported():
+    with memory_errors_reported(), np.errstate(all="ignore"):
         name, evidence = gather(program, inputs, etdump, debug_buffer, log, expected, trace, method, target)
         judge = Judge(program, name, evidence)
         matching_targets = cache(partial(judge.matching_targets, target))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -72,7 +73,8 @@ class StoredArray:
     def _opened(self) -> Iterator[IO[bytes]]:
         with decoding(self.name), self._opener() as stream:
             read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-            self.shape, self._column_major, dtype = read_header(_Piecemeal(stream))
+            with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # NumPy parses it as Python
+                self.shape, self._column_major, dtype = read_header(_Piecemeal(stream))
             if dtype.hasobject:
                 cause = "holds pickled Python objects, which dspsim never loads; save plain arrays, one for each tensor"
                 raise Error(ErrorCode.InvalidArgument, f"{self.name} {cause}")

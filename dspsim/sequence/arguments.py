@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array
 from dspsim.ops.table import why_missing
@@ -106,4 +107,6 @@ def list_output_length(operator: Operator, given: Mapping[str, Any]) -> int:
     step, dim = rest if len(rest) == 2 else (1, rest[0])
     if not (isinstance(source, Tensor) and type(step) is type(dim) is int and -source.rank <= dim < source.rank):
         return 1
-    return max(-(-source.shape[dim] // max(step, 1)), len(rest) - 1)
+    count = max(-(-source.shape[dim] // max(step, 1)), len(rest) - 1)
+    limits.VALUES.check(count, "its results")
+    return count

@@ -1,10 +1,12 @@
 """What the fuzzer has found, each cut down to its cause."""
 
 import numpy as np
+import pytest
 
 import dspsim
 from dspsim.formats.pte_writer import write_pte
 from dspsim.formats.records import Dynamism, IntList, KernelCall, MethodSpec, Move, Placement, ProgramSpec, TensorSpec
+from dspsim.formats.tensor_files import open_tensors
 from support.sequences import refusal
 
 
@@ -41,8 +43,27 @@ def test_an_empty_tensor_with_huge_other_dimensions():
 
 
 def test_a_weight_zero_point_just_past_int16():
-    x, weight = np.ones((1, 8, 1, 1), np.uint8), np.full((1, 8, 1, 1), 3, np.uint8)
+    x, weight = np.ones((1, 1, 1, 8), np.uint8), np.full((1, 1, 1, 8), 3, np.uint8)
     window, scaling = ([1, 1], [0, 0], [1, 1], 1), (1.0, 4096.0, 100, 0, 0)
-    operator = "cadence::quantized_conv2d_nchw_dilated_asym8uxsym8u_asym8u.per_tensor_out"
+    operator = "cadence::quantized_conv2d_nhwc.per_tensor_out"
     found = dspsim.call(operator, x, weight, np.zeros(1, np.int32), *window, 0, 32768, *scaling)
     assert found.item() == round(8 * (3 - 32768) / 4096) + 100
+
+
+def test_an_empty_tensor_split_into_billions():
+    assert "DSPSIM_MAX_VALUES" in str(refusal(dspsim.call, "aten::unbind_copy.int_out", np.zeros((2**31 - 1, 0)), 0))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mismatch_beside_a_signalling_nan_is_explained_without_a_warning():
+    data = program([floats(2), floats(2, offset=16)], [KernelCall("aten::alias_copy.out", (0, 1, 1))], (0,), (1,))
+    x = np.array([0x7F800001, 0], np.uint32).view(np.float32)
+    steps = dspsim.load(data).load_method().trace([x])
+    steps[0].outputs[0][1] = 5
+    assert "instruction 0" in str(dspsim.verify(data, [x], trace=steps))
+
+
+def test_an_npy_header_that_python_warns_about(tmp_path, recwarn):
+    (tmp_path / "x.npy").write_bytes(b"\x93NUMPY\x01\x00\x0b\x00{'a': 1if}\n")
+    assert "truncated or damaged" in str(refusal(open_tensors, tmp_path / "x.npy"))
+    assert not [warning for warning in recwarn if warning.category is SyntaxWarning]
