@@ -1,5 +1,6 @@
 """Builds every Cython module of dspsim/kernels. All other settings are in pyproject.toml."""
 
+import compileall
 import hashlib
 import os
 import shutil
@@ -52,6 +53,11 @@ class BuildChanged(build_ext):
 
     Time stamps would not do: each `pip install` brings a new Cython and an empty build folder.
     """
+
+    def run(self) -> None:
+        super().run()
+        if self.editable_mode:  # as pip does for other installs; without bytecode, a command starts twice as slowly
+            compileall.compile_dir("dspsim", quiet=1)
 
     def build_extensions(self) -> None:
         headers = [path.read_bytes() for path in sorted(KERNELS.rglob("*")) if path.suffix in (".h", ".pxd")]
