@@ -8,9 +8,7 @@ import argparse
 import ctypes
 import ctypes.util
 import os
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,51 +16,22 @@ from pathlib import Path
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", DSPSIM_THREADS="1")  # read as the libraries load
 
 import numpy as np
+from timing import alternating, cpu_name
 
 from dspsim import onednn
 
 GOAL_WITH_VNNI, GOAL_WITHOUT = 0.7, 0.45
-ROUND_SECONDS = 0.05
 
 
 def library_gemm(library: ctypes.CDLL, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> Callable[[], int]:
     char, dim, real, pointer = ctypes.c_char, ctypes.c_int64, ctypes.c_float, ctypes.c_void_p
     gemm = library.dnnl_gemm_u8s8s32
-    gemm.argtypes = [
-        *[char] * 3,
-        *[dim] * 3,
-        real,
-        pointer,
-        dim,
-        ctypes.c_uint8,
-        pointer,
-        dim,
-        ctypes.c_int8,
-        real,
-        pointer,
-        dim,
-        pointer,
-    ]
+    left, right = [pointer, dim, ctypes.c_uint8], [pointer, dim, ctypes.c_int8]
+    gemm.argtypes = [*[char] * 3, *[dim] * 3, real, *left, *right, real, pointer, dim, pointer]
     (m, k), n, offset = a.shape, b.shape[1], (ctypes.c_int32 * 1)()
     return partial(
         gemm, b"N", b"N", b"F", m, n, k, 1, a.ctypes.data, k, 0, b.ctypes.data, n, 0, 0, c.ctypes.data, n, offset
     )
-
-
-def seconds_per_call(call: Callable[[], object]) -> float:
-    """Of CPU time, which other processes disturb less than they do the clock."""
-    calls, start = 0, time.process_time()
-    while (elapsed := time.process_time() - start) < ROUND_SECONDS:
-        call()
-        calls += 1
-    return elapsed / calls
-
-
-def describe_cpu() -> tuple[str, bool]:
-    """Its name, and whether it has VNNI."""
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    info = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
-    return info.get("model name", "unknown CPU"), bool({"avx512_vnni", "avx_vnni"} & set(info.get("flags", "").split()))
 
 
 def main() -> int:
@@ -75,7 +44,7 @@ def main() -> int:
         sys.exit("oneDNN's library was not found; install libdnnl-dev")
     library = ctypes.CDLL(name)
     library.dnnl_version.restype = ctypes.POINTER(ctypes.c_int)
-    cpu, has_vnni = describe_cpu()
+    cpu, has_vnni = cpu_name(), "_vnni" in Path("/proc/cpuinfo").read_text()
     goal = GOAL_WITH_VNNI if has_vnni else GOAL_WITHOUT
     version = ".".join(map(str, library.dnnl_version()[:3]))
     print(f"{cpu}, {'with' if has_vnni else 'no'} VNNI; oneDNN {version}; medians of {args.rounds} rounds; goal {goal}")
@@ -92,9 +61,8 @@ def main() -> int:
             sys.exit("dnnl_gemm_u8s8s32 failed")
         exact = a.astype(np.float64) @ b.astype(np.float64)
         wrong = [float(np.mean(result != exact)) for result in (ours(), c)]
-        rounds = [(seconds_per_call(ours), seconds_per_call(theirs)) for _ in range(args.rounds)]
-        speeds = [2 * side**3 / statistics.median(times) / 1e9 for times in zip(*rounds, strict=True)]
-        ratio = statistics.median(their_time / our_time for our_time, their_time in rounds)
+        speeds = [2 * side**3 / seconds / 1e9 for seconds in alternating([ours, theirs], args.rounds)]
+        ratio = speeds[0] / speeds[1]
         print(f"{side:5} {speeds[0]:13.1f} {speeds[1]:13.1f} {ratio:6.2f} {wrong[0]:13.1%} {wrong[1]:13.1%}")
         status |= wrong[0] > 0 or ratio < goal
     return status

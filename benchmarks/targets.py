@@ -8,16 +8,16 @@ import argparse
 import re
 import statistics
 import sys
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timing import alternating
 
 import dspsim
 from dspsim.formats.tables import table_lines
 
 GOAL = 1.3
-ROUND_SECONDS = 0.03
 
 
 def recorded_inputs(path: Path, method: str) -> list[list[np.ndarray]]:
@@ -30,17 +30,8 @@ def recorded_inputs(path: Path, method: str) -> list[list[np.ndarray]]:
     return [[run[index] for index in sorted(run)] for _, run in sorted(runs.items())]
 
 
-def seconds_per_call(method: dspsim.Method, inputs: list[np.ndarray]) -> float:
-    """Of CPU time, which other processes disturb less than they do the clock."""
-    calls, start = 0, time.process_time()
-    while (elapsed := time.process_time() - start) < ROUND_SECONDS:
-        method.execute(inputs)
-        calls += 1
-    return elapsed / calls
-
-
 def measure(path: Path, target: str, rounds: int) -> tuple[float, list[str]]:
-    """The median of the rounds' time ratios, and the table's row."""
+    """The ratio of the times, and the table's row."""
     program = dspsim.load(path)
     name = program.method_names[0]
     methods = [program.load_method(name, side, threads=1) for side in ("generic", target)]
@@ -49,9 +40,8 @@ def measure(path: Path, target: str, rounds: int) -> tuple[float, list[str]]:
         for ours, theirs in zip(*(method.execute(inputs) for method in methods), strict=True):
             differing += np.count_nonzero((ours != theirs) & ((ours == ours) | (theirs == theirs)))
             total += np.size(ours)
-    times = [[seconds_per_call(method, runs[0]) for method in methods] for _ in range(rounds)]
-    ratio = statistics.median(second / first for first, second in times)
-    medians = [f"{1e3 * statistics.median(side):.3f}" for side in zip(*times, strict=True)]
+    times = alternating([partial(method.execute, runs[0]) for method in methods], rounds)
+    ratio, medians = times[1] / times[0], [f"{1e3 * seconds:.3f}" for seconds in times]
     return ratio, [path.stem, *medians, f"{ratio:.2f}", f"{differing:,}", f"{total:,}"]
 
 
