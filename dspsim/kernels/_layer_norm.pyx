@@ -77,4 +77,6 @@ cdef class LayerNormStep(Step):
             self.kernels.normalize(
                 reals + row * length, means[row], factors[row], &self.weight[0], &self.bias[0], length
             )
-        self.kernels.requantize(&self.epilogue.requantizer, reals, True, &self.out[start], rows * length, 0)
+        self.kernels.requantize(
+            &self.epilogue.requantizer, reals, True, &self.out[start * self.epilogue.itemsize], rows * length, 0
+        )

@@ -88,7 +88,7 @@ cdef class QuantizedSoftmaxStep(Step):
     cdef uint8_t[::1] out
     cdef Epilogue epilogue
     cdef Quantized values
-    cdef Py_ssize_t length
+    cdef Py_ssize_t length, source_row_bytes
 
     def __init__(
         self, InstructionSet isa, out, source, const int64_t[::1] position, float scale, int zero, Epilogue epilogue
@@ -97,7 +97,7 @@ cdef class QuantizedSoftmaxStep(Step):
         self.values, self.epilogue = Quantized(NULL, type_code(source.dtype), zero, scale), epilogue
         self.length = out.shape[len(out.shape) - 1]
         self.parts, self.cycles = out.size // self.length, EXP_CYCLES * out.size
-        self.scratch_bytes = 4 * self.length
+        self.source_row_bytes, self.scratch_bytes = self.length * source.dtype.itemsize, 4 * self.length
 
     cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
         cdef Quantized values = self.values
@@ -107,7 +107,7 @@ cdef class QuantizedSoftmaxStep(Step):
         for row in range(first, last):
             at = row * self.length * self.epilogue.itemsize
             seen = min(position + row + 1, self.length) if position >= 0 else 0
-            values.data = &self.source[at]
+            values.data = &self.source[row * self.source_row_bytes]
             self.kernels.dequantize(&values, reals, seen)
             top, total = largest(reals, seen), 0
             top = 0 if top == -INFINITY else top

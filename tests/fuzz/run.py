@@ -40,6 +40,7 @@ def replay(name, seed):
     kind, number = name.split(":")
     os.chdir(tempfile.mkdtemp(prefix="dspsim-fuzz-"))
     confine()
+    sys.unraisablehook = lambda ignored: print(ignored.exc_value, "in", ignored.object, file=sys.__stderr__)
     case = make_case(kind, seed, int(number))
     print(f"in {os.getcwd()}: {case.func.__name__}{case.args}", flush=True)
     print(case())

@@ -7,6 +7,11 @@ import dspsim
 from dspsim.formats.pte_writer import write_pte
 from dspsim.formats.records import Dynamism, IntList, KernelCall, MethodSpec, Move, Placement, ProgramSpec, TensorSpec
 from dspsim.formats.tensor_files import open_tensors
+from dspsim.kernels.binding import run_once
+from dspsim.kernels.layer_norm import QuantizedLayerNorm
+from dspsim.kernels.operand import Operand
+from dspsim.kernels.requantization import Requantization, Rounding
+from dspsim.kernels.softmax import QuantizedSoftmax
 from support.sequences import refusal
 
 
@@ -67,3 +72,18 @@ def test_an_npy_header_that_python_warns_about(tmp_path, recwarn):
     (tmp_path / "x.npy").write_bytes(b"\x93NUMPY\x01\x00\x0b\x00{'a': 1if}\n")
     assert "truncated or damaged" in str(refusal(open_tensors, tmp_path / "x.npy"))
     assert not [warning for warning in recwarn if warning.category is SyntaxWarning]
+
+
+def test_a_quantized_softmax_with_a_wider_output_as_verify_asks_for():
+    source, out = np.array([[0, 0], [99, 0], [0, 99]], np.int8), np.zeros((3, 2), np.int32)
+    kernel = QuantizedSoftmax(Requantization(Rounding.HALF_EVEN_THEN_ZERO, 1000.0, 0), 1.0, 0)
+    run_once(kernel, [Operand.of(source), Operand.of(np.array([2]))], [Operand.of(out, constant=False)])
+    assert out.tolist() == [[500, 500], [1000, 0], [0, 1000]]
+
+
+def test_a_quantized_layer_norm_with_a_wider_output():
+    source, out = np.tile(np.array([-4, 4], np.int8), (40, 1)), np.zeros((40, 2), np.int32)
+    kernel = QuantizedLayerNorm(Requantization(Rounding.HALF_EVEN_THEN_ZERO, 1000.0, 0), 1.0, 0, 0.0)
+    affine = [Operand.of(np.full(2, value, np.float32)) for value in (1, 0)]
+    run_once(kernel, [Operand.of(source), *affine], [Operand.of(out, constant=False)])
+    assert out.tolist() == [[-1000, 1000]] * 40

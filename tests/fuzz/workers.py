@@ -68,7 +68,7 @@ def results(counts, seed):
 
 def _one_worker(kind, numbers, seed):
     """Ends early if the worker does."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("a+", errors="replace") as errors:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+", errors="replace") as errors:
         reading, writing = os.pipe()
         sys.stdout.flush()
         if not (worker := os.fork()):
@@ -137,7 +137,8 @@ def _attempt(kind, seed, number):
 def _taken(errors):
     errors.seek(0)
     text = errors.read()
-    errors.truncate(0)
+    errors.seek(0)
+    errors.truncate()
     return text
 
 
