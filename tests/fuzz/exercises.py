@@ -99,8 +99,6 @@ def run_program(rng, name, data=None):
         return "refused"
     spec = rng.choice(program._spec.methods)
     outcome = _execute_and_trace(rng, program, spec.name, target)
-    if outcome == "ran" and rng.random() < 0.1:
-        _verify_spoiled_trace(rng, program, spec, target)
     if rng.random() < 0.2:
         _other_command(rng, program, [name, "--data", data] if data else [name], spec.name, target)
     return outcome
@@ -128,20 +126,6 @@ def _execute_and_trace(rng, program, name, target):
             attempt(fast.execute, inputs)
             break
     return outcome_of(executed)
-
-
-def _verify_spoiled_trace(rng, program, spec, target):
-    """So that the search for a cause meets odd instructions too."""
-    inputs = inputs_for(rng, spec)
-    steps = attempt(program.load_method(spec.name, target).trace, inputs)
-    if not isinstance(steps, dspsim.Error):
-        results = [result for step in steps for result in step.outputs if isinstance(result, np.ndarray)]
-        for result in rng.choices(results) if results else ():
-            spoiled = rng.choice([slice(None), slice(1), slice(-3, None), slice(None, None, 2)])
-            result.flat[spoiled] = rng.choice([values.array(rng, result.dtype, (result.size,)), result.flat[::-1]])[
-                spoiled
-            ]
-        verify_evidence(rng, program, inputs, {"trace": steps, "method": spec.name})
 
 
 def _other_command(rng, program, source, method, target):
@@ -183,6 +167,25 @@ def verify_evidence(rng, program, inputs, evidence):
         json.dumps(verdict.to_dict())
         rng.choice([verdict.__str__, verdict.__str__, verdict.to_html])().encode()
     return outcome_of(verdict)
+
+
+def verify_spoiled_trace(rng, name):
+    """Gives one instruction a wrong result, so that the search for a cause meets every operator."""
+    program = attempt(dspsim.load, name)
+    method = program if outcome_of(program) == "refused" else attempt(program.load_method, target=rng.choice(_TARGETS))
+    if isinstance(method, dspsim.Error):
+        return "refused"
+    inputs = inputs_for(rng, method._spec)
+    steps = attempt(method.trace, inputs)
+    if isinstance(steps, dspsim.Error):
+        return "refused"
+    results = [result for step in steps for result in step.outputs if isinstance(result, np.ndarray)]
+    for result in rng.choices(results) if results else ():
+        flat, at = result.reshape(-1), rng.choice([slice(None), slice(1), slice(-3, None), slice(None, None, 2)])
+        last_bit_flipped = (flat.view(f"u{flat.itemsize}") ^ 1).view(flat.dtype)
+        flat[at] = rng.choice([values.array(rng, flat.dtype, flat.shape), flat[::-1], last_bit_flipped])[at]
+    with guards.Apart():
+        return verify_evidence(rng, program, inputs, {"trace": steps})
 
 
 def read_tensor_file(rng, program, name):

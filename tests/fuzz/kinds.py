@@ -63,6 +63,12 @@ def _records(rng, groups):
     return partial(exercises.run_program, rng, _saved("model.pte", write_pte(ProgramSpec([method]))))
 
 
+def _wrong_result(rng, groups):
+    method = rng.choice(rng.choice(groups))
+    method = programs.mutated(rng, method) if rng.random() < 0.5 else method
+    return partial(exercises.verify_spoiled_trace, rng, _saved("model.pte", write_pte(ProgramSpec([method]))))
+
+
 def _weights(rng, files):
     data = _saved("weights.ptd", _flat(rng, rng.choice(files)))
     return partial(exercises.run_program, rng, seeds.DEVICE / "external.pte", data)
@@ -158,7 +164,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "pte": Kind(20, seeds.ptes, _container),
-    "pte-records": Kind(8, cache(lambda: [seeds.single_calls(), seeds.graphs()]), _records),
+    "pte-records": Kind(8, seeds.methods, _records),
     "bpte": Kind(4, seeds.bundles, _container),
     "ptd": Kind(7, seeds.weights, _weights),
     "header": Kind(6, seeds.headers, _header),
@@ -168,6 +174,7 @@ KINDS = {
     "trace": Kind(4, seeds.traces, _trace),
     "tensor": Kind(10, seeds.tensor_files, _tensor_file),
     "benchdnn": Kind(11, seeds.benchdnn_lines, _benchdnn),
+    "result": Kind(2, seeds.methods, _wrong_result),
     "operator": Kind(15, seeds.valid_calls, _operator),
 }
 

@@ -91,6 +91,10 @@ def graphs():
     return recorded[:: len(recorded) // 12 + 1] + written * 2 + [m for m in chains if _bytes_of(m) <= 12_000]
 
 
+def methods():
+    return [single_calls(), single_calls(), graphs()]
+
+
 @cache
 def ptes():
     exported = [path.read_bytes() for path in sorted(DATA.rglob("*.pte")) if path.stat().st_size < 4000]
