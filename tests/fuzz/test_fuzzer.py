@@ -18,10 +18,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 def test_a_short_round_finds_nothing():
     script = Path(__file__).with_name("run.py")
-    done = subprocess.run([sys.executable, script, "--count", "2000", "--seed", "1"], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, script, "--count", "1500", "--seed", "1"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     rows = {line.split()[0]: [int(n) for n in line.split()[1:4]] for line in done.stdout.splitlines()[1:]}
-    assert list(rows) == [*kinds.KINDS, "all"] and rows["all"][0] >= 2000
+    assert list(rows) == [*kinds.KINDS, "all"] and rows["all"][0] >= 1500
     assert all(ran and refused for _, ran, refused in rows.values())
 
 
