@@ -15,7 +15,7 @@ from dspsim.analysis.machines import argument_indices, as_program, result_names
 from dspsim.analysis.verify import Expected, Trace, gather
 from dspsim.api import Program, Source
 from dspsim.errors import invalid, memory_errors_reported
-from dspsim.formats.files import PathLike
+from dspsim.formats.files import PathLike, refuse_source
 from dspsim.formats.output_files import write_outputs
 from dspsim.formats.records import (
     KernelCall,
@@ -54,7 +54,9 @@ def reduce(
     With evidence, as `verify` takes it, those inputs are the device's, the instruction defaults to the first that
     differs, and the device's results go to NAME.observed.npz.
     """
-    program = as_program(program)
+    if not isinstance(path, str | os.PathLike):
+        raise invalid(f"path must be the name of the file to write, found {type(path).__name__}")
+    program, observed_path = as_program(program), os.path.splitext(path)[0] + ".observed.npz"
     with memory_errors_reported(), np.errstate(all="ignore"):
         if any(source is not None for source in (etdump, debug_buffer, log, expected, trace)):
             name, evidence = gather(program, inputs, etdump, debug_buffer, log, expected, trace, method, target)
@@ -63,6 +65,7 @@ def reduce(
         else:
             spec = program._method_spec(method)
             name, evidence = spec.name, Evidence("", "", [Run(checked_inputs(spec, () if inputs is None else inputs))])
+        refuse_source(observed_path)
         judge = Judge(program, name, evidence)
         run, step = _choose(judge, target, instruction)
         for number, replay in enumerate(judge.replays(target, EXACT, explain)):
@@ -71,8 +74,8 @@ def reduce(
                     files = save_program(path, ProgramSpec([_Cut(replay.machine, prepared).method()]))
                     observed = replay.observed(prepared)
                     if observed and all(isinstance(values, np.ndarray) for values in observed):
-                        files.append(os.path.splitext(path)[0] + ".observed.npz")
-                        write_outputs(files[-1], observed)
+                        write_outputs(observed_path, observed)
+                        files.append(observed_path)
                     return files
     raise AssertionError("a replay took another path than the one before it")
 

@@ -12,6 +12,7 @@ from typing import NoReturn, TextIO
 from dspsim import __version__
 from dspsim.cli._output import print_json
 from dspsim.errors import Error, ErrorCode, memory_errors_reported
+from dspsim.formats.files import sources_protected
 
 COMMANDS = {
     "run": "run a program and save or summarise its outputs",
@@ -72,7 +73,7 @@ def _abandon(stream: TextIO) -> None:
 
 def _run_reporting_errors(arguments: list[str]) -> int:
     try:
-        with memory_errors_reported():
+        with memory_errors_reported(), sources_protected():
             parser = _parser(arguments[0] if arguments else "")
             args, unparsed = parser.parse_known_args(arguments)
             if unparsed and "unparsed" not in args:  # a command that reads the rest itself sets a default for this

@@ -1,0 +1,56 @@
+"""No command replaces a file that it reads, even one that the command line does not name."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import dspsim
+from support import MODELS
+from support.command_line import command
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command("convert", MODELS / "kws_dscnn.pte", "kws.json")
+    shutil.copy("kws.json", "edited.json")
+    shutil.copy(MODELS / "kws_dscnn.npz", "x.npz")
+    command("run", "kws.json", "-i", "x.npz", "--trace", "case.observed.npz")
+
+
+@pytest.mark.parametrize(
+    ("line", "victim"),
+    [
+        ("convert edited.json kws.json", "kws.constants.npz"),
+        ("reduce edited.json --instruction 1 -o kws.json", "kws.constants.npz"),
+        ("run kws.json -o kws.constants.npz", "kws.constants.npz"),
+        ("run kws.json -i x.npz:forward/0/input/0 -o x.npz", "x.npz"),
+        ("golden kws.json -i x.npz:forward/0/input/0 -o x.npz", "x.npz"),
+        ("reduce kws.json --trace case.observed.npz --instruction 1 -o case.pte", "case.observed.npz"),
+    ],
+)
+def test_a_file_that_is_read_is_not_replaced(line, victim):
+    before, outcome = contents(), command(*line.split())
+    assert outcome.status == 2 and f"{victim} is one of the files to read" in outcome.err
+    assert contents() == before
+
+
+def test_a_later_command_may_replace_it():
+    assert command("run", "kws.json", "-i", "x.npz").status == 0
+    assert command("run", "kws.json", "-o", "x.npz").status == 0
+
+
+def test_a_folders_name_does_not_become_a_file():
+    outcome = command("run", "kws.json", "-o", "results/")
+    assert outcome.status == 2 and "cannot write results/" in outcome.err and not Path("results").exists()
+
+
+@pytest.mark.parametrize("path", [None, 3, b"case.json"])
+def test_reduce_needs_a_files_name(path):
+    with pytest.raises(dspsim.Error, match="path must be the name of the file"):
+        dspsim.reduce("kws.json", path=path, instruction=1)
