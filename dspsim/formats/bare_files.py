@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from dspsim.errors import Error, invalid
-from dspsim.formats.dtypes import BOOL, Array, describe
+from dspsim.formats.dtypes import BOOL, Array, describe, is_floating
 from dspsim.formats.files import read_file, suffix_of
 from dspsim.formats.numpy_files import decoding
 from dspsim.formats.records import Shape, TensorSpec
@@ -70,11 +70,15 @@ class BareFile:
         return read_numbers(data, self.name, spec.dtype, bare_hexadecimal=suffix_of(self.name) == ".hex")
 
     def _shaped_text(self, data: bytes, spec: TensorSpec) -> Array:
+        from dspsim.formats.text_numbers import read_bytes, uneven_line
+
+        if spec.dtype.itemsize > 1:
+            memory = read_bytes(data, self.name, spec.dtype, bare_hexadecimal=suffix_of(self.name) == ".hex")
+            if memory and len(memory) == spec.nbytes:
+                return _from_memory(memory, spec, self.name)
         values = self._text(data, spec)
         shape = _shape_for(values.size, spec)
         if shape is None:
-            from dspsim.formats.text_numbers import uneven_line
-
             misfit = self._misfit(values.size, prod(spec.shape), "numbers", spec)
             raise invalid(misfit.message + uneven_line(data, self.name, spec.dtype))
         return values.reshape(shape)
@@ -91,6 +95,8 @@ class BareFile:
             advice = "; give a smaller dynamic shape in an .npy file, which says which dimension is shorter"
         elif unit == "numbers" and found > needed:
             advice = "; check for decimal commas, an index column or a header of numbers"
+        elif unit == "bytes" and found and found == 8 * prod(spec.shape):
+            advice = f"; if it holds NumPy's default {'float64' if is_floating(spec.dtype) else 'int64'}, save an .npy"
         if 0 < needed < found and not found % needed:
             advice += f"; if it holds {found // needed} samples, use --samples with run, diff or verify"
         return invalid(f"{self.name} has {found} {unit}, but {describe(spec.dtype, spec.shape)} takes {needed}{advice}")

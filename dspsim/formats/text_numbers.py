@@ -17,6 +17,10 @@ _INTEGER = re.compile(r"([-+]?[0-9]{1,400})(?:\.0*|[ul]*)")
 _DECIMAL = re.compile(r"([-+]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?|nan))f?")
 _HEXADECIMAL = re.compile(r"([-+]?)0x([0-9a-f]{1,64})[ul]*")
 _HEXADECIMAL_FLOAT = re.compile(r"([-+]?0x[0-9a-f.]+p[-+]?[0-9]+)f?")
+_BYTE = re.compile(r"0x[0-9a-f]{2}")
+_C_ARRAY = re.compile(r"=\s*+\{")
+_DEBUGGER_ADDRESS = re.compile(r"^[ \t]*+0x[0-9a-f]++(?: <[^>\n]*+>)?:", re.MULTILINE)
+_DUMP_ADDRESS = re.compile(r"^(?:@[0-9a-f]++\s|:[0-9a-f]{10}|0{7,8}:?(?: ++[0-9a-f]{2,4}\b){2})", re.MULTILINE)
 _TRUTHS = {"true": 1, "false": 0}
 
 
@@ -24,17 +28,32 @@ def read_numbers(data: bytes, name: str, dtype: DType, bare_hexadecimal: bool = 
     """Every number in reading order. Lines of words above the first number are titles."""
     values: list[int | float] = []
     convert = _Converter(dtype)
-    for line, fields in _fields(decode_text(data, name), name, dtype):
-        if bare_hexadecimal:
-            fields = [field if "x" in field else "0x" + field for field in fields]
+    for line, written in _fields(decode_text(data, name), name, dtype):
+        fields = _prefixed(written) if bare_hexadecimal else written
         if not values and _is_title(fields):
             continue
         try:
             for field in fields:
                 values.append(convert(field))
         except (ValueError, OverflowError) as error:
-            raise invalid(f"{name}, line {line}: {field[:40]!r} {error}") from None
+            raise invalid(f"{name}, line {line}: {written[fields.index(field)][:40]!r} {error}") from None
     return np.array(values, np.float64 if is_floating(dtype) else dtype).astype(dtype, copy=False)
+
+
+def read_bytes(data: bytes, name: str, dtype: DType, bare_hexadecimal: bool = False) -> bytes | None:
+    """None unless every number is two hexadecimal digits, as in a dump of memory."""
+    found = bytearray()
+    for _, written in _fields(decode_text(data, name), name, dtype):
+        fields = _prefixed(written) if bare_hexadecimal else written
+        if all(map(_BYTE.fullmatch, fields)):
+            found.extend(int(field, 16) for field in fields)
+        elif found or not _is_title(fields):
+            return None
+    return bytes(found)
+
+
+def _prefixed(fields: list[str]) -> list[str]:
+    return [field if "x" in field else "0x" + field for field in fields]
 
 
 def _is_title(fields: list[str]) -> bool:
@@ -48,8 +67,7 @@ def _is_title(fields: list[str]) -> bool:
 def _fields(text: str, name: str, dtype: DType) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and fields. An empty cell between two others is an empty field."""
     text = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text.lower())
-    if declaration := re.match(r"[^={]*=\s*\{", text):
-        text = "\n" * declaration[0].count("\n") + "{" + text[declaration.end() :]
+    text = _without_addresses(_array_body(text, name), name)
     if bracketed := re.search(r"\(\s*[0-9][0-9.]*\s*\)", text):
         line_number = text.count("\n", 0, bracketed.start()) + 1
         cause = f"{bracketed[0][:40]!r} may be a spreadsheet's negative number; write it with a sign, without brackets"
@@ -59,6 +77,25 @@ def _fields(text: str, name: str, dtype: DType) -> Iterator[tuple[int, list[str]
         cells = re.split("[,;|]", line.strip().strip(",;| \t"))
         if cells != [""]:
             yield number, [field for cell in cells for field in cell.split() or [""]]
+
+
+def _array_body(text: str, name: str) -> str:
+    """Of C source, only the array's initialiser, on the same lines. A length may be declared before or after it."""
+    starts = [match.end() - 1 for match in _C_ARRAY.finditer(text)]
+    if len(starts) > 1:
+        raise invalid(f"{name} declares {len(starts)} arrays; put each tensor in a file of its own")
+    if not starts:
+        return text
+    return "\n" * text.count("\n", 0, starts[0]) + re.split(r"\}\s*+;", text[starts[0] :], maxsplit=1)[0]
+
+
+def _without_addresses(text: str, name: str) -> str:
+    """A debugger prints whole elements. Other dumps group bytes in an order that their text does not show."""
+    if dump := _DUMP_ADDRESS.search(text):
+        cause = "this is a dump with addresses; remove them, or make raw bytes of it, as `xxd -r` and `objcopy` do"
+        line_number = text.count("\n", 0, dump.start()) + 1
+        raise invalid(f"{name}, line {line_number}: {cause}")
+    return _DEBUGGER_ADDRESS.sub("", text)
 
 
 def _with_decimal_points(text: str, name: str, dtype: DType) -> str:

@@ -52,6 +52,9 @@ def numpy_bytes(save, *args, **kwargs):
         "(1, -2), (3, 127)",
         "```csv\n1,-2\n3,127\n```",
         "const int8_t x[2][2] = {\n\t{1,-2}, /* 5, 6 */\n\t{3,127}, // 7\n};",
+        "const int rows = 2;\nconst int8_t x[] = {1, -2, 3, 127};\nconst int x_len = 4;\n",
+        "0x20000000 <x>:\t1\t-2\n0x20000002 <x+2>:\t3\t127\n",
+        "0x20000000:\t0x01\t0xfe\t0x03\t0x7f\n",
         "0x01 0xFE 0X3 0x7f",
         "+1 -0x2 003 127.0",
         "1 \N{MINUS SIGN}2\N{NO-BREAK SPACE}3 127",
@@ -104,6 +107,11 @@ def test_text_keeps_wide_integers_truths_and_bare_hexadecimal(read):
         ("int8", "1,2\n3,\n5,6", "line 2 has 1, where most have 2"),
         ("int8", "1 2\nl 2", "line 2: 'l' is not a number"),
         ("int8", "1O 2\n1 2", "line 1: '1o' is not a number"),
+        ("int8", "char a[] = {1};\nchar b[] = {2};", "declares 2 arrays"),
+        ("int16", "00000000: 0100 0200    ....", "line 1: this is a dump with addresses"),
+        ("int8", "00000000  01 02    |..|\n00000002", "line 1: this is a dump with addresses"),
+        ("int8", "// image\n@0000\n01 02", "line 2: this is a dump with addresses"),
+        ("int8", ":020000000102FB\n:00000001FF", "line 1: this is a dump with addresses"),
         ("int8", "10 ff", "hexadecimal needs 0x"),
         ("int8", "1 2 3", "has 3 numbers, but int8[2] takes 2"),
         ("int8", "", "has 0 numbers"),
@@ -210,3 +218,29 @@ def test_a_refused_output_leaves_the_old_file(tmp_path):
     assert "2 outputs" in str(refusal(write_outputs, path, [np.zeros(1), np.zeros(1)]))
     assert "cannot write" in str(refusal(write_outputs, tmp_path / "absent" / "y.npy", [np.zeros(1)]))
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("x.h", "unsigned char x_bin[] = {\n  0x00, 0x00, 0x00, 0x3f,\n  0x00, 0x00, 0xa0, 0xbf\n};\nint x_len = 8;\n"),
+        ("x.hex", "00 00 00 3F\n00 00 A0 BF\n"),
+        ("x.txt", "0x1000 <x>:\t0x00\t0x00\t0x00\t0x3f\t0x00\t0x00\t0xa0\t0xbf\n"),
+    ],
+)
+def test_a_dump_of_a_wide_tensors_bytes(read, name, text):
+    assert_same_bits(read(name, text, spec("float32", 2)), np.float32([0.5, -1.25]))
+    assert read(name, text, spec("int16", 4)).tolist() == [0, 0x3F00, 0, 0xBFA0 - 0x10000]
+    assert read(name, text, spec("int16", 8)).tolist() == [0, 0, 0, 0x3F, 0, 0, 0xA0, 0xBF]
+
+
+def test_a_message_quotes_bare_hexadecimal_as_written(read):
+    assert "line 2: 'zz' is not a number" in str(refusal(read, "x.hex", "01\nzz", spec("int8", 2)))
+
+
+def test_raw_doubles_are_recognised_by_their_size(read):
+    assert "NumPy's default float64" in str(refusal(read, "x.bin", np.ones(3).tobytes(), spec("float32", 3)))
+
+
+def test_a_recording_of_a_method_without_inputs(read):
+    assert read("x.npz", numpy_bytes(np.savez, **{"forward/0/output/0": 1, "other/0/input/0": 2})) == []
