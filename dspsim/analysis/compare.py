@@ -190,3 +190,14 @@ def _whole_if_near(steps: Array) -> Array:
 def _number(value: Any) -> Any:
     """A float32 becomes the shortest decimal that identifies it."""
     return float(str(value)) if value.dtype == np.float32 else value.item()
+
+
+def unsaturated(*arrays: Array) -> Array:
+    """Where none of the arrays is at a limit of its type."""
+    free = np.ones(arrays[0].shape, bool)
+    for array in arrays:
+        if array.dtype.kind in "iu":
+            free &= (array > np.iinfo(array.dtype).min) & (array < np.iinfo(array.dtype).max)
+        else:
+            free &= np.isfinite(array)
+    return free

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dspsim.analysis.bit_flips import flipped_bit
 from dspsim.analysis.case import Case
-from dspsim.analysis.hypotheses import changed_arguments, other_layouts, unwritten
+from dspsim.analysis.hypotheses import changed_arguments, other_layouts, other_zero_points, unwritten
 from dspsim.analysis.patterns import pattern_of
 from dspsim.analysis.roundings import LastStep, other_requantizations, requantization_of, rounding_words
 from dspsim.analysis.trial import Results
@@ -45,7 +45,7 @@ def explain_as_target(target: Target, case: Case) -> Diagnosis:
 
 def _diagnose(case: Case) -> Diagnosis:
     """Within a group, other causes that fit as well are named too. Later groups cost more, and are less likely."""
-    groups = [unwritten, other_requantizations, changed_arguments], [other_layouts], [flipped_bit]
+    groups = [unwritten, other_requantizations, changed_arguments], [other_layouts], [flipped_bit], [other_zero_points]
     for group in groups if case.trial.calls else ():
         fitting = (found for family in group for found in family(case) if case.reproduced_by(found.results))
         if first := next(fitting, None):

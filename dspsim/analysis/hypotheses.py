@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dspsim.analysis.case import Case, Hypothesis
-from dspsim.analysis.compare import differing, in_memory_order
+from dspsim.analysis.compare import differing, in_memory_order, unsaturated
 from dspsim.analysis.maps import axes_of
 from dspsim.analysis.trial import tensor_holding
 from dspsim.formats.dtypes import Array
@@ -16,6 +16,7 @@ from dspsim.runtime.tensor import Tensor
 
 _MOST_PERMUTED_DIMENSIONS = 4
 _FEWEST_STALE = 8  # elements that must hold their old values before that is taken for more than chance
+_FEWEST_MOVED = 4  # differing elements; some zero point fits fewer by chance
 
 
 def changed_arguments(case: Case) -> Iterator[Hypothesis]:
@@ -31,6 +32,24 @@ def changed_arguments(case: Case) -> Iterator[Hypothesis]:
     if _nonzero(bias := trial.inputs.get("bias")):
         yield Hypothesis("bias", "the bias is left out", trial.run({"bias": _times(bias, 0)}))
     yield from _padded_with_zeros(case)
+
+
+def other_zero_points(case: Case) -> Iterator[Hypothesis]:
+    """Results move about linearly with a zero point, so a probe gives an estimate, and no search is needed."""
+    focus, trial = case.focus, case.trial
+    if focus is None or focus.mask.sum() < _FEWEST_MOVED:
+        return
+    ours = focus.simulated.astype(np.float64)
+    for name, value in trial.arguments.items():
+        for probe in (1, 16) if "zero_point" in name and type(value) is int else ():
+            if (results := trial.run({name: value + probe})) is None:
+                continue
+            free = unsaturated(focus.simulated, focus.observed, results[focus.result])
+            moved, gaps = (results[focus.result] - ours)[free], (focus.observed - ours)[free]
+            if not moved.any() or not abs(shift := probe * (moved * gaps).sum() / (moved * moved).sum()) < 2**16:
+                continue
+            for other in (value + round(shift) + near for near in (0, -1, 1)):
+                yield Hypothesis("zero-point", f"{name} is {other} instead of {value}", trial.run({name: other}))
 
 
 def _nonzero(value: Any) -> bool:

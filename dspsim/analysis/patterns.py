@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from dspsim.analysis.case import Case, Focus
-from dspsim.analysis.compare import Checksum, compare, differing, in_memory_order
+from dspsim.analysis.compare import Checksum, compare, differing, in_memory_order, unsaturated
 from dspsim.analysis.roundings import distance_from_ties
 from dspsim.analysis.verdict import Explanation
 from dspsim.analysis.wording import listed
@@ -24,7 +24,9 @@ def pattern_of(case: Case) -> Explanation:
         return Explanation("unknown", False, f"no hypothesis fits, and {known} cannot show a pattern")
     found = [*_in_values(case, case.focus), *_in_places(case, case.focus)]
     texts = [text for _, text in found[:2]] or ["no hypothesis fits, and the differences show no pattern"]
-    if case.focus.mask.size >= 64 and case.focus.mask.mean() > 0.5 and not found:
+    if not found and (gain := _gain(case, case.focus)):
+        texts = [f"the results are about {gain:.3g} times what they should be: suspect a multiplier, shift or scale"]
+    elif case.focus.mask.size >= 64 and case.focus.mask.mean() > 0.5 and not found:
         texts = ["most elements differ, as if its weights or parameters were others, or its memory were overwritten"]
     return Explanation(found[0][0] if found else "unknown", False, "; ".join(texts + _direction(case.focus)))
 
@@ -54,6 +56,19 @@ def _in_values(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
             yield "ties", f"only ties differ: before rounding, each differing value lies {near}"
     if mask.sum() >= 8 and not differing(theirs, np.broadcast_to(theirs.flat[0], theirs.shape)).any():
         yield "constant", f"every element is {theirs.flat[0]}, as if the output had been filled, or never written"
+
+
+def _gain(case: Case, focus: Focus) -> float | None:
+    """The one factor, if there is any, that takes quantized results to the observed ones within their rounding."""
+    zero_point = case.trial.arguments.get("out_zero_point", case.trial.arguments.get("zero_point"))
+    if focus.simulated.dtype.kind not in "iu" or type(zero_point) is not int:
+        return None
+    free = unsaturated(focus.simulated, focus.observed)
+    ours, theirs = (array[free].astype(np.float64) - zero_point for array in (focus.simulated, focus.observed))
+    if not ours.any() or focus.mask[free].sum() < 3 or np.abs(theirs - ours).max() < 2:
+        return None
+    gain = float((ours * theirs).sum() / (ours * ours).sum())
+    return gain if np.abs(theirs - gain * ours).max() <= 0.75 * (1 + abs(gain)) else None
 
 
 def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:

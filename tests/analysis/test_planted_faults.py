@@ -37,6 +37,14 @@ def recomputed(**changed):
     return modelled(fault)
 
 
+def moved(name, by):
+    return lambda site: recomputed(**{name: site.arguments[name] + by})(site) if name in site.arguments else None
+
+
+def raised(site):
+    return site.narrowed(np.rint(site.scaled()), site.arguments["out_zero_point"] + 3)
+
+
 def rounded_twice(site):
     multiplier, shift = site.arguments["out_multiplier"], site.arguments["out_shift"]
     if shift >= 0:
@@ -114,6 +122,11 @@ FAULTS = {
     "no input zero point": ("zero-point", True, "src_zero_point", recomputed(src_zero_point=0)),
     "no image zero point": ("zero-point", True, "input_zero_point", recomputed(input_zero_point=0)),
     "no output zero point": ("zero-point", True, "out_zero", modelled(lambda s: s.narrowed(np.rint(s.scaled()), 0))),
+    "other input zero point": ("zero-point", True, "src_zero_point is", moved("src_zero_point", 5)),
+    "other image zero point": ("zero-point", True, "input_zero_point is", moved("input_zero_point", 2)),
+    "other output zero point": ("zero-point", True, "out_zero_point is", modelled(raised)),
+    "other shift": ("unknown", False, "suspect a multiplier, shift", rounded(lambda values: np.rint(values / 2))),
+    "other multiplier": ("unknown", False, "about 0.9", rounded(lambda values: np.rint(values * 0.93))),
     "no bias": ("bias", True, "bias is left out", modelled(lambda s: recomputed(bias=0 * s.arguments["bias"])(s))),
     "padded with 0": ("padding", True, "padded with 0", recomputed(pad_with_zero=True)),
     "channels-last": ("layout", True, "written channels-last", channels_last),
