@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 from dspsim import limits
@@ -57,7 +58,7 @@ class Program:
         if name is None:
             name = methods[0].name if len(methods) == 1 else "forward"
         for method in methods:
-            if method.name == name:
+            if isinstance(name, str) and method.name == name:
                 return method
         names = ", ".join(map(repr, self.method_names[:20])) + ", ..." * (len(methods) > 20)
         raise Error(ErrorCode.InvalidArgument, f"the program has no method {name!r}; it has {names}")
@@ -65,7 +66,7 @@ class Program:
 
 def thread_count(threads: int | None) -> int:
     threads = limits.environment_integer("DSPSIM_THREADS", 1) if threads is None else threads
-    if not hasattr(threads, "__index__") or not 1 <= threads <= MAX_THREADS:
+    if not isinstance(threads, Integral) or not 1 <= int(threads) <= MAX_THREADS:
         raise Error(ErrorCode.InvalidArgument, f"threads must be from 1 to {MAX_THREADS}, found {threads!r}")
     return int(threads)
 

@@ -15,6 +15,11 @@ def print_text(text: str = "") -> None:
     print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
+def one_line(name: str) -> str:
+    """So that a name from a file cannot pass for a further line of the report."""
+    return name.replace("\n", "\\n")
+
+
 def print_note(text: str) -> None:
     """To standard error, which `--json` leaves free."""
     print(printable(text), file=sys.stderr)

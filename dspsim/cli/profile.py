@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from dspsim.cli._inputs import add_input_arguments, add_method_arguments, chosen_inputs, load_method, load_program
-from dspsim.cli._output import print_json, print_table, print_text
+from dspsim.cli._output import one_line, print_json, print_table, print_text
 from dspsim.errors import invalid
 from dspsim.formats.records import KernelCall
 from dspsim.kernels.isa import current_isa
@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
         print_json({**about, "runs": runs, "seconds": total, "instructions": by_instruction, "kernels": by_kernel})
         return 0
 
-    print_text(f"{method.name} on {method.target}: {total * 1e3:.4g} ms in kernels, the median of {runs} run(s)")
+    print_text(
+        f"{one_line(method.name)} on {method.target}: {total * 1e3:.4g} ms in kernels, the median of {runs} run(s)"
+    )
     print_text(f"{isa}, {method._threads} thread(s); inputs: {inputs.description}\n{_NOTE}\n")
     figures = ["us", "share", "operations", "GOP/s", "bytes", "kernel (path)"]
     rows = [

@@ -17,7 +17,7 @@ from dspsim.cli._inputs import (
     load_program,
     output_specs,
 )
-from dspsim.cli._output import print_json, print_table, print_text
+from dspsim.cli._output import one_line, print_json, print_table, print_text
 from dspsim.errors import invalid
 from dspsim.formats.dtypes import Array, describe
 from dspsim.formats.output_files import check_output_name, named_outputs, write_outputs
@@ -76,7 +76,7 @@ def _run_one(args: argparse.Namespace, program: Program, method: Method) -> int:
             {"method": method.name, "target": method.target, "inputs": origin, "outputs": described, "files": files}
         )
         return 0
-    print_text(f"method {method.name}, target {method.target}, inputs: {inputs.description}")
+    print_text(f"method {one_line(method.name)}, target {method.target}, inputs: {inputs.description}")
     print_table(["output", "type", "min", "max", "values"], [_row(name, array) for name, array in arrays.items()])
     if files:
         print_text(f"wrote {' and '.join(files)}")
@@ -102,7 +102,7 @@ def _run_data_set(args: argparse.Namespace, program: Program, method: Method, da
     if args.json:
         print_json({"method": method.name, "target": method.target, **tally.document(), "files": files})
     else:
-        print_text(f"method {method.name}, target {method.target}: {tally.summary()}")
+        print_text(f"method {one_line(method.name)}, target {method.target}: {tally.summary()}")
         print_text(f"wrote {args.output}" if files else "no results were saved" + "; -o saves them" * (not args.output))
     return tally.exit_status()
 

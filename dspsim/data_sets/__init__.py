@@ -31,7 +31,7 @@ def run_samples(
     """
     if not isinstance(program, Program):
         raise invalid(f"expected a program from dspsim.load, found {type(program).__name__}")
-    if errors not in ("raise", "yield"):
+    if not isinstance(errors, str) or errors not in ("raise", "yield"):
         raise invalid(f"errors must be 'raise' or 'yield', found {errors!r}")
     if isinstance(samples, str | bytes) or not (hasattr(samples, "__iter__") or hasattr(samples, "__getitem__")):
         raise invalid(f"expected an iterable of samples, found {type(samples).__name__}")

@@ -21,6 +21,7 @@ _SLIPS = {
     "False": "write false",
     "None": "write null",
     "(": "write a list in square brackets",
+    ".": "a decimal point needs a digit on each side",
     "x": "write numbers in decimal",
 }
 

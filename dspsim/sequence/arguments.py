@@ -14,13 +14,16 @@ from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import REQUIRED, Parameter
 from dspsim.runtime.tensor import Tensor
 
+_C_TYPES = {"float": "float32", "double": "float64", "half": "float16", "short": "int16", "int": "int32"}
+
 
 def suggestion(name: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
     from difflib import get_close_matches
 
     names = list(known)
-    if nearest := get_close_matches(str(name)[:200], names[:5000], n=1):
+    meant = _C_TYPES.get(str(name), "")
+    if nearest := [meant] if meant in names else get_close_matches(str(name)[:200], names[:5000], n=1):
         return f"; did you mean {nearest[0]!r}?"
     return f"; expected one of {', '.join(names)}" if 0 < len(names) <= 20 else ""
 

@@ -1,0 +1,40 @@
+"""Slips that a newcomer makes, and the words that put them right."""
+
+import json
+
+import numpy as np
+import pytest
+
+import dspsim
+from support.command_line import command
+
+METHOD = {"inputs": {"x": "float32[2]"}, "instructions": [{"op": "aten::neg.out", "self": "x", "out": "y"}]}
+TEXT = json.dumps({"version": 1, **METHOD})
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "words"),
+    [
+        ("float32", "float", "did you mean 'float32'"),
+        ("float32", "double", "did you mean 'float64'"),
+        ("float32", "int", "did you mean 'int32'"),
+        ('"self": "x"', '"self": .5', "a digit on each side"),
+        ('"self": "x"', '"self": 5.', "a digit on each side"),
+    ],
+)
+def test_habits_from_c(right, wrong, words):
+    with pytest.raises(dspsim.Error, match=words):
+        dspsim.load(TEXT.replace(right, wrong).encode())
+
+
+@pytest.mark.parametrize("option", ["method", "target", "threads", "errors"])
+def test_an_array_in_the_place_of_an_option(option):
+    with pytest.raises(dspsim.Error):
+        list(dspsim.run_samples(dspsim.load(TEXT.encode()), np.ones((1, 2)), **{option: np.ones(2, int)}))
+
+
+@pytest.mark.parametrize("line", ["run", "inspect", "check", "profile --runs 1", "diff --against hifi4"])
+def test_a_methods_name_cannot_begin_a_line(tmp_path, line):
+    (path := tmp_path / "s.json").write_text(json.dumps({"version": 1, "methods": {"a\nFORGED": METHOD}}))
+    out = command(*line.split(), path).out
+    assert "a\\nFORGED" in out and "\nFORGED" not in out
