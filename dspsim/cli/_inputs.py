@@ -1,6 +1,7 @@
 """The options that name a program, a method and its inputs, which most commands share."""
 
 import argparse
+import os
 from math import prod
 from typing import Any, Literal, NamedTuple
 
@@ -76,6 +77,8 @@ def chosen_inputs(
 
         if args.test_set is not None:
             raise invalid("give either -i or --test-set, not both")
+        if folder := next(filter(os.path.isdir, args.inputs), None):
+            raise invalid(f"{folder} is a folder; give one sample, since only run, diff and verify take data sets")
         values, names = read_tensors(args.inputs, specs, "input", spec.name), ", ".join(args.inputs)
         try:
             return Inputs(checked_inputs(spec, values), "files", names)
