@@ -80,9 +80,9 @@ def result_names(operator: Operator) -> list[str]:
 
 def result_indices(spec: MethodSpec, call: KernelCall, operator: Operator) -> list[int]:
     """The values that an instruction writes, in the order of `Prepared.outputs`."""
+    named = operator.name_arguments(call.args)  # refuses a wrong number of arguments
     if operator.schema.returns_scalar:
         return [call.args[-1]]
-    named = operator.name_arguments(call.args)
     return [index for name in result_names(operator) for index in tensor_indices(spec, named[name])]
 
 

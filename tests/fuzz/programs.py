@@ -105,6 +105,8 @@ def _flow(rng, method):
         args, position = list(old.args), rng.randrange(len(old.args))
         alike = [i for i, value in enumerate(method.values) if type(value) is type(method.values[args[position]])]
         args[position] = rng.choice(alike)
+        if rng.random() < 0.2:
+            args = rng.choice([args[:position], damage.of_items(rng, args, args)])
         instructions[at] = rng.choice(
             [*[old._replace(args=tuple(args))] * 3, KernelCall(rng.choice(_OPERATORS), old.args)]
         )

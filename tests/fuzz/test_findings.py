@@ -87,3 +87,8 @@ def test_a_quantized_layer_norm_with_a_wider_output():
     affine = [Operand.of(np.full(2, value, np.float32)) for value in (1, 0)]
     run_once(kernel, [Operand.of(source), *affine], [Operand.of(out, constant=False)])
     assert out.tolist() == [[-1000, 1000]] * 40
+
+
+def test_check_reports_a_scalar_operator_without_arguments():
+    report = dspsim.check(program([], [KernelCall("executorch_prim::add.Scalar", ())]))
+    assert not report.ok and "expected 3 arguments, found 0" in str(report)
