@@ -5,6 +5,8 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from dspsim.api import Program
 from dspsim.data_sets.mapping import map_samples
 from dspsim.errors import Error, invalid
@@ -33,6 +35,8 @@ def run_samples(
         raise invalid(f"expected a program from dspsim.load, found {type(program).__name__}")
     if not isinstance(errors, str) or errors not in ("raise", "yield"):
         raise invalid(f"errors must be 'raise' or 'yield', found {errors!r}")
+    if not isinstance(frames, int | np.bool_):
+        raise invalid(f"frames must be True or False, found {type(frames).__name__}")
     if isinstance(samples, str | bytes) or not (hasattr(samples, "__iter__") or hasattr(samples, "__getitem__")):
         raise invalid(f"expected an iterable of samples, found {type(samples).__name__}")
     results = map_samples(partial(runner, program, method, target, threads, frames), samples, executor, frames)

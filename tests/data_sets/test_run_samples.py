@@ -90,6 +90,7 @@ def test_a_failing_iterable_loses_no_earlier_sample(executor):
     [
         ({"method": "m"}, "no method 'm'"),
         ({"errors": "ignore"}, "errors must be"),
+        ({"frames": INDICES}, "frames must be"),
         ({"executor": 4}, "expected a concurrent.futures.Executor"),
         ({"executor": Executor(), "frames": True}, "cannot be spread"),
     ],

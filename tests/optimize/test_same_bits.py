@@ -31,15 +31,18 @@ def outcome(spec, x, target, optimize, threads):
 
 
 def check_both_ways(spec, x, target):
-    for found, expected in zip(outcome(spec, x, target, True, 2), outcome(spec, x, target, False, 1), strict=True):
+    """Returns whether the program ran."""
+    plain = outcome(spec, x, target, False, 1)
+    for found, expected in zip(outcome(spec, x, target, True, 2), plain, strict=True):
         assert_same_bits(found, expected)
+    return not isinstance(plain[0], dspsim.ErrorCode)
 
 
 @settings(max_examples=EXAMPLES)
 @given(generators, st.sampled_from(list(TARGETS)))
 def test_random_sequences(rng, target):
-    document, x = random_sequence(rng, 16)
-    check_both_ways(build_program(document), x, target)
+    document, x = random_sequence(rng, 16, target)
+    assert check_both_ways(build_program(document), x, target)
 
 
 @settings(max_examples=EXAMPLES // 2)

@@ -3,6 +3,7 @@
 import numpy as np
 
 import dspsim
+from dspsim.kernels.encoding import integer_range
 from dspsim.ops.table import operators_for
 from dspsim.targets import TARGETS
 from support.kernels import edgy
@@ -43,7 +44,10 @@ def _on_floats(rng, x, others):
     dtype = _pick(rng, ["int8", "int8", "uint8"])
     shape = _pick(rng, [(), x.shape, x.shape[-1:], (*x.shape[:2], *[1] * (x.ndim - 2))])
     other = _pick(rng, [_pick(rng, others), rng.normal(size=shape).astype(np.float32)])
-    quantize = ("cadence::quantize_per_tensor.out", [x, *_quantization(rng, dtype), 0, 0, dtype])
+    quantize = (
+        "cadence::quantize_per_tensor.out",
+        [x, *_quantization(rng, dtype), *integer_range(np.dtype(dtype)), dtype],
+    )
     return _pick(
         rng,
         [
@@ -79,8 +83,8 @@ def _on_bytes(rng, x, others):
     )
 
 
-def random_sequence(rng, length):
-    """A document and its input. Calls that an operator refuses are left out."""
+def random_sequence(rng, length, target="generic"):
+    """A document and its input. Calls that the target refuses are left out."""
     shape = (_pick(rng, [1, 1, 2]), _pick(rng, [1, 4, 6, 32]), _pick(rng, [1, 4, 9]), _pick(rng, [2, 6, 32]))
     values, instructions = [rng.normal(0, 3, shape).astype(np.float32)], []
     operators = operators_for(TARGETS["generic"])
@@ -96,7 +100,7 @@ def random_sequence(rng, length):
         family = _movement if rng.random() < 0.3 else _on_floats if x.dtype == np.float32 else _on_bytes
         name, arguments = family(rng, x, others)
         try:
-            result = dspsim.call(name, *arguments)
+            result = dspsim.call(name, *arguments, target=target)
         except dspsim.Error:
             continue
         if 0 < result.size <= _LARGEST:
