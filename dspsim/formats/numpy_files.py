@@ -74,6 +74,7 @@ class StoredArray:
         with decoding(self.name), self._opener() as stream:
             read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
             with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # NumPy parses it as Python
+                warnings.filterwarnings("ignore", ".*created on Python 2")
                 self.shape, self._column_major, dtype = read_header(_Piecemeal(stream))
             if dtype.hasobject:
                 cause = "holds pickled Python objects, which dspsim never loads; save plain arrays, one for each tensor"

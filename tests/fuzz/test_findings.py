@@ -92,3 +92,10 @@ def test_a_quantized_layer_norm_with_a_wider_output():
 def test_check_reports_a_scalar_operator_without_arguments():
     report = dspsim.check(program([], [KernelCall("executorch_prim::add.Scalar", ())]))
     assert not report.ok and "expected 3 arguments, found 0" in str(report)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_npy_header_from_python_2_is_read_quietly(tmp_path):
+    header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (2L,)}\n"
+    (tmp_path / "x.npy").write_bytes(b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header + b"\3\4")
+    assert open_tensors(tmp_path / "x.npy")[0].read().tolist() == [3, 4]
