@@ -138,8 +138,8 @@ def test_a_trace_file_brings_its_own_inputs(command, tmp_path, option):
         (-100.5, {"atol": 0.49}, False),
         (-100.5, {"rtol": 0.005}, True),
         (-100.5, {"rtol": 0.004}, False),
-        (np.nextafter(np.float32(-100), 0), {"lsb": 1}, True),
-        (np.nextafter(np.float32(-100), 0), {}, False),
+        (np.nextafter(np.float32(-100), np.float32(0)), {"lsb": 1}, True),
+        (np.nextafter(np.float32(-100), np.float32(0)), {}, False),
         (np.inf, {"atol": 1e30, "rtol": 1e30, "lsb": 1e30}, False),
     ],
 )

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import dspsim
 from dspsim.formats.result_files import ResultStack
-from support import ROOT
 from support.bits import assert_same_bits
 from support.command_line import command
 from support.sequences import ACCUMULATOR, LOOKUP, identity, saved
@@ -137,7 +137,7 @@ def test_ctrl_c_at_a_terminal_keeps_the_finished_results():
     np.save("many.npy", np.tile(INDICES.astype(np.int8), (200_000, 1)))
     terminal, its_side = pty.openpty()
     arguments = [sys.executable, "-m", "dspsim", "run", "lookup.json", "-i", "many.npy", "-o", "y.npy"]
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm", "NO_COLOR": "1"}
+    environment = os.environ | {"PYTHONPATH": str(Path(dspsim.__file__).parents[1]), "TERM": "xterm", "NO_COLOR": "1"}
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=its_side, env=environment) as process:
         os.close(its_side)
         shown = b""
