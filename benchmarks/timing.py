@@ -36,7 +36,7 @@ def _round(call: Callable[[], object], seconds: float) -> float:
 
 def python_process(*arguments: object) -> tuple[float, int]:
     """The seconds and the peak bytes of memory of a whole process."""
-    command = [sys.executable, "-S", "-c", _MEASURE, *map(str, arguments)]
+    command = [sys.executable, "-S", "-c", _MEASURE, "-P", *map(str, arguments)]  # -P: not the checkout's dspsim
     seconds, peak = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()[-2:]
     return float(seconds), int(peak)
 
