@@ -34,33 +34,27 @@ def zero_bias(dtype: DType, columns: int) -> Operand:
     return Operand.of(np.zeros(columns, dtype))
 
 
-def _accepts(position: int, operand: Operand) -> bool:
-    return operand.strides[-1] == 1 or operand.shape[-1] <= 1 or (position == 1 and operand.constant)
+class _Product(Kernel):
+    def accepts(self, position: int, operand: Operand) -> bool:
+        return operand.strides[-1] == 1 or operand.shape[-1] <= 1 or (position == 1 and operand.constant)
+
+    def operations(self, inputs: Operands, outputs: Operands) -> int:
+        return 2 * outputs[0].size * prod(inputs[1].shape[-3:])
 
 
-def _operations(inputs: Operands, outputs: Operands) -> int:
-    return 2 * outputs[0].size * prod(inputs[1].shape[-3:])
-
-
-class FloatProduct(Kernel):
+class FloatProduct(_Product):
     """In float32. Each sum starts at the bias and adds its rounded products by row, column and channel."""
 
     window: Window = Window()
     groups: int = 1
     channel_major: bool = False  # by channel, row and column instead
 
-    def accepts(self, position: int, operand: Operand) -> bool:
-        return _accepts(position, operand)
-
-    def operations(self, inputs: Operands, outputs: Operands) -> int:
-        return _operations(inputs, outputs)
-
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         problem = Convolution.of(inputs[0], inputs[1], inputs[2], outputs[0], self.window, self.groups)
         return gemm_steps(current_isa(), problem, Encoding("ordered"), None, threads, self.channel_major)
 
 
-class IntegerProduct(Requantizing):
+class IntegerProduct(Requantizing, _Product):
     """The bias plus the sum of (input - input_zero) * (weight - weight_zero), in wrapping int32.
 
     With `float_sum`, the sum is instead that of FloatProduct, in the named order. Without a requantization the
@@ -72,12 +66,6 @@ class IntegerProduct(Requantizing):
     window: Window = Window()
     groups: int = 1
     float_sum: Literal["channels first", "channels last"] | None = None
-
-    def accepts(self, position: int, operand: Operand) -> bool:
-        return _accepts(position, operand)
-
-    def operations(self, inputs: Operands, outputs: Operands) -> int:
-        return _operations(inputs, outputs)
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         (image, weights, bias), out, isa = inputs, outputs[0], current_isa()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.errors import Error, ErrorCode
+from dspsim.errors import Error, invalid
 from dspsim.formats.dtypes import UINT16, Array, DType, describe, is_floating
 from dspsim.formats.records import MethodSpec, Shape, TensorSpec
 from dspsim.runtime.tensor import Tensor, resize_tensor
@@ -14,11 +14,11 @@ from dspsim.runtime.tensor import Tensor, resize_tensor
 
 def checked_inputs(method: MethodSpec, inputs: Any) -> list[Any]:
     if not isinstance(inputs, list | tuple):
-        raise _invalid(f"the inputs must be a list, as in execute([x]); found {type(inputs).__name__}")
+        raise invalid(f"the inputs must be a list, as in execute([x]); found {type(inputs).__name__}")
     specs = [method.values[index] for index in method.inputs]
     if len(inputs) != len(specs):
         wanted = ", ".join(describe(s.dtype, s.shape) if isinstance(s, TensorSpec) else repr(s) for s in specs)
-        raise _invalid(f"method {method.name!r} takes {len(specs)} input(s) ({wanted}), found {len(inputs)}")
+        raise invalid(f"method {method.name!r} takes {len(specs)} input(s) ({wanted}), found {len(inputs)}")
     checked = []
     for position, (spec, value) in enumerate(zip(specs, inputs, strict=True)):
         try:
@@ -29,7 +29,7 @@ def checked_inputs(method: MethodSpec, inputs: Any) -> list[Any]:
     for position, (index, value) in enumerate(zip(method.inputs, checked, strict=True)):
         if isinstance(value, np.ndarray) and shapes.setdefault(index, value.shape) != value.shape:
             cause = f"it is the same tensor as an earlier input, so it must have the shape {list(shapes[index])}"
-            raise _invalid(f"method {method.name!r}, input {position}: {cause}")
+            raise invalid(f"method {method.name!r}, input {position}: {cause}")
     return checked
 
 
@@ -41,7 +41,7 @@ def converted(value: Any, dtype: DType) -> Array:
     try:
         array = np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise _invalid(f"expected an array of {dtype.name}: {error}") from None
+        raise invalid(f"expected an array of {dtype.name}: {error}") from None
     found = array.dtype.newbyteorder("=") if array.dtype.kind in "iuf" else array.dtype
     if dtype.name == "bfloat16" and found == UINT16:
         return array.astype(UINT16).view(dtype)
@@ -50,7 +50,7 @@ def converted(value: Any, dtype: DType) -> Array:
         return array.astype(dtype, copy=False)
     narrows_float = found.kind == "f" and is_floating(dtype)
     if not narrows_float and found.name not in ("float64", "int64", "uint64"):
-        raise _invalid(f"expected {dtype.name}, found {found.name}")
+        raise invalid(f"expected {dtype.name}, found {found.name}")
     with np.errstate(all="ignore"):
         result = array.astype(dtype)
         if narrows_float:
@@ -59,7 +59,7 @@ def converted(value: Any, dtype: DType) -> Array:
             changed = (result.astype(found) != array) | ((result < 0) != (array < 0)) | ~_in_range(array, dtype)
     if changed.any():
         place = tuple(int(i) for i in np.unravel_index(changed.argmax(), array.shape))
-        raise _invalid(f"element {list(place)} is {array[place]}, which {dtype.name} cannot hold")
+        raise invalid(f"element {list(place)} is {array[place]}, which {dtype.name} cannot hold")
     return result
 
 
@@ -95,9 +95,5 @@ def _scalar(spec: Any, value: Any) -> Any:
         same = same and not isinstance(spec, tuple) and value == spec
     if not same:
         found = "an array" if isinstance(value, np.ndarray) else repr(value)[:80]
-        raise _invalid(f"expected {spec!r}, the value that the method was exported with; found {found}")
+        raise invalid(f"expected {spec!r}, the value that the method was exported with; found {found}")
     return spec
-
-
-def _invalid(cause: str) -> Error:
-    return Error(ErrorCode.InvalidArgument, cause)

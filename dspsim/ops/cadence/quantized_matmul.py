@@ -17,6 +17,7 @@ from dspsim.ops.cadence._quantized import (
     int32,
     read_first,
 )
+from dspsim.ops.portable._promotion import is_old
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -129,7 +130,7 @@ def quantized_linear(
     """Per channel if the multiplier has several elements. ExecuTorch 0.5's linear sums in float32."""
     check_product_types(ctx, src, weight)
     ctx.check_rank(weight, 2)
-    old = ctx.target.release < (1, 0)
+    old = is_old(ctx)
     ctx.check(out_multiplier.size == 1 or not old, f"ExecuTorch 0.5 takes one out_multiplier, found {out_multiplier}")
     count = 1 if out_multiplier.size == 1 else max(weight.shape[0], 1)
     scaling = [read_first(ctx, tensor, INT32, count) for tensor in (out_multiplier, out_shift)]

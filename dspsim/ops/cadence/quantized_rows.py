@@ -5,10 +5,10 @@ from math import prod
 import numpy as np
 
 from dspsim.formats.dtypes import FLOAT32, INT16, INT64
-from dspsim.kernels.casts import Cast
 from dspsim.kernels.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.softmax import QuantizedSoftmax
+from dspsim.ops._moves import converted
 from dspsim.ops.cadence._quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -75,7 +75,6 @@ def quantized_softmax(
     position = Operand.of(np.array(source.shape[1:], INT64))
     if mask_type == _CAUSAL and pos.size:
         ctx.check_dtype(pos, (INT16, INT64))
-        position = Operand.temporary(INT64, (1,))
-        ctx.emit(Cast(), [first_elements(ctx, pos, pos.dtype, 1)], [position])
+        position = converted(ctx, first_elements(ctx, pos, pos.dtype, 1), INT64)
     requantization = by_scale(ctx, inverse(float32(out_scale)), out_zero_point)
     ctx.emit(QuantizedSoftmax(requantization, float32(in_scale), int32(in_zero_point)), [source, position], [result])

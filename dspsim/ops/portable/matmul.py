@@ -2,12 +2,12 @@
 
 from math import prod
 
-from dspsim.formats.dtypes import FLOAT32, INT32, DType
-from dspsim.kernels.casts import Cast
+from dspsim.formats.dtypes import FLOAT32, INT32
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.plain_matmul import PlainMatmul
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.products import FloatProduct, IntegerProduct, as_product, zero_bias
+from dspsim.ops._moves import converted, store
 from dspsim.ops.portable._promotion import NUMBERS, check_type
 from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
@@ -17,14 +17,6 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.targets import Label
 
 
-def _cast(ctx: KernelRuntimeContext, operand: Operand, dtype: DType) -> Operand:
-    if operand.dtype == dtype:
-        return operand
-    result = Operand.temporary(dtype, operand.shape)
-    ctx.emit(Cast(), [operand], [result])
-    return result
-
-
 def _multiply(ctx: KernelRuntimeContext, a: Operand, b: Operand, out: Operand, bias: Operand | None = None) -> None:
     """[M, K] times [K, N], or a batch of such. The sums start at the bias [N]."""
     dtype = out.dtype
@@ -32,15 +24,15 @@ def _multiply(ctx: KernelRuntimeContext, a: Operand, b: Operand, out: Operand, b
         a, b, out = a.unsqueeze(0), b.unsqueeze(0), out.unsqueeze(0)
     on_gemm = dtype.kind in "iu" and dtype.itemsize <= 2
     working = INT32 if on_gemm else working_dtype(dtype)
-    start = zero_bias(working, out.shape[2]) if bias is None else _cast(ctx, bias, working)
+    start = zero_bias(working, out.shape[2]) if bias is None else converted(ctx, bias, working)
     sums = out if working == dtype else Operand.temporary(working, out.shape)
     if on_gemm or dtype == FLOAT32:
         kernel = IntegerProduct(None, 0, 0) if on_gemm else FloatProduct()
         ctx.emit(kernel, *as_product(a, b.permute([0, 2, 1]), start, sums))
     else:
-        ctx.emit(PlainMatmul(dtype), [_cast(ctx, a, working), _cast(ctx, b, working), start], [sums])
+        ctx.emit(PlainMatmul(dtype), [converted(ctx, a, working), converted(ctx, b, working), start], [sums])
     if sums is not out:
-        ctx.emit(Cast(), [sums], [out])
+        store(ctx, sums, out)
 
 
 def _check_factors(ctx: KernelRuntimeContext, a: Tensor, b: Tensor, out: Tensor, rank: int) -> tuple[int, ...]:

@@ -3,10 +3,10 @@
 from math import prod
 
 from dspsim.formats.dtypes import FLOAT32, DType, is_floating
-from dspsim.kernels.casts import Cast
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.softmax import Softmax
+from dspsim.ops._moves import compute, converted
 from dspsim.ops.portable._promotion import is_old
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -22,13 +22,7 @@ def _emit(ctx: KernelRuntimeContext, tensor: Tensor, dim: int, out: Operand, log
     if prod(blocks) != tensor.size:
         ctx.fail(f"upstream's kernel misses or overruns memory along dimension {dim} of a channels-last tensor")
     source, out = (operand.reshape(blocks).permute([0, 2, 1]) for operand in (tensor.raw, out))
-    working = working_dtype(tensor.dtype)
-    if working == tensor.dtype:
-        return ctx.emit(Softmax(logarithm, precision), [source], [out])
-    wide, result = Operand.temporary(working, source.shape), Operand.temporary(working, source.shape)
-    ctx.emit(Cast(), [source], [wide])
-    ctx.emit(Softmax(logarithm, precision), [wide], [result])
-    ctx.emit(Cast(), [result], [out])
+    compute(ctx, Softmax(logarithm, precision), [converted(ctx, source, working_dtype(tensor.dtype))], out)
 
 
 @op("aten::_softmax.out", fixed={"logarithm": False}, libm=True)
