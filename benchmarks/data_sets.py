@@ -16,7 +16,7 @@ from timing import alternating, python_process
 
 import dspsim
 from dspsim.cli._inputs import random_inputs
-from dspsim.formats.numpy_files import write_npy_header
+from dspsim.formats.tensors.npy import write_npy_header
 
 ROOT = Path(__file__).parents[1]
 

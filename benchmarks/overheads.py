@@ -18,7 +18,7 @@ from peer import peer_session
 from timing import alternating, cpu_name, python_process
 
 import dspsim
-from dspsim.formats.pte_writer import write_pte
+from dspsim.formats.programs.pte_writer import write_pte
 
 SMALL = Path(__file__).parents[1] / "models" / "kws_dscnn"
 FIRST_CALL = """

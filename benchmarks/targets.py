@@ -15,7 +15,7 @@ import numpy as np
 from timing import alternating
 
 import dspsim
-from dspsim.formats.tables import table_lines
+from dspsim.text.tables import table_lines
 
 GOAL = 1.3
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, memory_errors_reported
-from dspsim.formats.containers import is_json, read_container
 from dspsim.formats.files import PathLike, read_file
-from dspsim.formats.records import MethodSpec, ProgramSpec
+from dspsim.formats.programs.containers import is_json, read_container
 from dspsim.kernels._plan import MAX_THREADS
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for, why_missing
 from dspsim.optimize import PASSES
+from dspsim.program.records import MethodSpec, ProgramSpec
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.memory import constant_storages
 from dspsim.runtime.method import Method
@@ -83,7 +83,7 @@ def load(source: Source, data: Source | Sequence[Source] | None = None) -> Progr
         except Error as error:
             raise error.prefixed(f"{path}: " if path else "") from None
         if data is not None:
-            from dspsim.formats.ptd import read_ptd, with_external_data
+            from dspsim.formats.programs.ptd import read_ptd, with_external_data
 
             stored = {}
             for content, path in map(_read, data if isinstance(data, list | tuple) else [data]):

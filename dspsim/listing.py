@@ -4,7 +4,9 @@ from contextlib import suppress
 from typing import Any
 
 from dspsim.errors import DefectError, Error
-from dspsim.formats.records import (
+from dspsim.kernels.operand import Operand
+from dspsim.ops.table import operators_for, why_missing
+from dspsim.program.records import (
     BoolList,
     DelegateCall,
     DoubleList,
@@ -16,8 +18,6 @@ from dspsim.formats.records import (
     TensorSpec,
     UnsupportedValue,
 )
-from dspsim.kernels.operand import Operand
-from dspsim.ops.table import operators_for, why_missing
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import Machine
 from dspsim.runtime.memory import Memory, constant_storages

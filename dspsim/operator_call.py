@@ -7,11 +7,11 @@ import numpy as np
 
 from dspsim.api import thread_count
 from dspsim.errors import Error, invalid, memory_errors_reported
-from dspsim.formats.records import TensorSpec
-from dspsim.formats.validate import layout_fault
 from dspsim.kernels.binding import BoundCalls
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for
+from dspsim.program.records import TensorSpec
+from dspsim.program.validate import layout_fault
 from dspsim.runtime import tensor as runtime
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.operator import Operator

@@ -7,7 +7,7 @@ import numpy as np
 from dspsim.analysis.case import Case, Focus, Hypothesis
 from dspsim.analysis.patterns import indices_along
 from dspsim.analysis.trial import Results, Trial, tensor_holding
-from dspsim.formats.dtypes import Array
+from dspsim.program.dtypes import Array
 
 _FEWEST_ELEMENTS = 3  # among thousands of bits, some would fit fewer differences by chance
 _MOST_TRIALS, _MOST_OPERATIONS = 2000, 2 * 10**10

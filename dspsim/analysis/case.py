@@ -9,8 +9,8 @@ import numpy as np
 from dspsim.analysis.compare import Observation, differing, reproduces
 from dspsim.analysis.maps import Axes, axes_of
 from dspsim.analysis.trial import Results, Trial
-from dspsim.formats.dtypes import Array
-from dspsim.formats.records import Shape
+from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape
 
 
 class Hypothesis(NamedTuple):

@@ -16,8 +16,8 @@ from dspsim.analysis.trial import Trial
 from dspsim.analysis.wording import numbered, percent
 from dspsim.api import Program, Source
 from dspsim.errors import DefectError, Error, ErrorCode, invalid, memory_errors_reported
-from dspsim.formats.records import KernelCall, MethodSpec
 from dspsim.ops.table import operators_for, why_missing
+from dspsim.program.records import KernelCall, MethodSpec
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import Machine

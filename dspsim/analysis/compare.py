@@ -10,8 +10,8 @@ import numpy as np
 
 from dspsim.analysis.maps import DifferenceMap
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import Array, is_floating
-from dspsim.formats.records import Shape
+from dspsim.program.dtypes import Array, is_floating
+from dspsim.program.records import Shape
 
 _SHOWN_ELEMENTS = 8
 _LOST_LINES = 2  # that a log may lack between its values; with more, a wrong value could pass for a later one

@@ -10,7 +10,7 @@ import numpy as np
 from dspsim.analysis.compare import Absent, Observation, Printed
 from dspsim.analysis.verdict import Comparison
 from dspsim.errors import Error, invalid
-from dspsim.formats.dtypes import Array, describe
+from dspsim.program.dtypes import Array, describe
 from dspsim.runtime.operator import Operator
 
 RUNNER_VALUES = 20  # how many of each output the stock runners print

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from dspsim.analysis.text import wrapped
 from dspsim.analysis.wording import counted, numbered, percent
 from dspsim.errors import printable
-from dspsim.formats.tables import table_lines
+from dspsim.text.tables import table_lines
 
 Severity = Literal["error", "warning"]
 _SATURATION_ROWS = 20

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dspsim.analysis.compare import crc32
-from dspsim.formats.records import KernelCall, MethodSpec, TensorSpec
+from dspsim.program.records import KernelCall, MethodSpec, TensorSpec
 
 
 def program_fingerprint(spec: MethodSpec) -> int:

@@ -12,9 +12,9 @@ from dspsim.analysis.golden_template import TEMPLATE
 from dspsim.analysis.machines import TolerantMachine, array_of, as_program, dim_order_of, flat_outputs
 from dspsim.api import Program, Source
 from dspsim.errors import invalid, memory_errors_reported
-from dspsim.formats.console_log import CHECKSUM_VERSION
-from dspsim.formats.dtypes import Array, describe
-from dspsim.formats.records import Shape, TensorSpec
+from dspsim.formats.device.console_log import CHECKSUM_VERSION
+from dspsim.program.dtypes import Array, describe
+from dspsim.program.records import Shape, TensorSpec
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.walk import run_prepared, walk

@@ -1,4 +1,4 @@
-"""The fixed text of a golden header. The lines that it prints are read by formats/console_log.py."""
+"""The fixed text of a golden header. The lines that it prints are read by formats/device/console_log.py."""
 
 from string import Template
 

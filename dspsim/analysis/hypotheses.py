@@ -10,8 +10,8 @@ from dspsim.analysis.case import Case, Hypothesis
 from dspsim.analysis.compare import differing, in_memory_order, unsaturated
 from dspsim.analysis.maps import axes_of
 from dspsim.analysis.trial import tensor_holding
-from dspsim.formats.dtypes import Array
-from dspsim.formats.records import Shape
+from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape
 from dspsim.runtime.tensor import Tensor
 
 _MOST_PERMUTED_DIMENSIONS = 4

@@ -8,9 +8,9 @@ import numpy as np
 
 from dspsim.api import Program, Source, load
 from dspsim.errors import DefectError, Error
-from dspsim.formats.dtypes import Array
-from dspsim.formats.records import KernelCall, MethodSpec, OptionalTensorList, Shape, TensorList, TensorSpec
 from dspsim.ops.table import operators_for
+from dspsim.program.dtypes import Array
+from dspsim.program.records import KernelCall, MethodSpec, OptionalTensorList, Shape, TensorList, TensorSpec
 from dspsim.runtime.machine import Machine, Prepared, Reader
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dspsim.formats.dtypes import Array
+from dspsim.program.dtypes import Array
 
 _ROWS, _COLUMNS = 64, 128
 HIGHER, LOWER = 1, 2  # bits of a cell: an observed element lies above the simulated one, or does not

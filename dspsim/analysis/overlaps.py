@@ -10,8 +10,8 @@ from typing import NamedTuple
 from dspsim.analysis.findings import Finding
 from dspsim.analysis.machines import result_indices, tensor_indices
 from dspsim.errors import Error
-from dspsim.formats.dtypes import describe
-from dspsim.formats.records import JumpFalse, KernelCall, MethodSpec, Move, TensorSpec
+from dspsim.program.dtypes import describe
+from dspsim.program.records import JumpFalse, KernelCall, MethodSpec, Move, TensorSpec
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.operator import Operator
 

@@ -10,7 +10,7 @@ from dspsim.analysis.compare import Checksum, compare, differing, in_memory_orde
 from dspsim.analysis.roundings import distance_from_ties
 from dspsim.analysis.verdict import Explanation
 from dspsim.analysis.wording import listed
-from dspsim.formats.dtypes import Array, is_floating
+from dspsim.program.dtypes import Array, is_floating
 
 _CHANCE = 0.01
 _NEAR_TIE = 1 / 64  # of a step

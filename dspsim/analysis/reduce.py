@@ -16,8 +16,8 @@ from dspsim.analysis.verify import Expected, Trace, gather
 from dspsim.api import Program, Source
 from dspsim.errors import invalid, memory_errors_reported
 from dspsim.formats.files import PathLike, refuse_source
-from dspsim.formats.output_files import write_outputs
-from dspsim.formats.records import (
+from dspsim.formats.tensors.outputs import write_outputs
+from dspsim.program.records import (
     KernelCall,
     MethodSpec,
     Placement,

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels.binding import BoundCalls
 from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import Array
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.method import Method
 from dspsim.runtime.tensor import Tensor

@@ -16,7 +16,7 @@ from dspsim.analysis.maps import axes_of, difference_maps
 from dspsim.analysis.origins import Origin, Origins, instructions_in
 from dspsim.analysis.trial import Trial
 from dspsim.analysis.verdict import Comparison, Explanation
-from dspsim.formats.dtypes import Array, describe
+from dspsim.program.dtypes import Array, describe
 from dspsim.runtime.machine import Machine, Prepared
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.walk import run_prepared, walk

@@ -7,12 +7,12 @@ import numpy as np
 
 from dspsim.analysis.case import Case, Hypothesis
 from dspsim.analysis.trial import Results, Trial
-from dspsim.formats.dtypes import INT32, Array
 from dspsim.kernels.copies import Copy
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.products import IntegerProduct
 from dspsim.kernels.requantization import Requantization, Requantizing, Rounding
+from dspsim.program.dtypes import INT32, Array
 
 _WORDS = {
     Rounding.HALF_EVEN_THEN_ZERO: "scales in float32 and takes ties to even",

@@ -15,9 +15,9 @@ from dspsim.analysis.verdict import Verdict
 from dspsim.analysis.verify import verify
 from dspsim.api import Program
 from dspsim.errors import Error
-from dspsim.formats.dtypes import UINT8, Array
-from dspsim.formats.records import Placement, TensorSpec
 from dspsim.kernels.operand import Storage
+from dspsim.program.dtypes import UINT8, Array
+from dspsim.program.records import Placement, TensorSpec
 from dspsim.runtime.method import Method
 
 SampleJudge = Callable[[Any], Verdict | None]

@@ -13,13 +13,13 @@ from dspsim.analysis.evidence import RUNNER_VALUES, Evidence, Run
 from dspsim.analysis.fingerprints import inputs_fingerprint, program_fingerprint
 from dspsim.analysis.machines import flat_outputs, ones_for, result_indices
 from dspsim.errors import Error, invalid
-from dspsim.formats.console_log import ConsoleLog, LoggedRun
-from dspsim.formats.dtypes import FLOAT32, describe
-from dspsim.formats.etdump import DumpedRun, LostTensor
+from dspsim.formats.device.console_log import ConsoleLog, LoggedRun
+from dspsim.formats.device.etdump import DumpedRun, LostTensor
+from dspsim.formats.device.trace import Step
 from dspsim.formats.files import PathLike
-from dspsim.formats.records import KernelCall, MethodSpec, TensorSpec, TestSet
-from dspsim.formats.tensor_files import match_sources, read_source
-from dspsim.formats.trace_file import Step
+from dspsim.formats.tensors.reading import match_sources, read_source
+from dspsim.program.dtypes import FLOAT32, describe
+from dspsim.program.records import KernelCall, MethodSpec, TensorSpec, TestSet
 from dspsim.runtime.inputs import checked_inputs, converted
 from dspsim.runtime.operator import Operator
 

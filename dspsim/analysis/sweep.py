@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from dspsim.analysis.machines import TolerantMachine, input_tensors
 from dspsim.errors import Error
-from dspsim.formats.dtypes import Array
-from dspsim.formats.records import KernelCall, Move, TensorSpec
 from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import Array
+from dspsim.program.records import KernelCall, Move, TensorSpec
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor

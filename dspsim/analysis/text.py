@@ -5,7 +5,7 @@ from textwrap import wrap
 from dspsim.analysis import wording
 from dspsim.analysis.verdict import Comparison, Verdict
 from dspsim.errors import printable
-from dspsim.formats.tables import table_lines
+from dspsim.text.tables import table_lines
 
 _ROWS, _DETAILS, _ELEMENTS, _OUTPUTS = 30, 3, 5, 12
 _WIDTH = 116

@@ -8,12 +8,12 @@ import numpy as np
 
 from dspsim.analysis.machines import given_arguments, result_names
 from dspsim.errors import Error
-from dspsim.formats.dtypes import Array
-from dspsim.formats.records import Shape, TensorSpec
 from dspsim.kernels.binding import BoundCalls
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for
+from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.machine import Machine, Prepared
 from dspsim.runtime.tensor import Tensor

@@ -19,11 +19,11 @@ from dspsim.analysis.verdict import Comparison, Verdict
 from dspsim.analysis.wording import extent
 from dspsim.api import Program, Source, _read
 from dspsim.errors import Error, invalid, memory_errors_reported
-from dspsim.formats.console_log import read_console_log
-from dspsim.formats.etdump import read_etdump
+from dspsim.formats.device.console_log import read_console_log
+from dspsim.formats.device.etdump import read_etdump
+from dspsim.formats.device.trace import is_trace, read_trace
 from dspsim.formats.files import PathLike
-from dspsim.formats.records import TestSet
-from dspsim.formats.trace_file import is_trace, read_trace
+from dspsim.program.records import TestSet
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.method import TraceStep
 

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from dspsim.cli._inputs import input_specs
 from dspsim.cli._output import print_note, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.formats.records import MethodSpec
 from dspsim.limits import environment_integer
+from dspsim.program.records import MethodSpec
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from dspsim.data_sets.mapping import Setup
-    from dspsim.formats.sample_files import DataSet
+    from dspsim.formats.tensors.samples import DataSet
 
 _CONNECT_SECONDS = 10
 
@@ -36,7 +36,7 @@ def chosen_data_set(args: argparse.Namespace, spec: MethodSpec) -> "DataSet | No
     """None if the inputs are one sample."""
     data_set = None
     if args.inputs and args.test_set is None:
-        from dspsim.formats.sample_files import open_data_set
+        from dspsim.formats.tensors.samples import open_data_set
 
         data_set = open_data_set(args.inputs, input_specs(spec), "input", spec.name, args.samples or args.frames)
     if data_set is None and (args.samples or args.frames or args.jobs is not None or args.scheduler):

@@ -10,8 +10,8 @@ import numpy as np
 from dspsim import limits
 from dspsim.api import Program, load
 from dspsim.errors import Error, invalid
-from dspsim.formats.dtypes import BOOL, Array, is_floating
-from dspsim.formats.records import MethodSpec, TensorSpec
+from dspsim.program.dtypes import BOOL, Array, is_floating
+from dspsim.program.records import MethodSpec, TensorSpec
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.method import Method
 from dspsim.targets import TARGETS
@@ -73,7 +73,7 @@ def chosen_inputs(
     spec = program._method_spec(args.method)
     specs = input_specs(spec)
     if args.inputs:
-        from dspsim.formats.tensor_files import read_tensors
+        from dspsim.formats.tensors.reading import read_tensors
 
         if args.test_set is not None:
             raise invalid("give either -i or --test-set, not both")

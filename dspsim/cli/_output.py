@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from dspsim.errors import printable
-from dspsim.formats.tables import table_lines
+from dspsim.text.tables import table_lines
 
 
 def print_text(text: str = "") -> None:

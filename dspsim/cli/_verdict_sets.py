@@ -19,7 +19,7 @@ from dspsim.cli._verdicts import evidence_options, print_report, refuse_to_overw
 from dspsim.data_sets.mapping import Setup
 from dspsim.errors import Error, invalid, printable
 from dspsim.formats.files import replace_file
-from dspsim.formats.sample_files import DataSet, open_data_set
+from dspsim.formats.tensors.samples import DataSet, open_data_set
 
 _LISTED_SAMPLES, _SHOWN_SAMPLES, _SHOWN_INSTRUCTIONS = 1000, 10, 20
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from dspsim.cli._output import print_json, print_note, print_text, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.formats.dtypes import Array
 from dspsim.formats.files import replace_file
 from dspsim.kernels.isa import current_isa
 from dspsim.onednn import vectors
@@ -18,6 +17,7 @@ from dspsim.onednn.matmul_problem import MatmulProblem
 from dspsim.onednn.problem import REFERENCES, Problem
 from dspsim.onednn.roles import Role, checked_arrays, with_physical
 from dspsim.onednn.words import is_lead_in
+from dspsim.program.dtypes import Array
 
 _DESCRIPTOR = re.compile(r"[0-9x:]+(_?n.*)?")
 _SKIPPED_CODES = (ErrorCode.NotSupported, ErrorCode.OutOfResources)

@@ -7,8 +7,8 @@ from typing import Any
 from dspsim.cli._inputs import add_input_arguments, add_method_arguments, chosen_inputs, load_method, load_program
 from dspsim.cli._output import one_line, print_json, print_table, print_text
 from dspsim.errors import invalid
-from dspsim.formats.records import KernelCall
 from dspsim.kernels.isa import current_isa
+from dspsim.program.records import KernelCall
 from dspsim.runtime.profile import KernelTime, profile
 
 _NOTE = "These are times of the simulation on this host. They are not DSP cycles, and do not predict them."

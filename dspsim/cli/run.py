@@ -19,13 +19,13 @@ from dspsim.cli._inputs import (
 )
 from dspsim.cli._output import one_line, print_json, print_table, print_text
 from dspsim.errors import invalid
-from dspsim.formats.dtypes import Array, describe
-from dspsim.formats.output_files import check_output_name, named_outputs, write_outputs
+from dspsim.formats.tensors.outputs import check_output_name, named_outputs, write_outputs
+from dspsim.program.dtypes import Array, describe
 from dspsim.runtime.method import Method
 from dspsim.runtime.walk import snapshot
 
 if TYPE_CHECKING:
-    from dspsim.formats.sample_files import DataSet
+    from dspsim.formats.tensors.samples import DataSet
 
 _SHOWN = 6
 
@@ -61,7 +61,7 @@ def _run_one(args: argparse.Namespace, program: Program, method: Method) -> int:
     if args.trace is None:
         outputs = method.execute(inputs.values)
     else:
-        from dspsim.formats.trace_file import Step, Trace, write_trace
+        from dspsim.formats.device.trace import Step, Trace, write_trace
 
         steps = [Step(*step) for step in method.trace(inputs.values)]
         outputs = snapshot(method._machine.outputs())
@@ -85,7 +85,7 @@ def _run_one(args: argparse.Namespace, program: Program, method: Method) -> int:
 
 def _run_data_set(args: argparse.Namespace, program: Program, method: Method, data_set: "DataSet") -> int:
     from dspsim.data_sets import runner
-    from dspsim.formats.result_files import open_results
+    from dspsim.formats.tensors.results import open_results
 
     if args.trace is not None:
         raise invalid("--trace takes one sample, not a data set")

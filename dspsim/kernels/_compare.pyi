@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._tile import TileStep
+from dspsim.program.dtypes import Array
 
 class CompareStep(TileStep):
     def __init__(

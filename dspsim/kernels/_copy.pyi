@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._step import RowStep
+from dspsim.program.dtypes import Array
 
 class CopyStep(RowStep):
     def __init__(

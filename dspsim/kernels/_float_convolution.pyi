@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._step import Step
 from dspsim.kernels.taps import Taps
+from dspsim.program.dtypes import Array
 
 class ConvolutionStep(Step):
     def __init__(

@@ -1,5 +1,5 @@
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._step import Step
+from dspsim.program.dtypes import Array
 
 class SvdStep(Step):
     def __init__(self, u: Array, values: Array, vh: Array, matrices: Array) -> None: ...

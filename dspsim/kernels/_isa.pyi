@@ -1,4 +1,4 @@
-from dspsim.formats.dtypes import Array, DType
+from dspsim.program.dtypes import Array, DType
 
 FORMATS: dict[str, int]
 

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._step import Step
+from dspsim.program.dtypes import Array
 
 class MomentsStep(Step):
     def __init__(self, first: Array, second: Array, source: Array, doubles: bool, rows: int, length: int) -> None: ...

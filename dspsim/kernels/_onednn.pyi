@@ -1,3 +1,3 @@
-from dspsim.formats.dtypes import Array
+from dspsim.program.dtypes import Array
 
 def apply_libm(name: str, values: Array, exponent: float, results: Array) -> None: ...

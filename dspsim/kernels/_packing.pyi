@@ -1,8 +1,8 @@
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._isa import InstructionSet
 from dspsim.kernels._step import Step
 from dspsim.kernels.encoding import Encoding
 from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import Array
 
 class PackStep(Step):
     def __init__(

@@ -1,8 +1,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from dspsim.formats.dtypes import Array, DType
 from dspsim.kernels._step import Step
+from dspsim.program.dtypes import Array, DType
 
 MAX_THREADS: int
 

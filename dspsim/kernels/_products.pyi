@@ -1,10 +1,10 @@
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._isa import Epilogue, InstructionSet
 from dspsim.kernels._staging import Stager
 from dspsim.kernels._step import Step
 from dspsim.kernels.bands import Bands
 from dspsim.kernels.encoding import Encoding
 from dspsim.kernels.gemm import Blocks, Packed
+from dspsim.program.dtypes import Array
 
 class ProductStep(Step):
     def __init__(

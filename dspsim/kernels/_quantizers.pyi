@@ -1,10 +1,10 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._isa import Epilogue, InstructionSet
 from dspsim.kernels._step import Step
 from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import Array
 
 _Layout: TypeAlias = tuple[list[int], list[list[int]]]
 

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._step import RowStep, Step
+from dspsim.program.dtypes import Array
 
 class ReduceStep(RowStep):
     def __init__(

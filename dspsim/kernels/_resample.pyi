@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._step import Step
+from dspsim.program.dtypes import Array
 
 class ResampleStep(Step):
     def __init__(

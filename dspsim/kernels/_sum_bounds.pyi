@@ -1,7 +1,7 @@
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._isa import InstructionSet
 from dspsim.kernels._step import Step
 from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import Array
 
 def signed_sums(weights: Array, zero: int, squares: bool, sums: Array) -> None: ...
 

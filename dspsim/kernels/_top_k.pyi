@@ -1,5 +1,5 @@
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._step import Step
+from dspsim.program.dtypes import Array
 
 class TopKStep(Step):
     def __init__(

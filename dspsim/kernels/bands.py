@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import Array
 from dspsim.kernels.operand import Operand, Shape
+from dspsim.program.dtypes import Array
 
 Pair = tuple[int, int]
 

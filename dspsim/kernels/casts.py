@@ -1,11 +1,11 @@
 """The kernel that changes an element's type."""
 
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES
 from dspsim.kernels._cast import CastStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.copies import copy_steps
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
+from dspsim.program.dtypes import SCALAR_TYPE_CODES
 
 
 class Cast(Kernel):

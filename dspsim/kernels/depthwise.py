@@ -5,7 +5,6 @@ from math import gcd, lcm
 import numpy as np
 
 from dspsim import limits
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._isa import Epilogue, InstructionSet
 from dspsim.kernels._packing import DepthwisePackStep
 from dspsim.kernels._products import DepthwiseStep
@@ -15,6 +14,7 @@ from dspsim.kernels.bands import Bands, Convolution
 from dspsim.kernels.encoding import Encoding
 from dspsim.kernels.gemm import packed_once
 from dspsim.kernels.operand import aligned_zeros
+from dspsim.program.dtypes import Array
 
 _TILE_LINES = 4
 _BAND_SUMS = 4096

@@ -1,6 +1,5 @@
 """Pointwise arithmetic. It is done in int32, int64, float32 or float64; other types are cast on the way in and out."""
 
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._binary import BinaryStep
 from dspsim.kernels._compare import CompareStep
 from dspsim.kernels._step import Step
@@ -8,6 +7,7 @@ from dspsim.kernels._tile import SelectStep
 from dspsim.kernels._unary import UnaryStep
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
+from dspsim.program.dtypes import Array
 
 
 def _walk(inputs: Operands, outputs: Operands) -> tuple[list[Array], list[int], list[list[int]]]:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from dspsim.formats.dtypes import DType
 from dspsim.kernels._isa import FORMATS
+from dspsim.program.dtypes import DType
 
 
 class Staging(NamedTuple):

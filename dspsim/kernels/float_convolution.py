@@ -5,12 +5,12 @@ from math import prod
 
 import numpy as np
 
-from dspsim.formats.dtypes import Array, DType
 from dspsim.kernels._float_convolution import ConvolutionStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.precision import type_codes
 from dspsim.kernels.taps import Taps
+from dspsim.program.dtypes import Array, DType
 
 LANES = 8
 MIN_DEPTHWISE_CHANNELS = 4

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from dspsim.formats.dtypes import DType
 from dspsim.kernels._gather import GatherStep, ResolveStep, ScatterStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.copies import copy_steps
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
 from dspsim.kernels.precision import type_codes
+from dspsim.program.dtypes import DType
 
 
 class _ReportingResolveStep(ResolveStep):

@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from dspsim import limits
-from dspsim.formats.dtypes import Array
 from dspsim.kernels._isa import Epilogue, InstructionSet
 from dspsim.kernels._packing import PackStep
 from dspsim.kernels._plan import Plan
@@ -17,6 +16,7 @@ from dspsim.kernels._step import Step
 from dspsim.kernels.bands import Bands, Convolution, starts
 from dspsim.kernels.encoding import Encoding
 from dspsim.kernels.operand import aligned_zeros
+from dspsim.program.dtypes import Array
 
 Result = TypeVar("Result")
 

@@ -4,13 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from dspsim.formats.dtypes import INT32, Array
 from dspsim.kernels.binding import BoundCalls
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.layouts import with_layout_copies
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.products import IntegerProduct, as_product, zero_bias
+from dspsim.program.dtypes import INT32, Array
 
 _SMALL_BYTES = 2 << 20  # up to here, copying through a kept plan's buffers takes less time than planning
 

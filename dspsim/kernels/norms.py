@@ -1,9 +1,9 @@
 """Normalisation in float32 or float64. The variance is the mean square less the squared mean, so it can cancel."""
 
-from dspsim.formats.dtypes import FLOAT64
 from dspsim.kernels._norms import MomentsStep, NormStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.kernel import Kernel, Operands
+from dspsim.program.dtypes import FLOAT64
 
 
 class Moments(Kernel):

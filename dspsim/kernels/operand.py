@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dspsim.formats.dtypes import Array, DType
+from dspsim.program.dtypes import Array, DType
 
 Shape = tuple[int, ...]
 ALIGNMENT = 64

@@ -1,10 +1,10 @@
 """The kernel for matrix products in wide integers, float64 and the 16-bit floats."""
 
-from dspsim.formats.dtypes import DType
 from dspsim.kernels._plain_matmul import PlainMatmulStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.precision import type_codes
+from dspsim.program.dtypes import DType
 
 
 class PlainMatmul(Kernel):

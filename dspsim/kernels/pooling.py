@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dspsim.formats.dtypes import Array, DType
 from dspsim.kernels._pooling import AverageStep, MaximumStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.precision import type_codes
 from dspsim.kernels.taps import Taps
+from dspsim.program.dtypes import Array, DType
 
 
 class _Pool(Kernel):

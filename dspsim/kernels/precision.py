@@ -1,6 +1,6 @@
 """The few types that sums and windows are compiled for, and how every other type maps to one of them."""
 
-from dspsim.formats.dtypes import FLOAT32, FLOAT64, INT64, SCALAR_TYPE_CODES, DType, is_floating
+from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64, SCALAR_TYPE_CODES, DType, is_floating
 
 
 def working_dtype(dtype: DType) -> DType:

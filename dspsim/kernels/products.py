@@ -10,7 +10,6 @@ from typing import Literal
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import DType
 from dspsim.kernels._step import Step
 from dspsim.kernels.bands import Convolution, Window
 from dspsim.kernels.depthwise import depthwise_steps
@@ -21,6 +20,7 @@ from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.kernels.requantization import Requantizing
 from dspsim.kernels.sum_bounds import Terms
+from dspsim.program.dtypes import DType
 
 
 def as_product(rows: Operand, columns: Operand, bias: Operand, out: Operand) -> tuple[list[Operand], list[Operand]]:

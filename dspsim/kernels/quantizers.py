@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, INT32, Array, DType
 from dspsim.kernels._quantizers import CombineStep, DequantizeStep, LookUpStep, QuantizeStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.binding import evaluate
@@ -11,6 +10,7 @@ from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Call, Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
 from dspsim.kernels.requantization import Requantizing, Rounding
+from dspsim.program.dtypes import FLOAT32, INT32, Array, DType
 
 _SHORTEST_ROW = 32  # below this, a contiguous copy costs less than a call for each row
 

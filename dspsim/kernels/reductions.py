@@ -4,13 +4,13 @@ from enum import IntEnum
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT64, SCALAR_TYPE_CODES, DType
 from dspsim.kernels._reduce import ExtremePositionStep, ReduceStep, RunningSumStep
 from dspsim.kernels._step import Step
 from dspsim.kernels._top_k import TopKStep
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
 from dspsim.kernels.precision import type_codes
+from dspsim.program.dtypes import FLOAT64, SCALAR_TYPE_CODES, DType
 
 
 class Fold(IntEnum):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import FLOAT32, INT32, Array, DType
 from dspsim.kernels._isa import Epilogue
 from dspsim.kernels.kernel import Kernel
+from dspsim.program.dtypes import FLOAT32, INT32, Array, DType
 
 MAX_SHIFT = 31
 _PADDING = 64  # elements that the widest vector code reads past the last channel

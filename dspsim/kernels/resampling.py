@@ -1,11 +1,11 @@
 """Interpolation of float32 or float64 images."""
 
-from dspsim.formats.dtypes import FLOAT64, Array, DType, is_floating
 from dspsim.kernels._grid_sample import GridSampleStep
 from dspsim.kernels._resample import ResampleStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.precision import type_codes
+from dspsim.program.dtypes import FLOAT64, Array, DType, is_floating
 
 Axis = tuple[Array, Array]  # for each output, two int64 positions and a row of float32 weights
 

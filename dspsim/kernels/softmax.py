@@ -1,12 +1,12 @@
 """Softmax kernels. All work along the last dimension."""
 
-from dspsim.formats.dtypes import Array, DType
 from dspsim.kernels._softmax import ByteSoftmaxStep, QuantizedSoftmaxStep, SoftmaxStep
 from dspsim.kernels._step import Step
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.precision import type_codes
 from dspsim.kernels.requantization import Requantizing
+from dspsim.program.dtypes import Array, DType
 
 
 class Softmax(Kernel):

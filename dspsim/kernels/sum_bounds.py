@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dspsim.formats.dtypes import INT16, Array
 from dspsim.kernels._isa import InstructionSet
 from dspsim.kernels._step import Step
 from dspsim.kernels._sum_bounds import EnergyStep, GuardedStep, signed_sums
 from dspsim.kernels.bands import starts
 from dspsim.kernels.encoding import fits_int16, integer_range, wrapped
 from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import INT16, Array
 
 _EXACT = 2**24
 _MOST_CHANNELS = 2**15  # whose squares add up within int32

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dspsim.formats.dtypes import Array
+from dspsim.program.dtypes import Array
 
 
 class Taps(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, INT32, Array, DType
 from dspsim.onednn.values import INT32_MAX
+from dspsim.program.dtypes import FLOAT32, INT32, Array, DType
 
 _LARGEST_FLOAT_IN_INT32 = 2147483520
 _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal

@@ -5,9 +5,9 @@ The OpenCL kernel (gpu/ocl/ocl_eltwise.h) and benchdnn (common/math_utils.hpp) s
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, FLOAT64, Array, DType
 from dspsim.kernels import _onednn
 from dspsim.onednn.post_ops import PRELU
+from dspsim.program.dtypes import FLOAT32, FLOAT64, Array, DType
 
 _EXP_OVERFLOWS = np.float32(88.72283172607421875)
 _SQRT_2_OVER_PI, _SQRT_HALF = np.float32(0.79788458347320556640625), np.float32(0.707106769084930419921875)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from dspsim.errors import invalid
-from dspsim.formats.dtypes import Array
 from dspsim.onednn.values import MAX_RANK, UNDEFINED, print_dimensions, quoted
+from dspsim.program.dtypes import Array
 
 Shape = tuple[int, ...]
 ANY = "any"

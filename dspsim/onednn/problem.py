@@ -11,12 +11,12 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import invalid, memory_errors_reported
-from dspsim.formats.dtypes import Array
 from dspsim.onednn.attributes import Entries
 from dspsim.onednn.options import DEFAULT_CONTEXT, Globals, Option, Settings, print_globals
 from dspsim.onednn.post_ops import PostOp
 from dspsim.onednn.roles import PHYSICAL, Role, checked_arrays, real_number, seeded_array
 from dspsim.onednn.values import one_of
+from dspsim.program.dtypes import Array
 
 REFERENCES = ("ocl", "benchdnn")
 _BYTES_PER_ELEMENT = 24  # an array, its float32 copy, and the intermediate results of the hungriest post-op

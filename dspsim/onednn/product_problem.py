@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.formats.dtypes import FLOAT32, INT32, Array
 from dspsim.onednn.attributes import (
     COMMON,
     PER_DIM_1,
@@ -24,6 +23,7 @@ from dspsim.onednn.problem import Problem
 from dspsim.onednn.references import Chain
 from dspsim.onednn.roles import Role, numpy_type
 from dspsim.onednn.values import UNDEFINED, data_type, dimensions, print_dimensions, quoted, unsupported
+from dspsim.program.dtypes import FLOAT32, INT32, Array
 
 ALL_F32 = ("f32", "f32", "f32")
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, INT8, INT32, INT64, Array, DType
 from dspsim.onednn.conversion import BENCHDNN, OPENCL, REORDER, convert
 from dspsim.onednn.eltwise import binary, eltwise
 from dspsim.onednn.post_ops import SUM, PostOp
 from dspsim.onednn.sums import are_bytes, float_sums, integer_sums
+from dspsim.program.dtypes import FLOAT32, INT8, INT32, INT64, Array, DType
 
 Chain = Sequence[tuple[PostOp, Array | None]]  # each post-op with its operand; a sum's is the old dst
 

@@ -10,7 +10,6 @@ from typing import ClassVar, Self
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.formats.dtypes import FLOAT32, INT32, Array
 from dspsim.onednn import references
 from dspsim.onednn.attributes import (
     COMMON,
@@ -42,6 +41,7 @@ from dspsim.onednn.values import (
     terms,
     unsupported,
 )
+from dspsim.program.dtypes import FLOAT32, INT32, Array
 
 S8S8, ZERO_POINT = "s8s8_comp", "zp_comp"
 Flags = tuple[tuple[str, int], ...]  # kinds of compensation, each with its mask

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, INT8, INT32, UINT8, Array, DType
 from dspsim.kernels.binding import run_once
 from dspsim.kernels.integer_matmul import integer_matmul
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.products import FloatProduct, as_product, zero_bias
+from dspsim.program.dtypes import FLOAT32, INT8, INT32, UINT8, Array, DType
 
 _EXACT_IN_FLOAT32 = 2**24
 _BROADCAST_ELEMENTS = 2**20  # the GEMM copies broadcast operands, so larger ones go to it a slice at a time

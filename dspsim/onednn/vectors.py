@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, invalid
-from dspsim.formats.bare_files import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
-from dspsim.formats.dtypes import FLOAT64, Array
 from dspsim.formats.files import read_head, replace_file, suffix_of
-from dspsim.formats.numpy_files import Archive, is_npz, storable, write_npy, write_npz
-from dspsim.formats.records import TensorSpec
-from dspsim.formats.tensor_files import Source, open_tensors
+from dspsim.formats.tensors.bare import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
+from dspsim.formats.tensors.npy import Archive, is_npz, storable, write_npy, write_npz
+from dspsim.formats.tensors.reading import Source, open_tensors
 from dspsim.onednn.layouts import Blocked
 from dspsim.onednn.roles import PHYSICAL, Role, checked_array, with_physical
 from dspsim.onednn.values import quoted
+from dspsim.program.dtypes import FLOAT64, Array
+from dspsim.program.records import TensorSpec
 
 _ROLE_AND_FILE = re.compile(r"(\w+)=(.+)", re.DOTALL)
 

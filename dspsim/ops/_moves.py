@@ -8,8 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from dspsim import limits
-from dspsim.formats.dtypes import FLOAT32, FLOAT64, INT64, Array, DType, is_floating
-from dspsim.formats.records import Shape
 from dspsim.kernels.casts import Cast
 from dspsim.kernels.copies import Concatenate, Copy
 from dspsim.kernels.gathers import Gather, Resolve
@@ -17,6 +15,8 @@ from dspsim.kernels.kernel import Kernel
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import replaced
 from dspsim.ops.portable._terms import Term
+from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64, Array, DType, is_floating
+from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 
 _TABLE_BYTES = 64  # for each position: a table, and the arrays from which it is made

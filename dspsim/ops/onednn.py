@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, INT32
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.products import zero_bias
 from dspsim.kernels.quantizers import Quantize
@@ -12,6 +11,7 @@ from dspsim.kernels.requantization import Requantization, Rounding
 from dspsim.ops.cadence._quantized import float32
 from dspsim.ops.overrides import GENERIC_KERNEL, Case, Overrides, Row
 from dspsim.ops.portable._terms import Term
+from dspsim.program.dtypes import FLOAT32, INT32
 from dspsim.targets import Label
 
 _LARGEST_FLOAT_IN_INT32 = 2147483520.0

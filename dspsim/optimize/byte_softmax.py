@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32
 from dspsim.kernels.binding import evaluate
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.layouts import with_layout_copies
@@ -10,6 +9,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantizers import Dequantize, LookUp, every_byte
 from dspsim.kernels.softmax import ByteSoftmax, Softmax
 from dspsim.optimize._views import Origin
+from dspsim.program.dtypes import FLOAT32
 from dspsim.runtime.graph import Graph
 
 _SMALLEST = 1024  # elements; below this the table is not worth its memory

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from dspsim.formats.dtypes import INT8, UINT8, Array
 from dspsim.kernels.binding import evaluate
 from dspsim.kernels.casts import Cast
 from dspsim.kernels.copies import Copy
@@ -11,6 +10,7 @@ from dspsim.kernels.layouts import with_layout_copies
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.kernels.quantizers import Dequantize, LookUp, every_byte
 from dspsim.optimize._views import Origin
+from dspsim.program.dtypes import INT8, UINT8, Array
 from dspsim.runtime.graph import Graph
 
 _NAMED_INSTRUCTIONS = 16  # of a chain, for the profile; keeps a long chain linear

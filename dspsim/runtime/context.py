@@ -5,11 +5,11 @@ from math import prod
 from typing import Any, NamedTuple, NoReturn
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import Array, DType, describe
 from dspsim.kernels.kernel import Call, Kernel
 from dspsim.kernels.layouts import with_layout_copies
 from dspsim.kernels.operand import Operand
-from dspsim.runtime import dim_order
+from dspsim.program import dim_order
+from dspsim.program.dtypes import Array, DType, describe
 from dspsim.runtime.tensor import Tensor, resize_tensor
 from dspsim.targets import Label, Target
 

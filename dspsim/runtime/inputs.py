@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import Error, invalid
-from dspsim.formats.dtypes import UINT16, Array, DType, describe, is_floating
-from dspsim.formats.records import MethodSpec, Shape, TensorSpec
+from dspsim.program.dtypes import UINT16, Array, DType, describe, is_floating
+from dspsim.program.records import MethodSpec, Shape, TensorSpec
 from dspsim.runtime.tensor import Tensor, resize_tensor
 
 

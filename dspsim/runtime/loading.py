@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.records import DelegateCall, Dynamism, KernelCall, MethodSpec, TensorSpec, UnsupportedValue
+from dspsim.program.records import DelegateCall, Dynamism, KernelCall, MethodSpec, TensorSpec, UnsupportedValue
 
 _LISTED = 12
 _EXPLAINED = 50  # missing operators; the search for each one's nearest name takes milliseconds

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import BOOL, Array
-from dspsim.formats.records import (
+from dspsim.kernels.operand import Operand, Storage
+from dspsim.program.dtypes import BOOL, Array
+from dspsim.program.records import (
     BoolList,
     DoubleList,
     Free,
@@ -19,7 +20,6 @@ from dspsim.formats.records import (
     Shape,
     TensorList,
 )
-from dspsim.kernels.operand import Operand, Storage
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.memory import Memory
 from dspsim.runtime.operator import Operator, tensors_in

@@ -6,8 +6,8 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.records import MethodSpec, TensorSpec
 from dspsim.kernels.operand import Storage
+from dspsim.program.records import MethodSpec, TensorSpec
 from dspsim.runtime.tensor import Tensor
 
 

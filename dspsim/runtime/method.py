@@ -8,9 +8,9 @@ from weakref import WeakSet
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, memory_errors_reported, out_of_memory
-from dspsim.formats.dtypes import DType
-from dspsim.formats.records import MethodSpec, Shape, TensorSpec
 from dspsim.kernels.operand import Storage
+from dspsim.program.dtypes import DType
+from dspsim.program.records import MethodSpec, Shape, TensorSpec
 from dspsim.runtime.graph import Pass
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.machine import Machine

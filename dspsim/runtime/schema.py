@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import DType, dtype_of_code
+from dspsim.program.dtypes import DType, dtype_of_code
 from dspsim.runtime.tensor import Tensor
 
 Scalar = bool | int | float

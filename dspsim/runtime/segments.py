@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from dspsim import limits
-from dspsim.formats.dtypes import Array
-from dspsim.formats.records import Shape
 from dspsim.kernels._plan import Inlet, Shortcut
 from dspsim.kernels.binding import BoundCalls, evaluate
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape
 from dspsim.runtime.graph import Graph, Pass, optimized
 from dspsim.runtime.machine import Changes, Machine
 from dspsim.runtime.operator import tensors_in

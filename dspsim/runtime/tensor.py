@@ -5,10 +5,10 @@ from math import prod
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import FLOAT32, DType, describe
-from dspsim.formats.records import Dynamism, Shape, TensorSpec
-from dspsim.formats.validate import layout_fault
 from dspsim.kernels.operand import Operand, Storage, contiguous_strides
+from dspsim.program.dtypes import FLOAT32, DType, describe
+from dspsim.program.records import Dynamism, Shape, TensorSpec
+from dspsim.program.validate import layout_fault
 
 
 class Tensor:

@@ -7,8 +7,8 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.formats.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array
 from dspsim.ops.table import why_missing
+from dspsim.program.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array
 from dspsim.runtime.inputs import converted
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import REQUIRED, Parameter

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dspsim.formats.dtypes import dtype_of_code
-from dspsim.formats.records import KernelCall, TensorList, TensorSpec, Value
+from dspsim.program.dtypes import dtype_of_code
+from dspsim.program.records import KernelCall, TensorList, TensorSpec, Value
 from dspsim.runtime.schema import Parameter
 from dspsim.sequence.instructions import any_operator
 from dspsim.sequence.values import LIST_KINDS

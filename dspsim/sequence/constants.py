@@ -8,10 +8,10 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import invalid
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES, Array, DType, describe
 from dspsim.formats.files import read_head
-from dspsim.formats.numpy_files import Archive, is_npy, is_npz, open_npy
-from dspsim.formats.records import Shape
+from dspsim.formats.tensors.npy import Archive, is_npy, is_npz, open_npy
+from dspsim.program.dtypes import SCALAR_TYPE_CODES, Array, DType, describe
+from dspsim.program.records import Shape
 from dspsim.runtime.inputs import converted
 from dspsim.sequence.fields import NON_FINITE, shown
 

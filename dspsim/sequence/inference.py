@@ -9,10 +9,10 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, invalid
-from dspsim.formats.dtypes import Array
-from dspsim.formats.records import BoolList, DoubleList, Dynamism, KernelCall, Move, ReferenceList
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.ops.table import operators_for
+from dspsim.program.dtypes import Array
+from dspsim.program.records import BoolList, DoubleList, Dynamism, KernelCall, Move, ReferenceList
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.sequence.fields import place

@@ -8,8 +8,8 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.formats.records import Free, Instruction, JumpFalse, KernelCall, Move, TensorList
 from dspsim.ops.table import operators_for
+from dspsim.program.records import Free, Instruction, JumpFalse, KernelCall, Move, TensorList
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import Parameter
 from dspsim.sequence.arguments import bound_arguments, literal_tensor, operator_named, plain_argument, suggestion

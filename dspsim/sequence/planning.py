@@ -4,7 +4,7 @@ import heapq
 from bisect import bisect, insort
 
 from dspsim.errors import invalid
-from dspsim.formats.records import Free, JumpFalse, KernelCall, Move
+from dspsim.program.records import Free, JumpFalse, KernelCall, Move
 from dspsim.sequence.inference import VIEW_OPERATOR
 from dspsim.sequence.instructions import Step
 from dspsim.sequence.tensors import Declaration

@@ -3,8 +3,8 @@
 from typing import Any
 
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.formats.records import MethodSpec, ProgramSpec
-from dspsim.formats.validate import validate_method
+from dspsim.program.records import MethodSpec, ProgramSpec
+from dspsim.program.validate import validate_method
 from dspsim.sequence.constants import Folder
 from dspsim.sequence.fields import entries, fields, place, shown, typed
 from dspsim.sequence.inference import infer

@@ -3,11 +3,11 @@
 import os
 
 from dspsim.errors import invalid
-from dspsim.formats.c_header import write_c_header
 from dspsim.formats.files import PathLike, replace_file, suffix_of
-from dspsim.formats.numpy_files import write_npz
-from dspsim.formats.pte_writer import write_pte
-from dspsim.formats.records import ProgramSpec
+from dspsim.formats.programs.c_header import write_c_header
+from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.formats.tensors.npy import write_npz
+from dspsim.program.records import ProgramSpec
 from dspsim.sequence.writing import sequence_document, sequence_text
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES, Array, DType, dtype_named
-from dspsim.formats.records import Dynamism, Placement, Shape, TensorSpec
-from dspsim.formats.validate import layout_fault
-from dspsim.runtime.dim_order import channels_last
+from dspsim.program.dim_order import channels_last
+from dspsim.program.dtypes import SCALAR_TYPE_CODES, Array, DType, dtype_named
+from dspsim.program.records import Dynamism, Placement, Shape, TensorSpec
+from dspsim.program.validate import layout_fault
 from dspsim.sequence.arguments import suggestion
 from dspsim.sequence.constants import Folder, elements
 from dspsim.sequence.fields import fields, shown, typed

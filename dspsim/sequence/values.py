@@ -6,7 +6,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import invalid
-from dspsim.formats.records import BoolList, DoubleList, IntList, OptionalTensorList, ReferenceList, TensorList
+from dspsim.program.records import BoolList, DoubleList, IntList, OptionalTensorList, ReferenceList, TensorList
 from dspsim.sequence.arguments import suggestion
 from dspsim.sequence.constants import Folder
 from dspsim.sequence.fields import NON_FINITE, entries, place, shown

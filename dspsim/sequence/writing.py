@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import BOOL, Array, is_floating
-from dspsim.formats.pte_writer import check_writable, overread_weights
-from dspsim.formats.records import (
+from dspsim.formats.programs.pte_writer import check_writable, overread_weights
+from dspsim.program.dtypes import BOOL, Array, is_floating
+from dspsim.program.records import (
     BoolList,
     DoubleList,
     Free,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.records import KernelCall, ProgramSpec, TensorSpec
+from dspsim.program.records import KernelCall, ProgramSpec, TensorSpec
 from support import DATA
 from support.faulty_device import DEVICE, bundled
 from support.networks import exported_networks

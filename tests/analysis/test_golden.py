@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.records import ProgramSpec
+from dspsim.program.records import ProgramSpec
 from support.faulty_device import DEVICE, bundled, run_device
 from support.small_programs import floats, linear_chain, program_of
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.records import ProgramSpec
+from dspsim.program.records import ProgramSpec
 from dspsim.testing import assert_bit_exact
 from support.faulty_device import DEVICE, bundled, dump_of
 from support.small_programs import floats, linear_chain, program_of

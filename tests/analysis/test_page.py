@@ -8,7 +8,7 @@ import pytest
 
 import dspsim
 from dspsim.analysis.maps import HIGHER, LOWER
-from dspsim.formats.records import ProgramSpec
+from dspsim.program.records import ProgramSpec
 from support.faulty_device import DEVICE, bundled, dump_of, run_device
 from support.small_programs import linear_chain
 

@@ -1,5 +1,5 @@
-from dspsim.formats.records import DelegateCall, MethodSpec, UnsupportedValue
 from dspsim.listing import describe_method
+from dspsim.program.records import DelegateCall, MethodSpec, UnsupportedValue
 from dspsim.targets import TARGETS
 from support import DATA, MODELS
 from support.command_line import command

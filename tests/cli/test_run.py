@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.trace_file import read_trace
+from dspsim.formats.device.trace import read_trace
 from support import DATA, MODELS, ROOT
 from support.bits import assert_same_bits
 from support.command_line import command

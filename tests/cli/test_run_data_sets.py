@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.result_files import ResultStack
+from dspsim.formats.tensors.results import ResultStack
 from support.bits import assert_same_bits
 from support.command_line import command
 from support.sequences import ACCUMULATOR, LOOKUP, identity, saved

@@ -12,9 +12,9 @@ import pytest
 
 import dspsim
 from dspsim import limits
-from dspsim.formats.pte_writer import write_pte
-from dspsim.formats.records import KernelCall, MethodSpec, Move, Placement, ProgramSpec, TensorSpec
-from dspsim.formats.tensor_files import open_tensors
+from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.formats.tensors.reading import open_tensors
+from dspsim.program.records import KernelCall, MethodSpec, Move, Placement, ProgramSpec, TensorSpec
 from support import DATA, ROOT
 from support.sequences import document, identity, loaded, op, refusal
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.c_header import write_c_header
 from dspsim.formats.flatbuffer import Reader
-from dspsim.formats.pte_writer import write_pte
-from dspsim.formats.records import IntList, MethodSpec, ProgramSpec
+from dspsim.formats.programs.c_header import write_c_header
+from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.program.records import IntList, MethodSpec, ProgramSpec
 from support.sequences import document, op, refusal
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import dspsim
 from dspsim import ErrorCode
-from dspsim.formats.pte_writer import write_pte
-from dspsim.formats.records import Free, IntList, JumpFalse, KernelCall, MethodSpec, Placement, ProgramSpec, TensorSpec
+from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.program.records import Free, IntList, JumpFalse, KernelCall, MethodSpec, Placement, ProgramSpec, TensorSpec
 from support import DATA
 from support.bits import assert_same_bits
 from support.sequences import refusal

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dspsim
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES, dtype_named
-from dspsim.formats.output_files import write_outputs
-from dspsim.formats.records import Dynamism, TensorSpec
-from dspsim.formats.tensor_files import read_tensors
+from dspsim.formats.tensors.outputs import write_outputs
+from dspsim.formats.tensors.reading import read_tensors
+from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named
+from dspsim.program.records import Dynamism, TensorSpec
 from support.bits import assert_same_bits
 from support.sequences import refusal
 

@@ -5,7 +5,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from dspsim.formats.trace_file import Step, Trace, is_trace, read_trace, write_trace
+from dspsim.formats.device.trace import Step, Trace, is_trace, read_trace, write_trace
 from support import DATA
 from support.bits import assert_same_bits
 from support.sequences import refusal

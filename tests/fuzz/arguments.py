@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 import dspsim
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES
+from dspsim.program.dtypes import SCALAR_TYPE_CODES
 from dspsim.runtime.schema import REQUIRED
 from fuzz import damage, values
 

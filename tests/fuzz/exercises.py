@@ -9,10 +9,10 @@ import numpy as np
 
 import dspsim
 from dspsim import onednn
-from dspsim.formats.pte_writer import write_pte
-from dspsim.formats.records import KernelCall, TensorSpec
-from dspsim.formats.tensor_files import read_tensors
+from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.formats.tensors.reading import read_tensors
 from dspsim.kernels.isa import SUPPORTED
+from dspsim.program.records import KernelCall, TensorSpec
 from dspsim.runtime.walk import snapshot
 from dspsim.targets import TARGETS
 from fuzz import guards, values

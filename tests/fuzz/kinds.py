@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 import dspsim
-from dspsim.formats.c_header import write_c_header
-from dspsim.formats.pte_writer import write_pte
-from dspsim.formats.records import ProgramSpec
+from dspsim.formats.programs.c_header import write_c_header
+from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.program.records import ProgramSpec
 from fuzz import arguments, damage, exercises, programs, seeds, values
 
 _loaded = cache(dspsim.load)

@@ -4,7 +4,8 @@ from math import prod
 
 import numpy as np
 
-from dspsim.formats.records import (
+from dspsim.ops.table import operators_for
+from dspsim.program.records import (
     BoolList,
     DoubleList,
     Dynamism,
@@ -18,7 +19,6 @@ from dspsim.formats.records import (
     TensorList,
     TensorSpec,
 )
-from dspsim.ops.table import operators_for
 from dspsim.targets import TARGETS
 from fuzz import damage, values
 

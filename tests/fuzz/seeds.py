@@ -13,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 import dspsim
-from dspsim.formats.c_header import write_c_header
-from dspsim.formats.containers import read_container
-from dspsim.formats.etdump import read_etdump
+from dspsim.formats.device.etdump import read_etdump
 from dspsim.formats.json_text import parse_json
-from dspsim.formats.ptd import read_ptd
-from dspsim.formats.pte_writer import write_pte
-from dspsim.formats.records import (
+from dspsim.formats.programs.c_header import write_c_header
+from dspsim.formats.programs.containers import read_container
+from dspsim.formats.programs.ptd import read_ptd
+from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.ops.table import operators_for
+from dspsim.program.records import (
     BoolList,
     DoubleList,
     IntList,
@@ -29,7 +30,6 @@ from dspsim.formats.records import (
     TensorList,
     TensorSpec,
 )
-from dspsim.ops.table import operators_for
 from dspsim.sequence.arguments import literal_tensor, plain_argument
 from dspsim.sequence.reading import build_program
 from dspsim.sequence.writing import sequence_document, sequence_text

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES, dtype_named, is_floating
+from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named, is_floating
 
 DTYPES = [dtype_named(name) for name in (*SCALAR_TYPE_CODES, *["float32", "int8", "uint8", "int32", "int64"] * 2)]
 _POWERS = (4, 5, 6, 7, 8, 15, 16, 24, 30, 31, 31, 32, 40, 62, 63, 63)

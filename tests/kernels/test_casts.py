@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES, dtype_named, is_floating
 from dspsim.kernels.binding import run_once
 from dspsim.kernels.casts import Cast
 from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named, is_floating
 from support.bits import assert_same_bits
 
 DTYPES = [dtype_named(name) for name in SCALAR_TYPE_CODES]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.records import Dynamism, TensorSpec
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for
+from dspsim.program.records import Dynamism, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.targets import TARGETS

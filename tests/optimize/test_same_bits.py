@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dspsim
-from dspsim.formats.records import TensorSpec
+from dspsim.program.records import TensorSpec
 from dspsim.sequence.reading import build_program
 from dspsim.targets import TARGETS
 from support import MODELS

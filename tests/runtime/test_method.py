@@ -5,7 +5,7 @@ import pytest
 
 import dspsim
 from dspsim import ErrorCode
-from dspsim.formats.records import DelegateCall, KernelCall, Placement
+from dspsim.program.records import DelegateCall, KernelCall, Placement
 from dspsim.runtime import segments
 from support import MODELS
 from support.programs import program_of

@@ -5,7 +5,7 @@ import pytest
 
 import dspsim
 from dspsim import ErrorCode
-from dspsim.formats.records import Dynamism, TensorSpec
+from dspsim.program.records import Dynamism, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor, resize_tensor
 from dspsim.targets import TARGETS, Label

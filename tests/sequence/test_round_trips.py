@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES, dtype_named
-from dspsim.formats.pte_writer import overread_weights, write_pte
-from dspsim.formats.records import DelegateCall, JumpFalse, KernelCall, ReferenceList, TensorSpec
+from dspsim.formats.programs.pte_writer import overread_weights, write_pte
+from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named
+from dspsim.program.records import DelegateCall, JumpFalse, KernelCall, ReferenceList, TensorSpec
 from dspsim.sequence.reading import build_program
 from dspsim.sequence.saving import save_program
 from support import DATA, MODELS

@@ -3,7 +3,7 @@
 import flatbuffers
 import numpy as np
 
-from dspsim.formats.dtypes import SCALAR_TYPE_CODES
+from dspsim.program.dtypes import SCALAR_TYPE_CODES
 
 
 def write_etdump(runs, size_prefixed=True):

@@ -5,7 +5,7 @@ PYTHONPATH=tests python -m support.recorded_operators
 
 import textwrap
 
-from dspsim.formats.records import JumpFalse, KernelCall
+from dspsim.program.records import JumpFalse, KernelCall
 from dspsim.targets import TARGETS
 from support import ROOT
 from support.recordings import recordings

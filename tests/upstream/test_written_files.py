@@ -7,7 +7,7 @@ from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.runtime import Runtime, Verification
 
 import dspsim
-from dspsim.formats.records import KernelCall, TensorSpec
+from dspsim.program.records import KernelCall, TensorSpec
 from dspsim.sequence.saving import save_program
 from support import DATA, MODELS
 from support.bits import assert_same_bits

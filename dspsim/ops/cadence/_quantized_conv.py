@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from dspsim.formats.dtypes import INT8, INT16, INT32, DType, describe
 from dspsim.kernels.bands import Window
 from dspsim.kernels.copies import Copy
 from dspsim.kernels.encoding import wrapped
@@ -18,6 +17,7 @@ from dspsim.ops.cadence._quantized import (
     int32,
     inverse,
 )
+from dspsim.program.dtypes import INT8, INT16, INT32, DType, describe
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reductions import Fold
 from dspsim.ops._arguments import check_min_rank
@@ -10,6 +9,7 @@ from dspsim.ops._moves import computed, joined, resolved, selected, taken
 from dspsim.ops.portable._reducing import fold
 from dspsim.ops.portable._terms import Term
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

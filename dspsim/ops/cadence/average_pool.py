@@ -4,7 +4,6 @@ from math import prod
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, UINT8, Array
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.pooling import AveragePool
 from dspsim.kernels.precision import working_dtype
@@ -13,6 +12,7 @@ from dspsim.ops._moves import compute, converted
 from dspsim.ops._windows import Axis, axes_of, channels_last, leading, output_lengths
 from dspsim.ops.cadence.im2row import zero_points
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, UINT8, Array
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

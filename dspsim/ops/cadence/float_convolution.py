@@ -1,12 +1,12 @@
 """Cadence's float32 convolutions. Each sum begins with the bias."""
 
-from dspsim.formats.dtypes import FLOAT32
-from dspsim.formats.records import Shape
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import check_shape
 from dspsim.ops._windows import Axis, axes_of, by_group, channels_last, convolve, leading, output_lengths
 from dspsim.ops.cadence._quantized import first_elements
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32
+from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

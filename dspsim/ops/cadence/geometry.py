@@ -1,8 +1,8 @@
 """Cadence's operators for small geometry."""
 
-from dspsim.formats.dtypes import FLOAT32, UINT8
 from dspsim.kernels.geometry import PackBoxes, Svd
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -1,10 +1,10 @@
 """Between floats and quantized integers, and between two quantizations."""
 
-from dspsim.formats.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, UINT16, DType
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantizers import Dequantize, Quantize
 from dspsim.ops.cadence._quantized import Float, Int, by_scale, float32, int32, inverse
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, UINT16, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import ScalarType
 from dspsim.runtime.tensor import Tensor

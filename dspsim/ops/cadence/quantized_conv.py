@@ -1,9 +1,9 @@
 """The overloads of quantized convolution."""
 
-from dspsim.formats.dtypes import INT8, INT16, UINT8
 from dspsim.ops.cadence._quantized import BYTES, Float, Int
 from dspsim.ops.cadence._quantized_conv import Overload, convolve
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import INT8, INT16, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

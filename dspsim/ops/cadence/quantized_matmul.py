@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from dspsim.formats.dtypes import INT8, INT16, INT32, UINT8, DType
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.products import IntegerProduct, as_product, zero_bias
 from dspsim.ops.cadence._quantized import (
@@ -19,6 +18,7 @@ from dspsim.ops.cadence._quantized import (
 )
 from dspsim.ops.portable._promotion import is_old
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import INT8, INT16, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dspsim.formats.dtypes import INT8, INT32, UINT8, DType
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantizers import Combine, Relu
 from dspsim.ops.cadence._quantized import (
@@ -18,6 +17,7 @@ from dspsim.ops.cadence._quantized import (
 )
 from dspsim.ops.portable._elementwise import broadcast_shape
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import INT8, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

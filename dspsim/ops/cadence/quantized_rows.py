@@ -4,13 +4,13 @@ from math import prod
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, INT16, INT64
 from dspsim.kernels.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.softmax import QuantizedSoftmax
 from dspsim.ops._moves import converted
 from dspsim.ops.cadence._quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, INT16, INT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -5,7 +5,6 @@ The compiler has flipped the weight, and swapped it into [filters of a group, al
 
 from typing import NamedTuple
 
-from dspsim.formats.dtypes import FLOAT32, INT32, UINT8, DType
 from dspsim.kernels.encoding import wrapped
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantizers import Dequantize, Quantize
@@ -15,6 +14,7 @@ from dspsim.ops.cadence._quantized import by_scale, first_elements, float32, inv
 from dspsim.ops.cadence.float_convolution import check_operands, convolution_axes
 from dspsim.ops.portable._terms import Term
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -1,8 +1,8 @@
 """Cadence's choice between two numbers."""
 
-from dspsim.formats.dtypes import BOOL, FLOAT32, UINT8
 from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import BOOL, FLOAT32, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from dspsim.formats.dtypes import FLOAT32, INT32, UINT8
 from dspsim.kernels.encoding import wrapped
 from dspsim.kernels.requantization import Rounding
 from dspsim.ops.cadence._quantized import float32, int32, inverse
 from dspsim.ops.hifi.families import UNTYPED_RELU, conv_scale
 from dspsim.ops.overrides import Case
 from dspsim.ops.portable._terms import Term
+from dspsim.program.dtypes import FLOAT32, INT32, UINT8
 
 
 def product(case: Case) -> None:

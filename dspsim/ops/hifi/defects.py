@@ -4,13 +4,13 @@ from math import isfinite, prod
 
 import numpy as np
 
-from dspsim.formats.dtypes import INT8, INT16, UINT8
 from dspsim.kernels.encoding import integer_range
 from dspsim.kernels.requantization import MAX_SHIFT
 from dspsim.ops.cadence._quantized import float32, int32
 from dspsim.ops.hifi import families as of
 from dspsim.ops.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
 from dspsim.ops.overrides import Case, Defect
+from dspsim.program.dtypes import INT8, INT16, UINT8
 
 
 def _int16_unhandled(case: Case) -> bool:

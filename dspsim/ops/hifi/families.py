@@ -1,8 +1,8 @@
 """The groups of overloads that share HiFi code, and the facts about a call that several tables ask for."""
 
-from dspsim.formats.dtypes import INT8, DType
 from dspsim.ops.cadence._quantized import float32
 from dspsim.ops.overrides import Case
+from dspsim.program.dtypes import INT8, DType
 
 LIBRARY = "the integer library"  # Cadence's NNLib
 LOOP = "HiFi's float loop"

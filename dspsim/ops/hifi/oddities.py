@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dspsim.formats.dtypes import INT8, INT16, UINT8
 from dspsim.kernels.casts import Cast
 from dspsim.kernels.copies import Copy
 from dspsim.kernels.encoding import integer_range
@@ -12,6 +11,7 @@ from dspsim.ops.cadence._quantized import int32
 from dspsim.ops.hifi import families as of
 from dspsim.ops.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
 from dspsim.ops.overrides import Case, Oddity
+from dspsim.program.dtypes import INT8, INT16, UINT8
 
 
 def _with_input(case: Case, position: int, operand: Operand) -> None:

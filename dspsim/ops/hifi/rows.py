@@ -1,10 +1,10 @@
 """Which code a HiFi4 build runs for each operator. An operator without a row runs on the generic kernel."""
 
-from dspsim.formats.dtypes import INT8, INT16, UINT8, is_floating
 from dspsim.ops.hifi import arithmetic
 from dspsim.ops.hifi import families as of
 from dspsim.ops.hifi.families import LIBRARY, LOOP
 from dspsim.ops.overrides import GENERIC_KERNEL, Case, Condition, Patterns, Row
+from dspsim.program.dtypes import INT8, INT16, UINT8, is_floating
 from dspsim.runtime.operator import tensors_in
 from dspsim.targets import Label
 

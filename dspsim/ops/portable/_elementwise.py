@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import dropwhile, zip_longest
 
-from dspsim.formats.dtypes import DType
 from dspsim.kernels.operand import Shape
 from dspsim.ops.portable._promotion import ALL_TYPES, check_type, is_old
 from dspsim.ops.portable._terms import Term, number
+from dspsim.program.dtypes import DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

@@ -5,7 +5,7 @@ from math import isfinite
 
 import numpy as np
 
-from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, is_floating
+from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

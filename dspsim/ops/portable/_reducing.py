@@ -6,14 +6,14 @@ from math import inf, prod
 import numpy as np
 
 from dspsim.errors import ErrorCode
-from dspsim.formats.dtypes import BOOL, UINT8, DType, is_floating
-from dspsim.formats.records import Shape
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reductions import Fold, Reduce
 from dspsim.ops._arguments import dimensions
 from dspsim.ops._moves import compute, converted
 from dspsim.ops.portable._promotion import is_old
+from dspsim.program.dtypes import BOOL, UINT8, DType, is_floating
+from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

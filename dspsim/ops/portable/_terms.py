@@ -6,7 +6,6 @@ Every operation takes terms of one type and rounds or wraps its result to that t
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType, is_floating
 from dspsim.kernels.binding import evaluate
 from dspsim.kernels.casts import Cast
 from dspsim.kernels.copies import Copy
@@ -14,6 +13,7 @@ from dspsim.kernels.elementwise import Binary, Clamp, Compare, IntegerDivision, 
 from dspsim.kernels.kernel import Call, Kernel
 from dspsim.kernels.operand import Operand
 from dspsim.ops.portable._promotion import is_short_float
+from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 

@@ -2,7 +2,6 @@
 
 from math import inf, pi, sqrt
 
-from dspsim.formats.dtypes import FLOAT32, FLOAT64
 from dspsim.ops.portable._elementwise import load_alike, load_as, remark_if_scrambled
 from dspsim.ops.portable._promotion import (
     ALL_TYPES,
@@ -18,6 +17,7 @@ from dspsim.ops.portable._promotion import (
 )
 from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

@@ -1,6 +1,5 @@
 """Sums, differences, products, extremes and powers of two operands."""
 
-from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_floating
 from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load_as
 from dspsim.ops.portable._promotion import (
     ALL_TYPES,
@@ -14,7 +13,8 @@ from dspsim.ops.portable._promotion import (
 )
 from dspsim.ops.portable._terms import Term
 from dspsim.ops.registry import op
-from dspsim.runtime import dim_order
+from dspsim.program import dim_order
+from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

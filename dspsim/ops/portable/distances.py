@@ -4,7 +4,6 @@ from math import inf
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT64
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reductions import Fold
 from dspsim.ops._arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, common_shape, resize_like
@@ -13,6 +12,7 @@ from dspsim.ops.portable._promotion import FLOATS
 from dspsim.ops.portable._reducing import fold
 from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -1,11 +1,11 @@
 """Quotients and remainders."""
 
-from dspsim.formats.dtypes import FLOAT64, INT64, is_floating
 from dspsim.ops.portable._elementwise import load_as
 from dspsim.ops.portable._promotion import check_castable, common_type, compute_type, floating
 from dspsim.ops.portable._terms import Term
 from dspsim.ops.portable.arithmetic import numeric_common_type, through_floats
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT64, INT64, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

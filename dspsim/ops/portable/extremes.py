@@ -1,6 +1,5 @@
 """Largest and smallest elements, their positions, and `any`."""
 
-from dspsim.formats.dtypes import BOOL, FLOAT64, INT64, UINT8, is_floating
 from dspsim.kernels.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
@@ -19,6 +18,7 @@ from dspsim.ops.portable._indexing import at_least_1d
 from dspsim.ops.portable._promotion import NUMBERS, check_castable, is_old
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import BOOL, FLOAT64, INT64, UINT8, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

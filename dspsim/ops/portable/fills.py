@@ -5,7 +5,6 @@ from math import ceil
 import numpy as np
 
 from dspsim import limits
-from dspsim.formats.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType, is_floating
 from dspsim.kernels.operand import Operand
 from dspsim.ops.portable._elementwise import load_alike
 from dspsim.ops.portable._promotion import (
@@ -21,6 +20,7 @@ from dspsim.ops.portable._promotion import (
 from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.portable.conversion import CONTIGUOUS_FORMAT, PRESERVE_FORMAT
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

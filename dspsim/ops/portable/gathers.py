@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dspsim.formats.dtypes import BOOL, INT32, INT64
 from dspsim.kernels.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import (
@@ -19,6 +18,7 @@ from dspsim.ops._moves import positions, reshaped, resolved, store, taken
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.portable._promotion import is_old
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import BOOL, INT32, INT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

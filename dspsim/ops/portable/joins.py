@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from dspsim.formats.dtypes import DType, is_floating
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import (
     BFLOAT16,
@@ -17,6 +16,7 @@ from dspsim.ops._arguments import (
 from dspsim.ops._moves import by_way_of_int64, converted, joined, selected, store
 from dspsim.ops.portable._promotion import check_castable, common_type, is_old
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -2,7 +2,6 @@
 
 from math import inf
 
-from dspsim.formats.dtypes import BOOL, FLOAT32, is_floating
 from dspsim.ops.portable._elementwise import load, load_alike, load_as
 from dspsim.ops.portable._promotion import (
     ALL_TYPES,
@@ -15,6 +14,7 @@ from dspsim.ops.portable._promotion import (
     floating,
 )
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import BOOL, FLOAT32, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

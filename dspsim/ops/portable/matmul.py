@@ -2,7 +2,6 @@
 
 from math import prod
 
-from dspsim.formats.dtypes import FLOAT32, INT32
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.plain_matmul import PlainMatmul
 from dspsim.kernels.precision import working_dtype
@@ -11,6 +10,7 @@ from dspsim.ops._moves import converted, store
 from dspsim.ops.portable._promotion import NUMBERS, check_type
 from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, INT32
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

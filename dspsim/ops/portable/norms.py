@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from math import nan, prod
 
-from dspsim.formats.dtypes import FLOAT32, FLOAT64
 from dspsim.kernels.norms import Moments, Normalize
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
@@ -21,6 +20,7 @@ from dspsim.ops.portable._promotion import FLOATS, is_old
 from dspsim.ops.portable._reducing import fold
 from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, FLOAT64, INT64, Array
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.pooling import AveragePool, MaximumPool
 from dspsim.kernels.precision import working_dtype
@@ -12,6 +11,7 @@ from dspsim.ops._moves import compute, converted, positions, store
 from dspsim.ops._windows import Axis, axes_of, channels_last, output_lengths, per_axis
 from dspsim.ops.portable._promotion import FLOATS, NUMBERS
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64, Array
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -3,11 +3,11 @@
 from math import prod
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import UINT8
 from dspsim.kernels.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.portable._promotion import C_TYPES, check_type, is_old
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

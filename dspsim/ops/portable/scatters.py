@@ -1,6 +1,5 @@
 """Operators that copy a tensor and replace the elements at positions which another holds."""
 
-from dspsim.formats.dtypes import BOOL, INT32, INT64
 from dspsim.kernels.gathers import Scatter
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
@@ -20,6 +19,7 @@ from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fi
 from dspsim.ops.portable._promotion import check_no_overflow
 from dspsim.ops.portable._terms import number
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import BOOL, INT32, INT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

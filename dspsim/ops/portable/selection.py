@@ -1,6 +1,5 @@
 """Operators that take each element from one of their operands."""
 
-from dspsim.formats.dtypes import BOOL, UINT8
 from dspsim.ops.portable._elementwise import load, load_as
 from dspsim.ops.portable._promotion import (
     ALL_TYPES,
@@ -15,6 +14,7 @@ from dspsim.ops.portable._promotion import (
 )
 from dspsim.ops.portable._terms import number
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import BOOL, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

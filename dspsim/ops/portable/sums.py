@@ -4,7 +4,6 @@ from math import prod
 
 import numpy as np
 
-from dspsim.formats.dtypes import FLOAT32, INT64, DType, is_floating
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reductions import Fold, RunningSum
 from dspsim.ops._arguments import BFLOAT16, SHORT_FLOATS, check_contiguous, check_kernel_type, check_min_rank, dimension
@@ -12,6 +11,7 @@ from dspsim.ops._moves import compute, converted
 from dspsim.ops.portable._promotion import FLOATS, is_old
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, INT64, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import ScalarType
 from dspsim.runtime.tensor import Tensor

@@ -1,6 +1,5 @@
 """Mathematical functions of one tensor."""
 
-from dspsim.formats.dtypes import BOOL, FLOAT32, FLOAT64, is_floating
 from dspsim.ops.portable._elementwise import load, load_alike
 from dspsim.ops.portable._promotion import (
     ALL_TYPES,
@@ -15,6 +14,7 @@ from dspsim.ops.portable._promotion import (
 )
 from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from dspsim.errors import ErrorCode
-from dspsim.formats.dtypes import FLOAT32, FLOAT64, INT64
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.resampling import Axis, GridSample, Resample
@@ -12,6 +11,7 @@ from dspsim.ops._moves import compute, converted, positions, taken
 from dspsim.ops._windows import channels_last
 from dspsim.ops.portable._promotion import C_FLOATS, FLOATS, NUMBERS
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dspsim.formats.records import Shape
+from dspsim.program.records import Shape
 
 
 def channels_last(rank: int) -> Shape:

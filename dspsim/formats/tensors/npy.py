@@ -14,8 +14,8 @@ from numpy.lib import format as npy
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import UINT16, Array, DType
-from dspsim.formats.records import Shape
+from dspsim.program.dtypes import UINT16, Array, DType
+from dspsim.program.records import Shape
 
 if TYPE_CHECKING:
     from zipfile import ZipFile

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import dtype_of_code
 from dspsim.formats.flatbuffer import Reader, Table
-from dspsim.formats.pte import is_pte, read_pte
-from dspsim.formats.records import ProgramSpec, TensorSpec, TestSet
-from dspsim.formats.validate import layout_fault
+from dspsim.formats.programs.pte import is_pte, read_pte
+from dspsim.program.dtypes import dtype_of_code
+from dspsim.program.records import ProgramSpec, TensorSpec, TestSet
+from dspsim.program.validate import layout_fault
 
 IDENTIFIER = b"BP08"
 _TENSOR, _INT, _BOOL, _DOUBLE = range(1, 5)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import describe, dtype_of_code
 from dspsim.formats.flatbuffer import Reader, Table
-from dspsim.formats.records import ProgramSpec, Shape, TensorSpec, Value
+from dspsim.program.dtypes import describe, dtype_of_code
+from dspsim.program.records import ProgramSpec, Shape, TensorSpec, Value
 
 IDENTIFIER = b"FT01"
 _HEADER = b"FH01"

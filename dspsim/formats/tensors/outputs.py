@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.formats.bare_files import TEXT_SUFFIXES
-from dspsim.formats.dtypes import Array
 from dspsim.formats.files import PathLike, replace_file, suffix_of
-from dspsim.formats.numpy_files import storable, write_npy, write_npz
-from dspsim.formats.records import TensorSpec
+from dspsim.formats.tensors.bare import TEXT_SUFFIXES
+from dspsim.formats.tensors.npy import storable, write_npy, write_npz
+from dspsim.program.dtypes import Array
+from dspsim.program.records import TensorSpec
 
 
 def check_output_name(path: PathLike, count: int) -> None:

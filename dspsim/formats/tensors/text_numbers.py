@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.formats.dtypes import BOOL, Array, DType, is_floating
 from dspsim.formats.files import decode_text
+from dspsim.program.dtypes import BOOL, Array, DType, is_floating
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?://|#(?!n/a|[a-z/0]+[!?]))[^\r\n]*", re.DOTALL)  # #N/A and #DIV/0! are cells
 _BLANKS = str.maketrans(dict.fromkeys("[]{}()\"'`", " ") | {"\N{MINUS SIGN}": "-", "\x1a": " "})

@@ -8,10 +8,10 @@ from math import prod
 import numpy as np
 
 from dspsim.errors import Error, invalid
-from dspsim.formats.dtypes import BOOL, Array, describe, is_floating
 from dspsim.formats.files import read_file, suffix_of
-from dspsim.formats.numpy_files import decoding
-from dspsim.formats.records import Shape, TensorSpec
+from dspsim.formats.tensors.npy import decoding
+from dspsim.program.dtypes import BOOL, Array, describe, is_floating
+from dspsim.program.records import Shape, TensorSpec
 
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".hex", ".json", ".h", ".inc")
 RAW_SUFFIXES = (".bin", ".raw", ".pcm")
@@ -65,12 +65,12 @@ class BareFile:
         return True
 
     def _text(self, data: bytes, spec: TensorSpec) -> Array:
-        from dspsim.formats.text_numbers import read_numbers
+        from dspsim.formats.tensors.text_numbers import read_numbers
 
         return read_numbers(data, self.name, spec.dtype, bare_hexadecimal=suffix_of(self.name) == ".hex")
 
     def _shaped_text(self, data: bytes, spec: TensorSpec) -> Array:
-        from dspsim.formats.text_numbers import read_bytes, uneven_line
+        from dspsim.formats.tensors.text_numbers import read_bytes, uneven_line
 
         if spec.dtype.itemsize > 1:
             memory = read_bytes(data, self.name, spec.dtype, bare_hexadecimal=suffix_of(self.name) == ".hex")

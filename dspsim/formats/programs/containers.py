@@ -3,8 +3,8 @@
 import re
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.pte import is_pte, read_pte
-from dspsim.formats.records import ProgramSpec
+from dspsim.formats.programs.pte import is_pte, read_pte
+from dspsim.program.records import ProgramSpec
 
 _EXPECTED = "a .pte, a .bpte, a C header that holds one, or a JSON op sequence"
 _FOREIGN = (
@@ -34,14 +34,14 @@ def read_container(data: bytes) -> ProgramSpec:
     if is_pte(data):
         return read_pte(data)
     if is_compiled(data):
-        from dspsim.formats.bundle import read_bundle
+        from dspsim.formats.programs.bundle import read_bundle
 
         return read_bundle(data)
     for offset, magic, what in _FOREIGN:
         if data.startswith(magic, offset):
             raise Error(ErrorCode.InvalidProgram, f"the file is {what}")
     if b"\0" not in data[:4096]:
-        from dspsim.formats.c_header import c_arrays
+        from dspsim.formats.programs.c_header import c_arrays
 
         programs = [array for array in c_arrays(data) if is_compiled(array)]
         if len(programs) > 1:

@@ -5,7 +5,7 @@ from enum import IntEnum
 from math import prod
 from typing import Any, NamedTuple
 
-from dspsim.formats.dtypes import Array, DType
+from dspsim.program.dtypes import Array, DType
 
 Shape = tuple[int, ...]
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import dtype_named
 from dspsim.formats.files import PathLike, read_file, read_head, replace_file
-from dspsim.formats.numpy_files import Archive, decoding, is_npz, write_npz
+from dspsim.formats.tensors.npy import Archive, decoding, is_npz, write_npz
+from dspsim.program.dtypes import dtype_named
 
 FORMAT, VERSION = "dspsim-trace", 1
 _INDEX = "trace.json"

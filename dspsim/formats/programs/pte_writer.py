@@ -8,9 +8,9 @@ import flatbuffers
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats import pte
-from dspsim.formats.dtypes import INT16, SCALAR_TYPE_CODES, Array
-from dspsim.formats.records import (
+from dspsim.formats.programs import pte
+from dspsim.program.dtypes import INT16, SCALAR_TYPE_CODES, Array
+from dspsim.program.records import (
     BoolList,
     DelegateCall,
     DoubleList,

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.formats.bare_files import RAW_SUFFIXES, BareFile
-from dspsim.formats.dtypes import Array, describe
 from dspsim.formats.files import PathLike, read_file, read_head, suffix_of
-from dspsim.formats.numpy_files import Archive, StoredArray, is_npy, is_npz, open_npy
-from dspsim.formats.records import TensorSpec
+from dspsim.formats.tensors.bare import RAW_SUFFIXES, BareFile
+from dspsim.formats.tensors.npy import Archive, StoredArray, is_npy, is_npz, open_npy
+from dspsim.program.dtypes import Array, describe
+from dspsim.program.records import TensorSpec
 
 _FOREIGN_SUFFIXES = (".pt", ".pth", ".pkl", ".pickle", ".wav", ".png", ".jpg", ".jpeg", ".mat", ".xlsx", ".gz")
 

@@ -12,12 +12,12 @@ from zipfile import ZipFile
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.formats.dtypes import Array, DType, describe
 from dspsim.formats.files import replace_file, suffix_of, writing
-from dspsim.formats.numpy_files import new_member, storable, write_npy_header
-from dspsim.formats.output_files import check_output_name, named_outputs, raw_bytes, write_outputs
-from dspsim.formats.records import Shape
-from dspsim.formats.sample_files import DataSet
+from dspsim.formats.tensors.npy import new_member, storable, write_npy_header
+from dspsim.formats.tensors.outputs import check_output_name, named_outputs, raw_bytes, write_outputs
+from dspsim.formats.tensors.samples import DataSet
+from dspsim.program.dtypes import Array, DType, describe
+from dspsim.program.records import Shape
 
 
 class ResultFolder:

@@ -7,11 +7,11 @@ from math import prod
 from typing import Any, NamedTuple
 
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.formats.bare_files import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
-from dspsim.formats.dtypes import Array, describe
 from dspsim.formats.files import suffix_of
-from dspsim.formats.records import Shape, TensorSpec
-from dspsim.formats.tensor_files import Source, match_sources, natural_order, read_source, read_tensors, scalar_spec
+from dspsim.formats.tensors.bare import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
+from dspsim.formats.tensors.reading import Source, match_sources, natural_order, read_source, read_tensors, scalar_spec
+from dspsim.program.dtypes import Array, describe
+from dspsim.program.records import Shape, TensorSpec
 
 _SUFFIXES = (".npy", ".npz", ".dat", *RAW_SUFFIXES, *TEXT_SUFFIXES)
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import INT8, dtype_of_code
 from dspsim.formats.flatbuffer import Reader, Table
-from dspsim.formats.records import (
+from dspsim.program.dtypes import INT8, dtype_of_code
+from dspsim.program.records import (
     BoolList,
     DelegateCall,
     DoubleList,
@@ -29,7 +29,7 @@ from dspsim.formats.records import (
     UnsupportedValue,
     Value,
 )
-from dspsim.formats.validate import layout_fault, validate_method
+from dspsim.program.validate import layout_fault, validate_method
 
 IDENTIFIER = b"ET12"
 EXTENDED_HEADER = b"eh00"

@@ -5,7 +5,7 @@ from math import prod
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.records import (
+from dspsim.program.records import (
     Free,
     Instruction,
     IntList,

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.dtypes import Array, DType, dtype_of_code
 from dspsim.formats.flatbuffer import Reader, Table
-from dspsim.formats.records import Shape
-from dspsim.formats.validate import layout_fault
+from dspsim.program.dtypes import Array, DType, dtype_of_code
+from dspsim.program.records import Shape
+from dspsim.program.validate import layout_fault
 
 _IDENTIFIER = b"ED00"
 _KERNEL_PREFIX = "native_call_"

@@ -1,0 +1,1 @@
+"""The files that record a run: console logs, ETDumps and traces."""

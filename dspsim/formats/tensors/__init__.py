@@ -1,0 +1,1 @@
+"""The files that hold inputs, outputs and data sets."""

@@ -1,0 +1,1 @@
+"""Plain-text layout and wording that all reports share. Private."""
