@@ -28,13 +28,13 @@ FLAGS = ["-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-trapping-math"
 FLAGS += ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
 
 # C sources that belong to one module. The others reach them through that module's .pxd.
-C_SOURCES = {"_isa": "simd/*.c", "_plan": "pool.c"}
+C_SOURCES = {"_isa": "simd/*.c", "_plan": "engine/pool.c"}
 
 
 def extension(source: Path) -> Extension:
     c_sources = sorted(KERNELS.glob(C_SOURCES[source.stem])) if source.stem in C_SOURCES else []
     return Extension(
-        f"dspsim.kernels.{source.stem}",
+        ".".join(source.with_suffix("").parts),
         [str(path) for path in (source, *c_sources)],
         include_dirs=[str(KERNELS)],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
@@ -94,7 +94,7 @@ class BuildChanged(build_ext):
 
 if __name__ == "__main__":  # Cython's worker processes may import this file
     setup(
-        ext_modules=[extension(source) for source in [*sorted(KERNELS.glob("*.pyx")), SHARED]],
+        ext_modules=[extension(source) for source in [*sorted(KERNELS.rglob("*.pyx")), SHARED]],
         cmdclass={"build_ext": BuildChanged},
         options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
     )

@@ -9,7 +9,7 @@ from dspsim import limits
 from dspsim.errors import Error, ErrorCode, memory_errors_reported
 from dspsim.formats.files import PathLike, read_file
 from dspsim.formats.programs.containers import is_json, read_container
-from dspsim.kernels._plan import MAX_THREADS
+from dspsim.kernels.engine._plan import MAX_THREADS
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for, why_missing

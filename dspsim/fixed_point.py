@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from dspsim import limits
 from dspsim.errors import invalid, memory_errors_reported
-from dspsim.kernels.binding import run_once
+from dspsim.kernels.engine.plan import run_once
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.quantizers import Quantize
-from dspsim.kernels.requantization import MAX_SHIFT, Requantization, Rounding
+from dspsim.kernels.quantize.quantizers import Quantize
+from dspsim.kernels.quantize.requantization import MAX_SHIFT, Requantization, Rounding
 from dspsim.program.dtypes import FLOAT32, INT32, Array
 
 _ROUNDINGS = {"double": Rounding.DOUBLE, "double_negated": Rounding.DOUBLE_NEGATED, "single": Rounding.SINGLE}

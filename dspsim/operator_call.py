@@ -7,7 +7,7 @@ import numpy as np
 
 from dspsim.api import thread_count
 from dspsim.errors import Error, invalid, memory_errors_reported
-from dspsim.kernels.binding import BoundCalls
+from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for
 from dspsim.program.records import TensorSpec

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.kernels.requantization import Rounding as Rounding
+from dspsim.kernels.quantize.requantization import Rounding as Rounding
 
 
 class Label(StrEnum):

@@ -13,7 +13,7 @@ from dspsim.analysis.trial import Results
 from dspsim.analysis.verdict import Explanation
 from dspsim.analysis.wording import listed
 from dspsim.errors import DefectError, Error
-from dspsim.kernels.requantization import Requantization
+from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.targets import TARGETS, Target
 
 _FEW = 2

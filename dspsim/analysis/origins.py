@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dspsim.analysis.machines import input_tensors
-from dspsim.kernels.copies import Concatenate, Copy
+from dspsim.kernels.movement.copies import Concatenate, Copy
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.kernels.binding import BoundCalls
+from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
 from dspsim.runtime.inputs import checked_inputs

@@ -7,11 +7,11 @@ import numpy as np
 
 from dspsim.analysis.case import Case, Hypothesis
 from dspsim.analysis.trial import Results, Trial
-from dspsim.kernels.copies import Copy
+from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.kernel import Call
+from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.products import IntegerProduct
-from dspsim.kernels.requantization import Requantization, Requantizing, Rounding
+from dspsim.kernels.quantize.requantization import Requantization, Requantizing, Rounding
 from dspsim.program.dtypes import INT32, Array
 
 _WORDS = {

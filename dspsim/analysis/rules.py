@@ -8,8 +8,8 @@ from dspsim.analysis.findings import Finding, Severity
 from dspsim.analysis.machines import input_tensors
 from dspsim.analysis.trial import Trial, tensor_holding
 from dspsim.analysis.wording import listed
+from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.products import IntegerProduct
 from dspsim.program.dtypes import is_floating
 from dspsim.runtime.machine import Machine, Prepared
 from dspsim.runtime.tensor import Tensor

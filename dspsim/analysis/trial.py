@@ -8,7 +8,7 @@ import numpy as np
 
 from dspsim.analysis.machines import given_arguments, result_names
 from dspsim.errors import Error
-from dspsim.kernels.binding import BoundCalls
+from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import operators_for

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, dataclass_transform
 
-from dspsim.kernels._step import Step
+from dspsim.kernels._kernel import Step
 from dspsim.kernels.operand import Operand
 
 Operands = Sequence[Operand]

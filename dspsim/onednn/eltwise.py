@@ -5,7 +5,7 @@ The OpenCL kernel (gpu/ocl/ocl_eltwise.h) and benchdnn (common/math_utils.hpp) s
 
 import numpy as np
 
-from dspsim.kernels import _onednn
+from dspsim.kernels.elementwise import _libm as _onednn
 from dspsim.onednn.post_ops import PRELU
 from dspsim.program.dtypes import FLOAT32, FLOAT64, Array, DType
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dspsim.kernels.binding import run_once
-from dspsim.kernels.integer_matmul import integer_matmul
+from dspsim.kernels.engine.plan import run_once
+from dspsim.kernels.gemm.integer_matmul import integer_matmul
+from dspsim.kernels.gemm.products import FloatProduct, as_product, zero_bias
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.products import FloatProduct, as_product, zero_bias
 from dspsim.program.dtypes import FLOAT32, INT8, INT32, UINT8, Array, DType
 
 _EXACT_IN_FLOAT32 = 2**24

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from dspsim import limits
-from dspsim.kernels.casts import Cast
-from dspsim.kernels.copies import Concatenate, Copy
-from dspsim.kernels.gathers import Gather, Resolve
+from dspsim.kernels.elementwise.casts import Cast
 from dspsim.kernels.kernel import Kernel
+from dspsim.kernels.movement.copies import Concatenate, Copy
+from dspsim.kernels.movement.gathers import Gather, Resolve
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import replaced
 from dspsim.ops.portable._terms import Term

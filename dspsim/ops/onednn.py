@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from dspsim.kernels.gemm.products import zero_bias
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.products import zero_bias
-from dspsim.kernels.quantizers import Quantize
-from dspsim.kernels.requantization import Requantization, Rounding
+from dspsim.kernels.quantize.quantizers import Quantize
+from dspsim.kernels.quantize.requantization import Requantization, Rounding
 from dspsim.ops.cadence._quantized import float32
 from dspsim.ops.overrides import GENERIC_KERNEL, Case, Overrides, Row
 from dspsim.ops.portable._terms import Term

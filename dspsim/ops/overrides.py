@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from dspsim.errors import DefectError, ErrorCode
-from dspsim.kernels.copies import Copy
 from dspsim.kernels.kernel import Call
+from dspsim.kernels.movement.copies import Copy
 from dspsim.program.dtypes import DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.operator import Operator, tensors_in

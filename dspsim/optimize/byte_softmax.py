@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from dspsim.kernels.binding import evaluate
+from dspsim.kernels.engine.layouts import with_layout_copies
+from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.kernel import Call
-from dspsim.kernels.layouts import with_layout_copies
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.quantizers import Dequantize, LookUp, every_byte
-from dspsim.kernels.softmax import ByteSoftmax, Softmax
+from dspsim.kernels.quantize.quantizers import Dequantize, LookUp, every_byte
+from dspsim.kernels.reduce.softmax import ByteSoftmax, Softmax
 from dspsim.optimize._views import Origin
 from dspsim.program.dtypes import FLOAT32
 from dspsim.runtime.graph import Graph

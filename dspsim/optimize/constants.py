@@ -1,6 +1,6 @@
 """Runs, once, the calls whose inputs are all constant."""
 
-from dspsim.kernels.binding import evaluate
+from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.runtime.graph import Graph
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Storage
-from dspsim.kernels.quantizers import LookUp, Quantize
-from dspsim.kernels.requantization import Requantization, Requantizing, Table
-from dspsim.kernels.softmax import ByteSoftmax
+from dspsim.kernels.quantize.quantizers import LookUp, Quantize
+from dspsim.kernels.quantize.requantization import Requantization, Requantizing, Table
+from dspsim.kernels.reduce.softmax import ByteSoftmax
 from dspsim.runtime.graph import Graph
 
 

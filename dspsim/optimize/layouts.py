@@ -6,8 +6,8 @@ is still made as before, by a copy if need be; the copies that nothing reads any
 
 from collections import Counter
 
-from dspsim.kernels.copies import Concatenate, Copy
 from dspsim.kernels.kernel import Call, Kernel
+from dspsim.kernels.movement.copies import Concatenate, Copy
 from dspsim.kernels.operand import Operand, Shape, Storage, merge_dimensions
 from dspsim.optimize._views import Origin
 from dspsim.runtime.graph import Graph

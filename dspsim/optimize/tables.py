@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from dspsim.kernels.binding import evaluate
-from dspsim.kernels.casts import Cast
-from dspsim.kernels.copies import Copy
+from dspsim.kernels.elementwise.casts import Cast
+from dspsim.kernels.engine.layouts import with_layout_copies
+from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.kernel import Call
-from dspsim.kernels.layouts import with_layout_copies
+from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand, Storage
-from dspsim.kernels.quantizers import Dequantize, LookUp, every_byte
+from dspsim.kernels.quantize.quantizers import Dequantize, LookUp, every_byte
 from dspsim.optimize._views import Origin
 from dspsim.program.dtypes import INT8, UINT8, Array
 from dspsim.runtime.graph import Graph

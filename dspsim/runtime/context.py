@@ -5,8 +5,8 @@ from math import prod
 from typing import Any, NamedTuple, NoReturn
 
 from dspsim.errors import Error, ErrorCode
+from dspsim.kernels.engine.layouts import with_layout_copies
 from dspsim.kernels.kernel import Call, Kernel
-from dspsim.kernels.layouts import with_layout_copies
 from dspsim.kernels.operand import Operand
 from dspsim.program import dim_order
 from dspsim.program.dtypes import Array, DType, describe

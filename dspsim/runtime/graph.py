@@ -8,8 +8,8 @@ memory plan would give it, so a plan in which results overwrite each other compu
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dspsim.kernels.copies import Concatenate, Copy
 from dspsim.kernels.kernel import Call
+from dspsim.kernels.movement.copies import Concatenate, Copy
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.program.dtypes import UINT8
 from dspsim.runtime.dataflow import LastWriters

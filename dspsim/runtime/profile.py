@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dspsim.kernels.binding import BoundCalls
+from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.method import Method

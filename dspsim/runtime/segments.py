@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from dspsim import limits
-from dspsim.kernels._plan import Inlet, Shortcut
-from dspsim.kernels.binding import BoundCalls, evaluate
+from dspsim.kernels.engine._plan import Inlet, Shortcut
+from dspsim.kernels.engine.plan import BoundCalls, evaluate
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dspsim import limits
-from dspsim.kernels.binding import BoundCalls
+from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Operand
 from dspsim.runtime.machine import Machine, Prepared
 from dspsim.runtime.tensor import Tensor

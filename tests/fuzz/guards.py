@@ -11,8 +11,9 @@ import itertools
 import numpy as np
 
 from dspsim import limits
-from dspsim.kernels import binding, operand
-from dspsim.kernels._plan import Plan
+from dspsim.kernels import operand
+from dspsim.kernels.engine import plan as binding
+from dspsim.kernels.engine._plan import Plan
 
 _C = ctypes.CDLL(None)
 _C.free.argtypes = [ctypes.c_void_p]

@@ -6,11 +6,11 @@ import pytest
 import dspsim
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.reading import open_tensors
-from dspsim.kernels.binding import run_once
-from dspsim.kernels.layer_norm import QuantizedLayerNorm
+from dspsim.kernels.engine.plan import run_once
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.requantization import Requantization, Rounding
-from dspsim.kernels.softmax import QuantizedSoftmax
+from dspsim.kernels.quantize.requantization import Requantization, Rounding
+from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
+from dspsim.kernels.reduce.softmax import QuantizedSoftmax
 from dspsim.program.records import Dynamism, IntList, KernelCall, MethodSpec, Move, Placement, ProgramSpec, TensorSpec
 from support.sequences import refusal
 

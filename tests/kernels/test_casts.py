@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from dspsim.kernels.binding import run_once
-from dspsim.kernels.casts import Cast
+from dspsim.kernels.elementwise.casts import Cast
+from dspsim.kernels.engine.plan import run_once
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named, is_floating
 from support.bits import assert_same_bits

@@ -2,10 +2,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dspsim.kernels.bands import Window
-from dspsim.kernels.byte_pool import ByteMaxPool
-from dspsim.kernels.copies import Copy
+from dspsim.kernels.gemm.bands import Window
+from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
+from dspsim.kernels.spatial.byte_pool import ByteMaxPool
 from support.bits import assert_same_bits
 from support.kernels import edgy, generators, run_kernel
 

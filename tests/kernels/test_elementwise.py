@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.kernels.binding import BoundCalls
-from dspsim.kernels.elementwise import Binary, Clamp, Compare, IntegerDivision, Select, Unary
+from dspsim.kernels.elementwise.tile import Binary, Clamp, Compare, IntegerDivision, Select, Unary
+from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
 from support.bits import assert_same_bits

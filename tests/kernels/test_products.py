@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dspsim.kernels.bands import Window
-from dspsim.kernels.integer_matmul import integer_matmul
+from dspsim.kernels.gemm.bands import Window
+from dspsim.kernels.gemm.integer_matmul import integer_matmul
+from dspsim.kernels.gemm.products import FloatProduct, IntegerProduct
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.products import FloatProduct, IntegerProduct
-from dspsim.kernels.requantization import Requantization, Rounding
+from dspsim.kernels.quantize.requantization import Requantization, Rounding
 from support.bits import assert_same_bits
 from support.kernels import edgy, generators, requantized, run_kernel, zero_points
 

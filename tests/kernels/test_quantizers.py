@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 import dspsim
 from dspsim.kernels.isa import SUPPORTED
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.quantizers import Combine, Dequantize, LookUp, Quantize, Relu
-from dspsim.kernels.requantization import Requantization, Rounding, Table
+from dspsim.kernels.quantize.quantizers import Combine, Dequantize, LookUp, Quantize, Relu
+from dspsim.kernels.quantize.requantization import Requantization, Rounding, Table
 from support import MODELS
 from support.bits import assert_same_bits
 from support.kernels import FLOAT_ROUNDINGS, INTEGER_ROUNDINGS, edgy, generators, requantized, run_kernel, zero_points

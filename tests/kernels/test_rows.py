@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dspsim.kernels.layer_norm import QuantizedLayerNorm
-from dspsim.kernels.requantization import Requantization
-from dspsim.kernels.softmax import ByteSoftmax, QuantizedSoftmax, Softmax
+from dspsim.kernels.quantize.requantization import Requantization
+from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
+from dspsim.kernels.reduce.softmax import ByteSoftmax, QuantizedSoftmax, Softmax
 from support.bits import assert_same_bits
 from support.kernels import FLOAT_ROUNDINGS, edgy, generators, requantized, run_kernel, zero_points
 

@@ -6,11 +6,11 @@ from fractions import Fraction
 import numpy as np
 from hypothesis import strategies as st
 
-from dspsim.kernels.binding import BoundCalls
+from dspsim.kernels.engine.layouts import with_layout_copies
+from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
-from dspsim.kernels.layouts import with_layout_copies
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.requantization import Rounding
+from dspsim.kernels.quantize.requantization import Rounding
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 FLOAT_ROUNDINGS = [rounding for rounding in Rounding if rounding < Rounding.DOUBLE]

@@ -3,7 +3,7 @@
 import numpy as np
 
 import dspsim
-from dspsim.kernels.encoding import integer_range
+from dspsim.kernels.gemm.encoding import integer_range
 from dspsim.ops.table import operators_for
 from dspsim.targets import TARGETS
 from support.kernels import edgy

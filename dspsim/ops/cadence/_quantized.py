@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from dspsim.kernels.encoding import wrapped
+from dspsim.kernels.gemm.encoding import wrapped
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.requantization import Requantization
+from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, INT64, UINT8, Array, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor

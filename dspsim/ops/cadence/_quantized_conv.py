@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from dspsim.kernels.bands import Window
-from dspsim.kernels.copies import Copy
-from dspsim.kernels.encoding import wrapped
+from dspsim.kernels.gemm.bands import Window
+from dspsim.kernels.gemm.encoding import wrapped
+from dspsim.kernels.gemm.products import IntegerProduct
+from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.products import IntegerProduct
-from dspsim.kernels.requantization import Requantization
+from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.ops.cadence._quantized import (
     check_float_sum_zero_points,
     check_product_types,

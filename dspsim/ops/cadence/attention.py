@@ -3,7 +3,7 @@
 import numpy as np
 
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.reductions import Fold
+from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops._arguments import check_min_rank
 from dspsim.ops._moves import computed, joined, resolved, selected, taken
 from dspsim.ops.portable._reducing import fold

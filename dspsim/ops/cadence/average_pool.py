@@ -5,8 +5,8 @@ from math import prod
 import numpy as np
 
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.pooling import AveragePool
 from dspsim.kernels.precision import working_dtype
+from dspsim.kernels.spatial.pooling import AveragePool
 from dspsim.ops._arguments import check_min_rank, check_shape
 from dspsim.ops._moves import compute, converted
 from dspsim.ops._windows import Axis, axes_of, channels_last, leading, output_lengths

@@ -1,6 +1,6 @@
 """Cadence's operators for small geometry."""
 
-from dspsim.kernels.geometry import PackBoxes, Svd
+from dspsim.kernels.spatial.geometry import PackBoxes, Svd
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, UINT8
 from dspsim.runtime.context import KernelRuntimeContext

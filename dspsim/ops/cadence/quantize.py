@@ -1,7 +1,7 @@
 """Between floats and quantized integers, and between two quantizations."""
 
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.quantizers import Dequantize, Quantize
+from dspsim.kernels.quantize.quantizers import Dequantize, Quantize
 from dspsim.ops.cadence._quantized import Float, Int, by_scale, float32, int32, inverse
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, UINT16, DType

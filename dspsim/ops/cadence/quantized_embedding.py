@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dspsim.kernels.gathers import Gather, Resolve
+from dspsim.kernels.movement.gathers import Gather, Resolve
 from dspsim.kernels.operand import Operand
 from dspsim.ops.cadence._quantized import BYTES, first_elements
 from dspsim.ops.portable._terms import Term

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from dspsim.kernels.gemm.products import IntegerProduct, as_product, zero_bias
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.products import IntegerProduct, as_product, zero_bias
 from dspsim.ops.cadence._quantized import (
     BYTES,
     by_multiplier,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.quantizers import Combine, Relu
+from dspsim.kernels.quantize.quantizers import Combine, Relu
 from dspsim.ops.cadence._quantized import (
     BYTES,
     Float,

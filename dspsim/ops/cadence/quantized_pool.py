@@ -1,7 +1,7 @@
 """Quantized max pooling."""
 
-from dspsim.kernels.bands import Window
-from dspsim.kernels.byte_pool import ByteMaxPool
+from dspsim.kernels.gemm.bands import Window
+from dspsim.kernels.spatial.byte_pool import ByteMaxPool
 from dspsim.ops.cadence._quantized import BYTES
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext

@@ -4,9 +4,9 @@ from math import prod
 
 import numpy as np
 
-from dspsim.kernels.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.softmax import QuantizedSoftmax
+from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
+from dspsim.kernels.reduce.softmax import QuantizedSoftmax
 from dspsim.ops._moves import converted
 from dspsim.ops.cadence._quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
 from dspsim.ops.registry import op

@@ -5,9 +5,9 @@ The compiler has flipped the weight, and swapped it into [filters of a group, al
 
 from typing import NamedTuple
 
-from dspsim.kernels.encoding import wrapped
+from dspsim.kernels.gemm.encoding import wrapped
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.quantizers import Dequantize, Quantize
+from dspsim.kernels.quantize.quantizers import Dequantize, Quantize
 from dspsim.ops._arguments import check_shape
 from dspsim.ops._windows import Axis, by_group, channels_last, convolve, leading, output_lengths
 from dspsim.ops.cadence._quantized import by_scale, first_elements, float32, inverse, read_first

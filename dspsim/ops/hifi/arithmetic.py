@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from dspsim.kernels.encoding import wrapped
-from dspsim.kernels.requantization import Rounding
+from dspsim.kernels.gemm.encoding import wrapped
+from dspsim.kernels.quantize.requantization import Rounding
 from dspsim.ops.cadence._quantized import float32, int32, inverse
 from dspsim.ops.hifi.families import UNTYPED_RELU, conv_scale
 from dspsim.ops.overrides import Case

@@ -4,8 +4,8 @@ from math import isfinite, prod
 
 import numpy as np
 
-from dspsim.kernels.encoding import integer_range
-from dspsim.kernels.requantization import MAX_SHIFT
+from dspsim.kernels.gemm.encoding import integer_range
+from dspsim.kernels.quantize.requantization import MAX_SHIFT
 from dspsim.ops.cadence._quantized import float32, int32
 from dspsim.ops.hifi import families as of
 from dspsim.ops.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes

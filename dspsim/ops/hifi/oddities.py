@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dspsim.kernels.casts import Cast
-from dspsim.kernels.copies import Copy
-from dspsim.kernels.encoding import integer_range
+from dspsim.kernels.elementwise.casts import Cast
+from dspsim.kernels.gemm.encoding import integer_range
 from dspsim.kernels.kernel import Call
+from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.cadence._quantized import int32
 from dspsim.ops.hifi import families as of

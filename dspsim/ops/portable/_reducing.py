@@ -8,7 +8,7 @@ import numpy as np
 from dspsim.errors import ErrorCode
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.reductions import Fold, Reduce
+from dspsim.kernels.reduce.reductions import Fold, Reduce
 from dspsim.ops._arguments import dimensions
 from dspsim.ops._moves import compute, converted
 from dspsim.ops.portable._promotion import is_old

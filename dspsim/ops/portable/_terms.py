@@ -6,11 +6,11 @@ Every operation takes terms of one type and rounds or wraps its result to that t
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.kernels.binding import evaluate
-from dspsim.kernels.casts import Cast
-from dspsim.kernels.copies import Copy
-from dspsim.kernels.elementwise import Binary, Clamp, Compare, IntegerDivision, Select, Unary
+from dspsim.kernels.elementwise.casts import Cast
+from dspsim.kernels.elementwise.tile import Binary, Clamp, Compare, IntegerDivision, Select, Unary
+from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.kernel import Call, Kernel
+from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.portable._promotion import is_short_float
 from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType, is_floating

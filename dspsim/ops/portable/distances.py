@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.reductions import Fold
+from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops._arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, common_shape, resize_like
 from dspsim.ops._moves import computed, positions, taken
 from dspsim.ops.portable._promotion import FLOATS

@@ -1,9 +1,9 @@
 """Largest and smallest elements, their positions, and `any`."""
 
-from dspsim.kernels.gathers import Gather
+from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.reductions import ExtremePosition, Fold, TopPositions
+from dspsim.kernels.reduce.reductions import ExtremePosition, Fold, TopPositions
 from dspsim.ops._arguments import (
     BFLOAT16,
     SHORT_FLOATS,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dspsim.kernels.gathers import Gather
+from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import (
     BFLOAT16,

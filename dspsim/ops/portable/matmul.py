@@ -2,10 +2,10 @@
 
 from math import prod
 
+from dspsim.kernels.gemm.plain_matmul import PlainMatmul
+from dspsim.kernels.gemm.products import FloatProduct, IntegerProduct, as_product, zero_bias
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.plain_matmul import PlainMatmul
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.products import FloatProduct, IntegerProduct, as_product, zero_bias
 from dspsim.ops._moves import converted, store
 from dspsim.ops.portable._promotion import NUMBERS, check_type
 from dspsim.ops.portable._terms import Term, number

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from math import nan, prod
 
-from dspsim.kernels.norms import Moments, Normalize
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.reductions import Fold
+from dspsim.kernels.reduce.norms import Moments, Normalize
+from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops._arguments import (
     SHORT_FLOATS,
     check_contiguous,

@@ -1,6 +1,6 @@
 """Operators that copy a tensor and replace a slice or a triangle of it."""
 
-from dspsim.kernels.gathers import Scatter
+from dspsim.kernels.movement.gathers import Scatter
 from dspsim.kernels.operand import Operand
 from dspsim.ops._arguments import (
     SHORT_FLOATS,

@@ -3,9 +3,9 @@
 import numpy as np
 
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.pooling import AveragePool, MaximumPool
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.taps import Taps
+from dspsim.kernels.spatial.pooling import AveragePool, MaximumPool
+from dspsim.kernels.spatial.taps import Taps
 from dspsim.ops._arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, resize_like
 from dspsim.ops._moves import compute, converted, positions, store
 from dspsim.ops._windows import Axis, axes_of, channels_last, output_lengths, per_axis

@@ -3,7 +3,7 @@
 from math import prod
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.kernels.copies import Copy
+from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.portable._promotion import C_TYPES, check_type, is_old
 from dspsim.ops.registry import op

@@ -1,6 +1,6 @@
 """Operators that copy a tensor and replace the elements at positions which another holds."""
 
-from dspsim.kernels.gathers import Scatter
+from dspsim.kernels.movement.gathers import Scatter
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.ops._arguments import (

@@ -4,7 +4,7 @@ from math import prod
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.softmax import Softmax
+from dspsim.kernels.reduce.softmax import Softmax
 from dspsim.ops._moves import compute, converted
 from dspsim.ops.portable._promotion import is_old
 from dspsim.ops.registry import op

@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.reductions import Fold, RunningSum
+from dspsim.kernels.reduce.reductions import Fold, RunningSum
 from dspsim.ops._arguments import BFLOAT16, SHORT_FLOATS, check_contiguous, check_kernel_type, check_min_rank, dimension
 from dspsim.ops._moves import compute, converted
 from dspsim.ops.portable._promotion import FLOATS, is_old

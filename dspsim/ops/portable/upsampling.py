@@ -5,7 +5,7 @@ import numpy as np
 from dspsim.errors import ErrorCode
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.resampling import Axis, GridSample, Resample
+from dspsim.kernels.spatial.resampling import Axis, GridSample, Resample
 from dspsim.ops._arguments import check_kernel_type, check_shape, resize_like
 from dspsim.ops._moves import compute, converted, positions, taken
 from dspsim.ops._windows import channels_last

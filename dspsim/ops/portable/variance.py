@@ -3,7 +3,7 @@
 from math import nan
 
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.reductions import Fold
+from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops._arguments import SHORT_FLOATS, check_contiguous, check_kernel_type
 from dspsim.ops._moves import along, computed, converted
 from dspsim.ops.portable._promotion import FLOATS

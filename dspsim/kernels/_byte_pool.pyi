@@ -1,6 +1,0 @@
-from dspsim.kernels._step import Step
-from dspsim.kernels.bands import Pair, Window
-from dspsim.kernels.operand import Operand
-
-class ByteMaxPoolStep(Step):
-    def __init__(self, out: Operand, source: Operand, taps: Pair, window: Window) -> None: ...

@@ -1,9 +1,0 @@
-from collections.abc import Sequence
-
-from dspsim.kernels._tile import TileStep
-from dspsim.program.dtypes import Array
-
-class CompareStep(TileStep):
-    def __init__(
-        self, name: str, arrays: Sequence[Array], shape: Sequence[int], strides: Sequence[Sequence[int]]
-    ) -> None: ...

@@ -1,7 +1,0 @@
-from dspsim.kernels._step import Step
-from dspsim.kernels.operand import Operand
-
-class PlainMatmulStep(Step):
-    def __init__(
-        self, out: Operand, rows: Operand, matrices: Operand, bias: Operand, codes: tuple[int, int]
-    ) -> None: ...

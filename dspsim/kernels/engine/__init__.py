@@ -1,0 +1,1 @@
+"""Binds kernel calls to memory, and runs them on the thread pool."""

@@ -1,0 +1,23 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dspsim.kernels._kernel import Step
+from dspsim.program.dtypes import Array, DType
+
+MAX_THREADS: int
+
+class Plan:
+    @property
+    def steps(self) -> tuple[Step, ...]: ...
+    def __init__(self, steps: Sequence[Step], scratch: Array, threads: int) -> None: ...
+    def run(self) -> int: ...
+    def run_timed(self, seconds: Array) -> int: ...
+
+class Inlet:
+    def __init__(self, memory: Array, dtype: DType, shape: Sequence[int]) -> None: ...
+
+class Shortcut:
+    def __init__(
+        self, plan: Plan, inlets: Sequence[Inlet], results: Sequence[Callable[[], Any]], fail: Callable[[int], object]
+    ) -> None: ...
+    def execute(self, inputs: object) -> list[Any] | None: ...

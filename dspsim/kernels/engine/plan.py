@@ -1,0 +1,65 @@
+"""Turns kernel calls into a plan that can be run again and again."""
+
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from dspsim import limits
+from dspsim.errors import Error, ErrorCode
+from dspsim.kernels._kernel import Step
+from dspsim.kernels.engine._plan import Plan
+from dspsim.kernels.engine.layouts import with_layout_copies
+from dspsim.kernels.engine.workspace import allocate_temporaries
+from dspsim.kernels.kernel import Call, Kernel, Operands
+from dspsim.kernels.operand import ALIGNMENT, Operand, aligned_zeros
+
+
+class BoundCalls:
+    """`locate` gives the words that precede an error about an instruction. `results` are read after the last call."""
+
+    def __init__(
+        self,
+        calls: Sequence[Call],
+        threads: int = 1,
+        locate: Callable[[int], str] = lambda instruction: "",
+        results: Sequence[Operand] = (),
+    ) -> None:
+        self._locate = locate
+        self.nbytes = allocate_temporaries(calls, results)
+        self.owners: list[Call] = []  # the call of each step
+        steps: list[Step] = []
+        for call in calls:
+            try:
+                bound = call.kernel.bind(call.inputs, call.outputs, threads)
+            except Error as error:
+                raise self._error(call, error.code, error.message) from None
+            steps += bound
+            self.owners += [call] * len(bound)
+        share = (max((step.scratch_bytes for step in steps), default=0) // ALIGNMENT + 2) * ALIGNMENT
+        limits.SCRATCH_BYTES.check(share * threads, "a kernel")
+        self.nbytes += share * threads
+        self.plan = Plan(steps, aligned_zeros(share * threads), threads)
+
+    def run(self) -> None:
+        failed = self.plan.run()
+        if failed >= 0:
+            self.fail(failed)
+
+    def fail(self, step: int) -> NoReturn:
+        raise self._error(self.owners[step], ErrorCode.InvalidArgument, self.plan.steps[step].failure)
+
+    def _error(self, call: Call, code: ErrorCode, cause: str) -> Error:
+        return Error(code, "".join(map(self._locate, call.instructions[-1:])) + cause)
+
+
+def run_once(kernel: Kernel, inputs: Operands, outputs: Operands) -> None:
+    BoundCalls(with_layout_copies(Call(kernel, tuple(inputs), tuple(outputs)))).run()
+
+
+def evaluate(call: Call) -> list[Operand]:
+    """The outputs of a call whose inputs are at hand, as new constants."""
+    limits.SCRATCH_BYTES.check(sum(output.nbytes for output in call.outputs), "a constant")
+    outputs = [Operand.allocated(output.dtype, output.shape) for output in call.outputs]
+    run_once(call.kernel, call.inputs, outputs)
+    for output in outputs:
+        output.storage.constant = True
+    return outputs

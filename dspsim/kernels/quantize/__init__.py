@@ -1,0 +1,1 @@
+"""Quantization, dequantization and the rounding rules."""

@@ -1,0 +1,1 @@
+"""Kernels that combine the elements along a dimension."""

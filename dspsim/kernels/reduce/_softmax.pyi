@@ -1,0 +1,24 @@
+from dspsim.kernels._isa import Epilogue, InstructionSet
+from dspsim.kernels._kernel import Step
+from dspsim.kernels.operand import Operand
+from dspsim.program.dtypes import Array
+
+class SoftmaxStep(Step):
+    def __init__(self, isa: InstructionSet, out: Operand, source: Operand, logarithm: bool, rounding: int) -> None: ...
+
+class QuantizedSoftmaxStep(Step):
+    def __init__(
+        self,
+        isa: InstructionSet,
+        out: Operand,
+        source: Operand,
+        position: Array,
+        scale: float,
+        zero: int,
+        epilogue: Epilogue,
+    ) -> None: ...
+
+class ByteSoftmaxStep(Step):
+    def __init__(
+        self, isa: InstructionSet, out: Operand, source: Operand, reals: Array, epilogue: Epilogue | None
+    ) -> None: ...

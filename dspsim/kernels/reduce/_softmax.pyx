@@ -1,0 +1,188 @@
+"""Softmax along rows. Each sum runs in order, and each exponential is the C library's."""
+
+from libc.math cimport INFINITY, exp, expf, log, logf
+from libc.stdint cimport int64_t, uint8_t
+
+import numpy
+
+from dspsim.kernels._isa cimport Epilogue, InstructionSet, Isa, Quantized, type_code
+from dspsim.kernels._kernel cimport Step
+from dspsim.kernels.precision cimport real, rounded
+
+cdef enum:
+    ROWS = 4  # whose sums advance together, which hides the latency of addition
+
+cdef double EXP_CYCLES = 15
+
+
+cdef inline real exponential(real x) noexcept nogil:
+    if real is float:
+        return 0 if x < -200 else expf(x)  # a mask's huge values would take the library's slow path to the same 0
+    else:
+        return exp(x)
+
+
+cdef inline real largest(const real* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef real result = -INFINITY
+    for i in range(count):
+        result = values[i] if values[i] > result else result
+    return result
+
+
+cdef void softmax_row(
+    const Isa* kernels, real* out, const real* values, Py_ssize_t count, bint logarithm, int rounding
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef real top = largest(values, count), total = 0
+    if rounding:
+        for i in range(count):
+            out[i] = <real>rounded(exponential(<real>rounded(values[i] - top, rounding)), rounding)
+            total = <real>rounded(total + out[i], rounding)
+    else:
+        for i in range(count):
+            out[i] = exponential(values[i] - top)
+            total += out[i]
+    if logarithm:
+        total = <real>rounded(logf(total) if real is float else log(total), rounding)
+        for i in range(count):
+            out[i] = (<real>rounded(values[i] - top, rounding) if rounding else values[i] - top) - total
+    elif real is float:
+        kernels.divide(out, total, count)
+    else:
+        for i in range(count):
+            out[i] /= total
+
+
+cdef class SoftmaxStep(Step):
+    cdef const Isa* kernels
+    cdef const uint8_t[::1] source
+    cdef uint8_t[::1] out
+    cdef Py_ssize_t length
+    cdef int itemsize, rounding
+    cdef bint logarithm
+
+    def __init__(self, InstructionSet isa, out, source, bint logarithm, int rounding):
+        self.kernels, self.out, self.source = isa.kernels, out.bytes(), source.bytes()
+        self.itemsize, self.logarithm, self.rounding = out.dtype.itemsize, logarithm, rounding
+        self.length = out.shape[len(out.shape) - 1]
+        self.parts, self.cycles = out.size // self.length, EXP_CYCLES * out.size
+
+    cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef uint8_t* out
+        cdef const uint8_t* source
+        for row in range(first, last):
+            out, source = &self.out[row * self.length * self.itemsize], &self.source[row * self.length * self.itemsize]
+            if self.itemsize == 4:
+                softmax_row(self.kernels, <float*>out, <const float*>source, self.length, self.logarithm, self.rounding)
+            else:
+                softmax_row(self.kernels, <double*>out, <const double*>source, self.length, self.logarithm, 0)
+        return 0
+
+
+cdef class QuantizedSoftmaxStep(Step):
+    cdef const Isa* kernels
+    cdef const uint8_t[::1] source
+    cdef const int64_t[::1] position
+    cdef uint8_t[::1] out
+    cdef Epilogue epilogue
+    cdef Quantized values
+    cdef Py_ssize_t length, source_row_bytes
+
+    def __init__(
+        self, InstructionSet isa, out, source, const int64_t[::1] position, float scale, int zero, Epilogue epilogue
+    ):
+        self.kernels, self.out, self.source, self.position = isa.kernels, out.bytes(), source.bytes(), position
+        self.values, self.epilogue = Quantized(NULL, type_code(source.dtype), zero, scale), epilogue
+        self.length = out.shape[len(out.shape) - 1]
+        self.parts, self.cycles = out.size // self.length, EXP_CYCLES * out.size
+        self.source_row_bytes, self.scratch_bytes = self.length * source.dtype.itemsize, 4 * self.length
+
+    cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
+        cdef Quantized values = self.values
+        cdef float* reals = <float*>scratch
+        cdef float top, total
+        cdef Py_ssize_t row, i, seen, at, position = min(self.position[0], self.length)
+        for row in range(first, last):
+            at = row * self.length * self.epilogue.itemsize
+            seen = min(position + row + 1, self.length) if position >= 0 else 0
+            values.data = &self.source[row * self.source_row_bytes]
+            self.kernels.dequantize(&values, reals, seen)
+            top, total = largest(reals, seen), 0
+            top = 0 if top == -INFINITY else top
+            for i in range(seen):
+                reals[i] = exponential(reals[i] - top)
+                total += reals[i]
+            total = <float>1 / total if total > 0 else 0
+            for i in range(self.length):
+                reals[i] = reals[i] * total if i < seen else 0
+            self.kernels.requantize(&self.epilogue.requantizer, reals, True, &self.out[at], self.length, 0)
+        return 0
+
+
+cdef inline uint8_t largest_byte(const uint8_t* values, Py_ssize_t count, uint8_t flip) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint8_t result = 0, value
+    for i in range(count):
+        value = values[i] ^ flip
+        result = value if value > result else result
+    return result
+
+
+cdef class ByteSoftmaxStep(Step):
+    """Of 8-bit values that stand for `reals`, which must rise with them. Every exponential comes from a table."""
+
+    cdef const Isa* kernels
+    cdef const uint8_t[::1] source
+    cdef float[:, ::1] exponentials
+    cdef uint8_t[::1] out
+    cdef Epilogue epilogue
+    cdef Py_ssize_t length, rows
+    cdef uint8_t flip
+
+    def __init__(self, InstructionSet isa, out, source, const float[::1] reals, Epilogue epilogue):
+        cdef int top, below, byte
+        self.kernels, self.out, self.source, self.epilogue = isa.kernels, out.bytes(), source.bytes(), epilogue
+        self.flip = 0x80 if source.dtype.kind == "i" else 0
+        self.exponentials = numpy.empty((256, 256), numpy.float32)
+        for top in range(256):
+            for below in range(top + 1):
+                byte = below ^ self.flip
+                self.exponentials[top, byte] = exponential(reals[byte] - reals[top ^ self.flip])
+        self.length = out.shape[len(out.shape) - 1]
+        self.rows = out.size // self.length
+        self.parts, self.cycles = (self.rows + ROWS - 1) // ROWS, 2.5 * out.size
+        self.scratch_bytes = 4 * ROWS * self.length
+        self.path = f"{isa.name} table"
+
+    cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
+        cdef Py_ssize_t part
+        for part in range(first, last):
+            self.run_rows(part * ROWS * self.length, min(<Py_ssize_t>ROWS, self.rows - part * ROWS), <float*>scratch)
+        return 0
+
+    cdef void run_rows(self, Py_ssize_t start, Py_ssize_t rows, float* reals) noexcept nogil:
+        cdef const uint8_t* values[ROWS]
+        cdef const float* tables[ROWS]
+        cdef float* results[ROWS]
+        cdef float totals[ROWS]
+        cdef float term
+        cdef Py_ssize_t row, i, length = self.length
+        if self.epilogue is None:
+            reals = <float*>&self.out[4 * start]
+        for row in range(ROWS):  # past the last row, it is repeated
+            i = min(row, rows - 1) * length
+            values[row], results[row], totals[row] = &self.source[start + i], reals + i, 0
+            tables[row] = &self.exponentials[largest_byte(values[row], length, self.flip), 0]
+        for i in range(length):
+            for row in range(ROWS):
+                term = tables[row][values[row][i]]
+                results[row][i] = term
+                totals[row] += term
+        for row in range(rows):
+            self.kernels.divide(results[row], totals[row], length)
+        if self.epilogue is not None:
+            self.kernels.requantize(
+                &self.epilogue.requantizer, reals, True, &self.out[start * self.epilogue.itemsize], rows * length, 0
+            )

@@ -1,0 +1,41 @@
+"""Softmax kernels. All work along the last dimension."""
+
+from dspsim.kernels._kernel import Step
+from dspsim.kernels.isa import current_isa
+from dspsim.kernels.kernel import Kernel, Operands
+from dspsim.kernels.precision import type_codes
+from dspsim.kernels.quantize.requantization import Requantizing
+from dspsim.kernels.reduce._softmax import ByteSoftmaxStep, QuantizedSoftmaxStep, SoftmaxStep
+from dspsim.program.dtypes import Array, DType
+
+
+class Softmax(Kernel):
+    """Of float32 or float64: exp(x - max) / sum."""
+
+    logarithm: bool
+    precision: DType  # of every step but the last
+
+    def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
+        rounding = type_codes(outputs[0].dtype, self.precision)[1]
+        return [SoftmaxStep(current_isa(), outputs[0], inputs[0], self.logarithm, rounding)]
+
+
+class QuantizedSoftmax(Requantizing):
+    """exp(x - max) * (1 / sum). The second input is an int64 p: row r sees elements 0 to p + r, or none if p < 0."""
+
+    scale: float
+    zero_point: int
+
+    def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
+        parameters = (self.scale, self.zero_point, self.epilogue(outputs[0].dtype, True))
+        return [QuantizedSoftmaxStep(current_isa(), outputs[0], inputs[0], inputs[1].flat(), *parameters)]
+
+
+class ByteSoftmax(Requantizing):
+    """The float32 Softmax of a table of an 8-bit input. The entries are finite and never fall as the input rises."""
+
+    entries: Array
+
+    def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
+        epilogue = self.epilogue(outputs[0].dtype, True, 1.0) if self.requantization else None
+        return [ByteSoftmaxStep(current_isa(), outputs[0], inputs[0], self.entries, epilogue)]

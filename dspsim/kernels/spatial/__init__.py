@@ -1,0 +1,1 @@
+"""Kernels on windows and coordinates of images."""
