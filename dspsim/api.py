@@ -12,13 +12,13 @@ from dspsim.formats.programs.containers import is_json, read_container
 from dspsim.kernels.engine._plan import MAX_THREADS
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.operand import Storage
-from dspsim.ops.table import operators_for, why_missing
 from dspsim.optimize import PASSES
 from dspsim.program.records import MethodSpec, ProgramSpec
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.memory import constant_storages
 from dspsim.runtime.method import Method
-from dspsim.targets import target_named
+from dspsim.targets.table import operators_for, why_missing
+from dspsim.targets.target import target_named
 
 Source = PathLike | bytes | bytearray | memoryview
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from dspsim.errors import DefectError, Error
 from dspsim.kernels.operand import Operand
-from dspsim.ops.table import operators_for, why_missing
 from dspsim.program.records import (
     BoolList,
     DelegateCall,
@@ -23,7 +22,8 @@ from dspsim.runtime.machine import Machine
 from dspsim.runtime.memory import Memory, constant_storages
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.walk import run_prepared, snapshot
-from dspsim.targets import Target
+from dspsim.targets.table import operators_for, why_missing
+from dspsim.targets.target import Target
 
 _SHOWN_ELEMENTS = 4  # a constant this small is a parameter
 

@@ -9,7 +9,6 @@ from dspsim.api import thread_count
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Storage
-from dspsim.ops.table import operators_for
 from dspsim.program.records import TensorSpec
 from dspsim.program.validate import layout_fault
 from dspsim.runtime import tensor as runtime
@@ -25,7 +24,8 @@ from dspsim.sequence.arguments import (
     plain_argument,
 )
 from dspsim.sequence.tensors import dim_order_named, dynamism_named
-from dspsim.targets import target_named
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import target_named
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,14 +16,14 @@ from dspsim.analysis.trial import Trial
 from dspsim.analysis.wording import numbered, percent
 from dspsim.api import Program, Source
 from dspsim.errors import DefectError, Error, ErrorCode, invalid, memory_errors_reported
-from dspsim.ops.table import operators_for, why_missing
 from dspsim.program.records import KernelCall, MethodSpec
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import Machine
 from dspsim.runtime.memory import Memory, constant_storages
 from dspsim.runtime.walk import run_prepared, walk
-from dspsim.targets import Target, target_named
+from dspsim.targets.table import operators_for, why_missing
+from dspsim.targets.target import Target, target_named
 
 _WARNED_SATURATION = 0.05
 

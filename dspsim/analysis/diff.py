@@ -16,7 +16,7 @@ from dspsim.api import Program, Source
 from dspsim.errors import DefectError, Error, memory_errors_reported
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.walk import run_prepared, snapshot, walk
-from dspsim.targets import Label, target_named
+from dspsim.targets.target import Label, target_named
 
 
 def diff(

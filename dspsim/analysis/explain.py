@@ -14,7 +14,7 @@ from dspsim.analysis.verdict import Explanation
 from dspsim.analysis.wording import listed
 from dspsim.errors import DefectError, Error
 from dspsim.kernels.quantize.requantization import Requantization
-from dspsim.targets import TARGETS, Target
+from dspsim.targets.target import TARGETS, Target
 
 _FEW = 2
 _ROUNDING = ("rounding", "ties")

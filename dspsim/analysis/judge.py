@@ -14,7 +14,7 @@ from dspsim.analysis.verdict import Comparison, Verdict
 from dspsim.api import Program
 from dspsim.errors import Error
 from dspsim.runtime.walk import run_prepared, walk
-from dspsim.targets import TARGETS
+from dspsim.targets.target import TARGETS
 
 
 class Judge:

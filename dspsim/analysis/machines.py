@@ -8,13 +8,13 @@ import numpy as np
 
 from dspsim.api import Program, Source, load
 from dspsim.errors import DefectError, Error
-from dspsim.ops.table import operators_for
 from dspsim.program.dtypes import Array
 from dspsim.program.records import KernelCall, MethodSpec, OptionalTensorList, Shape, TensorList, TensorSpec
 from dspsim.runtime.machine import Machine, Prepared, Reader
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets import Target, target_named
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import Target, target_named
 
 
 class TolerantMachine(Machine):

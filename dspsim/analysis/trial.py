@@ -11,13 +11,13 @@ from dspsim.errors import Error
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Storage
-from dspsim.ops.table import operators_for
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.machine import Machine, Prepared
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets import Target
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import Target
 
 Results = list[Array]
 

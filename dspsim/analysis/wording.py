@@ -6,7 +6,7 @@ from itertools import groupby
 
 from dspsim.analysis.compare import Difference
 from dspsim.analysis.verdict import Comparison, Verdict
-from dspsim.targets import Label
+from dspsim.targets.target import Label
 
 _LISTED = 10
 _LABELS = {

@@ -14,7 +14,7 @@ from dspsim.program.dtypes import BOOL, Array, is_floating
 from dspsim.program.records import MethodSpec, TensorSpec
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.method import Method
-from dspsim.targets import TARGETS
+from dspsim.targets.target import TARGETS
 
 
 class Inputs(NamedTuple):

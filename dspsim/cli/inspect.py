@@ -6,7 +6,7 @@ from typing import Any
 from dspsim.cli._inputs import add_program_arguments, add_target_argument, load_program
 from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.listing import describe_method, full_note
-from dspsim.targets import target_named
+from dspsim.targets.target import target_named
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

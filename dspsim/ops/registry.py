@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from dspsim.runtime.operator import Operator
-from dspsim.targets import Label
+from dspsim.targets.target import Label
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 REGISTERED: dict[str, Operator] = {}

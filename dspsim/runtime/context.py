@@ -11,7 +11,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.program import dim_order
 from dspsim.program.dtypes import Array, DType, describe
 from dspsim.runtime.tensor import Tensor, resize_tensor
-from dspsim.targets import Label, Target
+from dspsim.targets.target import Label, Target
 
 
 class Remark(NamedTuple):

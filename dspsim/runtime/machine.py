@@ -24,7 +24,7 @@ from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.memory import Memory
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets import Target
+from dspsim.targets.target import Target
 
 Reader = Callable[[Operand], Array]
 TensorState = tuple[Shape, Storage | None, int]

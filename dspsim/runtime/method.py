@@ -18,7 +18,7 @@ from dspsim.runtime.memory import Memory
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.segments import Plans
 from dspsim.runtime.walk import run_prepared, snapshot, walk
-from dspsim.targets import Target
+from dspsim.targets.target import Target
 
 
 class TensorInfo(NamedTuple):

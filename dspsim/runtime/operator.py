@@ -13,7 +13,7 @@ from dspsim.errors import Error, ErrorCode
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import REQUIRED, Parameter, Schema, schema_of
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets import Label
+from dspsim.targets.target import Label
 
 Item = TypeVar("Item")
 

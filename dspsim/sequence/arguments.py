@@ -7,12 +7,12 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.ops.table import why_missing
 from dspsim.program.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array
 from dspsim.runtime.inputs import converted
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import REQUIRED, Parameter
 from dspsim.runtime.tensor import Tensor
+from dspsim.targets.table import why_missing
 
 _C_TYPES = {"float": "float32", "double": "float64", "half": "float16", "short": "int16", "int": "int32"}
 

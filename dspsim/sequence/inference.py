@@ -10,7 +10,6 @@ import numpy as np
 from dspsim import limits
 from dspsim.errors import Error, invalid
 from dspsim.kernels.operand import Operand, Storage
-from dspsim.ops.table import operators_for
 from dspsim.program.dtypes import Array
 from dspsim.program.records import BoolList, DoubleList, Dynamism, KernelCall, Move, ReferenceList
 from dspsim.runtime.context import KernelRuntimeContext
@@ -19,7 +18,8 @@ from dspsim.sequence.fields import place
 from dspsim.sequence.instructions import Step
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import ValueTable
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 
 VIEW_OPERATOR = "executorch_prim::et_view.default"
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.ops.table import operators_for
 from dspsim.program.records import Free, Instruction, JumpFalse, KernelCall, Move, TensorList
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import Parameter
@@ -16,7 +15,8 @@ from dspsim.sequence.arguments import bound_arguments, literal_tensor, operator_
 from dspsim.sequence.fields import fields, place, shown, typed
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import LIST_KINDS, ValueTable
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 
 _EXAMPLE = '{"op": "aten::bmm.out", "self": "x", "mat2": "w", "out": "y"}'
 _CONTROL_KEYS = {"move": ("move", "to"), "jump": ("jump", "unless"), "free": ("free",)}

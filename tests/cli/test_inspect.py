@@ -1,6 +1,6 @@
 from dspsim.listing import describe_method
 from dspsim.program.records import DelegateCall, MethodSpec, UnsupportedValue
-from dspsim.targets import TARGETS
+from dspsim.targets.target import TARGETS
 from support import DATA, MODELS
 from support.command_line import command
 from support.sequences import document, op, saved

@@ -1,7 +1,7 @@
 import pytest
 
-from dspsim.ops.table import operators_for
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 from support import ROOT
 from support.command_line import command
 

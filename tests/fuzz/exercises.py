@@ -14,7 +14,7 @@ from dspsim.formats.tensors.reading import read_tensors
 from dspsim.kernels.isa import SUPPORTED
 from dspsim.program.records import KernelCall, TensorSpec
 from dspsim.runtime.walk import snapshot
-from dspsim.targets import TARGETS
+from dspsim.targets.target import TARGETS
 from fuzz import guards, values
 from support.bits import assert_same_bits
 from support.command_line import command

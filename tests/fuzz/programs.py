@@ -4,7 +4,6 @@ from math import prod
 
 import numpy as np
 
-from dspsim.ops.table import operators_for
 from dspsim.program.records import (
     BoolList,
     DoubleList,
@@ -19,7 +18,8 @@ from dspsim.program.records import (
     TensorList,
     TensorSpec,
 )
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 from fuzz import damage, values
 
 _OPERATORS = list(operators_for(TARGETS["generic"]))

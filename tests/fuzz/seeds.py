@@ -19,7 +19,6 @@ from dspsim.formats.programs.c_header import write_c_header
 from dspsim.formats.programs.containers import read_container
 from dspsim.formats.programs.ptd import read_ptd
 from dspsim.formats.programs.pte_writer import write_pte
-from dspsim.ops.table import operators_for
 from dspsim.program.records import (
     BoolList,
     DoubleList,
@@ -33,7 +32,8 @@ from dspsim.program.records import (
 from dspsim.sequence.arguments import literal_tensor, plain_argument
 from dspsim.sequence.reading import build_program
 from dspsim.sequence.writing import sequence_document, sequence_text
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 from fuzz.damage import fields_of
 from fuzz.exercises import inputs_for
 from support import DATA, MODELS

@@ -3,9 +3,9 @@
 import pytest
 
 from dspsim.formats.programs.pte import read_pte
-from dspsim.ops.table import operators_for
 from dspsim.program.records import KernelCall
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 from support.cases import all_cases
 from support.recordings import recordings
 

@@ -5,11 +5,11 @@ import pytest
 
 import dspsim
 from dspsim.kernels.operand import Storage
-from dspsim.ops.table import operators_for
 from dspsim.program.records import Dynamism, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 from support.bits import assert_same_bits
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import dspsim
 from dspsim.ops.missing import REASONS
-from dspsim.ops.table import operators_for, why_missing
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for, why_missing
+from dspsim.targets.target import TARGETS
 
 MATRIX, IMAGE, BIAS = np.ones((2, 3), np.float32), np.ones((1, 2, 4, 4), np.float32), np.ones(2, np.float32)
 WEIGHT, HUGE = np.ones((2, 2, 3, 3), np.float32), 2**31 - 1

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import dspsim
 from dspsim.program.records import TensorSpec
 from dspsim.sequence.reading import build_program
-from dspsim.targets import TARGETS
+from dspsim.targets.target import TARGETS
 from support import MODELS
 from support.bits import assert_same_bits
 from support.kernels import generators

@@ -8,7 +8,7 @@ from dspsim import ErrorCode
 from dspsim.program.records import Dynamism, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor, resize_tensor
-from dspsim.targets import TARGETS, Label
+from dspsim.targets.target import TARGETS, Label
 
 PLAIN, LAST, LAST_5D, OTHER = (0, 1, 2, 3), (0, 2, 3, 1), (0, 2, 3, 4, 1), (1, 0, 2, 3)
 

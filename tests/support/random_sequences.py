@@ -4,8 +4,8 @@ import numpy as np
 
 import dspsim
 from dspsim.kernels.gemm.encoding import integer_range
-from dspsim.ops.table import operators_for
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 from support.kernels import edgy
 
 _LARGEST = 6000  # elements of a value

@@ -1,4 +1,4 @@
-"""Which operators the project's recordings cover. To write dspsim/ops/recorded.py after adding a recording:
+"""Which operators the project's recordings cover. To write dspsim/targets/recorded.py after adding a recording:
 
 PYTHONPATH=tests python -m support.recorded_operators
 """
@@ -6,7 +6,7 @@ PYTHONPATH=tests python -m support.recorded_operators
 import textwrap
 
 from dspsim.program.records import JumpFalse, KernelCall
-from dspsim.targets import TARGETS
+from dspsim.targets.target import TARGETS
 from support import ROOT
 from support.recordings import recordings
 

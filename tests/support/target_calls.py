@@ -6,9 +6,9 @@ import numpy as np
 
 import dspsim
 from dspsim.operator_call import _arguments
-from dspsim.ops.table import operators_for
 from dspsim.runtime.context import KernelRuntimeContext
-from dspsim.targets import TARGETS
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 from support import target_models as model
 from support.small_programs import program_of
 from support.target_models import F

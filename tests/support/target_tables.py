@@ -5,7 +5,7 @@ PYTHONPATH=tests python -m support.target_tables
 
 import re
 
-from dspsim.ops.hifi import DEFECTS, ODDITIES, ROWS
+from dspsim.targets.hifi import DEFECTS, ODDITIES, ROWS
 from support import ROOT
 
 PAGE = ROOT / "docs" / "arithmetic.md"

@@ -8,8 +8,8 @@ import pytest
 import dspsim
 from dspsim.errors import DefectError
 from dspsim.listing import describe_method
-from dspsim.ops.hifi import DEFECTS, ODDITIES
-from dspsim.targets import TARGETS
+from dspsim.targets.hifi import DEFECTS, ODDITIES
+from dspsim.targets.target import TARGETS
 from support import target_calls as calls
 from support.bits import assert_same_bits
 from support.target_calls import S8, S16, S32, U8, U16, conv, dequantize, linear, matmul, quantize, relu

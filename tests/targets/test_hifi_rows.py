@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from dspsim.ops.hifi.rows import ROWS
-from dspsim.ops.overrides import Case, matches
-from dspsim.ops.table import operators_for
-from dspsim.targets import TARGETS
+from dspsim.targets.hifi.rows import ROWS
+from dspsim.targets.rules import Case, matches
+from dspsim.targets.table import operators_for
+from dspsim.targets.target import TARGETS
 from support import target_calls as calls
 from support.bits import assert_same_bits
 from support.target_calls import S8, S16, S32, U8, U16, Example, conv

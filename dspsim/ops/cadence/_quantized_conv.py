@@ -9,7 +9,7 @@ from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.requantization import Requantization
-from dspsim.ops.cadence._quantized import (
+from dspsim.ops.common.quantized import (
     check_float_sum_zero_points,
     check_product_types,
     first_elements,

@@ -7,10 +7,10 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.spatial.pooling import AveragePool
-from dspsim.ops._arguments import check_min_rank, check_shape
-from dspsim.ops._moves import compute, converted
-from dspsim.ops._windows import Axis, axes_of, channels_last, leading, output_lengths
 from dspsim.ops.cadence.im2row import zero_points
+from dspsim.ops.common.arguments import check_min_rank, check_shape
+from dspsim.ops.common.moves import compute, converted
+from dspsim.ops.common.windows import Axis, axes_of, channels_last, leading, output_lengths
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, UINT8, Array
 from dspsim.runtime.context import KernelRuntimeContext

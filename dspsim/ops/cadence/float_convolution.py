@@ -1,9 +1,9 @@
 """Cadence's float32 convolutions. Each sum begins with the bias."""
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import check_shape
-from dspsim.ops._windows import Axis, axes_of, by_group, channels_last, convolve, leading, output_lengths
-from dspsim.ops.cadence._quantized import first_elements
+from dspsim.ops.common.arguments import check_shape
+from dspsim.ops.common.quantized import first_elements
+from dspsim.ops.common.windows import Axis, axes_of, by_group, channels_last, convolve, leading, output_lengths
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32
 from dspsim.program.records import Shape

@@ -1,6 +1,6 @@
 """Transfers between a DSP's memories. On a host, each is done at once."""
 
-from dspsim.ops._moves import store
+from dspsim.ops.common.moves import store
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor

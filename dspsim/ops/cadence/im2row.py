@@ -5,10 +5,10 @@ from math import prod
 import numpy as np
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops._moves import converted, padded, positions, store, taken
-from dspsim.ops._windows import Axis, axes_of, leading, output_lengths
-from dspsim.ops.portable._promotion import is_old
-from dspsim.ops.portable._terms import number
+from dspsim.ops.common.moves import converted, padded, positions, store, taken
+from dspsim.ops.common.promotion import is_old
+from dspsim.ops.common.terms import number
+from dspsim.ops.common.windows import Axis, axes_of, leading, output_lengths
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT8, INT32, UINT8
 from dspsim.runtime.context import KernelRuntimeContext

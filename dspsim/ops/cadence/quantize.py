@@ -2,7 +2,7 @@
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Dequantize, Quantize
-from dspsim.ops.cadence._quantized import Float, Int, by_scale, float32, int32, inverse
+from dspsim.ops.common.quantized import Float, Int, by_scale, float32, int32, inverse
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, UINT16, DType
 from dspsim.runtime.context import KernelRuntimeContext

@@ -1,7 +1,7 @@
 """The overloads of quantized convolution."""
 
-from dspsim.ops.cadence._quantized import BYTES, Float, Int
 from dspsim.ops.cadence._quantized_conv import Overload, convolve
+from dspsim.ops.common.quantized import BYTES, Float, Int
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import INT8, INT16, UINT8
 from dspsim.runtime.context import KernelRuntimeContext

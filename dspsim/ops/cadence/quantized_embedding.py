@@ -4,8 +4,8 @@ import numpy as np
 
 from dspsim.kernels.movement.gathers import Gather, Resolve
 from dspsim.kernels.operand import Operand
-from dspsim.ops.cadence._quantized import BYTES, first_elements
-from dspsim.ops.portable._terms import Term
+from dspsim.ops.common.quantized import BYTES, first_elements
+from dspsim.ops.common.terms import Term
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT64
 from dspsim.runtime.context import KernelRuntimeContext

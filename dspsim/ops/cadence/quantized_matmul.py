@@ -7,7 +7,8 @@ import numpy as np
 
 from dspsim.kernels.gemm.products import IntegerProduct, as_product, zero_bias
 from dspsim.kernels.operand import Operand
-from dspsim.ops.cadence._quantized import (
+from dspsim.ops.common.promotion import is_old
+from dspsim.ops.common.quantized import (
     BYTES,
     by_multiplier,
     check_float_sum_zero_points,
@@ -16,7 +17,6 @@ from dspsim.ops.cadence._quantized import (
     int32,
     read_first,
 )
-from dspsim.ops.portable._promotion import is_old
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import INT8, INT16, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext

@@ -4,7 +4,7 @@ import numpy as np
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Combine, Relu
-from dspsim.ops.cadence._quantized import (
+from dspsim.ops.common.quantized import (
     BYTES,
     Float,
     Int,

@@ -2,7 +2,7 @@
 
 from dspsim.kernels.gemm.bands import Window
 from dspsim.kernels.spatial.byte_pool import ByteMaxPool
-from dspsim.ops.cadence._quantized import BYTES
+from dspsim.ops.common.quantized import BYTES
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor

@@ -7,8 +7,8 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.reduce.softmax import QuantizedSoftmax
-from dspsim.ops._moves import converted
-from dspsim.ops.cadence._quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
+from dspsim.ops.common.moves import converted
+from dspsim.ops.common.quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT16, INT64
 from dspsim.runtime.context import KernelRuntimeContext

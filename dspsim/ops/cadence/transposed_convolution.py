@@ -8,11 +8,11 @@ from typing import NamedTuple
 from dspsim.kernels.gemm.encoding import wrapped
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Dequantize, Quantize
-from dspsim.ops._arguments import check_shape
-from dspsim.ops._windows import Axis, by_group, channels_last, convolve, leading, output_lengths
-from dspsim.ops.cadence._quantized import by_scale, first_elements, float32, inverse, read_first
 from dspsim.ops.cadence.float_convolution import check_operands, convolution_axes
-from dspsim.ops.portable._terms import Term
+from dspsim.ops.common.arguments import check_shape
+from dspsim.ops.common.quantized import by_scale, first_elements, float32, inverse, read_first
+from dspsim.ops.common.terms import Term
+from dspsim.ops.common.windows import Axis, by_group, channels_last, convolve, leading, output_lengths
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext

@@ -1,6 +1,6 @@
 """Cadence's choice between two numbers."""
 
-from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.common.terms import Term, number
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT32, UINT8
 from dspsim.runtime.context import KernelRuntimeContext

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import dropwhile, zip_longest
 
 from dspsim.kernels.operand import Shape
-from dspsim.ops.portable._promotion import ALL_TYPES, check_type, is_old
-from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.common.promotion import ALL_TYPES, check_type, is_old
+from dspsim.ops.common.terms import Term, number
 from dspsim.program.dtypes import DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar

@@ -6,8 +6,8 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import check_shape, common_shape
-from dspsim.ops._moves import constant, resolved
+from dspsim.ops.common.arguments import check_shape, common_shape
+from dspsim.ops.common.moves import constant, resolved
 from dspsim.program.dtypes import BOOL, INT32, INT64, UINT8, Array
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext

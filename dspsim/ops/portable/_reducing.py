@@ -9,9 +9,9 @@ from dspsim.errors import ErrorCode
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.reductions import Fold, Reduce
-from dspsim.ops._arguments import dimensions
-from dspsim.ops._moves import compute, converted
-from dspsim.ops.portable._promotion import is_old
+from dspsim.ops.common.arguments import dimensions
+from dspsim.ops.common.moves import compute, converted
+from dspsim.ops.common.promotion import is_old
 from dspsim.program.dtypes import BOOL, UINT8, DType, is_floating
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext

@@ -2,8 +2,7 @@
 
 from math import inf, pi, sqrt
 
-from dspsim.ops.portable._elementwise import load_alike, load_as, remark_if_scrambled
-from dspsim.ops.portable._promotion import (
+from dspsim.ops.common.promotion import (
     ALL_TYPES,
     FLOATS,
     NUMBERS,
@@ -15,7 +14,8 @@ from dspsim.ops.portable._promotion import (
     is_old,
     is_short_float,
 )
-from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.common.terms import Term, number
+from dspsim.ops.portable._elementwise import load_alike, load_as, remark_if_scrambled
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext

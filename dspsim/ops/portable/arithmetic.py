@@ -1,7 +1,6 @@
 """Sums, differences, products, extremes and powers of two operands."""
 
-from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load_as
-from dspsim.ops.portable._promotion import (
+from dspsim.ops.common.promotion import (
     ALL_TYPES,
     NUMBERS,
     check_castable,
@@ -11,7 +10,8 @@ from dspsim.ops.portable._promotion import (
     floating,
     is_old,
 )
-from dspsim.ops.portable._terms import Term
+from dspsim.ops.common.terms import Term
+from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load_as
 from dspsim.ops.registry import op
 from dspsim.program import dim_order
 from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_floating

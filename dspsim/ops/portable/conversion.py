@@ -1,9 +1,9 @@
 """Operators that copy a tensor, perhaps into another type or dim order."""
 
 from dspsim.errors import ErrorCode
+from dspsim.ops.common.promotion import ALL_TYPES, check_type, is_old
+from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load, same_but_for_leading_ones
-from dspsim.ops.portable._promotion import ALL_TYPES, check_type, is_old
-from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
 from dspsim.program.dim_order import is_channels_last, is_contiguous
 from dspsim.program.dtypes import BOOL

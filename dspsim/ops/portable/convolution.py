@@ -1,10 +1,10 @@
 """ATen's convolution, in one or two dimensions."""
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import BFLOAT16, check_kernel_type, resize_like
-from dspsim.ops._moves import constant, converted, flipped
-from dspsim.ops._windows import axes_of, by_group, channels_last, convolve, output_lengths, per_axis
-from dspsim.ops.portable._promotion import NUMBERS
+from dspsim.ops.common.arguments import BFLOAT16, check_kernel_type, resize_like
+from dspsim.ops.common.moves import constant, converted, flipped
+from dspsim.ops.common.promotion import NUMBERS
+from dspsim.ops.common.windows import axes_of, by_group, channels_last, convolve, output_lengths, per_axis
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor

@@ -6,11 +6,11 @@ import numpy as np
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
-from dspsim.ops._arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, common_shape, resize_like
-from dspsim.ops._moves import computed, positions, taken
-from dspsim.ops.portable._promotion import FLOATS
+from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, common_shape, resize_like
+from dspsim.ops.common.moves import computed, positions, taken
+from dspsim.ops.common.promotion import FLOATS
+from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import fold
-from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext

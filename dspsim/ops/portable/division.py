@@ -1,8 +1,8 @@
 """Quotients and remainders."""
 
+from dspsim.ops.common.promotion import check_castable, common_type, compute_type, floating
+from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._elementwise import load_as
-from dspsim.ops.portable._promotion import check_castable, common_type, compute_type, floating
-from dspsim.ops.portable._terms import Term
 from dspsim.ops.portable.arithmetic import numeric_common_type, through_floats
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT64, INT64, is_floating

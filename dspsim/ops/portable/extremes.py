@@ -4,7 +4,7 @@ from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.reductions import ExtremePosition, Fold, TopPositions
-from dspsim.ops._arguments import (
+from dspsim.ops.common.arguments import (
     BFLOAT16,
     SHORT_FLOATS,
     check_contiguous,
@@ -13,9 +13,9 @@ from dspsim.ops._arguments import (
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import converted, reshaped, store
+from dspsim.ops.common.moves import converted, reshaped, store
+from dspsim.ops.common.promotion import NUMBERS, check_castable, is_old
 from dspsim.ops.portable._indexing import at_least_1d
-from dspsim.ops.portable._promotion import NUMBERS, check_castable, is_old
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT64, INT64, UINT8, is_floating

@@ -6,8 +6,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.kernels.operand import Operand
-from dspsim.ops.portable._elementwise import load_alike
-from dspsim.ops.portable._promotion import (
+from dspsim.ops.common.promotion import (
     ALL_TYPES,
     C_TYPES,
     NUMBERS,
@@ -17,7 +16,8 @@ from dspsim.ops.portable._promotion import (
     is_old,
     scalar_type,
 )
-from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.common.terms import Term, number
+from dspsim.ops.portable._elementwise import load_alike
 from dspsim.ops.portable.conversion import CONTIGUOUS_FORMAT, PRESERVE_FORMAT
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType, is_floating

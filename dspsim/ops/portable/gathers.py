@@ -4,7 +4,7 @@ import numpy as np
 
 from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import (
+from dspsim.ops.common.arguments import (
     BFLOAT16,
     SHORT_FLOATS,
     check_contiguous,
@@ -14,9 +14,9 @@ from dspsim.ops._arguments import (
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import positions, reshaped, resolved, store, taken
+from dspsim.ops.common.moves import positions, reshaped, resolved, store, taken
+from dspsim.ops.common.promotion import is_old
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
-from dspsim.ops.portable._promotion import is_old
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, INT32, INT64
 from dspsim.runtime.context import KernelRuntimeContext

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import (
+from dspsim.ops.common.arguments import (
     BFLOAT16,
     SHORT_FLOATS,
     check_kernel_type,
@@ -13,8 +13,8 @@ from dspsim.ops._arguments import (
     dimension,
     replaced,
 )
-from dspsim.ops._moves import by_way_of_int64, converted, joined, selected, store
-from dspsim.ops.portable._promotion import check_castable, common_type, is_old
+from dspsim.ops.common.moves import by_way_of_int64, converted, joined, selected, store
+from dspsim.ops.common.promotion import check_castable, common_type, is_old
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext

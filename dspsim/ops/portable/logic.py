@@ -2,8 +2,7 @@
 
 from math import inf
 
-from dspsim.ops.portable._elementwise import load, load_alike, load_as
-from dspsim.ops.portable._promotion import (
+from dspsim.ops.common.promotion import (
     ALL_TYPES,
     INTEGERS_AND_BOOL,
     by_release,
@@ -13,6 +12,7 @@ from dspsim.ops.portable._promotion import (
     compute_type,
     floating,
 )
+from dspsim.ops.portable._elementwise import load, load_alike, load_as
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT32, is_floating
 from dspsim.runtime.context import KernelRuntimeContext

@@ -6,15 +6,15 @@ from dspsim.kernels.gemm.plain_matmul import PlainMatmul
 from dspsim.kernels.gemm.products import FloatProduct, IntegerProduct, as_product, zero_bias
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.ops._moves import converted, store
-from dspsim.ops.portable._promotion import NUMBERS, check_type
-from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.common.moves import converted, store
+from dspsim.ops.common.promotion import NUMBERS, check_type
+from dspsim.ops.common.terms import Term, number
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT32
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets import Label
+from dspsim.targets.target import Label
 
 
 def _multiply(ctx: KernelRuntimeContext, a: Operand, b: Operand, out: Operand, bias: Operand | None = None) -> None:

@@ -7,7 +7,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.norms import Moments, Normalize
 from dspsim.kernels.reduce.reductions import Fold
-from dspsim.ops._arguments import (
+from dspsim.ops.common.arguments import (
     SHORT_FLOATS,
     check_contiguous,
     check_kernel_type,
@@ -15,10 +15,10 @@ from dspsim.ops._arguments import (
     check_shape,
     resize_like,
 )
-from dspsim.ops._moves import along, computed, constant, converted, store
-from dspsim.ops.portable._promotion import FLOATS, is_old
+from dspsim.ops.common.moves import along, computed, constant, converted, store
+from dspsim.ops.common.promotion import FLOATS, is_old
+from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import fold
-from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext

@@ -2,7 +2,7 @@
 
 from dspsim.kernels.movement.gathers import Scatter
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import (
+from dspsim.ops.common.arguments import (
     SHORT_FLOATS,
     check_contiguous,
     check_kernel_type,
@@ -12,8 +12,8 @@ from dspsim.ops._arguments import (
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import along, by_way_of_int64, converted, joined, positions
-from dspsim.ops.portable._terms import Term
+from dspsim.ops.common.moves import along, by_way_of_int64, converted, joined, positions
+from dspsim.ops.common.terms import Term
 from dspsim.ops.portable.slices import select_view, slice_range
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext

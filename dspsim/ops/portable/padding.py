@@ -1,7 +1,7 @@
 """Operators that pad, flip or rotate a tensor along its dimensions."""
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import (
+from dspsim.ops.common.arguments import (
     BFLOAT16,
     SHORT_FLOATS,
     check_contiguous,
@@ -11,9 +11,9 @@ from dspsim.ops._arguments import (
     dimensions,
     resize_like,
 )
-from dspsim.ops._moves import flipped, joined, padded, positions, store, taken
-from dspsim.ops.portable._promotion import check_no_overflow
-from dspsim.ops.portable._terms import number
+from dspsim.ops.common.moves import flipped, joined, padded, positions, store, taken
+from dspsim.ops.common.promotion import check_no_overflow
+from dspsim.ops.common.terms import number
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar

@@ -2,8 +2,8 @@
 
 from math import prod
 
-from dspsim.ops._arguments import check_contiguous, check_kernel_type, check_min_rank, dimension, resize_like
-from dspsim.ops._moves import store
+from dspsim.ops.common.arguments import check_contiguous, check_kernel_type, check_min_rank, dimension, resize_like
+from dspsim.ops.common.moves import store
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor

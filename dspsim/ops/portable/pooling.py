@@ -6,10 +6,10 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.spatial.pooling import AveragePool, MaximumPool
 from dspsim.kernels.spatial.taps import Taps
-from dspsim.ops._arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, resize_like
-from dspsim.ops._moves import compute, converted, positions, store
-from dspsim.ops._windows import Axis, axes_of, channels_last, output_lengths, per_axis
-from dspsim.ops.portable._promotion import FLOATS, NUMBERS
+from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, resize_like
+from dspsim.ops.common.moves import compute, converted, positions, store
+from dspsim.ops.common.promotion import FLOATS, NUMBERS
+from dspsim.ops.common.windows import Axis, axes_of, channels_last, output_lengths, per_axis
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64, Array
 from dspsim.runtime.context import KernelRuntimeContext

@@ -5,7 +5,7 @@ from math import prod
 from dspsim.errors import Error, ErrorCode
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
-from dspsim.ops.portable._promotion import C_TYPES, check_type, is_old
+from dspsim.ops.common.promotion import C_TYPES, check_type, is_old
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import UINT8
 from dspsim.runtime.context import KernelRuntimeContext

@@ -3,9 +3,9 @@
 from math import prod
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import check_contiguous, dimension, dimensions, replaced, resize_like
-from dspsim.ops._moves import store
-from dspsim.ops.portable._promotion import is_old
+from dspsim.ops.common.arguments import check_contiguous, dimension, dimensions, replaced, resize_like
+from dspsim.ops.common.moves import store
+from dspsim.ops.common.promotion import is_old
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import ErrorCode
-from dspsim.ops.portable._promotion import is_old
+from dspsim.ops.common.promotion import is_old
 from dspsim.ops.registry import Function, op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar

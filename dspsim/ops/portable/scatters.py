@@ -3,7 +3,7 @@
 from dspsim.kernels.movement.gathers import Scatter
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.ops._arguments import (
+from dspsim.ops.common.arguments import (
     BFLOAT16,
     SHORT_FLOATS,
     check_contiguous,
@@ -14,10 +14,10 @@ from dspsim.ops._arguments import (
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import along, compute, converted, reshaped, resolved, store
+from dspsim.ops.common.moves import along, compute, converted, reshaped, resolved, store
+from dspsim.ops.common.promotion import check_no_overflow
+from dspsim.ops.common.terms import number
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
-from dspsim.ops.portable._promotion import check_no_overflow
-from dspsim.ops.portable._terms import number
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, INT32, INT64
 from dspsim.runtime.context import KernelRuntimeContext

@@ -1,7 +1,6 @@
 """Operators that take each element from one of their operands."""
 
-from dspsim.ops.portable._elementwise import load, load_as
-from dspsim.ops.portable._promotion import (
+from dspsim.ops.common.promotion import (
     ALL_TYPES,
     C_TYPES,
     by_release,
@@ -12,7 +11,8 @@ from dspsim.ops.portable._promotion import (
     fits,
     is_old,
 )
-from dspsim.ops.portable._terms import number
+from dspsim.ops.common.terms import number
+from dspsim.ops.portable._elementwise import load, load_as
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, UINT8
 from dspsim.runtime.context import KernelRuntimeContext

@@ -1,7 +1,7 @@
 """Operators that copy one strided view of their input."""
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import (
+from dspsim.ops.common.arguments import (
     BFLOAT16,
     check_contiguous,
     check_kernel_type,
@@ -11,7 +11,7 @@ from dspsim.ops._arguments import (
     replaced,
     resize_like,
 )
-from dspsim.ops._moves import by_way_of_int64, selected, store
+from dspsim.ops.common.moves import by_way_of_int64, selected, store
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor

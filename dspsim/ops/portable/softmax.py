@@ -5,8 +5,8 @@ from math import prod
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.softmax import Softmax
-from dspsim.ops._moves import compute, converted
-from dspsim.ops.portable._promotion import is_old
+from dspsim.ops.common.moves import compute, converted
+from dspsim.ops.common.promotion import is_old
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext

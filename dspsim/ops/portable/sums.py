@@ -6,9 +6,16 @@ import numpy as np
 
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.reductions import Fold, RunningSum
-from dspsim.ops._arguments import BFLOAT16, SHORT_FLOATS, check_contiguous, check_kernel_type, check_min_rank, dimension
-from dspsim.ops._moves import compute, converted
-from dspsim.ops.portable._promotion import FLOATS, is_old
+from dspsim.ops.common.arguments import (
+    BFLOAT16,
+    SHORT_FLOATS,
+    check_contiguous,
+    check_kernel_type,
+    check_min_rank,
+    dimension,
+)
+from dspsim.ops.common.moves import compute, converted
+from dspsim.ops.common.promotion import FLOATS, is_old
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT64, DType, is_floating

@@ -1,7 +1,6 @@
 """Mathematical functions of one tensor."""
 
-from dspsim.ops.portable._elementwise import load, load_alike
-from dspsim.ops.portable._promotion import (
+from dspsim.ops.common.promotion import (
     ALL_TYPES,
     C_FLOATS,
     C_NUMBERS,
@@ -12,7 +11,8 @@ from dspsim.ops.portable._promotion import (
     floating,
     is_old,
 )
-from dspsim.ops.portable._terms import Term, number
+from dspsim.ops.common.terms import Term, number
+from dspsim.ops.portable._elementwise import load, load_alike
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, is_floating
 from dspsim.runtime.context import KernelRuntimeContext

@@ -6,10 +6,10 @@ from dspsim.errors import ErrorCode
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.spatial.resampling import Axis, GridSample, Resample
-from dspsim.ops._arguments import check_kernel_type, check_shape, resize_like
-from dspsim.ops._moves import compute, converted, positions, taken
-from dspsim.ops._windows import channels_last
-from dspsim.ops.portable._promotion import C_FLOATS, FLOATS, NUMBERS
+from dspsim.ops.common.arguments import check_kernel_type, check_shape, resize_like
+from dspsim.ops.common.moves import compute, converted, positions, taken
+from dspsim.ops.common.promotion import C_FLOATS, FLOATS, NUMBERS
+from dspsim.ops.common.windows import channels_last
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64
 from dspsim.runtime.context import KernelRuntimeContext

@@ -4,11 +4,11 @@ from math import nan
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
-from dspsim.ops._arguments import SHORT_FLOATS, check_contiguous, check_kernel_type
-from dspsim.ops._moves import along, computed, converted
-from dspsim.ops.portable._promotion import FLOATS
+from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_kernel_type
+from dspsim.ops.common.moves import along, computed, converted
+from dspsim.ops.common.promotion import FLOATS
+from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import Reduction, fold
-from dspsim.ops.portable._terms import Term, number
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar

@@ -8,11 +8,11 @@ from dspsim.kernels.gemm.products import zero_bias
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Quantize
 from dspsim.kernels.quantize.requantization import Requantization, Rounding
-from dspsim.ops.cadence._quantized import float32
-from dspsim.ops.overrides import GENERIC_KERNEL, Case, Overrides, Row
-from dspsim.ops.portable._terms import Term
+from dspsim.ops.common.quantized import float32
+from dspsim.ops.common.terms import Term
 from dspsim.program.dtypes import FLOAT32, INT32
-from dspsim.targets import Label
+from dspsim.targets.rules import GENERIC_KERNEL, Case, Overrides, Row
+from dspsim.targets.target import Label
 
 _LARGEST_FLOAT_IN_INT32 = 2147483520.0
 

@@ -7,7 +7,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.spatial.float_convolution import LANES, MIN_DEPTHWISE_CHANNELS, OrderedConvolution
 from dspsim.kernels.spatial.taps import Taps, taps_of
-from dspsim.ops._moves import compute, constant, converted, flipped, padded, positions, reshaped, store
+from dspsim.ops.common.moves import compute, constant, converted, flipped, padded, positions, reshaped, store
 from dspsim.program.dtypes import FLOAT32, Array
 from dspsim.runtime.context import KernelRuntimeContext
 

@@ -16,7 +16,7 @@ from dspsim.program.dtypes import DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets import Label
+from dspsim.targets.target import Label
 
 GENERIC_KERNEL = "the generic kernel"
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from dspsim.kernels.gemm.encoding import wrapped
 from dspsim.kernels.quantize.requantization import Rounding
-from dspsim.ops.cadence._quantized import float32, int32, inverse
-from dspsim.ops.hifi.families import UNTYPED_RELU, conv_scale
-from dspsim.ops.overrides import Case
-from dspsim.ops.portable._terms import Term
+from dspsim.ops.common.quantized import float32, int32, inverse
+from dspsim.ops.common.terms import Term
 from dspsim.program.dtypes import FLOAT32, INT32, UINT8
+from dspsim.targets.hifi.families import UNTYPED_RELU, conv_scale
+from dspsim.targets.rules import Case
 
 
 def product(case: Case) -> None:

@@ -7,11 +7,11 @@ from dspsim.kernels.gemm.encoding import integer_range
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
-from dspsim.ops.cadence._quantized import int32
-from dspsim.ops.hifi import families as of
-from dspsim.ops.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
-from dspsim.ops.overrides import Case, Oddity
+from dspsim.ops.common.quantized import int32
 from dspsim.program.dtypes import INT8, INT16, UINT8
+from dspsim.targets.hifi import families as of
+from dspsim.targets.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
+from dspsim.targets.rules import Case, Oddity
 
 
 def _with_input(case: Case, position: int, operand: Operand) -> None:

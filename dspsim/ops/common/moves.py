@@ -13,8 +13,8 @@ from dspsim.kernels.kernel import Kernel
 from dspsim.kernels.movement.copies import Concatenate, Copy
 from dspsim.kernels.movement.gathers import Gather, Resolve
 from dspsim.kernels.operand import Operand
-from dspsim.ops._arguments import replaced
-from dspsim.ops.portable._terms import Term
+from dspsim.ops.common.arguments import replaced
+from dspsim.ops.common.terms import Term
 from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64, Array, DType, is_floating
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext

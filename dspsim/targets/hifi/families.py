@@ -1,8 +1,8 @@
 """The groups of overloads that share HiFi code, and the facts about a call that several tables ask for."""
 
-from dspsim.ops.cadence._quantized import float32
-from dspsim.ops.overrides import Case
+from dspsim.ops.common.quantized import float32
 from dspsim.program.dtypes import INT8, DType
+from dspsim.targets.rules import Case
 
 LIBRARY = "the integer library"  # Cadence's NNLib
 LOOP = "HiFi's float loop"

@@ -6,11 +6,11 @@ import numpy as np
 
 from dspsim.kernels.gemm.encoding import integer_range
 from dspsim.kernels.quantize.requantization import MAX_SHIFT
-from dspsim.ops.cadence._quantized import float32, int32
-from dspsim.ops.hifi import families as of
-from dspsim.ops.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
-from dspsim.ops.overrides import Case, Defect
+from dspsim.ops.common.quantized import float32, int32
 from dspsim.program.dtypes import INT8, INT16, UINT8
+from dspsim.targets.hifi import families as of
+from dspsim.targets.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
+from dspsim.targets.rules import Case, Defect
 
 
 def _int16_unhandled(case: Case) -> bool:

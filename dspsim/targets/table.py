@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 
-from dspsim.ops.recorded import RECORDED
 from dspsim.ops.registry import REGISTERED
-from dspsim.ops.stock import STOCK
 from dspsim.runtime.operator import Operator
-from dspsim.targets import Label, Target
+from dspsim.targets.recorded import RECORDED
+from dspsim.targets.stock import STOCK
+from dspsim.targets.target import Label, Target
 
 _FAMILIES = ("cadence", "portable")  # packages in which every module registers operators
 # Modules are imported only until an operator is found, so those that most networks need go first.
@@ -35,7 +35,7 @@ _COMMON = (
 
 @cache
 def _modules() -> list[str]:
-    folder = os.path.dirname(__file__)
+    folder = os.path.join(os.path.dirname(os.path.dirname(__file__)), "ops")
     files = [f"{family}.{file}" for family in _FAMILIES for file in sorted(os.listdir(os.path.join(folder, family)))]
     return [*dict.fromkeys([*_COMMON, *(name[:-3] for name in files if name.endswith(".py") and "._" not in name)])]
 
@@ -51,11 +51,11 @@ def _register(wanted: str | None = None) -> None:
 class _Table(Mapping[str, Operator]):
     def __init__(self, target: Target) -> None:
         self._stock, self._recorded = set(STOCK[target.build].split()), set(RECORDED[target.release].split())
-        self._overrides = target.overrides and importlib.import_module(f"dspsim.ops.{target.overrides}").OVERRIDES
+        self._overrides = target.overrides and importlib.import_module(f"dspsim.targets.{target.overrides}").OVERRIDES
         self._rows: dict[str, Operator] = {}
 
     def __getitem__(self, name: str) -> Operator:
-        """An operator is `recorded` only if ops/recorded.py lists it, so a new one starts as `modelled`."""
+        """An operator is `recorded` only if targets/recorded.py lists it, so a new one starts as `modelled`."""
         if name not in self._rows:
             _register(name)
             row = REGISTERED[name]

@@ -20,7 +20,7 @@ class Target(NamedTuple):
     description: str
     release: tuple[int, int]  # of the ExecuTorch whose host kernels run, where no override does
     rounding: Rounding  # of those kernels' float quantizer
-    build: str = "generic"  # whose list in ops/stock.py says what is registered
+    build: str = "generic"  # whose list in targets/stock.py says what is registered
     overrides: str = ""  # the module of ops/ with the tables of what runs in the place of host kernels
     product_rounding: Rounding | None = None  # of an integer library's linear, matmul and convolution
     relu_rounding: Rounding | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dspsim.ops.portable._promotion import ALL_TYPES, check_type, is_old
+from dspsim.ops.common.promotion import ALL_TYPES, check_type, is_old
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor

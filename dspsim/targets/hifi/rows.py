@@ -1,12 +1,12 @@
 """Which code a HiFi4 build runs for each operator. An operator without a row runs on the generic kernel."""
 
-from dspsim.ops.hifi import arithmetic
-from dspsim.ops.hifi import families as of
-from dspsim.ops.hifi.families import LIBRARY, LOOP
-from dspsim.ops.overrides import GENERIC_KERNEL, Case, Condition, Patterns, Row
 from dspsim.program.dtypes import INT8, INT16, UINT8, is_floating
 from dspsim.runtime.operator import tensors_in
-from dspsim.targets import Label
+from dspsim.targets.hifi import arithmetic
+from dspsim.targets.hifi import families as of
+from dspsim.targets.hifi.families import LIBRARY, LOOP
+from dspsim.targets.rules import GENERIC_KERNEL, Case, Condition, Patterns, Row
+from dspsim.targets.target import Label
 
 _VENDOR = "a vendor's float kernel"
 _OWN = "HiFi's own kernel"

@@ -12,7 +12,7 @@ from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.kernel import Call, Kernel
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
-from dspsim.ops.portable._promotion import is_short_float
+from dspsim.ops.common.promotion import is_short_float
 from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar

@@ -1,0 +1,1 @@
+"""Checks and building blocks that several families of operators share."""

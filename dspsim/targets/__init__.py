@@ -1,0 +1,1 @@
+"""All that differs between cores, releases and builds. Private."""
