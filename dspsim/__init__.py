@@ -11,15 +11,15 @@ from dspsim.errors import Error, ErrorCode
 if TYPE_CHECKING:
     from dspsim.analysis.check import check
     from dspsim.analysis.diff import diff
-    from dspsim.analysis.findings import Findings
     from dspsim.analysis.golden import golden
     from dspsim.analysis.reduce import reduce
-    from dspsim.analysis.verdict import Verdict
+    from dspsim.analysis.report.findings import Findings
+    from dspsim.analysis.report.verdict import Verdict
     from dspsim.analysis.verify import verify
-    from dspsim.api import Program, load
-    from dspsim.data_sets import run_samples
-    from dspsim.fixed_point import requantize, split_scale
-    from dspsim.operator_call import Tensor, call
+    from dspsim.api.data_sets.run_samples import run_samples
+    from dspsim.api.fixed_point import requantize, split_scale
+    from dspsim.api.operator_call import Tensor, call
+    from dspsim.api.program import Program, load
     from dspsim.runtime.method import Method, TensorInfo, TraceStep
 
 __version__ = "0.1.0"
@@ -47,22 +47,22 @@ __all__ = [
 
 # Imported on first use, so that `dspsim --help` needs no NumPy and each command only what it runs.
 _HOMES = {
-    "Findings": "analysis.findings",
+    "Findings": "analysis.report.findings",
     "Method": "runtime.method",
-    "Program": "api",
-    "Tensor": "operator_call",
+    "Program": "api.program",
+    "Tensor": "api.operator_call",
     "TensorInfo": "runtime.method",
     "TraceStep": "runtime.method",
-    "Verdict": "analysis.verdict",
-    "call": "operator_call",
+    "Verdict": "analysis.report.verdict",
+    "call": "api.operator_call",
     "check": "analysis.check",
     "diff": "analysis.diff",
     "golden": "analysis.golden",
-    "load": "api",
+    "load": "api.program",
     "reduce": "analysis.reduce",
-    "requantize": "fixed_point",
-    "run_samples": "data_sets",
-    "split_scale": "fixed_point",
+    "requantize": "api.fixed_point",
+    "run_samples": "api.data_sets.run_samples",
+    "split_scale": "api.fixed_point",
     "verify": "analysis.verify",
 }
 

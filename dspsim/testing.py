@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from dspsim.analysis.diff import diff
-from dspsim.analysis.verdict import Verdict
+from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.verify import verify
-from dspsim.api import Program, Source
+from dspsim.api.program import Program, Source
 from dspsim.errors import invalid
 
 __all__ = ["assert_bit_exact"]

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.findings import Finding, Findings, Saturation
+from dspsim.analysis.checks.instructions import findings_for
+from dspsim.analysis.checks.overlaps import overlaps
+from dspsim.analysis.diagnose.roundings import LastStep
+from dspsim.analysis.diagnose.trial import Trial
 from dspsim.analysis.machines import TolerantMachine, as_program, cause_of
-from dspsim.analysis.overlaps import overlaps
-from dspsim.analysis.roundings import LastStep
-from dspsim.analysis.rules import findings_for
+from dspsim.analysis.report.findings import Finding, Findings, Saturation
+from dspsim.analysis.report.wording import numbered, percent
 from dspsim.analysis.sweep import Sweep
-from dspsim.analysis.trial import Trial
-from dspsim.analysis.wording import numbered, percent
-from dspsim.api import Program, Source
+from dspsim.api.program import Program, Source
 from dspsim.errors import DefectError, Error, ErrorCode, invalid, memory_errors_reported
 from dspsim.program.records import KernelCall, MethodSpec
 from dspsim.runtime.inputs import checked_inputs

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.compare import Tolerance
-from dspsim.analysis.evidence import Evidence, Run
-from dspsim.analysis.explain import explain_as_target
-from dspsim.analysis.judge import Judge
+from dspsim.analysis.comparison.differences import Tolerance
+from dspsim.analysis.diagnose.explain import explain_as_target
+from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.machines import as_program, flat_outputs, new_machine
-from dspsim.analysis.verdict import Explanation, Verdict
-from dspsim.api import Program, Source
+from dspsim.analysis.replay.judge import Judge
+from dspsim.analysis.report.verdict import Explanation, Verdict
+from dspsim.api.program import Program, Source
 from dspsim.errors import DefectError, Error, memory_errors_reported
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.walk import run_prepared, snapshot, walk

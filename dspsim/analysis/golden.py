@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.compare import crc32, in_memory_order
-from dspsim.analysis.fingerprints import inputs_fingerprint, program_fingerprint
+from dspsim.analysis.comparison.differences import crc32, in_memory_order
+from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fingerprint
 from dspsim.analysis.golden_template import TEMPLATE
 from dspsim.analysis.machines import TolerantMachine, array_of, as_program, dim_order_of, flat_outputs
-from dspsim.api import Program, Source
+from dspsim.api.program import Program, Source
 from dspsim.errors import invalid, memory_errors_reported
 from dspsim.formats.device.console_log import CHECKSUM_VERSION
 from dspsim.program.dtypes import Array, describe

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.api import Program, Source, load
+from dspsim.api.program import Program, Source, load
 from dspsim.errors import DefectError, Error
 from dspsim.program.dtypes import Array
 from dspsim.program.records import KernelCall, MethodSpec, OptionalTensorList, Shape, TensorList, TensorSpec

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.compare import EXACT, in_memory_order
-from dspsim.analysis.evidence import Evidence, Run
-from dspsim.analysis.explain import explain
-from dspsim.analysis.judge import Judge
+from dspsim.analysis.comparison.differences import EXACT, in_memory_order
+from dspsim.analysis.diagnose.explain import explain
+from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.machines import argument_indices, as_program, result_names
+from dspsim.analysis.replay.judge import Judge
 from dspsim.analysis.verify import Expected, Trace, gather
-from dspsim.api import Program, Source
+from dspsim.api.program import Program, Source
 from dspsim.errors import invalid, memory_errors_reported
 from dspsim.formats.files import PathLike, refuse_source
 from dspsim.formats.tensors.outputs import write_outputs

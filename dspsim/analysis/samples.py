@@ -11,9 +11,9 @@ import numpy as np
 
 from dspsim.analysis.diff import diff
 from dspsim.analysis.repeated_trace import RepeatedTrace
-from dspsim.analysis.verdict import Verdict
+from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.verify import verify
-from dspsim.api import Program
+from dspsim.api.program import Program
 from dspsim.errors import Error
 from dspsim.kernels.operand import Storage
 from dspsim.program.dtypes import UINT8, Array

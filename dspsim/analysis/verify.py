@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.compare import EXACT, Tolerance, differing
-from dspsim.analysis.evidence import Evidence
-from dspsim.analysis.explain import explain
-from dspsim.analysis.judge import Judge
+from dspsim.analysis.comparison.differences import EXACT, Tolerance, differing
+from dspsim.analysis.diagnose.explain import explain
+from dspsim.analysis.evidence.runs import Evidence
+from dspsim.analysis.evidence.sources import FAKE_QUANTIZATION, Sources
 from dspsim.analysis.machines import as_program, new_machine
-from dspsim.analysis.sources import FAKE_QUANTIZATION, Sources
-from dspsim.analysis.verdict import Comparison, Verdict
-from dspsim.analysis.wording import extent
-from dspsim.api import Program, Source, _read
+from dspsim.analysis.replay.judge import Judge
+from dspsim.analysis.report.verdict import Comparison, Verdict
+from dspsim.analysis.report.wording import extent
+from dspsim.api.program import Program, Source, _read
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.formats.device.console_log import read_console_log
 from dspsim.formats.device.etdump import read_etdump

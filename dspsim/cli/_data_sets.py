@@ -15,7 +15,7 @@ from dspsim.program.records import MethodSpec
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from dspsim.data_sets.mapping import Setup
+    from dspsim.api.data_sets.mapping import Setup
     from dspsim.formats.tensors.samples import DataSet
 
 _CONNECT_SECONDS = 10
@@ -90,7 +90,7 @@ def for_each_sample(
     skip_bad: bool = True,
 ) -> Tally:
     """Hands `take` each good sample's number and result, in order. It returns on Ctrl-C too, so callers can save."""
-    from dspsim.data_sets.mapping import map_samples
+    from dspsim.api.data_sets.mapping import map_samples
 
     tally, number = Tally(data_set.size), 0
     if args.frames and (args.jobs or args.scheduler):

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from dspsim import limits
-from dspsim.api import Program, load
+from dspsim.api.program import Program, load
 from dspsim.errors import Error, invalid
 from dspsim.program.dtypes import BOOL, Array, is_floating
 from dspsim.program.records import MethodSpec, TensorSpec

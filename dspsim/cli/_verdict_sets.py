@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dspsim.analysis.compare import Tolerance
+from dspsim.analysis.comparison.differences import Tolerance
+from dspsim.analysis.report.terminal import verdict_text
+from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.samples import diff_samples, verify_samples
-from dspsim.analysis.text import verdict_text
-from dspsim.analysis.verdict import Verdict
-from dspsim.api import Program
+from dspsim.api.data_sets.mapping import Setup
+from dspsim.api.program import Program
 from dspsim.cli._data_sets import for_each_sample
 from dspsim.cli._inputs import output_specs
 from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.cli._verdicts import evidence_options, print_report, refuse_to_overwrite, verdict_options
-from dspsim.data_sets.mapping import Setup
 from dspsim.errors import Error, invalid, printable
 from dspsim.formats.files import replace_file
 from dspsim.formats.tensors.samples import DataSet, open_data_set

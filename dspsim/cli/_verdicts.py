@@ -5,9 +5,9 @@ import os
 import sys
 from typing import Any
 
-from dspsim.analysis.text import verdict_text
-from dspsim.analysis.verdict import Verdict
-from dspsim.api import Program
+from dspsim.analysis.report.terminal import verdict_text
+from dspsim.analysis.report.verdict import Verdict
+from dspsim.api.program import Program
 from dspsim.cli._inputs import chosen_inputs
 from dspsim.cli._output import print_json, print_text
 from dspsim.errors import invalid

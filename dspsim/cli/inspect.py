@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
+from dspsim.analysis.inspect import describe_method, full_note
 from dspsim.cli._inputs import add_program_arguments, add_target_argument, load_program
 from dspsim.cli._output import print_json, print_table, print_text
-from dspsim.listing import describe_method, full_note
 from dspsim.targets.target import target_named
 
 

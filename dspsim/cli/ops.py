@@ -2,10 +2,10 @@
 
 import argparse
 
+from dspsim.analysis.inspect import full_note, standing
 from dspsim.cli._inputs import add_target_argument
 from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.errors import Error, ErrorCode
-from dspsim.listing import full_note, standing
 from dspsim.targets.table import operators_for, why_missing
 from dspsim.targets.target import TARGETS, target_named
 

@@ -3,7 +3,7 @@
 import argparse
 
 from dspsim.analysis.reduce import reduce
-from dspsim.analysis.wording import listed
+from dspsim.analysis.report.wording import listed
 from dspsim.cli import _inputs, _verdicts
 from dspsim.cli._output import print_json, print_text
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dspsim.api import Program
+from dspsim.api.program import Program
 from dspsim.cli._data_sets import add_data_set_arguments, chosen_data_set, for_each_sample
 from dspsim.cli._inputs import (
     add_input_arguments,
@@ -84,7 +84,7 @@ def _run_one(args: argparse.Namespace, program: Program, method: Method) -> int:
 
 
 def _run_data_set(args: argparse.Namespace, program: Program, method: Method, data_set: "DataSet") -> int:
-    from dspsim.data_sets import runner
+    from dspsim.api.data_sets.run_samples import runner
     from dspsim.formats.tensors.results import open_results
 
     if args.trace is not None:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.analysis.maps import HIGHER, LOWER
+from dspsim.analysis.comparison.maps import HIGHER, LOWER
 from dspsim.program.records import ProgramSpec
 from support.faulty_device import DEVICE, bundled, dump_of, run_device
 from support.small_programs import linear_chain

@@ -1,4 +1,4 @@
-from dspsim.listing import describe_method
+from dspsim.analysis.inspect import describe_method
 from dspsim.program.records import DelegateCall, MethodSpec, UnsupportedValue
 from dspsim.targets.target import TARGETS
 from support import DATA, MODELS

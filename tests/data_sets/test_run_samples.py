@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.data_sets import worker
+from dspsim.api.data_sets import worker
 from support import MODELS
 from support.bits import assert_same_bits
 from support.sequences import ACCUMULATOR, LOOKUP, loaded, refusal

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import dspsim
-from dspsim.operator_call import _arguments
+from dspsim.api.operator_call import _arguments
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.targets.table import operators_for
 from dspsim.targets.target import TARGETS

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.analysis.inspect import describe_method
 from dspsim.errors import DefectError
-from dspsim.listing import describe_method
 from dspsim.targets.hifi import DEFECTS, ODDITIES
 from dspsim.targets.target import TARGETS
 from support import target_calls as calls

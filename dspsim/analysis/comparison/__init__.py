@@ -1,0 +1,1 @@
+"""Measures how two tensors differ."""

@@ -1,0 +1,203 @@
+"""Compares a simulated tensor with what is known of another party's: its values, its checksum or a few decimals."""
+
+import math
+import zlib
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dspsim.analysis.comparison.maps import DifferenceMap
+from dspsim.errors import Error, ErrorCode
+from dspsim.program.dtypes import Array, is_floating
+from dspsim.program.records import Shape
+
+_SHOWN_ELEMENTS = 8
+_LOST_LINES = 2  # that a log may lack between its values; with more, a wrong value could pass for a later one
+_WHOLE_STEP = 0.02  # dequantizing rounds, so a difference this near to a whole number of steps is that number
+
+
+class Checksum(NamedTuple):
+    value: int
+
+
+class Printed(NamedTuple):
+    """The first elements in memory, to six decimals."""
+
+    values: list[float]
+    complete: bool  # if not, lines may be missing anywhere
+
+
+class Absent(NamedTuple):
+    reason: str
+
+
+Observation = Array | Checksum | Printed | Absent
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """An element passes if it is within `atol + rtol * |simulated|`, or within `lsb` steps."""
+
+    atol: float = 0
+    rtol: float = 0
+    lsb: float = 0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+                raise Error(ErrorCode.InvalidArgument, f"{name} must be a finite number, 0 or more; found {value!r}")
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value:g}" for name, value in vars(self).items() if value) or "exact"
+
+
+EXACT = Tolerance()
+
+
+class Element(NamedTuple):
+    position: tuple[int, ...]
+    simulated: Any
+    observed: Any
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How two tensors differ. Where only a checksum is known, every figure but `elements` is None."""
+
+    elements: int  # compared
+    count: int | None = None  # of those that differ
+    failing: int | None = None  # of those, how many lie outside the tolerance
+    largest: float | None = None
+    steps: float | None = None  # `largest` in units of `unit`
+    unit: str | None = None  # "step" of the quantization scale, or without one "ulp" or the printed "decimal"
+    rms: float | None = None
+    first: tuple[Element, ...] = ()  # the first that fail, or if none does the first that differ
+    checksums: tuple[int, int] | None = None  # simulated and observed
+    result: int = 0  # which of its instruction's results this is
+    maps: tuple[DifferenceMap, ...] = field(default=(), repr=False, compare=False)
+
+
+def in_memory_order(array: Array, dim_order: Shape) -> Array:
+    return np.ascontiguousarray(array.transpose(dim_order)).reshape(-1)
+
+
+def crc32(array: Array, dim_order: Shape) -> int:
+    """Of the bytes as they lie in a device's memory."""
+    return zlib.crc32(in_memory_order(array, dim_order).view(np.uint8).data)
+
+
+def differing(first: Array, second: Array) -> Array:
+    """Where the bits differ. Any NaN equals any NaN, since CPUs choose its sign and payload freely."""
+    bits = f"u{first.itemsize}"
+    mask: Array = np.asarray(first.view(bits) != second.view(bits))
+    if is_floating(first.dtype) and mask.any():
+        with np.errstate(all="ignore"):
+            mask = np.asarray(mask & ~(np.isnan(first) & np.isnan(second)))
+    return mask
+
+
+def reproduces(simulated: Array, observed: Observation, dim_order: Shape) -> bool:
+    if isinstance(observed, np.ndarray):
+        return simulated.shape == observed.shape and not differing(simulated, observed).any()
+    return compare(simulated, observed, dim_order) is None
+
+
+def compare(
+    simulated: Array, observed: Observation, dim_order: Shape, scale: float | None = None, tolerance: Tolerance = EXACT
+) -> Difference | None:
+    """None if nothing that is known differs. `scale` is that of a float tensor which holds dequantized values."""
+    if isinstance(observed, Absent):
+        return None
+    if isinstance(observed, Checksum):
+        ours = crc32(simulated, dim_order)
+        return None if ours == observed.value else Difference(simulated.size, checksums=(ours, observed.value))
+    if isinstance(observed, Printed):
+        return _compare_printed(simulated, observed, dim_order, scale, tolerance)
+    mask = differing(simulated, observed)
+    if not mask.any():
+        return None
+    return _measure(simulated[mask], observed[mask], np.flatnonzero(mask), simulated, scale, tolerance)
+
+
+def _compare_printed(
+    simulated: Array, printed: Printed, dim_order: Shape, scale: float | None, tolerance: Tolerance
+) -> Difference | None:
+    places = in_memory_order(np.arange(simulated.size).reshape(simulated.shape), dim_order)
+    reach = len(printed.values) + _LOST_LINES
+    rounded = [float(f"{value:.6f}") + 0.0 for value in simulated.reshape(-1)[places[:reach]]]
+    remaining = iter(rounded)
+    if not printed.complete and all(value in remaining for value in printed.values):
+        return None
+    theirs = np.array(printed.values) + 0.0  # C libraries disagree about the sign of a printed zero
+    ours = np.array(rounded[: len(theirs)])
+    mask = differing(ours, theirs)
+    if not mask.any():
+        return None
+    found = _measure(ours[mask], theirs[mask], places[: len(mask)][mask], simulated, scale or 1e-6, tolerance)
+    assert found.rms is not None
+    rms = found.rms * math.sqrt(simulated.size / len(mask))
+    return replace(found, elements=len(mask), rms=rms, unit="step" if scale else "decimal")
+
+
+def _measure(
+    ours: Array, theirs: Array, places: Array, whole: Array, scale: float | None, tolerance: Tolerance
+) -> Difference:
+    """Takes the differing elements, and their row-major places in `whole`."""
+    floating = is_floating(ours.dtype)
+    with np.errstate(all="ignore"):
+        if floating:
+            distance = np.abs(theirs.astype(np.float64) - ours.astype(np.float64))
+            distance[np.isnan(distance)] = np.inf
+            steps = _whole_if_near(distance / scale) if scale else _gap(_ordinal(ours), _ordinal(theirs))
+            steps[np.isinf(distance)] = np.inf
+        else:
+            distance = steps = _gap(ours, theirs)
+        passing = (distance <= tolerance.atol + tolerance.rtol * np.abs(ours.astype(np.float64))) & (distance < np.inf)
+        failing = ~(passing | (steps <= tolerance.lsb)) if tolerance else np.ones(len(ours), bool)
+        rms = float(np.sqrt(np.square(distance).sum() / whole.size))
+    shown = np.flatnonzero(failing if failing.any() else ~failing)[:_SHOWN_ELEMENTS]
+    first = tuple(
+        Element(tuple(map(int, np.unravel_index(places[i], whole.shape))), _number(ours[i]), _number(theirs[i]))
+        for i in shown
+    )
+    unit = "ulp" if floating and not scale else "step"
+    largest = float(distance.max())
+    return Difference(whole.size, len(ours), int(failing.sum()), largest, float(steps.max()), unit, rms, first)
+
+
+def _gap(first: Array, second: Array) -> Array:
+    """|first - second| for integers of any width, without overflow."""
+    gap: Array = np.maximum(first, second).astype(np.uint64) - np.minimum(first, second).astype(np.uint64)
+    return gap.astype(np.float64)
+
+
+def _ordinal(values: Array) -> Array:
+    """Numbers the floats in ascending order, neighbours one apart."""
+    bits = values.view(f"i{values.itemsize}")
+    return np.where(bits < 0, ~(bits & np.iinfo(bits.dtype).max), bits)
+
+
+def _whole_if_near(steps: Array) -> Array:
+    whole = np.rint(steps)
+    return np.where((whole > 0) & (np.abs(steps - whole) < _WHOLE_STEP), whole, steps)
+
+
+def _number(value: Any) -> Any:
+    """A float32 becomes the shortest decimal that identifies it."""
+    return float(str(value)) if value.dtype == np.float32 else value.item()
+
+
+def unsaturated(*arrays: Array) -> Array:
+    """Where none of the arrays is at a limit of its type."""
+    free = np.ones(arrays[0].shape, bool)
+    for array in arrays:
+        if array.dtype.kind in "iu":
+            free &= (array > np.iinfo(array.dtype).min) & (array < np.iinfo(array.dtype).max)
+        else:
+            free &= np.isfinite(array)
+    return free

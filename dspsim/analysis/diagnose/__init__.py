@@ -1,0 +1,1 @@
+"""Finds out why one instruction's results differ."""

@@ -1,0 +1,55 @@
+"""A mismatch at one instruction, as the hypotheses and the patterns see it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dspsim.analysis.comparison.differences import Observation, differing, reproduces
+from dspsim.analysis.comparison.maps import Axes, axes_of
+from dspsim.analysis.diagnose.trial import Results, Trial
+from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape
+
+
+class Hypothesis(NamedTuple):
+    cause: str
+    text: str
+    results: Results | None  # what the instruction gives if it holds, or None if it cannot hold
+
+
+class Focus(NamedTuple):
+    """The first result that differs."""
+
+    result: int
+    simulated: Array
+    observed: Array
+    mask: Array
+    axes: Axes
+
+
+@dataclass
+class Case:
+    trial: Trial
+    simulated: Results
+    observed: list[Observation]
+    stale: Results  # what lay in the results' memory before
+    dim_orders: list[Shape]
+    reads_inputs: bool
+    reads_state: bool
+    defect: str | None  # of the simulated target, for which the generic kernel stood in
+
+    def reproduced_by(self, results: Results | None) -> bool:
+        return results is not None and all(map(reproduces, results, self.observed, self.dim_orders))
+
+    def with_result(self, index: int, values: Array) -> Results:
+        return [*self.simulated[:index], values, *self.simulated[index + 1 :]]
+
+    @cached_property
+    def focus(self) -> Focus | None:
+        """None if its values are not known in full."""
+        for index, (ours, theirs) in enumerate(zip(self.simulated, self.observed, strict=True)):
+            if isinstance(theirs, np.ndarray) and (mask := differing(ours, theirs)).any():
+                return Focus(index, ours, theirs, mask, axes_of(self.trial.operator.name, ours.ndim))
+        return None

@@ -1,0 +1,133 @@
+"""Mistakes that a kernel can make with its arguments, its layouts and its output."""
+
+from collections.abc import Iterator
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from dspsim.analysis.comparison.differences import differing, in_memory_order, unsaturated
+from dspsim.analysis.comparison.maps import axes_of
+from dspsim.analysis.diagnose.case import Case, Hypothesis
+from dspsim.analysis.diagnose.trial import tensor_holding
+from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape
+from dspsim.runtime.tensor import Tensor
+
+_MOST_PERMUTED_DIMENSIONS = 4
+_FEWEST_STALE = 8  # elements that must hold their old values before that is taken for more than chance
+_FEWEST_MOVED = 4  # differing elements; some zero point fits fewer by chance
+
+
+def changed_arguments(case: Case) -> Iterator[Hypothesis]:
+    trial = case.trial
+    zero_points = {name: value for name, value in trial.arguments.items() if "zero_point" in name and _nonzero(value)}
+    for name, value in zero_points.items():
+        named = name if isinstance(value, Tensor) else f"{name} ({value})"
+        yield Hypothesis("zero-point", f"{named} is left out", trial.run({name: _times(value, 0)}))
+        yield Hypothesis("zero-point", f"{named} has the wrong sign", trial.run({name: _times(value, -1)}))
+    if len(zero_points) > 1:
+        zeros = {name: _times(value, 0) for name, value in zero_points.items()}
+        yield Hypothesis("zero-point", "all zero points are left out", trial.run(zeros))
+    if _nonzero(bias := trial.inputs.get("bias")):
+        yield Hypothesis("bias", "the bias is left out", trial.run({"bias": _times(bias, 0)}))
+    yield from _padded_with_zeros(case)
+
+
+def other_zero_points(case: Case) -> Iterator[Hypothesis]:
+    """Results move about linearly with a zero point, so a probe gives an estimate, and no search is needed."""
+    focus, trial = case.focus, case.trial
+    if focus is None or focus.mask.sum() < _FEWEST_MOVED:
+        return
+    ours = focus.simulated.astype(np.float64)
+    for name, value in trial.arguments.items():
+        for probe in (1, 16) if "zero_point" in name and type(value) is int else ():
+            if (results := trial.run({name: value + probe})) is None:
+                continue
+            free = unsaturated(focus.simulated, focus.observed, results[focus.result])
+            moved, gaps = (results[focus.result] - ours)[free], (focus.observed - ours)[free]
+            if not moved.any() or not abs(shift := probe * (moved * gaps).sum() / (moved * moved).sum()) < 2**16:
+                continue
+            for other in (value + round(shift) + near for near in (0, -1, 1)):
+                yield Hypothesis("zero-point", f"{name} is {other} instead of {value}", trial.run({name: other}))
+
+
+def _nonzero(value: Any) -> bool:
+    return bool(value.view.array().any() if isinstance(value, Tensor) else value)
+
+
+def _times(value: Any, factor: int) -> Any:
+    if not isinstance(value, Tensor):
+        return value * factor
+    array = value.view.array()
+    return tensor_holding(
+        np.negative(array) if factor and array.dtype != bool else np.zeros_like(array), value.dim_order
+    )
+
+
+def _padded_with_zeros(case: Case) -> Iterator[Hypothesis]:
+    arguments, source = case.trial.arguments, case.trial.inputs.get("input")
+    padding, zero_point = arguments.get("padding"), arguments.get("input_zero_point")
+    if source is None or not isinstance(padding, list) or not any(padding) or not _nonzero(zero_point):
+        return
+    spatial = axes_of(case.trial.operator.name, source.rank).spatial
+    widths = dict(zip(reversed(spatial), reversed(padding), strict=False))
+    if all(0 <= width <= source.shape[dim] + 64 for dim, width in widths.items()):
+        padded = np.pad(source.raw.array(), [(widths.get(dim, 0),) * 2 for dim in range(source.rank)])
+        results = case.trial.run({"input": tensor_holding(padded), "padding": [0] * len(padding)})
+        yield Hypothesis("padding", "the borders are padded with 0 instead of the input's zero point", results)
+
+
+def unwritten(case: Case) -> Iterator[Hypothesis]:
+    yield Hypothesis("unwritten", "the output was never written: it holds what lay in its memory before", case.stale)
+    if (focus := case.focus) is None:
+        return
+    stale, order = case.stale[focus.result], case.dim_orders[focus.result]
+    places = np.flatnonzero(in_memory_order(focus.mask, order))
+    first, end = int(places[0]), int(places[-1]) + 1
+    changed = in_memory_order(differing(stale, focus.observed), order)
+    if len(places) >= _FEWEST_STALE and not changed[first:end].any():
+        text = f"elements {first:,} to {end - 1:,} were never written: they hold what lay in their memory before"
+        yield Hypothesis(
+            "unwritten", text, case.with_result(focus.result, np.where(focus.mask, stale, focus.simulated))
+        )
+
+
+def other_layouts(case: Case) -> Iterator[Hypothesis]:
+    trial = case.trial
+    for index, result in enumerate(case.simulated):
+        for order in _other_orders(result.shape, case.dim_orders[index]):
+            written = _reinterpreted(result, order, case.dim_orders[index])
+            yield Hypothesis("layout", f"the output is written {_order_words(order)}", case.with_result(index, written))
+    for name, tensor in list(trial.inputs.items())[:3]:
+        for order in _other_orders(tensor.shape, tensor.dim_order):
+            read = tensor_holding(_reinterpreted(tensor.view.array(), tensor.dim_order, order), tensor.dim_order)
+            results = trial.run({name: read})
+            yield Hypothesis("layout", f"{name} is read {_order_words(order)}", results)
+            if results and len(results) == 1 and results[0].ndim == len(order):
+                both = [_reinterpreted(results[0], order, case.dim_orders[0])]
+                yield Hypothesis("layout", f"{name} is read and the output written {_order_words(order)}", both)
+
+
+def _other_orders(shape: Shape, own: Shape) -> Iterator[Shape]:
+    """Each other way to lay the tensor out. Dimensions of size 1 stay where they are."""
+    moving = [dim for dim in own if shape[dim] > 1][-_MOST_PERMUTED_DIMENSIONS:]
+    for permuted in list(permutations(moving))[1:]:
+        moves = dict(zip(moving, permuted, strict=True))
+        yield tuple(moves.get(dim, dim) for dim in own)
+
+
+def _reinterpreted(array: Array, written: Shape, read: Shape) -> Array:
+    memory = in_memory_order(array, written)
+    return memory.reshape([array.shape[dim] for dim in read]).transpose(np.argsort(read))
+
+
+def _order_words(order: Shape) -> str:
+    rank = len(order)
+    if order == tuple(range(rank)):
+        return "as if it were contiguous"
+    if rank > 3 and order == (0, *range(2, rank), 1):
+        return "channels-last"
+    if order == (*range(rank - 2), rank - 1, rank - 2):
+        return "transposed"
+    return f"in dim order {list(order)}"

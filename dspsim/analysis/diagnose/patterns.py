@@ -1,0 +1,120 @@
+"""Describes a difference that no hypothesis reproduces. A pattern is named only where chance would hardly give it."""
+
+from collections.abc import Iterator
+from math import prod
+
+import numpy as np
+
+from dspsim.analysis.comparison.differences import Checksum, compare, differing, in_memory_order, unsaturated
+from dspsim.analysis.diagnose.case import Case, Focus
+from dspsim.analysis.diagnose.roundings import distance_from_ties
+from dspsim.analysis.report.verdict import Explanation
+from dspsim.analysis.report.wording import listed
+from dspsim.program.dtypes import Array, is_floating
+
+_CHANCE = 0.01
+_NEAR_TIE = 1 / 64  # of a step
+_LAST_BITS = 16  # ulps
+_WIDEST_BORDER = 8
+
+
+def pattern_of(case: Case) -> Explanation:
+    if case.focus is None:
+        known = "a checksum" if any(isinstance(item, Checksum) for item in case.observed) else "a few decimals"
+        return Explanation("unknown", False, f"no hypothesis fits, and {known} cannot show a pattern")
+    found = [*_in_values(case, case.focus), *_in_places(case, case.focus)]
+    texts = [text for _, text in found[:2]] or ["no hypothesis fits, and the differences show no pattern"]
+    if not found and (gain := _gain(case, case.focus)):
+        texts = [f"the results are about {gain:.3g} times what they should be: suspect a multiplier, shift or scale"]
+    elif case.focus.mask.size >= 64 and case.focus.mask.mean() > 0.5 and not found:
+        texts = ["most elements differ, as if its weights or parameters were others, or its memory were overwritten"]
+    return Explanation(found[0][0] if found else "unknown", False, "; ".join(texts + _direction(case.focus)))
+
+
+def indices_along(mask: Array, axis: int) -> list[int]:
+    return [int(i) for i in np.flatnonzero(mask.any(tuple(dim for dim in range(mask.ndim) if dim != axis)))]
+
+
+def _in_values(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
+    ours, theirs, mask = focus.simulated, focus.observed, focus.mask
+    difference = compare(ours, theirs, ())
+    assert difference is not None and difference.steps is not None and difference.largest is not None
+    if is_floating(ours.dtype):
+        values = ours.astype(np.float64)
+        spacing = abs(float(np.nextafter(ours.dtype.type(1), ours.dtype.type(2))) - 1)
+        scale = np.abs(values[np.isfinite(values)]).max(initial=0)
+        if difference.steps <= _LAST_BITS or difference.largest <= _LAST_BITS * spacing * scale:
+            library = "another C library, " * case.trial.operator.libm
+            yield (
+                "last-bits",
+                f"only the last bits differ, as with {library}a fused multiply-add or another order of sums",
+            )
+    elif difference.steps == 1 and (distances := distance_from_ties(case)) is not None:
+        farthest = float(distances[mask].max())
+        if farthest <= _NEAR_TIE:
+            near = f"within {farthest:.1g} of a step from a tie" if farthest else "exactly on a tie"
+            yield "ties", f"only ties differ: before rounding, each differing value lies {near}"
+    if mask.sum() >= 8 and not differing(theirs, np.broadcast_to(theirs.flat[0], theirs.shape)).any():
+        yield "constant", f"every element is {theirs.flat[0]}, as if the output had been filled, or never written"
+
+
+def _gain(case: Case, focus: Focus) -> float | None:
+    """The one factor, if there is any, that takes quantized results to the observed ones within their rounding."""
+    zero_point = case.trial.arguments.get("out_zero_point", case.trial.arguments.get("zero_point"))
+    if focus.simulated.dtype.kind not in "iu" or type(zero_point) is not int:
+        return None
+    free = unsaturated(focus.simulated, focus.observed)
+    ours, theirs = (array[free].astype(np.float64) - zero_point for array in (focus.simulated, focus.observed))
+    if not ours.any() or focus.mask[free].sum() < 3 or np.abs(theirs - ours).max() < 2:
+        return None
+    gain = float((ours * theirs).sum() / (ours * ours).sum())
+    return gain if np.abs(theirs - gain * ours).max() <= 0.75 * (1 + abs(gain)) else None
+
+
+def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
+    mask, count, (channel, spatial) = focus.mask, int(focus.mask.sum()), focus.axes
+    if count == 1:
+        yield "element", "a single element differs"
+        return
+    confined = [dim for dim, size in enumerate(mask.shape) if _unlikely(1 / size, count - 1)]
+    confined = [dim for dim in confined if len(indices_along(mask, dim)) == 1]
+    if channel in confined:
+        suspects = ": suspect its weights or its bias" * ("weight" in case.trial.inputs)
+        yield "channel", f"only channel {indices_along(mask, channel)[0]} of {mask.shape[channel]} differs{suspects}"
+    if width := _border_width(mask, spatial, count):
+        yield "borders", f"only the borders differ, {width} element{'s' * (width > 1)} deep: suspect the padding"
+    elif others := [dim for dim in confined if dim != channel]:
+        index = ", ".join(str(indices_along(mask, dim)[0]) if dim in others else ":" for dim in range(mask.ndim))
+        yield "channel" if channel is None and others == [1] else "slice", f"only the slice [{index}] differs"
+    if channel is not None and channel not in confined:
+        channels, size = indices_along(mask, channel), mask.shape[channel]
+        if len(channels) <= size / 2 and count >= 4 * len(channels) and _unlikely(len(channels) / size, count // 2):
+            yield "channels", f"only channels {listed(channels)} of {size} differ"
+    places = np.flatnonzero(in_memory_order(mask, case.dim_orders[focus.result]))
+    span = int(places[-1] - places[0]) + 1
+    if not confined and span <= min(mask.size / 2, 2 * count) and _unlikely(span / mask.size, count - 2):
+        yield "block", f"only elements {places[0]:,} to {places[-1]:,} in memory differ, as if overwritten or skipped"
+
+
+def _border_width(mask: Array, spatial: tuple[int, ...], count: int) -> int:
+    sides = [dim for dim in spatial if mask.shape[dim] > 1]
+    for width in range(1, _WIDEST_BORDER + 1) if sides else ():
+        interior = mask[tuple(slice(width, -width) if dim in sides else slice(None) for dim in range(mask.ndim))]
+        if not interior.any():
+            return width if _unlikely(1 - interior.size / prod(mask.shape), count) else 0
+    return 0
+
+
+def _unlikely(share: float, count: int) -> bool:
+    """Whether so many elements, if they were scattered, would hardly all fall into that share of the tensor."""
+    return count > 0 and share**count < _CHANCE
+
+
+def _direction(focus: Focus) -> list[str]:
+    if focus.simulated.dtype.kind not in "iu" or focus.mask.sum() < 8:
+        return []
+    gaps = focus.observed[focus.mask].astype(np.float64) - focus.simulated[focus.mask]
+    if gaps.min() * gaps.max() <= 0:
+        return []
+    amount = f"{abs(gaps[0]):.0f} " * bool(gaps.min() == gaps.max())
+    return [f"all that differ are {amount}too {'high' if gaps[0] > 0 else 'low'}"]

@@ -1,0 +1,1 @@
+"""Turns what came back from a device into runs to compare with."""

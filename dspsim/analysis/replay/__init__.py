@@ -1,0 +1,1 @@
+"""Runs a method beside the evidence, and judges each instruction."""

@@ -1,0 +1,183 @@
+"""Runs a method beside the evidence of another run, and gives each instruction the other run's own inputs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dspsim.analysis.comparison.differences import Absent, Observation, Printed, Tolerance, compare, differing
+from dspsim.analysis.comparison.maps import axes_of, difference_maps
+from dspsim.analysis.diagnose.case import Case
+from dspsim.analysis.diagnose.explain import Diagnosis
+from dspsim.analysis.diagnose.trial import Trial
+from dspsim.analysis.evidence.runs import Evidence, Run
+from dspsim.analysis.machines import array_of, cause_of, defect_at, dim_order_of, flat_outputs
+from dspsim.analysis.replay.origins import Origin, Origins, instructions_in
+from dspsim.analysis.report.verdict import Comparison, Explanation
+from dspsim.program.dtypes import Array, describe
+from dspsim.runtime.machine import Machine, Prepared
+from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.walk import run_prepared, walk
+
+Explainer = Callable[[Case], Diagnosis]
+_UNKNOWN_INPUTS = "it depends on the method's inputs, which were not given, and all ones do not reproduce it"
+
+
+class Replay:
+    """`origins` belongs to the machine's memory, and carries over from run to run with it."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        origins: Origins,
+        evidence: Evidence,
+        run: Run,
+        tolerance: Tolerance,
+        explain: Explainer | None = None,
+    ) -> None:
+        self.machine = machine
+        self.steps: list[Comparison] = []
+        self.outputs: list[Comparison] = []
+        self.executions = Counter[int]()  # by instruction
+        self._origins, self._evidence, self._run = origins, evidence, run
+        self._tolerance, self._explain = tolerance, explain
+        self._output_explanations: dict[tuple[int, int | None], Explanation] = {}  # by output and its writer
+
+    def __iter__(self) -> Iterator[Prepared]:
+        """Yields each instruction before it runs."""
+        machine, doubt = self.machine, _UNKNOWN_INPUTS if self._run.inputs_assumed else None
+        for prepared in walk(machine, self._run.inputs):
+            if not self.steps:
+                for value in map(machine.value, machine.spec.inputs):
+                    if isinstance(value, Tensor):
+                        self._origins.record(value, Origin(doubt=doubt, is_input=True))
+            yield prepared
+            self.steps.append(self._step(prepared))
+            self.executions[prepared.instruction] += 1
+        values = flat_outputs(machine.outputs())
+        self.outputs = [self._output(index, value) for index, value in enumerate(values)]
+
+    def observed(self, prepared: Prepared) -> list[Observation]:
+        """What is known of the results of the instruction that is about to run."""
+        execution = self.executions[prepared.instruction]
+        found = [self._run.result(prepared.instruction, index, execution) for index in range(len(prepared.outputs))]
+        return [self._evidence.absence(prepared.operator) if item is None else item for item in found]
+
+    def _step(self, prepared: Prepared) -> Comparison:
+        results, observed, origin = prepared.outputs, self.observed(prepared), self._origins.feeding(prepared)
+        step = Comparison(prepared.instruction, prepared.operator.name, prepared.context.label.value, _types(results))
+        written: list[Tensor] = results if prepared.context.calls else []
+        stale = [array_of(tensor).copy() for tensor in written]
+        run_prepared(self.machine, prepared)
+        self._judge(step, results, observed, origin)
+
+        known: list[Any] = list(observed)
+        if step.status == "mismatch" and self._explain:
+            step.explanation, reproduced = self._diagnose(prepared, observed, stale, origin)
+            known = reproduced or known
+            step.suspects = () if reproduced else step.suspects
+        elif step.status == "unchecked" and self._explain and not origin.doubt:
+            self._diagnose_outputs(prepared, stale, origin)
+        if step.status != "mismatch" and (defect := defect_at(self.machine)):
+            cause = cause_of(defect, self.machine, prepared.instruction)
+            step.reason = f"the generic kernel stood in for a known defect: {cause}"
+
+        for result, values in zip(results, known, strict=True):
+            if isinstance(result, Tensor) and not result.raw.constant and (written or not isinstance(values, Absent)):
+                self._origins.record(result, self._settle(step, result, values, origin))
+        return step
+
+    def _settle(self, step: Comparison, result: Tensor, known: Observation, source: Origin) -> Origin:
+        """Puts the other run's values in the result's place, if they are known."""
+        assert step.instruction is not None
+        origin = Origin(step.instruction, source.scale)
+        if isinstance(known, np.ndarray):
+            np.copyto(result.view.array(), known)
+        elif isinstance(known, Absent) or (source.doubt and step.status == "unchecked"):
+            origin = origin._replace(unchecked=source.unchecked | 1 << step.instruction, doubt=source.doubt)
+        elif step.status == "mismatch":
+            origin = origin._replace(doubt=f"it depends on instruction {step.instruction}, whose values are unknown")
+        return origin
+
+    def _judge(self, item: Comparison, values: Sequence[Any], observed: Sequence[Observation], origin: Origin) -> None:
+        item.scale = origin.scale
+        absent = [other.reason for other in observed if isinstance(other, Absent)]
+        for index, (value, other) in enumerate(zip(values, observed, strict=True)):
+            if isinstance(other, Absent):
+                continue
+            ours = array_of(value)
+            self._evidence.check_fits(ours, other, item)
+            if difference := compare(ours, other, dim_order_of(value), origin.scale, self._tolerance):
+                if isinstance(other, np.ndarray) and self._explain:
+                    maps = difference_maps(ours, other, differing(ours, other), axes_of(item.operator, ours.ndim))
+                    difference = replace(difference, maps=maps)
+                item.differences.append(replace(difference, result=index))
+            if isinstance(other, Printed) and len(other.values) < ours.size:
+                item.reason = f"the log shows only {len(other.values)} of the {ours.size:,} values"
+        if any(difference.failing != 0 for difference in item.differences):
+            if origin.doubt:
+                item.reason, item.differences = origin.doubt, []
+            else:
+                item.status = "mismatch"
+                item.suspects = tuple(i for i in instructions_in(origin.unchecked) if i != item.instruction)
+        elif absent:
+            item.reason = absent[0]
+        else:
+            item.status = "tolerated" if item.differences else "match"
+
+    def _diagnose(
+        self, prepared: Prepared, observed: list[Observation], stale: list[Array], origin: Origin
+    ) -> Diagnosis:
+        """Takes memory back to before the instruction for as long as that needs."""
+        assert self._explain is not None
+        simulated = [array_of(result).copy() for result in prepared.outputs]
+        for result, values in zip(prepared.outputs, stale, strict=False):
+            np.copyto(array_of(result), values)
+        orders = [dim_order_of(result) for result in prepared.outputs]
+        defect = defect_at(self.machine)
+        known_defect = cause_of(defect, self.machine, prepared.instruction) if defect else None
+        trial = Trial(self.machine, prepared)
+        case = Case(trial, simulated, observed, stale, orders, origin.is_input, origin.is_state, known_defect)
+        diagnosis = self._explain(case)
+        for result, values in zip(prepared.outputs, simulated[: len(stale)], strict=False):
+            np.copyto(array_of(result), values)
+        return diagnosis
+
+    def _diagnose_outputs(self, prepared: Prepared, stale: list[Array], origin: Origin) -> None:
+        """Evidence of the method's outputs alone can still explain the instruction that writes one."""
+        outputs = flat_outputs(self.machine.outputs())
+        places = [
+            next((i for i, output in enumerate(outputs) if output is result), None) for result in prepared.outputs
+        ]
+        observed = [Absent("") if place is None else self._run.output(place) for place in places]
+        for place, result, other in zip(places, prepared.outputs, observed, strict=True):
+            if not self._evidence.fits(array_of(result), other):
+                return
+            if place is not None and compare(array_of(result), other, dim_order_of(result)):
+                explanation, _ = self._diagnose(prepared, observed, stale, origin._replace(is_input=False))
+                if explanation.explained or not origin.unchecked:
+                    self._output_explanations[place, prepared.instruction] = explanation
+
+    def _output(self, index: int, value: Any) -> Comparison:
+        origin = self._origins.of([value]) if isinstance(value, Tensor) else Origin()
+        writer = next((step for step in reversed(self.steps) if step.instruction == origin.instruction), None)
+        operator, label = (writer.operator, writer.label) if writer else ("", "")
+        item = Comparison(origin.instruction, operator, label, _types([value]), output=index)
+        self._judge(item, [value], [self._run.output(index)], origin)
+        if isinstance(self._run.output(index), Absent) and writer and writer.status != "unchecked":
+            item.reason += f", but checked as the result of instruction {writer.instruction}"
+        elif item.status == "mismatch":
+            item.explanation = self._output_explanations.get((index, origin.instruction))
+            if item.explanation and item.explanation.explained:
+                item.suspects = ()
+            elif writer and writer.status != "unchecked" and not origin.unchecked:
+                text = f"it is not what the same evidence gives for instruction {writer.instruction}, which wrote it"
+                item.explanation = Explanation("overwritten", False, text)
+        return item
+
+
+def _types(values: Sequence[Any]) -> str:
+    first = [describe(v.dtype, v.shape) if isinstance(v, Tensor) else type(v).__name__ for v in values[:1]]
+    return "".join(first) + f" +{len(values) - 1}" * (len(values) > 1)

@@ -1,0 +1,1 @@
+"""Verdicts and findings, as records, text and pages."""

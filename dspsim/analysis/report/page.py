@@ -1,0 +1,124 @@
+"""A verdict as one HTML page, with no script and no reference to any other file."""
+
+import base64
+import struct
+import zlib
+from html import escape
+
+import numpy as np
+
+from dspsim.analysis.comparison.maps import DifferenceMap
+from dspsim.analysis.report import wording
+from dspsim.analysis.report.page_style import MAP_COLOURS, STYLE
+from dspsim.analysis.report.plot import error_plot
+from dspsim.analysis.report.verdict import Comparison, Verdict
+from dspsim.errors import printable
+
+_CARDS, _OPEN_CARDS, _ROWS = 300, 3, 20_000
+_MAP_SIZE = (420, 200)  # at most, in pixels
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+
+def verdict_page(verdict: Verdict) -> str:
+    items = [*verdict.steps, *verdict.outputs]
+    differing = [index for index, item in enumerate(items) if item.differences]
+    carded = sorted(sorted(differing, key=lambda index: items[index].status != "mismatch")[:_CARDS])
+    word, _, rest = wording.headline(verdict).partition(" ")
+    cards = [_card(verdict, index, items[index], rank < _OPEN_CARDS) for rank, index in enumerate(carded)]
+    cards += [f"<p>The other {len(differing) - len(carded):,} are in the list below.</p>"] * (differing != carded)
+    outputs = [f"Output {item.output}, {item.tensor}: {wording.outcome(item)}." for item in verdict.outputs]
+    sections = {
+        "Error along the network": error_plot(verdict.steps, set(carded)),
+        "Outputs, end to end": _bullets(outputs),
+        "Notes": _bullets([*verdict.notes, *wording.caveats(verdict)]),
+        "Differences": "\n".join(cards),
+        "Instructions": _list(verdict.steps, set(carded)),
+    }
+    shown = list(enumerate(name for name, html in sections.items() if html))
+    body = "\n".join(f'<section id="part{n}"><h2>{name}</h2>\n{sections[name]}</section>' for n, name in shown)
+    links = "".join(f'<a href="#part{n}">{name}</a>' for n, name in shown)
+    return f"""<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<title>{_text(wording.headline(verdict))}</title><style>{STYLE}</style></head><body>
+<header class="{"match" if verdict.ok else "mismatch"}"><h1><b>{word}</b> {_text(rest)}</h1>
+<p>{_text(wording.tally(verdict))}</p></header>
+<nav>{links}</nav>
+{body}
+</body></html>
+"""
+
+
+def _text(value: object) -> str:
+    return escape(printable(str(value)))
+
+
+def _bullets(lines: list[str]) -> str:
+    return f"<ul>{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul>" if lines else ""
+
+
+def _row(cells: list[object], tag: str = "td") -> str:
+    return "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in cells)
+
+
+def _card(verdict: Verdict, index: int, item: Comparison, opened: bool) -> str:
+    difference = item.difference
+    assert difference is not None
+    parts = [_map(picture) for picture in difference.maps]
+    if difference.first:
+        rows = "".join(f"<tr>{_row([list(at), ours, theirs])}</tr>" for at, ours, theirs in difference.first)
+        header = _row(["position", verdict.target, verdict.observer], "th")
+        parts.insert(0, f'<table class="values"><tr>{header}</tr>{rows}</table>')
+    keys = (("higher", f"{verdict.observer} is higher"), ("lower", "lower"), ("both", "both, in one cell"))
+    legend = "".join(f'<span><i class="{kind}"></i>{_text(words)}</span>' for kind, words in keys)
+    cause = f"<em>{_text(wording.cause(item))}</em>"
+    return (
+        f'<details class="{item.status}"{" open" * opened}><summary>{_text(wording.title(item))}{cause}</summary>'
+        f'<div id="s{index}">{"".join(f"<p>{_text(line)}</p>" for line in wording.findings(item))}'
+        f'<div class="figures">{"".join(parts)}</div>'
+        f"""{f'<p class="legend">{legend}</p>' * bool(difference.maps)}</div></details>"""
+    )
+
+
+def _map(picture: DifferenceMap) -> str:
+    rows, columns = picture.cells.shape
+    zoom = max(min(_MAP_SIZE[0] // columns, _MAP_SIZE[1] // rows, 20), 1)
+    caption = _text(f"↓ {picture.rows}, → {picture.columns}")
+    source = f"data:image/png;base64,{base64.b64encode(_png(picture)).decode()}"
+    image = f'<img src="{source}" width="{columns * zoom}" height="{max(rows * zoom, 12)}" alt="map: {caption}">'
+    return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
+
+
+def _png(picture: DifferenceMap) -> bytes:
+    """One pixel a cell, with the cell as the index of its colour. Equal cells are transparent."""
+    rows, columns = picture.cells.shape
+    chunks = {
+        b"IHDR": struct.pack(">2I5B", columns, rows, 8, 3, 0, 0, 0),
+        b"PLTE": bytes.fromhex("000000" + "".join(MAP_COLOURS)),
+        b"tRNS": b"\0",
+        b"IDAT": zlib.compress(np.pad(picture.cells, ((0, 0), (1, 0))).tobytes()),
+        b"IEND": b"",
+    }
+    packed = (struct.pack(f">I4s{len(d)}sI", len(d), kind, d, zlib.crc32(kind + d)) for kind, d in chunks.items())
+    return b"\x89PNG\r\n\x1a\n" + b"".join(packed)
+
+
+def _list(steps: list[Comparison], carded: set[int]) -> str:
+    if not steps:
+        return ""
+    rows = []
+    for index, step in enumerate(steps[:_ROWS]):
+        number = f'<a href="#s{index}">{step.instruction}</a>' if index in carded else step.instruction
+        own = [wording.how_many(step.difference), wording.how_far(step.difference)]
+        accumulated = [wording.how_many(step.drift), wording.how_far(step.drift)]
+        remark = wording.cause(step) or step.reason
+        cells = _row([step.operator, step.tensor, step.label, step.status, *own, *accumulated, remark])
+        rows.append(f'<tr class="{step.status}"><td>{number}</td>{cells}</tr>')
+    names: list[object] = ["#", "operator", "result", "label", "status", "own", "largest", "accumulated", "largest", ""]
+    more = f"<p>Only the first {_ROWS:,} are listed; the JSON has all.</p>" * (len(steps) > _ROWS)
+    return (
+        '<input type="checkbox" id="hide"><label for="hide">Hide those that match</label>'
+        f'<div class="scroll"><table class="steps"><thead><tr>{_row(names, "th")}</tr></thead><tbody>\n'
+        + "\n".join(rows)
+        + f"</tbody></table></div>{more}"
+    )
