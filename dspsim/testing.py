@@ -6,7 +6,7 @@ from typing import Any
 from dspsim.analysis.diff import diff
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.verify import verify
-from dspsim.api.program import Program, Source
+from dspsim.api.program import PathOrBytes, Program
 from dspsim.errors import invalid
 
 __all__ = ["assert_bit_exact"]
@@ -14,7 +14,7 @@ _EVIDENCE = ("etdump", "debug_buffer", "log", "expected", "trace")
 
 
 def assert_bit_exact(
-    program: Program | Source, inputs: Sequence[Any] | None = None, *, against: str | None = None, **options: Any
+    program: Program | PathOrBytes, inputs: Sequence[Any] | None = None, *, against: str | None = None, **options: Any
 ) -> Verdict:
     """Raises AssertionError, with the whole diagnosis, unless `dspsim.verify` finds a match. It takes the same options.
 

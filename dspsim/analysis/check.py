@@ -14,9 +14,9 @@ from dspsim.analysis.machines import TolerantMachine, as_program, cause_of
 from dspsim.analysis.report.findings import Finding, Findings, Saturation
 from dspsim.analysis.report.wording import numbered, percent
 from dspsim.analysis.sweep import Sweep
-from dspsim.api.program import Program, Source
+from dspsim.api.program import PathOrBytes, Program
 from dspsim.errors import DefectError, Error, ErrorCode, invalid, memory_errors_reported
-from dspsim.program.records import KernelCall, MethodSpec
+from dspsim.program.records import MethodSpec, OperatorCall
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import Machine
@@ -29,7 +29,7 @@ _WARNED_SATURATION = 0.05
 
 
 def check(
-    program: Program | Source,
+    program: Program | PathOrBytes,
     inputs: Sequence[Any] | None = None,
     *,
     method: str | None = None,
@@ -41,7 +41,7 @@ def check(
     `budget` is the bytes that all arenas together may take, or the bytes of each arena by its number, from 1.
     """
     spec, chosen = as_program(program)._method_spec(method), target_named(target)
-    named = {call.operator for call in spec.instructions if isinstance(call, KernelCall)}
+    named = {call.operator for call in spec.instructions if isinstance(call, OperatorCall)}
     check_loadable(spec, named, why_missing)
     with memory_errors_reported(), np.errstate(all="ignore"):
         sweep = Sweep(_machine(spec, chosen))

@@ -12,7 +12,7 @@ from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.machines import as_program, flat_outputs, new_machine
 from dspsim.analysis.replay.judge import Judge
 from dspsim.analysis.report.verdict import Explanation, Verdict
-from dspsim.api.program import Program, Source
+from dspsim.api.program import PathOrBytes, Program
 from dspsim.errors import DefectError, Error, memory_errors_reported
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.walk import run_prepared, snapshot, walk
@@ -20,7 +20,7 @@ from dspsim.targets.target import Label, target_named
 
 
 def diff(
-    program: Program | Source,
+    program: Program | PathOrBytes,
     inputs: Sequence[Any] = (),
     *,
     against: str,

@@ -10,7 +10,7 @@ from dspsim.analysis.comparison.differences import crc32, in_memory_order
 from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fingerprint
 from dspsim.analysis.golden_template import TEMPLATE
 from dspsim.analysis.machines import TolerantMachine, array_of, as_program, dim_order_of, flat_outputs
-from dspsim.api.program import Program, Source
+from dspsim.api.program import PathOrBytes, Program
 from dspsim.errors import invalid, memory_errors_reported
 from dspsim.formats.device.console_log import CHECKSUM_VERSION
 from dspsim.program.dtypes import Array, describe
@@ -23,7 +23,7 @@ _BYTES_PER_LINE = 24
 
 
 def golden(
-    program: Program | Source,
+    program: Program | PathOrBytes,
     inputs: Sequence[Any] = (),
     *,
     method: str | None = None,

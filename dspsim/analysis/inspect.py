@@ -11,8 +11,8 @@ from dspsim.program.records import (
     DoubleList,
     Free,
     JumpFalse,
-    KernelCall,
     MethodSpec,
+    OperatorCall,
     ReferenceList,
     TensorSpec,
     UnsupportedValue,
@@ -73,7 +73,7 @@ class _Listing:
     def instruction(self, position: int) -> dict[str, Any]:
         instruction = self._spec.instructions[position]
         described: dict[str, Any]
-        if isinstance(instruction, KernelCall):
+        if isinstance(instruction, OperatorCall):
             described = {"kind": "call", "operator": instruction.operator, **self._call(position, instruction)}
         elif isinstance(instruction, DelegateCall):
             described = {"kind": "delegate", "backend": instruction.backend}
@@ -111,7 +111,7 @@ class _Listing:
             elements = tensor.logical(tensor.data)
         return described | ({} if elements is None else {"values": elements.ravel().tolist()})
 
-    def _call(self, position: int, call: KernelCall) -> dict[str, Any]:
+    def _call(self, position: int, call: OperatorCall) -> dict[str, Any]:
         operator = self._operators.get(call.operator)
         with suppress(Error):
             if operator is not None:
@@ -120,7 +120,7 @@ class _Listing:
         known = standing(operator) if operator else {"label": "missing", "registered": False, "note": ""}
         return {**known, "arguments": arguments, "outputs": []}
 
-    def _named_call(self, position: int, call: KernelCall, operator: Operator) -> dict[str, Any]:
+    def _named_call(self, position: int, call: OperatorCall, operator: Operator) -> dict[str, Any]:
         indices, arguments = operator.name_arguments(call.args), {}
         written = [call.args[-1]] * operator.schema.returns_scalar
         for parameter in (p for p in operator.schema.parameters if p.name in indices):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.api.program import Program, Source, load
+from dspsim.api.program import PathOrBytes, Program, load
 from dspsim.errors import DefectError, Error
 from dspsim.program.dtypes import Array
-from dspsim.program.records import KernelCall, MethodSpec, OptionalTensorList, Shape, TensorList, TensorSpec
-from dspsim.runtime.machine import Machine, Prepared, Reader
+from dspsim.program.records import MethodSpec, OperatorCall, OptionalTensorList, Shape, TensorList, TensorSpec
+from dspsim.runtime.machine import Machine, Prepared, ReadOperand
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
 from dspsim.targets.table import operators_for
@@ -23,7 +23,7 @@ class TolerantMachine(Machine):
     defect: DefectError | None = None  # of the last instruction
     executed = 0  # instructions of any kind
 
-    def step(self, reader: Reader) -> Prepared | None:
+    def step(self, reader: ReadOperand) -> Prepared | None:
         self.defect = None
         self.executed += 1
         try:
@@ -43,7 +43,7 @@ class TolerantMachine(Machine):
             self.target, self.operators = own
 
 
-def as_program(program: Program | Source) -> Program:
+def as_program(program: Program | PathOrBytes) -> Program:
     return program if isinstance(program, Program) else load(program)
 
 
@@ -65,7 +65,7 @@ def cause_of(error: Error, machine: Machine, instruction: int) -> str:
 
 def argument_indices(machine: Machine, prepared: Prepared) -> dict[str, int]:
     call = machine.spec.instructions[prepared.instruction]
-    assert isinstance(call, KernelCall)
+    assert isinstance(call, OperatorCall)
     return prepared.operator.name_arguments(call.args)
 
 
@@ -78,7 +78,7 @@ def result_names(operator: Operator) -> list[str]:
     return [p.name for p in operator.schema.parameters if p.is_output or p.name == operator.mutates]
 
 
-def result_indices(spec: MethodSpec, call: KernelCall, operator: Operator) -> list[int]:
+def result_indices(spec: MethodSpec, call: OperatorCall, operator: Operator) -> list[int]:
     """The values that an instruction writes, in the order of `Prepared.outputs`."""
     named = operator.name_arguments(call.args)  # refuses a wrong number of arguments
     if operator.schema.returns_scalar:

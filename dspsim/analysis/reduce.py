@@ -12,14 +12,14 @@ from dspsim.analysis.diagnose.explain import explain
 from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.machines import argument_indices, as_program, result_names
 from dspsim.analysis.replay.judge import Judge
-from dspsim.analysis.verify import Expected, Trace, gather
-from dspsim.api.program import Program, Source
+from dspsim.analysis.verify import Expected, TraceSource, gather
+from dspsim.api.program import PathOrBytes, Program
 from dspsim.errors import invalid, memory_errors_reported
 from dspsim.formats.files import PathLike, refuse_source
 from dspsim.formats.tensors.outputs import write_outputs
 from dspsim.program.records import (
-    KernelCall,
     MethodSpec,
+    OperatorCall,
     Placement,
     ProgramSpec,
     ReferenceList,
@@ -36,16 +36,16 @@ _ALIGNMENT = 16
 
 
 def reduce(
-    program: Program | Source,
+    program: Program | PathOrBytes,
     inputs: Sequence[Any] | None = None,
     *,
     path: PathLike,
     instruction: int | None = None,
-    etdump: Source | None = None,
-    debug_buffer: Source | None = None,
-    log: Source | None = None,
+    etdump: PathOrBytes | None = None,
+    debug_buffer: PathOrBytes | None = None,
+    log: PathOrBytes | None = None,
     expected: Expected | None = None,
-    trace: Trace | None = None,
+    trace: TraceSource | None = None,
     method: str | None = None,
     target: str = "generic",
 ) -> list[str]:
@@ -113,7 +113,7 @@ class _Cut:
         named = argument_indices(self._machine, self._prepared).items()
         args = {name: self._add(index, name in results, name == operator.mutates) for name, index in named}
         returned = [args[results[0]] if len(results) == 1 else self._append(TensorList(tuple(self._results)))]
-        call = KernelCall(operator.name, (*args.values(), *returned * (not operator.primitive)))
+        call = OperatorCall(operator.name, (*args.values(), *returned * (not operator.primitive)))
         return MethodSpec("forward", self._values, (), tuple(self._results), [call], (0, self._arena_size))
 
     def _add(self, index: int, is_result: bool, is_mutated: bool) -> int:

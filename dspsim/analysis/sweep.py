@@ -7,7 +7,7 @@ from dspsim.analysis.machines import TolerantMachine, input_tensors
 from dspsim.errors import Error
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
-from dspsim.program.records import KernelCall, Move, TensorSpec
+from dspsim.program.records import Move, OperatorCall, TensorSpec
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
@@ -46,12 +46,12 @@ class Sweep:
             if isinstance(instruction, Move):
                 machine.step(self._read)
                 self._unsure.update([instruction.destination] * (instruction.source in self._unsure))
-            elif isinstance(instruction, KernelCall):
+            elif isinstance(instruction, OperatorCall):
                 visit = self._visit(position, instruction)
                 yield visit
                 self._finish(visit, instruction)
 
-    def _visit(self, position: int, call: KernelCall) -> Visit:
+    def _visit(self, position: int, call: OperatorCall) -> Visit:
         prepared = None
         errors: list[Error] = []
         if call.operator in self.machine.operators:
@@ -71,7 +71,7 @@ class Sweep:
                 prepared, errors = None, [*errors, error]
         return Visit(position, call.operator, prepared, errors)
 
-    def _finish(self, visit: Visit, call: KernelCall) -> None:
+    def _finish(self, visit: Visit, call: OperatorCall) -> None:
         machine, prepared = self.machine, visit.prepared
         if prepared is not None:
             known = all(self.is_known(tensor.raw) for tensor in input_tensors(prepared))
@@ -93,7 +93,7 @@ class Sweep:
         items: tuple[int, ...] = getattr(self.machine.spec.values[index], "items", (index,))
         return [item for item in items if item >= 0]
 
-    def _values(self, call: KernelCall) -> list[int]:
+    def _values(self, call: OperatorCall) -> list[int]:
         return [value for index in call.args for value in self._members(index)]
 
 

@@ -17,7 +17,7 @@ from dspsim.analysis.machines import as_program, new_machine
 from dspsim.analysis.replay.judge import Judge
 from dspsim.analysis.report.verdict import Comparison, Verdict
 from dspsim.analysis.report.wording import extent
-from dspsim.api.program import Program, Source, _read
+from dspsim.api.program import PathOrBytes, Program, _read
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.formats.device.console_log import read_console_log
 from dspsim.formats.device.etdump import read_etdump
@@ -28,19 +28,19 @@ from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.method import TraceStep
 
 Expected = PathLike | Sequence[Any]
-Trace = PathLike | Sequence[TraceStep]
+TraceSource = PathLike | Sequence[TraceStep]
 _LAYER = re.compile("linear|fully_connected|conv")
 
 
 def verify(
-    program: Program | Source,
+    program: Program | PathOrBytes,
     inputs: Sequence[Any] | None = None,
     *,
-    etdump: Source | None = None,
-    debug_buffer: Source | None = None,
-    log: Source | None = None,
+    etdump: PathOrBytes | None = None,
+    debug_buffer: PathOrBytes | None = None,
+    log: PathOrBytes | None = None,
     expected: Expected | None = None,
-    trace: Trace | None = None,
+    trace: TraceSource | None = None,
     method: str | None = None,
     target: str = "generic",
     atol: float = 0,
@@ -70,11 +70,11 @@ def verify(
 def gather(
     program: Program,
     inputs: Sequence[Any] | None,
-    etdump: Source | None,
-    debug_buffer: Source | None,
-    log: Source | None,
+    etdump: PathOrBytes | None,
+    debug_buffer: PathOrBytes | None,
+    log: PathOrBytes | None,
     expected: Expected | None,
-    trace: Trace | None,
+    trace: TraceSource | None,
     method: str | None,
     target: str,
 ) -> tuple[str, Evidence]:

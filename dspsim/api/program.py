@@ -20,7 +20,7 @@ from dspsim.runtime.method import Method
 from dspsim.targets.table import operators_for, why_missing
 from dspsim.targets.target import target_named
 
-Source = PathLike | bytes | bytearray | memoryview
+PathOrBytes = PathLike | bytes | bytearray | memoryview
 
 
 class Program:
@@ -71,7 +71,7 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
-def load(source: Source, data: Source | Sequence[Source] | None = None) -> Program:
+def load(source: PathOrBytes, data: PathOrBytes | Sequence[PathOrBytes] | None = None) -> Program:
     """Reads a .pte, a .bpte, a C header or a JSON op sequence, from a path or from bytes.
 
     `data` is the .ptd file, or a list of them, that holds the program's external weights.

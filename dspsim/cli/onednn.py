@@ -12,7 +12,7 @@ from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.files import replace_file
 from dspsim.kernels.isa import current_isa
 from dspsim.onednn import vectors
-from dspsim.onednn.expansion import Reader
+from dspsim.onednn.expansion import BatchReader
 from dspsim.onednn.matmul_problem import MatmulProblem
 from dspsim.onednn.problem import REFERENCES, Problem
 from dspsim.onednn.roles import Role, checked_arrays, with_physical
@@ -100,7 +100,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _problems(arguments: list[str]) -> list[Problem]:
     """Paths stay whole. The rest is read as one command, so it may as well come in a single pair of quotes."""
-    reader, files = Reader(), []
+    reader, files = BatchReader(), []
     command: list[str] = []
     for argument in arguments:
         if os.path.exists(argument) and not is_lead_in(argument) and not _DESCRIPTOR.fullmatch(argument):

@@ -8,7 +8,7 @@ from dspsim.cli._inputs import add_input_arguments, add_method_arguments, chosen
 from dspsim.cli._output import one_line, print_json, print_table, print_text
 from dspsim.errors import invalid
 from dspsim.kernels.isa import current_isa
-from dspsim.program.records import KernelCall
+from dspsim.program.records import OperatorCall
 from dspsim.runtime.profile import KernelTime, profile
 
 _NOTE = "These are times of the simulation on this host. They are not DSP cycles, and do not predict them."
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     method = load_method(args, program)
     inputs = chosen_inputs(args, program)
     times, runs = profile(method, inputs.values, args.runs)
-    names = {at: call.operator for at, call in enumerate(method._spec.instructions) if isinstance(call, KernelCall)}
+    names = {at: call.operator for at, call in enumerate(method._spec.instructions) if isinstance(call, OperatorCall)}
     by_instruction = [
         {"instructions": list(key), "operators": [names[at] for at in key], **row}
         for key, row in _totals(times, lambda time: time.instructions).items()

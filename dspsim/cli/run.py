@@ -61,9 +61,9 @@ def _run_one(args: argparse.Namespace, program: Program, method: Method) -> int:
     if args.trace is None:
         outputs = method.execute(inputs.values)
     else:
-        from dspsim.formats.device.trace import Step, Trace, write_trace
+        from dspsim.formats.device.trace import Trace, TraceEntry, write_trace
 
-        steps = [Step(*step) for step in method.trace(inputs.values)]
+        steps = [TraceEntry(*step) for step in method.trace(inputs.values)]
         outputs = snapshot(method._machine.outputs())
         write_trace(args.trace, Trace(method.target, method.name, inputs.values, outputs, steps))
     if args.output is not None:

@@ -9,7 +9,7 @@ _SCALARS = {code: struct.Struct("<" + code) for code in "bBhHiIqQfd?"}
 _WORK_PER_BYTE = 4  # tables can be shared, so a small file could otherwise describe a huge program
 
 
-class Reader:
+class BufferReader:
     """`what` names the file in errors, as in "the .pte file"."""
 
     def __init__(self, data: bytes | memoryview, what: str, code: ErrorCode = ErrorCode.InvalidProgram) -> None:
@@ -63,7 +63,7 @@ class Table:
 
     __slots__ = ("_offsets", "_position", "reader")
 
-    def __init__(self, reader: Reader, position: int) -> None:
+    def __init__(self, reader: BufferReader, position: int) -> None:
         self.reader = reader
         self._position = position
         self._offsets = reader.field_offsets(position)

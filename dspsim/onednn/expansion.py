@@ -25,7 +25,7 @@ def parse(line: str) -> Problem:
     """The one problem of a benchdnn command line, such as `--matmul --dt=u8:s8:s8 3x22:22x6`."""
     if not isinstance(line, str):
         raise invalid(f"expected a benchdnn command line as a string, found {type(line).__name__}")
-    reader = Reader()
+    reader = BatchReader()
     reader.read(line)
     if reader.count != 1:
         advice = "it must end in dimensions" if reader.count == 0 else "dspsim.onednn.expand takes lists of values"
@@ -37,7 +37,7 @@ def expand(driver: str, path: PathLike) -> list[Problem]:
     """Every problem of a batch file, in benchdnn's order. `driver` is "reorder", "matmul" or "brgemm"."""
     if not isinstance(path, str | os.PathLike):
         raise invalid(f"expected the path of a batch file, found {type(path).__name__}")
-    reader = Reader()
+    reader = BatchReader()
     reader.read("--" + one_of(str(driver).removeprefix("--"), [kind.driver for kind in DRIVERS.values()], "driver"))
     reader.read_batch(os.fspath(path))
     return reader.problems()
@@ -61,7 +61,7 @@ class _Group(NamedTuple):
     place: str
 
 
-class Reader:
+class BatchReader:
     """Counts problems before it makes any, so that a list past the limit is refused at once."""
 
     def __init__(self) -> None:

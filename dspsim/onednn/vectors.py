@@ -11,7 +11,7 @@ from dspsim.errors import Error, invalid
 from dspsim.formats.files import read_head, replace_file, suffix_of
 from dspsim.formats.tensors.bare import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
 from dspsim.formats.tensors.npy import Archive, is_npz, storable, write_npy, write_npz
-from dspsim.formats.tensors.reading import Source, open_tensors
+from dspsim.formats.tensors.reading import TensorSource, open_tensors
 from dspsim.onednn.layouts import Blocked
 from dspsim.onednn.roles import PHYSICAL, Role, checked_array, with_physical
 from dspsim.onednn.values import quoted
@@ -53,7 +53,7 @@ def read_arrays(sources: Sequence[str], roles: dict[str, Role], default_role: st
     known = with_physical(roles)
     arrays: dict[str, Array] = {}
     for source in sources:
-        found: list[tuple[str, Source]]
+        found: list[tuple[str, TensorSource]]
         named = None if os.path.exists(source) else _ROLE_AND_FILE.fullmatch(source)
         if not named and suffix_of(source) == ".npz" and is_npz(read_head(source, 4)):
             archive = Archive(source)

@@ -4,7 +4,7 @@ from dspsim.kernels.operand import Operand, merge_dimensions
 from dspsim.limits import MAX_RANK
 
 
-class Origin:
+class Alias:
     """Says that element i of a dense temporary stands for element i, in row-major order, of `source`."""
 
     def __init__(self, temporary: Operand, source: Operand) -> None:

@@ -8,7 +8,7 @@ from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Dequantize, LookUp, every_byte
 from dspsim.kernels.reduce.softmax import ByteSoftmax, Softmax
-from dspsim.optimize._views import Origin
+from dspsim.optimize._views import Alias
 from dspsim.program.dtypes import FLOAT32
 from dspsim.runtime.graph import Graph
 
@@ -26,7 +26,7 @@ def tabulate_softmax(graph: Graph) -> Graph:
 
 
 def _from_bytes(call: Call, producer: Call) -> list[Call]:
-    source = Origin(producer.outputs[0], producer.inputs[0]).view(call.inputs[0])
+    source = Alias(producer.outputs[0], producer.inputs[0]).view(call.inputs[0])
     if source is None or source.dtype.itemsize > 1 or source.size < _SMALLEST:
         return []
     values = every_byte(source.dtype)

@@ -8,7 +8,7 @@ import numpy as np
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Storage
 from dspsim.kernels.quantize.quantizers import LookUp, Quantize
-from dspsim.kernels.quantize.requantization import Requantization, Requantizing, Table
+from dspsim.kernels.quantize.requantization import ByteTable, Requantization, Requantizing
 from dspsim.kernels.reduce.softmax import ByteSoftmax
 from dspsim.runtime.graph import Graph
 
@@ -40,7 +40,9 @@ def _fused(producer: Call, consumer: Call) -> Call | None:
     if before and isinstance(then, LookUp) and then.entries.itemsize == 1:
         first = before.table
         table = (
-            Table(first.dtype, then.entries[first.entries.view(np.uint8)]) if first else Table(made.dtype, then.entries)
+            ByteTable(first.dtype, then.entries[first.entries.view(np.uint8)])
+            if first
+            else ByteTable(made.dtype, then.entries)
         )
         after = before._replace(table=table)
     elif not before and isinstance(kernel, ByteSoftmax) and isinstance(then, Quantize):

@@ -9,7 +9,7 @@ from collections import Counter
 from dspsim.kernels.kernel import Call, Kernel
 from dspsim.kernels.movement.copies import Concatenate, Copy
 from dspsim.kernels.operand import Operand, Shape, Storage, merge_dimensions
-from dspsim.optimize._views import Origin
+from dspsim.optimize._views import Alias
 from dspsim.runtime.graph import Graph
 
 _SHORT_ROW = 64
@@ -29,7 +29,7 @@ def forward_layouts(graph: Graph) -> Graph:
 class _Rewriter:
     def __init__(self) -> None:
         self.calls: list[Call] = []
-        self._origins: dict[Storage, Origin] = {}
+        self._origins: dict[Storage, Alias] = {}
 
     def source(self, operand: Operand, split: bool = False) -> Operand:
         origin = self._origins.get(operand.storage)
@@ -61,7 +61,7 @@ class _Rewriter:
 
     def _copy(self, source: Operand, out: Operand, call: Call) -> None:
         self.calls.append(Call(Copy(), (source,), (out,), call.instructions))
-        self._origins[out.storage] = Origin(out, source)
+        self._origins[out.storage] = Alias(out, source)
 
     def _readable(self, kernel: Kernel, position: int, operand: Operand, call: Call) -> Operand:
         """Transposing first is faster than a pointwise kernel's own strided reads."""

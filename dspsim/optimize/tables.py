@@ -9,7 +9,7 @@ from dspsim.kernels.kernel import Call
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.kernels.quantize.quantizers import Dequantize, LookUp, every_byte
-from dspsim.optimize._views import Origin
+from dspsim.optimize._views import Alias
 from dspsim.program.dtypes import INT8, UINT8, Array
 from dspsim.runtime.graph import Graph
 
@@ -25,7 +25,7 @@ class _Function(NamedTuple):
 
 
 def tabulate(graph: Graph) -> Graph:
-    known: dict[Storage, tuple[Origin, _Function]] = {}
+    known: dict[Storage, tuple[Alias, _Function]] = {}
 
     def function_of(operand: Operand) -> _Function | None:
         if operand.storage in known:
@@ -40,7 +40,7 @@ def tabulate(graph: Graph) -> Graph:
         if call.kernel.pointwise and not call.kernel.can_fail:
             function = _compose(call, {op: function_of(op) for op in call.inputs if not _is_number(op)})
         if function is not None:
-            known[call.outputs[0].storage] = Origin(call.outputs[0], function.source), function
+            known[call.outputs[0].storage] = Alias(call.outputs[0], function.source), function
         if function is None or isinstance(call.kernel, Copy | Cast | Dequantize):  # those are faster than a table
             calls.append(call)
             continue

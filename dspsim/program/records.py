@@ -79,7 +79,7 @@ ReferenceList = IntList | TensorList | OptionalTensorList
 Value = bool | int | float | str | TensorSpec | ReferenceList | DoubleList | BoolList | UnsupportedValue | None
 
 
-class KernelCall(NamedTuple):
+class OperatorCall(NamedTuple):
     operator: str  # with its overload, as in "aten::bmm.out"
     args: tuple[int, ...]  # the schema's arguments, the outputs, then the return value
 
@@ -102,7 +102,7 @@ class Free(NamedTuple):
     value: int
 
 
-Instruction = KernelCall | DelegateCall | Move | JumpFalse | Free
+Instruction = OperatorCall | DelegateCall | Move | JumpFalse | Free
 
 
 class MethodSpec(NamedTuple):

@@ -10,9 +10,9 @@ from dspsim.program.records import (
     Instruction,
     IntList,
     JumpFalse,
-    KernelCall,
     MethodSpec,
     Move,
+    OperatorCall,
     OptionalTensorList,
     TensorList,
     TensorSpec,
@@ -99,7 +99,7 @@ def _placement_fault(method: MethodSpec, tensor: TensorSpec) -> str | None:
 
 
 def _instruction_fault(method: MethodSpec, instruction: Instruction) -> str | None:
-    if isinstance(instruction, KernelCall):
+    if isinstance(instruction, OperatorCall):
         return _index_fault(method, instruction.args)
     if isinstance(instruction, Move):
         return _index_fault(method, instruction)

@@ -14,7 +14,7 @@ from dspsim.runtime.tensor import Tensor, resize_tensor
 from dspsim.targets.target import Label, Target
 
 
-class Remark(NamedTuple):
+class Oddity(NamedTuple):
     """Something odd but defined that an instruction does, for `dspsim check`."""
 
     rule: str
@@ -33,7 +33,7 @@ class KernelRuntimeContext:
         self.failure_state = ErrorCode.Ok
         self.arguments: Mapping[str, Any] = {}
         self.calls: list[Call] = []
-        self.remarks: list[Remark] = []
+        self.oddities: list[Oddity] = []
         self._instructions = (instruction,)
         self._reader = reader
 
@@ -45,8 +45,8 @@ class KernelRuntimeContext:
         if not condition:
             self.fail(cause)
 
-    def remark(self, rule: str, message: str) -> None:
-        self.remarks.append(Remark(rule, message))
+    def note_oddity(self, rule: str, message: str) -> None:
+        self.oddities.append(Oddity(rule, message))
 
     def name(self, tensor: Tensor) -> str:
         """The argument that holds this tensor, for messages."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.program.records import DelegateCall, Dynamism, KernelCall, MethodSpec, TensorSpec, UnsupportedValue
+from dspsim.program.records import DelegateCall, Dynamism, MethodSpec, OperatorCall, TensorSpec, UnsupportedValue
 
 _LISTED = 12
 _EXPLAINED = 50  # missing operators; the search for each one's nearest name takes milliseconds
@@ -30,7 +30,7 @@ def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Cal
 
     missing: dict[str, list[str]] = {}
     for position, call in enumerate(spec.instructions):
-        if isinstance(call, KernelCall) and call.operator not in operators:
+        if isinstance(call, OperatorCall) and call.operator not in operators:
             missing.setdefault(call.operator, []).append(str(position))
     if missing:
         shown = list(missing.items())[:_EXPLAINED]

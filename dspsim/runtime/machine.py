@@ -13,9 +13,9 @@ from dspsim.program.records import (
     Free,
     IntList,
     JumpFalse,
-    KernelCall,
     MethodSpec,
     Move,
+    OperatorCall,
     OptionalTensorList,
     Shape,
     TensorList,
@@ -26,7 +26,7 @@ from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
 from dspsim.targets.target import Target
 
-Reader = Callable[[Operand], Array]
+ReadOperand = Callable[[Operand], Array]
 TensorState = tuple[Shape, Storage | None, int]
 Changes = dict[int | Tensor, Any]  # a new value for an index, or a new TensorState for a tensor
 
@@ -92,18 +92,18 @@ class Machine:
     def locate(self, position: int) -> str:
         """The words that begin an error about this instruction."""
         instruction = self.spec.instructions[position]
-        what = instruction.operator if isinstance(instruction, KernelCall) else type(instruction).__name__
+        what = instruction.operator if isinstance(instruction, OperatorCall) else type(instruction).__name__
         return f"method {self.spec.name!r}, instruction {position} ({what}): "
 
     def check_executed(self, count: int) -> None:
         limits.EXECUTED.check(count, f"method {self.spec.name!r} may be in an endless loop")
 
-    def step(self, reader: Reader) -> Prepared | None:
+    def step(self, reader: ReadOperand) -> Prepared | None:
         """Takes one instruction, or stays at it if `reader` or a check raises. Runs no kernel."""
         instruction, following = self.spec.instructions[self.position], self.position + 1
         prepared = None
         try:
-            if isinstance(instruction, KernelCall):
+            if isinstance(instruction, OperatorCall):
                 prepared = self._prepare(instruction, reader)
             elif isinstance(instruction, JumpFalse):
                 if not _is_true(self._values[instruction.condition], reader):
@@ -117,7 +117,7 @@ class Machine:
         self.position = following
         return prepared
 
-    def _prepare(self, call: KernelCall, reader: Reader) -> Prepared:
+    def _prepare(self, call: OperatorCall, reader: ReadOperand) -> Prepared:
         operator = self.operators[call.operator]
         given = {name: self.value(index) for name, index in operator.name_arguments(call.args).items()}
         before = [(tensor, _state(tensor)) for tensor in tensors_in(given.values())]
@@ -147,7 +147,7 @@ def _state(tensor: Tensor) -> TensorState:
     return tensor.shape, tensor.storage, tensor.offset
 
 
-def _is_true(condition: Any, reader: Reader) -> bool:
+def _is_true(condition: Any, reader: ReadOperand) -> bool:
     if isinstance(condition, bool):
         return condition
     if isinstance(condition, Tensor) and condition.dtype == BOOL:

@@ -90,7 +90,7 @@ def _unbox(ctx: KernelRuntimeContext, parameter: Parameter, tensor: Tensor) -> A
     if tensor.nbytes < dtype.itemsize or tensor.offset % dtype.itemsize:
         ctx.fail(f"{parameter.name} must hold one {dtype.name}, found {tensor}")
     if tensor.dtype != dtype:
-        ctx.remark("reinterpreted-argument", f"the bytes of {parameter.name}, {tensor}, are read as {dtype.name}")
+        ctx.note_oddity("reinterpreted-argument", f"the bytes of {parameter.name}, {tensor}, are read as {dtype.name}")
     return ctx.read(tensor.raw._replace(dtype=dtype, shape=(), strides=())).item()
 
 

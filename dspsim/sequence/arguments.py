@@ -107,9 +107,9 @@ def list_output_length(operator: Operator, given: Mapping[str, Any]) -> int:
     source, *rest = [given.get(p.name, p.default) for p in operator.schema.parameters if not p.is_output]
     if isinstance(rest[0], list):
         return len(rest[0])
-    step, dim = rest if len(rest) == 2 else (1, rest[0])
-    if not (isinstance(source, Tensor) and type(step) is type(dim) is int and -source.rank <= dim < source.rank):
+    statement, dim = rest if len(rest) == 2 else (1, rest[0])
+    if not (isinstance(source, Tensor) and type(statement) is type(dim) is int and -source.rank <= dim < source.rank):
         return 1
-    count = max(-(-source.shape[dim] // max(step, 1)), len(rest) - 1)
+    count = max(-(-source.shape[dim] // max(statement, 1)), len(rest) - 1)
     limits.VALUES.check(count, "its results")
     return count

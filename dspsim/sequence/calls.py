@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dspsim.program.dtypes import dtype_of_code
-from dspsim.program.records import KernelCall, TensorList, TensorSpec, Value
+from dspsim.program.records import OperatorCall, TensorList, TensorSpec, Value
 from dspsim.runtime.schema import Parameter
 from dspsim.sequence.instructions import any_operator
 from dspsim.sequence.values import LIST_KINDS
@@ -28,7 +28,7 @@ class NamedCall(NamedTuple):
     written: list[int]
 
 
-def named_call(call: KernelCall, values: Sequence[Value]) -> NamedCall | None:
+def named_call(call: OperatorCall, values: Sequence[Value]) -> NamedCall | None:
     """None unless reading the names back would give the same call: the operator may be unknown, or its schema older."""
     operator = any_operator(call.operator)
     if operator is None:

@@ -11,11 +11,11 @@ from dspsim import limits
 from dspsim.errors import Error, invalid
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.program.dtypes import Array
-from dspsim.program.records import BoolList, DoubleList, Dynamism, KernelCall, Move, ReferenceList
+from dspsim.program.records import BoolList, DoubleList, Dynamism, Move, OperatorCall, ReferenceList
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.sequence.fields import place
-from dspsim.sequence.instructions import Step
+from dspsim.sequence.instructions import Statement
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import ValueTable
 from dspsim.targets.table import operators_for
@@ -24,21 +24,21 @@ from dspsim.targets.target import TARGETS
 VIEW_OPERATOR = "executorch_prim::et_view.default"
 
 
-def infer(table: ValueTable, steps: list[Step]) -> None:
+def infer(table: ValueTable, statements: list[Statement]) -> None:
     """Completes the declarations, and checks each instruction that has a result for dspsim to place.
 
     An instruction that is written out in full is left to the runtime, so that it can be one that kernels refuse.
     """
-    written = {index for step in steps for index in step.written}
+    written = {index for statement in statements for index in statement.written}
     if not any(_is_open(table.values[index]) for index in written):
         return
     inference = _Inference(table, written)
-    for step in steps:
-        with place(step.place):
-            if isinstance(step.instruction, Move):
-                inference.move(*step.instruction)
-            elif step.arguments is not None:
-                inference.call(step)
+    for statement in statements:
+        with place(statement.place):
+            if isinstance(statement.instruction, Move):
+                inference.move(*statement.instruction)
+            elif statement.arguments is not None:
+                inference.call(statement)
 
 
 def _is_open(value: Any) -> bool:
@@ -67,23 +67,28 @@ class _Inference:
                 raise invalid(f"{self._name(destination)} is a tensor, but the value that is moved there is not")
             _complete(declared, value, bool(value.dynamism))
 
-    def call(self, step: Step) -> None:
-        assert isinstance(step.instruction, KernelCall) and step.arguments is not None
+    def call(self, statement: Statement) -> None:
+        assert isinstance(statement.instruction, OperatorCall) and statement.arguments is not None
         values, self._guessed = self._table.values, False
-        results = [index for index in step.written if isinstance(values[index], Declaration)]
+        results = [index for index in statement.written if isinstance(values[index], Declaration)]
         if not results:
-            return self._compute_number(step)
+            return self._compute_number(statement)
         checked = any(_is_open(values[index]) for index in results)
-        if step.instruction.operator == VIEW_OPERATOR and values[results[0]].offset is None:
+        if statement.instruction.operator == VIEW_OPERATOR and values[results[0]].offset is None:
             values[results[0]].planned = False  # it takes the memory of its base
         if unknown := [index for index in dict.fromkeys(results) if not values[index].complete]:
-            read = [i for arg in step.arguments.values() for i in self._table.members(arg) if i not in step.written]
+            read = [
+                i
+                for arg in statement.arguments.values()
+                for i in self._table.members(arg)
+                if i not in statement.written
+            ]
             varies = any(index in self._numbers or getattr(self._value(index), "dynamism", 0) for index in read)
-            for index, tensor in zip(unknown, self._natural_results(step, unknown), strict=True):
+            for index, tensor in zip(unknown, self._natural_results(statement, unknown), strict=True):
                 _complete(values[index], tensor, varies)
                 del self._live[index]
         try:
-            self._prepare(step, 1)
+            self._prepare(statement, 1)
         except Error:
             if checked and not self._guessed:
                 raise
@@ -91,27 +96,27 @@ class _Inference:
             for index in results:
                 self._live.pop(index, None)
 
-    def _compute_number(self, step: Step) -> None:
+    def _compute_number(self, statement: Statement) -> None:
         found = {}
         for guess in (0, 1):
             try:
-                found[guess] = self._prepare(step, guess)
+                found[guess] = self._prepare(statement, guess)
             except Error:
                 if not self._guessed:
                     raise
-        if len(found) == 2 and step.written:
-            index, values = step.written[-1], self._table.values
+        if len(found) == 2 and statement.written:
+            index, values = statement.written[-1], self._table.values
             self._numbers[index] = found[0][0], found[1][0]
             if type(values[index]) is int and not values[index]:
                 values[index] = type(found[0][0])()
 
-    def _natural_results(self, step: Step, unknown: list[int]) -> list[Tensor]:
+    def _natural_results(self, statement: Statement, unknown: list[int]) -> list[Tensor]:
         found, errors = [], []
         for guess in (1, 0):
             tensors = [Tensor.undeclared() for _ in unknown]
             self._live.update(zip(unknown, tensors, strict=True))
             try:
-                self._prepare(step, guess)
+                self._prepare(statement, guess)
                 found.append(tensors)
             except Error as error:
                 errors.append(error)
@@ -126,14 +131,14 @@ class _Inference:
                 raise invalid(cause)
         return found[0]
 
-    def _prepare(self, step: Step, guess: int) -> list[Any]:
+    def _prepare(self, statement: Statement, guess: int) -> list[Any]:
         """For the first target that accepts the arguments."""
-        assert isinstance(step.instruction, KernelCall) and step.arguments is not None
+        assert isinstance(statement.instruction, OperatorCall) and statement.arguments is not None
         self._guess = guess
-        given = {name: self._value(index) for name, index in step.arguments.items()}
+        given = {name: self._value(index) for name, index in statement.arguments.items()}
         errors = []
         for target in TARGETS.values():
-            if operator := operators_for(target).get(step.instruction.operator):
+            if operator := operators_for(target).get(statement.instruction.operator):
                 try:
                     return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._read), given)
                 except Error as error:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.program.records import Free, Instruction, JumpFalse, KernelCall, Move, TensorList
+from dspsim.program.records import Free, Instruction, JumpFalse, Move, OperatorCall, TensorList
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import Parameter
 from dspsim.sequence.arguments import bound_arguments, literal_tensor, operator_named, plain_argument, suggestion
@@ -22,7 +22,7 @@ _EXAMPLE = '{"op": "aten::bmm.out", "self": "x", "mat2": "w", "out": "y"}'
 _CONTROL_KEYS = {"move": ("move", "to"), "jump": ("jump", "unless"), "free": ("free",)}
 
 
-class Step(NamedTuple):
+class Statement(NamedTuple):
     instruction: Instruction
     place: str
     arguments: dict[str, int] | None = None  # of a call with named arguments
@@ -35,7 +35,7 @@ def any_operator(name: Any) -> Operator | None:
     return next(filter(None, rows), None)
 
 
-def read_instructions(entries: list[Any], table: ValueTable) -> list[Step]:
+def read_instructions(entries: list[Any], table: ValueTable) -> list[Statement]:
     given: list[dict[str, Any]] = []
     labels: dict[str, int] = {}
     limits.INSTRUCTIONS.check(len(entries), "the sequence")
@@ -56,13 +56,13 @@ def read_instructions(entries: list[Any], table: ValueTable) -> list[Step]:
         for name in _written_names(entry):
             table.makers.setdefault(name, number)
 
-    steps = []
+    statements = []
     for number, entry in enumerate(given):
         words = f"instruction {number}" + (f" ({entry['op'][:200]})" if "op" in entry else "")
         with place(words):
-            step = _call(entry, table) if "op" in entry else _control(entry, table, labels)
-        steps.append(step._replace(place=words))
-    return steps
+            statement = _call(entry, table) if "op" in entry else _control(entry, table, labels)
+        statements.append(statement._replace(place=words))
+    return statements
 
 
 def _check_operators(given: list[dict[str, Any]]) -> None:
@@ -91,7 +91,7 @@ def _written_names(entry: dict[str, Any]) -> Iterator[str]:
         yield from (name for name in (value if isinstance(value, list) else [value]) if isinstance(name, str))
 
 
-def _control(entry: dict[str, Any], table: ValueTable, labels: dict[str, int]) -> Step:
+def _control(entry: dict[str, Any], table: ValueTable, labels: dict[str, int]) -> Statement:
     kind = next((kind for kind in _CONTROL_KEYS if kind in entry), None)
     if kind is None:
         raise invalid(f'expected one of the keys "op", "move", "jump", "free" and "label", as in {_EXAMPLE}')
@@ -100,24 +100,24 @@ def _control(entry: dict[str, Any], table: ValueTable, labels: dict[str, int]) -
         index = table.read(entry["free"], checked=False)
         if not isinstance(table.values[index], Declaration):
             raise invalid(f"{shown(entry['free'])} is not a tensor")
-        return Step(Free(index), "")
+        return Statement(Free(index), "")
     if kind == "jump":
         label = typed(entry, "jump", str)
         if label not in labels:
             raise invalid(f"there is no label {shown(label)}{suggestion(label, labels)}")
-        return Step(JumpFalse(table.read(entry.get("unless", False)), labels[label]), "")
+        return Statement(JumpFalse(table.read(entry.get("unless", False)), labels[label]), "")
     source = table.read(entry["move"])
     value = table.values[source]
     with place('"to"'):
         destination = table.write(entry.get("to"), Declaration() if isinstance(value, Declaration) else value)
-    return Step(Move(source, destination), "", None, (destination,))
+    return Statement(Move(source, destination), "", None, (destination,))
 
 
-def _call(entry: dict[str, Any], table: ValueTable) -> Step:
+def _call(entry: dict[str, Any], table: ValueTable) -> Statement:
     if _is_raw(entry):
         args = [table.read(item, checked=False) for item in fields(entry, "", ("op", "args"))["args"]]
         table.made.update(index for arg in args for index in table.members(arg))
-        return Step(KernelCall(entry["op"], tuple(args)), "")
+        return Statement(OperatorCall(entry["op"], tuple(args)), "")
     operator = any_operator(entry["op"])
     assert operator is not None
     named = {key: value for key, value in entry.items() if key != "op"}
@@ -149,7 +149,7 @@ def _call(entry: dict[str, Any], table: ValueTable) -> Step:
             indices[operator.mutates or operator.schema.parameters[0].name]
         ]
         args.append(results[0] if len(results) == 1 else table.add(TensorList(tuple(results))))
-    return Step(KernelCall(operator.name, tuple(args)), "", indices, tuple(written))
+    return Statement(OperatorCall(operator.name, tuple(args)), "", indices, tuple(written))
 
 
 def _output(parameter: Parameter, name: Any, table: ValueTable) -> int:

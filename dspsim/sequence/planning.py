@@ -4,19 +4,21 @@ import heapq
 from bisect import bisect, insort
 
 from dspsim.errors import invalid
-from dspsim.program.records import Free, JumpFalse, KernelCall, Move
+from dspsim.program.records import Free, JumpFalse, Move, OperatorCall
 from dspsim.sequence.inference import VIEW_OPERATOR
-from dspsim.sequence.instructions import Step
+from dspsim.sequence.instructions import Statement
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import ValueTable
 
 _ALIGNMENT = 16
 
 
-def plan_memory(table: ValueTable, steps: list[Step], outputs: tuple[int, ...], given: list[int]) -> tuple[int, ...]:
+def plan_memory(
+    table: ValueTable, statements: list[Statement], outputs: tuple[int, ...], given: list[int]
+) -> tuple[int, ...]:
     """Returns the arenas' sizes, from arena 0. New offsets lie above every offset that the sequence gives."""
     tensors = {i: value for i, value in enumerate(table.values) if isinstance(value, Declaration) and value.planned}
-    _check_nop_operators(table, steps)
+    _check_nop_operators(table, statements)
     tops = [0] * (max([len(given), *(tensor.arena for tensor in tensors.values())]) + 1)
     for index, tensor in tensors.items():
         if tensor.offset is not None:
@@ -30,22 +32,22 @@ def plan_memory(table: ValueTable, steps: list[Step], outputs: tuple[int, ...], 
 
     arenas = [_Arena(top) for top in tops]
     if unplaced := [index for index, tensor in tensors.items() if tensor.offset is None]:
-        lives = _lifetimes(table, steps, outputs)
+        lives = _lifetimes(table, statements, outputs)
         for (first, last), index in sorted((lives.get(index, (-1, -1)), index) for index in unplaced):
             tensor = tensors[index]
             tensor.offset = arenas[tensor.arena].allocate(tensor.layout().nbytes, first, last)
     return tuple(max(arena.top, size) for arena, size in zip(arenas, [0, *given, *[0] * len(tops)], strict=False))
 
 
-def _check_nop_operators(table: ValueTable, steps: list[Step]) -> None:
-    for step in steps:
-        is_nop = isinstance(step.instruction, KernelCall) and "_nop." in step.instruction.operator
-        if is_nop and any(getattr(table.values[index], "needs_offset", False) for index in step.written):
+def _check_nop_operators(table: ValueTable, statements: list[Statement]) -> None:
+    for statement in statements:
+        is_nop = isinstance(statement.instruction, OperatorCall) and "_nop." in statement.instruction.operator
+        if is_nop and any(getattr(table.values[index], "needs_offset", False) for index in statement.written):
             cause = 'it copies nothing, so its result needs an "offset" under "values"; or use the copying operator'
-            raise invalid(f"{step.place}: {cause}")
+            raise invalid(f"{statement.place}: {cause}")
 
 
-def _lifetimes(table: ValueTable, steps: list[Step], outputs: tuple[int, ...]) -> dict[int, tuple[int, int]]:
+def _lifetimes(table: ValueTable, statements: list[Statement], outputs: tuple[int, ...]) -> dict[int, tuple[int, int]]:
     """The first and last instruction of each value. Values that a move or a view joins live as one."""
     parents: dict[int, int] = {}
 
@@ -55,22 +57,22 @@ def _lifetimes(table: ValueTable, steps: list[Step], outputs: tuple[int, ...]) -
             index = parents[index]
         return index
 
-    end = len(steps)
+    end = len(statements)
     uses = [(member, end) for index in outputs for member in table.members(index)]
     for index, value in enumerate(table.values):
         if isinstance(value, Declaration) and value.section in ("inputs", "state"):
             uses += [(index, -1), (index, end if value.section == "state" else -1)]
     loops = []
-    for position, (instruction, *_) in enumerate(steps):
+    for position, (instruction, *_) in enumerate(statements):
         used: tuple[int, ...] = ()
         if isinstance(instruction, JumpFalse):
             used = (instruction.condition,)
             loops += [(instruction.destination, position)] * (instruction.destination <= position)
-        elif isinstance(instruction, KernelCall | Move | Free):
-            used = instruction.args if isinstance(instruction, KernelCall) else tuple(instruction)
+        elif isinstance(instruction, OperatorCall | Move | Free):
+            used = instruction.args if isinstance(instruction, OperatorCall) else tuple(instruction)
         members = [member for index in used for member in table.members(index)]
         uses += [(member, position) for member in members]
-        if isinstance(instruction, Move) or (isinstance(instruction, KernelCall) and instruction[0] == VIEW_OPERATOR):
+        if isinstance(instruction, Move) or (isinstance(instruction, OperatorCall) and instruction[0] == VIEW_OPERATOR):
             for member in members[1:]:
                 if group(member) != group(members[0]):
                     parents[group(member)] = group(members[0])

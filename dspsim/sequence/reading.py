@@ -8,7 +8,7 @@ from dspsim.program.validate import validate_method
 from dspsim.sequence.constants import Folder
 from dspsim.sequence.fields import entries, fields, place, shown, typed
 from dspsim.sequence.inference import infer
-from dspsim.sequence.instructions import Step, read_instructions
+from dspsim.sequence.instructions import Statement, read_instructions
 from dspsim.sequence.planning import plan_memory
 from dspsim.sequence.tensors import Declaration, whole_numbers
 from dspsim.sequence.values import SECTIONS, ValueTable
@@ -44,10 +44,10 @@ def _method(name: str, written: Any, folder: Folder) -> MethodSpec:
     given = fields(written, _EXAMPLE, _METHOD_KEYS)
     table = ValueTable(folder)
     table.declare(given)
-    steps = read_instructions(typed(given, "instructions", list, []), table)
+    statements = read_instructions(typed(given, "instructions", list, []), table)
     with place("outputs"):
-        outputs = _outputs(given.get("outputs"), table, steps)
-    infer(table, steps)
+        outputs = _outputs(given.get("outputs"), table, statements)
+    infer(table, statements)
     for index, value in enumerate(table.values):
         if isinstance(value, Declaration) and not value.complete:
             raise invalid(
@@ -56,19 +56,19 @@ def _method(name: str, written: Any, folder: Folder) -> MethodSpec:
     sizes = whole_numbers(given.get("arenas", []), '"arenas" must be')
     if not all(0 <= size < 2**48 for size in sizes):
         raise invalid('"arenas" must hold sizes from 0 to 2**48')
-    arenas = plan_memory(table, steps, outputs, list(sizes))
+    arenas = plan_memory(table, statements, outputs, list(sizes))
     values = [value.spec() if isinstance(value, Declaration) else value for value in table.values]
     inputs = tuple(table.indices[name] for name in given.get("inputs") or ())
-    method = MethodSpec(name, values, inputs, outputs, [step.instruction for step in steps], arenas)
+    method = MethodSpec(name, values, inputs, outputs, [statement.instruction for statement in statements], arenas)
     validate_method(method)
     return method
 
 
-def _outputs(written: Any, table: ValueTable, steps: list[Step]) -> tuple[int, ...]:
+def _outputs(written: Any, table: ValueTable, statements: list[Statement]) -> tuple[int, ...]:
     """By default, the named results of the last instruction."""
     if written is not None:
         return tuple(table.read(item) for item in (written if isinstance(written, list | tuple) else [written]))
-    results = tuple(index for step in steps[-1:] for index in step.written if index in table.names)
+    results = tuple(index for statement in statements[-1:] for index in statement.written if index in table.names)
     if not results:
         raise invalid('the sequence must name them, as in "outputs": ["y"]')
     return results

@@ -16,9 +16,9 @@ from dspsim.program.records import (
     Free,
     Instruction,
     JumpFalse,
-    KernelCall,
     MethodSpec,
     Move,
+    OperatorCall,
     ProgramSpec,
     ReferenceList,
     TensorSpec,
@@ -77,7 +77,7 @@ class _MethodWriter:
         self._calls = {
             position: named_call(instruction, method.values)
             for position, instruction in enumerate(method.instructions)
-            if isinstance(instruction, KernelCall)
+            if isinstance(instruction, OperatorCall)
         }
         self._named = {index for index, value in enumerate(method.values) if isinstance(value, TensorSpec)}
         self._named.update(method.inputs)
@@ -88,7 +88,7 @@ class _MethodWriter:
         for position, instruction in enumerate(method.instructions):
             call = self._calls.get(position)
             read, written = self._accesses(instruction, call)
-            if isinstance(instruction, KernelCall) and call is None:
+            if isinstance(instruction, OperatorCall) and call is None:
                 self._named.update(instruction.args[-1:])  # it may be a result
             self._named.update(index for index in written if not call or not isinstance(self._values[index], tuple))
             seen.update(index for index in read if index not in made)
@@ -166,7 +166,7 @@ class _MethodWriter:
         if isinstance(instruction, JumpFalse):
             condition = self._reference(instruction.condition)
             return {"jump": f"at{instruction.destination}"} | ({} if condition is False else {"unless": condition})
-        assert isinstance(instruction, KernelCall)
+        assert isinstance(instruction, OperatorCall)
         call = self._calls[position]
         if call is None:
             return {"op": instruction.operator, "args": [self._reference(index) for index in instruction.args]}

@@ -11,13 +11,13 @@ from dspsim.kernels.quantize.requantization import Requantization, Rounding
 from dspsim.ops.common.quantized import float32
 from dspsim.ops.common.terms import Term
 from dspsim.program.dtypes import FLOAT32, INT32
-from dspsim.targets.rules import GENERIC_KERNEL, Case, Overrides, Row
+from dspsim.targets.rules import GENERIC_KERNEL, Invocation, Overrides, Route
 from dspsim.targets.target import Label
 
 _LARGEST_FLOAT_IN_INT32 = 2147483520.0
 
 
-def _store_rounded(case: Case, values: Term) -> None:
+def _store_rounded(case: Invocation, values: Term) -> None:
     """Adds the zero point, clamps, and rounds half to even."""
     reals = Operand.temporary(FLOAT32, case.call.outputs[0].shape)
     values.store(case.ctx, reals)
@@ -25,7 +25,7 @@ def _store_rounded(case: Case, values: Term) -> None:
     case.ctx.emit(Quantize(requantization), [reals], case.call.outputs)
 
 
-def _quantize(case: Case) -> None:
+def _quantize(case: Invocation) -> None:
     """It divides by the scale. NaN becomes the type's minimum."""
     values = Term(case.call.inputs[0]) / float32(case["scale"])
     values = values.where(values.compare("eq", values), -np.inf)
@@ -35,13 +35,13 @@ def _quantize(case: Case) -> None:
     _store_rounded(case, values)
 
 
-def _dequantize(case: Case) -> None:
+def _dequantize(case: Invocation) -> None:
     """The subtraction is in float32, and -0 becomes +0."""
     values = Term(case.call.inputs[0]).to(FLOAT32) - case.kernel.zero_point
     (values * case.kernel.scale + 0.0).store(case.ctx, case.call.outputs[0])
 
 
-def _linear(case: Case) -> None:
+def _linear(case: Invocation) -> None:
     """oneDNN adds a float bias after scaling, so the program's int32 bias is scaled by itself."""
     (source, weights, bias), out = case.call.inputs, case.call.outputs[0]
     sums, scale = Operand.temporary(INT32, out.shape), case.kernel.requantization.scale
@@ -50,12 +50,12 @@ def _linear(case: Case) -> None:
     _store_rounded(case, Term(sums).to(FLOAT32) * scales + Term(bias).to(FLOAT32) * scales)
 
 
-def _matmul(case: Case) -> None:
+def _matmul(case: Invocation) -> None:
     case.change_requantization(rounding=Rounding.ZERO_THEN_HALF_EVEN)
     case.emit()
 
 
-def _has_16_bits(case: Case) -> bool:
+def _has_16_bits(case: Invocation) -> bool:
     quantized = case.source.dtype
     if quantized == FLOAT32 and "dtype" in case.arguments:
         quantized = case["out"].dtype if case["out"].declared else case["dtype"]
@@ -71,10 +71,10 @@ _LINEAR = ("quantized_linear*", "quantized_fully_connected*")
 
 OVERRIDES = Overrides(
     (
-        Row(_UNTYPED, "the type has 16 bits", _has_16_bits, GENERIC_KERNEL),  # oneDNN has no such integers
-        Row(_QUANTIZE, "", None, "oneDNN's reorder", "reorder", Label.MODELLED, _quantize),
-        Row(_DEQUANTIZE, "", None, "oneDNN's reorder", "", Label.MODELLED, _dequantize),
-        Row(_LINEAR, "", None, "oneDNN's matmul", "matmul", Label.MODELLED, _linear),
-        Row(("quantized_matmul*",), "", None, "oneDNN's matmul", "matmul", Label.MODELLED, _matmul),
+        Route(_UNTYPED, "the type has 16 bits", _has_16_bits, GENERIC_KERNEL),  # oneDNN has no such integers
+        Route(_QUANTIZE, "", None, "oneDNN's reorder", "reorder", Label.MODELLED, _quantize),
+        Route(_DEQUANTIZE, "", None, "oneDNN's reorder", "", Label.MODELLED, _dequantize),
+        Route(_LINEAR, "", None, "oneDNN's matmul", "matmul", Label.MODELLED, _linear),
+        Route(("quantized_matmul*",), "", None, "oneDNN's matmul", "matmul", Label.MODELLED, _matmul),
     )
 )

@@ -21,12 +21,12 @@ from dspsim.targets.target import Label
 GENERIC_KERNEL = "the generic kernel"
 
 
-class Case:
+class Invocation:
     """One call of an operator, as a table's conditions see it. Indexing gives an argument by name."""
 
     def __init__(self, ctx: KernelRuntimeContext, operator: Operator, arguments: Mapping[str, Any]) -> None:
         self.ctx, self.name, self.arguments = ctx, operator.name, arguments
-        self.row: Row  # the one that applies
+        self.row: Route  # the one that applies
         self.call: Call  # the call that computes, once the operator's function has run
         self.following: list[Call] = []  # calls that a rewrite needs after it
 
@@ -60,14 +60,14 @@ class Case:
 
 
 Patterns = tuple[str, ...]  # of operator names without their namespace, with * as in a shell
-Condition = Callable[[Case], object]
+Condition = Callable[[Invocation], object]
 
 
 def matches(name: str, operators: Patterns) -> bool:
     return any(fnmatchcase(name.partition("::")[2], pattern) for pattern in operators)
 
 
-class Row(NamedTuple):
+class Route(NamedTuple):
     """Which code runs. The first row that fits a call applies, and an operator's last row is its usual one."""
 
     operators: Patterns
@@ -76,11 +76,11 @@ class Row(NamedTuple):
     runs: str
     rounding: str = ""  # its name in docs/arithmetic.md
     label: Label | None = None  # or that of the generic kernel
-    rewrite: Callable[[Case], None] | None = None  # emits what runs in the place of `case.call`
-    arguments: Callable[[Case], Mapping[str, Any]] | None = None  # what the operator's function gets instead
+    rewrite: Callable[[Invocation], None] | None = None  # emits what runs in the place of `case.call`
+    arguments: Callable[[Invocation], Mapping[str, Any]] | None = None  # what the operator's function gets instead
 
 
-class Defect(NamedTuple):
+class DefectRule(NamedTuple):
     """A call on which the target's code writes nothing, aborts, leaves its memory or overflows."""
 
     rule: str
@@ -91,7 +91,7 @@ class Defect(NamedTuple):
     early: bool = False  # looked for before the operator's function runs; the others only where a row rewrites
 
 
-class Oddity(NamedTuple):
+class OddityRule(NamedTuple):
     """An odd but defined result, which is computed and remarked on."""
 
     rule: str
@@ -99,13 +99,13 @@ class Oddity(NamedTuple):
     condition: Condition
     effect: str
     way_around: str = ""
-    rewrite: Callable[[Case], None] | None = None  # changes `case.call` before the row's does
+    rewrite: Callable[[Invocation], None] | None = None  # changes `case.call` before the row's does
 
 
 class Overrides(NamedTuple):
-    rows: tuple[Row, ...]
-    defects: tuple[Defect, ...] = ()
-    oddities: tuple[Oddity, ...] = ()
+    rows: tuple[Route, ...]
+    defects: tuple[DefectRule, ...] = ()
+    oddities: tuple[OddityRule, ...] = ()
     on_host: bool = True  # if not, another compiler builds the generic kernels, and no recording is of that build
 
     def applied_to(self, operator: Operator) -> Operator:
@@ -114,7 +114,7 @@ class Overrides(NamedTuple):
         if not rows:
             return replace(operator, label=label, note=f"runs on {GENERIC_KERNEL}")
         if rows[-1].condition is not None:
-            rows += (Row((), "", None, GENERIC_KERNEL),)
+            rows += (Route((), "", None, GENERIC_KERNEL),)
         rows = tuple(row._replace(label=row.label or label) for row in rows)
         *others, usual = rows
         exceptions = [f"{row.label} if {row.when}" for row in others if row.label != usual.label]
@@ -128,7 +128,7 @@ class Overrides(NamedTuple):
 
 def _prepare(own: Overrides, ctx: KernelRuntimeContext, operator: Operator, arguments: dict[str, Any]) -> Any:
     """`own` has only this operator's entries."""
-    case = Case(ctx, operator, arguments)
+    case = Invocation(ctx, operator, arguments)
     case.row = row = next(row for row in own.rows if row.condition is None or row.condition(case))
     ctx.label, ctx.note = row.label or ctx.label, f"runs on {row.runs}"
     _refuse_defects(case, own, early=True)
@@ -141,7 +141,7 @@ def _prepare(own: Overrides, ctx: KernelRuntimeContext, operator: Operator, argu
     _refuse_defects(case, own, early=False)
     for oddity in own.oddities:
         if found := oddity.condition(case):
-            ctx.remark(oddity.rule, _sentence(found, oddity.effect, oddity.way_around))
+            ctx.note_oddity(oddity.rule, _sentence(found, oddity.effect, oddity.way_around))
             if oddity.rewrite:
                 oddity.rewrite(case)
     row.rewrite(case)
@@ -154,7 +154,7 @@ def _computing(calls: list[Call]) -> int | None:
     return next((position for position, call in enumerate(calls) if not isinstance(call.kernel, Copy)), None)
 
 
-def _refuse_defects(case: Case, own: Overrides, early: bool) -> None:
+def _refuse_defects(case: Invocation, own: Overrides, early: bool) -> None:
     for defect in own.defects:
         if defect.early == early and (found := defect.condition(case)):
             case.ctx.failure_state = ErrorCode.InvalidArgument

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.program.records import KernelCall, ProgramSpec, TensorSpec
+from dspsim.program.records import OperatorCall, ProgramSpec, TensorSpec
 from support import DATA
 from support.faulty_device import DEVICE, bundled
 from support.networks import exported_networks
@@ -80,7 +80,7 @@ def test_a_result_that_is_read_only_through_a_view_is_protected():
     values[transposed] = values[projection]
     instructions = list(spec.instructions)
     source = spec.instructions[12]
-    instructions[13] = KernelCall(source.operator, (*source.args[:-2], transposed, transposed))
+    instructions[13] = OperatorCall(source.operator, (*source.args[:-2], transposed, transposed))
     errors = dspsim.check(changed(program, values=values, instructions=instructions)).errors
     assert [(item.instruction, item.details["victim"], item.details["reader"]) for item in errors[:1]] == [(13, 12, 14)]
 

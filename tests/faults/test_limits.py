@@ -14,7 +14,7 @@ import dspsim
 from dspsim import limits
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.reading import open_tensors
-from dspsim.program.records import KernelCall, MethodSpec, Move, Placement, ProgramSpec, TensorSpec
+from dspsim.program.records import MethodSpec, Move, OperatorCall, Placement, ProgramSpec, TensorSpec
 from support import DATA, ROOT
 from support.sequences import document, identity, loaded, op, refusal
 
@@ -159,7 +159,7 @@ def test_a_refusal_comes_before_the_memory_is_taken(prepare, words, tmp_path):
 
 
 def test_thousands_of_missing_operators_are_counted_and_the_first_explained():
-    calls = [KernelCall(f"x::{number}", ()) for number in range(1000)]
+    calls = [OperatorCall(f"x::{number}", ()) for number in range(1000)]
     lines = str(refusal(run, pte(instructions=calls))).splitlines()
     assert "uses 1000 missing" in lines[0] and len(lines) == 52 and lines[-1] == "  and 950 more"
 

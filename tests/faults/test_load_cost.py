@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.flatbuffer import Reader
+from dspsim.formats.flatbuffer import BufferReader
 from dspsim.formats.programs.c_header import write_c_header
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.program.records import IntList, MethodSpec, ProgramSpec
@@ -84,7 +84,7 @@ def test_four_times_the_file_costs_about_four_times_as_much(shape, form):
 def test_a_file_that_names_one_long_list_again_and_again_is_refused():
     values = [0, *[0] * 2000, IntList((0,) * 2000)]
     data = bytearray(write_pte(ProgramSpec([MethodSpec("forward", values, (), (), (), (0,))])))
-    start, count = Reader(bytes(data), "").root().tables(1)[0]._extent(2)
+    start, count = BufferReader(bytes(data), "").root().tables(1)[0]._extent(2)
     last = start + 4 * (count - 1)
     for at in range(start + 4, last, 4):
         struct.pack_into("<I", data, at, struct.unpack_from("<I", data, last)[0] + last - at)

@@ -7,7 +7,7 @@ import struct
 import zipfile
 from unittest import mock
 
-from dspsim.formats.flatbuffer import Reader
+from dspsim.formats.flatbuffer import BufferReader
 from fuzz import values
 
 _TOKEN = re.compile(rb"\d+|[A-Za-z_]+|\s+|.", re.DOTALL)
@@ -48,15 +48,15 @@ def of_bytes(rng, data):
 
 def fields_of(read, data):
     """The position and type of each number that `read` takes from a FlatBuffer, or from one nested in it."""
-    found, scalar, array = {}, Reader.scalar, Reader.array
+    found, scalar, array = {}, BufferReader.scalar, BufferReader.array
 
     def note(reader, code, start, count):
         base = 0 if len(reader.data) == len(data) else data.index(reader.data)
         found.update({base + start + i * struct.calcsize(code): code for i in range(count)})
 
     with (
-        mock.patch.object(Reader, "scalar", lambda r, code, at: note(r, code, at, 1) or scalar(r, code, at)),
-        mock.patch.object(Reader, "array", lambda r, code, at, n: note(r, code, at, n) or array(r, code, at, n)),
+        mock.patch.object(BufferReader, "scalar", lambda r, code, at: note(r, code, at, 1) or scalar(r, code, at)),
+        mock.patch.object(BufferReader, "array", lambda r, code, at, n: note(r, code, at, n) or array(r, code, at, n)),
     ):
         read(data)
     # Offsets are the most numerous, and their mutants seldom get past the reader.

@@ -12,7 +12,7 @@ from dspsim import onednn
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.reading import read_tensors
 from dspsim.kernels.isa import SUPPORTED
-from dspsim.program.records import KernelCall, TensorSpec
+from dspsim.program.records import OperatorCall, TensorSpec
 from dspsim.runtime.walk import snapshot
 from dspsim.targets.target import TARGETS
 from fuzz import guards, values
@@ -114,7 +114,7 @@ def _execute_and_trace(rng, program, name, target):
             slow.trace(inputs)
         return snapshot(slow._machine.outputs())
 
-    operators = sorted({call.operator for call in fast._spec.instructions if isinstance(call, KernelCall)})
+    operators = sorted({call.operator for call in fast._spec.instructions if isinstance(call, OperatorCall)})
     for _ in range(rng.choice([1, 1, 1, 2])):
         inputs = inputs_for(rng, fast._spec)
         _choose_kernel_path(rng)

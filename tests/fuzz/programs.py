@@ -11,8 +11,8 @@ from dspsim.program.records import (
     Free,
     IntList,
     JumpFalse,
-    KernelCall,
     Move,
+    OperatorCall,
     OptionalTensorList,
     Placement,
     TensorList,
@@ -101,14 +101,14 @@ def _flow(rng, method):
     instructions, tensors = method.instructions, [index for index, _ in _tensors(method)] or [0]
     at, (first, second) = rng.randint(0, len(instructions)), rng.choices(range(len(method.values)), k=2)
     old = instructions[at] if at < len(instructions) else None
-    if isinstance(old, KernelCall) and old.args and rng.random() < 0.6:
+    if isinstance(old, OperatorCall) and old.args and rng.random() < 0.6:
         args, position = list(old.args), rng.randrange(len(old.args))
         alike = [i for i, value in enumerate(method.values) if type(value) is type(method.values[args[position]])]
         args[position] = rng.choice(alike)
         if rng.random() < 0.2:
             args = rng.choice([args[:position], damage.of_items(rng, args, args)])
         instructions[at] = rng.choice(
-            [*[old._replace(args=tuple(args))] * 3, KernelCall(rng.choice(_OPERATORS), old.args)]
+            [*[old._replace(args=tuple(args))] * 3, OperatorCall(rng.choice(_OPERATORS), old.args)]
         )
     elif instructions and rng.random() < 0.3:
         instructions[:] = damage.of_items(rng, instructions, instructions)

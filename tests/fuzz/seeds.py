@@ -23,7 +23,7 @@ from dspsim.program.records import (
     BoolList,
     DoubleList,
     IntList,
-    KernelCall,
+    OperatorCall,
     OptionalTensorList,
     ProgramSpec,
     TensorList,
@@ -220,7 +220,7 @@ def valid_calls():
     found = defaultdict(list)
     for method in _recorded_methods():
         for call in method.instructions:
-            if isinstance(call, KernelCall) and (row := OPERATORS.get(call.operator)):
+            if isinstance(call, OperatorCall) and (row := OPERATORS.get(call.operator)):
                 given = {name: _resolved(method, index) for name, index in row.name_arguments(call.args).items()}
                 if sum(value.nbytes for value in given.values() if isinstance(value, TensorSpec)) <= 20_000:
                     found[row.name].append(given)

@@ -11,7 +11,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.requantization import Requantization, Rounding
 from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.reduce.softmax import QuantizedSoftmax
-from dspsim.program.records import Dynamism, IntList, KernelCall, MethodSpec, Move, Placement, ProgramSpec, TensorSpec
+from dspsim.program.records import Dynamism, IntList, MethodSpec, Move, OperatorCall, Placement, ProgramSpec, TensorSpec
 from support.sequences import refusal
 
 
@@ -37,7 +37,7 @@ def test_one_tensor_as_two_inputs():
 
 def test_one_tensor_as_two_outputs():
     values = [floats(3, 3), False, True, None, floats(3, 3, offset=64), floats(3, offset=128)]
-    call = KernelCall("cadence::linalg_svd.out", (0, 1, 2, 3, 4, 5, 4, 3))
+    call = OperatorCall("cadence::linalg_svd.out", (0, 1, 2, 3, 4, 5, 4, 3))
     assert "U is also another output" in str(refusal(dspsim.load(program(values, [call])).load_method().execute))
 
 
@@ -61,7 +61,7 @@ def test_an_empty_tensor_split_into_billions():
 
 @pytest.mark.filterwarnings("error")
 def test_a_mismatch_beside_a_signalling_nan_is_explained_without_a_warning():
-    data = program([floats(2), floats(2, offset=16)], [KernelCall("aten::alias_copy.out", (0, 1, 1))], (0,), (1,))
+    data = program([floats(2), floats(2, offset=16)], [OperatorCall("aten::alias_copy.out", (0, 1, 1))], (0,), (1,))
     x = np.array([0x7F800001, 0], np.uint32).view(np.float32)
     steps = dspsim.load(data).load_method().trace([x])
     steps[0].outputs[0][1] = 5
@@ -90,7 +90,7 @@ def test_a_quantized_layer_norm_with_a_wider_output():
 
 
 def test_check_reports_a_scalar_operator_without_arguments():
-    report = dspsim.check(program([], [KernelCall("executorch_prim::add.Scalar", ())]))
+    report = dspsim.check(program([], [OperatorCall("executorch_prim::add.Scalar", ())]))
     assert not report.ok and "expected 3 arguments, found 0" in str(report)
 
 

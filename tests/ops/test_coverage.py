@@ -3,7 +3,7 @@
 import pytest
 
 from dspsim.formats.programs.pte import read_pte
-from dspsim.program.records import KernelCall
+from dspsim.program.records import OperatorCall
 from dspsim.targets.table import operators_for
 from dspsim.targets.target import TARGETS
 from support.cases import all_cases
@@ -20,7 +20,7 @@ def tested():
     for path in {path for path, _ in succeeding}:
         for method in read_pte(path.read_bytes()).methods:
             if (path, method.name) in succeeding:
-                names.update(call.operator for call in method.instructions if isinstance(call, KernelCall))
+                names.update(call.operator for call in method.instructions if isinstance(call, OperatorCall))
     return names
 
 

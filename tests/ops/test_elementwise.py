@@ -110,4 +110,4 @@ def test_an_add_that_goes_wrong_upstream_is_remarked_on(target, tensors, rules):
     operator = operators_for(TARGETS[target])["aten::add.out"]
     context = KernelRuntimeContext(TARGETS[target], operator.label)
     operator.prepare(context, dict(zip(["self", "other", "out"], tensors, strict=True)))
-    assert [remark.rule for remark in context.remarks] == rules
+    assert [remark.rule for remark in context.oddities] == rules

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 import dspsim
 from dspsim.cli import main
 from dspsim.kernels.operand import Operand
-from dspsim.optimize._views import Origin
+from dspsim.optimize._views import Alias
 from dspsim.runtime.profile import profile
 from support import DATA, MODELS
 from support.kernels import generators
@@ -74,8 +74,8 @@ def test_a_view_read_from_its_origin_has_the_same_elements(rng):
     temporary = Operand.of(source.array().copy())
     rows = int(rng.choice([size for size in range(1, 13) if source.size % size == 0]))
     view = _random_view(rng, temporary.reshape((rows, source.size // rows)))
-    assert Origin(temporary, source).view(temporary).array().tolist() == source.array().tolist()
-    if (found := Origin(temporary, source).view(view, split=True)) is not None:
+    assert Alias(temporary, source).view(temporary).array().tolist() == source.array().tolist()
+    if (found := Alias(temporary, source).view(view, split=True)) is not None:
         assert found.array().ravel().tolist() == view.array().ravel().tolist()
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import dspsim
 from dspsim import ErrorCode
-from dspsim.program.records import DelegateCall, KernelCall, Placement
+from dspsim.program.records import DelegateCall, OperatorCall, Placement
 from dspsim.runtime import segments
 from support import MODELS
 from support.programs import program_of
@@ -125,7 +125,7 @@ def test_an_unknown_method_target_or_thread_count_is_named(options):
 
 
 def test_all_missing_operators_are_listed_at_once():
-    calls = [KernelCall(name, ()) for name in ("my::a.out", "my::b.out", "my::a.out")]
+    calls = [OperatorCall(name, ()) for name in ("my::a.out", "my::b.out", "my::a.out")]
     with pytest.raises(
         dspsim.Error, match=r"(?s)my::a.out' at instruction 0, 2.*my::b.out' at instruction 1"
     ) as caught:

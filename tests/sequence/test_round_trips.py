@@ -6,7 +6,7 @@ import pytest
 import dspsim
 from dspsim.formats.programs.pte_writer import overread_weights, write_pte
 from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named
-from dspsim.program.records import DelegateCall, JumpFalse, KernelCall, ReferenceList, TensorSpec
+from dspsim.program.records import DelegateCall, JumpFalse, OperatorCall, ReferenceList, TensorSpec
 from dspsim.sequence.reading import build_program
 from dspsim.sequence.saving import save_program
 from support import DATA, MODELS
@@ -37,7 +37,7 @@ def meaning(method):
         return (type(found), [*map(value, found.items)]) if isinstance(found, ReferenceList) else repr(found)
 
     def instruction(step):
-        if isinstance(step, KernelCall):
+        if isinstance(step, OperatorCall):
             return step.operator, [*map(value, step.args)]
         return type(step), value(step[0]), step[-1] if isinstance(step, JumpFalse) else value(step[-1])
 

@@ -5,7 +5,7 @@ PYTHONPATH=tests python -m support.recorded_operators
 
 import textwrap
 
-from dspsim.program.records import JumpFalse, KernelCall
+from dspsim.program.records import JumpFalse, OperatorCall
 from dspsim.targets.target import TARGETS
 from support import ROOT
 from support.recordings import recordings
@@ -29,7 +29,7 @@ def recorded_operators():
 def _executed(recording):
     instructions = recording.program._method_spec(recording.case["method"]).instructions
     if not any(isinstance(instruction, JumpFalse) for instruction in instructions):
-        return {call.operator for call in instructions if isinstance(call, KernelCall)}
+        return {call.operator for call in instructions if isinstance(call, OperatorCall)}
     method = recording.program.load_method(recording.case["method"], recording.target)
     runs = range(recording.case["runs"])
     return {step.operator for run in runs for step in method.trace(recording.arrays(run, "input"))}

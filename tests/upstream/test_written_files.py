@@ -7,7 +7,7 @@ from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.runtime import Runtime, Verification
 
 import dspsim
-from dspsim.program.records import KernelCall, TensorSpec
+from dspsim.program.records import OperatorCall, TensorSpec
 from dspsim.sequence.saving import save_program
 from support import DATA, MODELS
 from support.bits import assert_same_bits
@@ -55,7 +55,7 @@ def test_upstream_decodes_and_verifies(path, written):
     for plan, method in zip(decoded.execution_plan, dspsim.load(pte)._spec.methods, strict=True):
         names = [f"{operator.name}.{operator.overload}".rstrip(".") for operator in plan.operators]
         calls = [step.instr_args for step in plan.chains[0].instructions if hasattr(step.instr_args, "op_index")]
-        ours = [step for step in method.instructions if isinstance(step, KernelCall)]
+        ours = [step for step in method.instructions if isinstance(step, OperatorCall)]
         assert [(names[call.op_index], tuple(call.args)) for call in calls] == ours
         for theirs, tensor in zip((value.val for value in plan.values), method.values, strict=True):
             if isinstance(tensor, TensorSpec):
@@ -100,7 +100,7 @@ def is_portable(recording):
         t.dtype.name in ("int8", "uint8", "int32", "int64", "bool") and list(t.dim_order) == sorted(t.dim_order)
         for t in tensors
     )
-    known = all(step.operator in REGISTERED for step in method.instructions if isinstance(step, KernelCall))
+    known = all(step.operator in REGISTERED for step in method.instructions if isinstance(step, OperatorCall))
     return recording.target == "generic" and "error" not in recording.case and plain and known
 
 

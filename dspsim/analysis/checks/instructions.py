@@ -19,7 +19,7 @@ _CERTAINLY_WRONG = ("misplaced-nop", "out-of-bounds-read")
 
 
 def findings_for(machine: Machine, prepared: Prepared, is_known: IsKnown) -> Iterator[Finding]:
-    found = [*prepared.context.remarks, *_ignored_bias(prepared, is_known), *_overflows(prepared, is_known)]
+    found = [*prepared.context.oddities, *_ignored_bias(prepared, is_known), *_overflows(prepared, is_known)]
     if "dim-order-ignored" not in dict(found):
         found += _misread_layouts(machine, prepared)
     for rule, message in found:

@@ -11,7 +11,7 @@ from dspsim.analysis.machines import result_indices, tensor_indices
 from dspsim.analysis.report.findings import Finding
 from dspsim.errors import Error
 from dspsim.program.dtypes import describe
-from dspsim.program.records import JumpFalse, KernelCall, MethodSpec, Move, TensorSpec
+from dspsim.program.records import JumpFalse, MethodSpec, Move, OperatorCall, TensorSpec
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.operator import Operator
 
@@ -40,7 +40,7 @@ class _Plan:
         self._read: set[int] = set()
         self._found: dict[tuple[int | None, int], Finding] = {}
         self._branches = any(isinstance(instruction, JumpFalse) for instruction in spec.instructions)
-        results = [call.args[-1] for call in spec.instructions if isinstance(call, KernelCall) and call.args]
+        results = [call.args[-1] for call in spec.instructions if isinstance(call, OperatorCall) and call.args]
         self._numbered_in_order = results == sorted(results)
 
     def findings(self) -> list[Finding]:
@@ -50,7 +50,7 @@ class _Plan:
             self._write(value, None)
         for position in self._positions():
             instruction = spec.instructions[position]
-            if isinstance(instruction, KernelCall):
+            if isinstance(instruction, OperatorCall):
                 self._call(position, instruction)
             elif isinstance(instruction, Move):
                 self._same[instruction.destination] = self._same.get(instruction.source, instruction.source)
@@ -70,7 +70,7 @@ class _Plan:
             if isinstance(instruction, JumpFalse) and self._time < 8 * len(self._spec.values):
                 yield from range(instruction.destination, position)
 
-    def _call(self, position: int, call: KernelCall) -> None:
+    def _call(self, position: int, call: OperatorCall) -> None:
         operator = self._operators.get(call.operator)
         try:
             results = result_indices(self._spec, call, operator) if operator else None
@@ -166,7 +166,7 @@ class _Plan:
         return False
 
     def _is_constant_false(self, value: int) -> bool:
-        written = (call.args[-1:] == (value,) for call in self._spec.instructions if isinstance(call, KernelCall))
+        written = (call.args[-1:] == (value,) for call in self._spec.instructions if isinstance(call, OperatorCall))
         return self._spec.values[value] is False and value not in self._same and not any(written)
 
     def _finding(self, writer: _Write, victim: _Write, reader: int | None, place: Place, is_state: bool) -> Finding:

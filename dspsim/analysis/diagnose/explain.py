@@ -82,7 +82,7 @@ def _by_targets(case: Case, targets: list[Target]) -> Explanation:
         words = rounding_words(theirs[0]), rounding_words(step.requantization)
         contrast = f", which {words[0]}, while {case.trial.target.name} {words[1]}" * (words[0] != words[1])
         return Explanation("rounding", True, f"the rounding is that of {first}{contrast}{also}", names)
-    oddity = f", where {context.remarks[0].message}" if context.remarks else ""
+    oddity = f", where {context.oddities[0].message}" if context.oddities else ""
     return Explanation("target", True, f"it is computed as on {first}{oddity}{also}", names)
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from dspsim.analysis.comparison.differences import crc32
-from dspsim.program.records import KernelCall, MethodSpec, TensorSpec
+from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec
 
 
 def program_fingerprint(spec: MethodSpec) -> int:
     """Of the operators and the constants, and so the same for a program in any container."""
-    operators = [call.operator if isinstance(call, KernelCall) else "" for call in spec.instructions]
+    operators = [call.operator if isinstance(call, OperatorCall) else "" for call in spec.instructions]
     constants = {zlib.crc32(v.data.data) for v in spec.values if isinstance(v, TensorSpec) and v.data is not None}
     return zlib.crc32(" ".join([*operators, *map(str, sorted(constants))]).encode())
 

@@ -15,11 +15,11 @@ from dspsim.analysis.machines import flat_outputs, ones_for, result_indices
 from dspsim.errors import Error, invalid
 from dspsim.formats.device.console_log import ConsoleLog, LoggedRun
 from dspsim.formats.device.etdump import DumpedRun, LostTensor
-from dspsim.formats.device.trace import Step
+from dspsim.formats.device.trace import TraceEntry
 from dspsim.formats.files import PathLike
 from dspsim.formats.tensors.reading import match_sources, read_source
 from dspsim.program.dtypes import FLOAT32, describe
-from dspsim.program.records import KernelCall, MethodSpec, TensorSpec, TestSet
+from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec, TestSet
 from dspsim.runtime.inputs import checked_inputs, converted
 from dspsim.runtime.operator import Operator
 
@@ -87,7 +87,9 @@ class Sources:
                 run.outputs[place] = self._printed(evidence, place, announced, values)
         return evidence
 
-    def trace(self, steps: Sequence[Step], outputs: list[Any], inputs: list[Any] | None, made_by: str) -> Evidence:
+    def trace(
+        self, steps: Sequence[TraceEntry], outputs: list[Any], inputs: list[Any] | None, made_by: str
+    ) -> Evidence:
         evidence = Evidence("the trace", "trace", [])
         if made_by:
             evidence.description += f" of {made_by}"
@@ -149,13 +151,13 @@ class Sources:
         evidence.runs.append(Run(inputs))
         return evidence.runs[-1]
 
-    def _call(self, evidence: Evidence, instruction: int, name: str | None = None) -> KernelCall:
+    def _call(self, evidence: Evidence, instruction: int, name: str | None = None) -> OperatorCall:
         """`name` lacks its namespace."""
         instructions = self._spec.instructions
         if not 0 <= instruction < len(instructions):
             raise evidence.foreign(f"it has instruction {instruction}, and the method has {len(instructions)} in all")
         call = instructions[instruction]
-        if not isinstance(call, KernelCall):
+        if not isinstance(call, OperatorCall):
             raise evidence.foreign(f"it has a result for instruction {instruction}, which calls no kernel")
         if name is not None and name != call.operator.partition("::")[2]:
             raise evidence.foreign(f"its instruction {instruction} is {name[:200]!r}, and the method's {call.operator}")

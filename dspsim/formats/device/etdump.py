@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.flatbuffer import Reader, Table
+from dspsim.formats.flatbuffer import BufferReader, Table
 from dspsim.program.dtypes import Array, DType, dtype_of_code
 from dspsim.program.records import Shape
 from dspsim.program.validate import layout_fault
@@ -35,7 +35,7 @@ class DumpedRun(NamedTuple):
 
 def read_etdump(data: bytes, debug_buffer: bytes) -> list[DumpedRun]:
     """The runs that logged any value."""
-    reader = Reader(data, "the ETDump", ErrorCode.InvalidArgument)
+    reader = BufferReader(data, "the ETDump", ErrorCode.InvalidArgument)
     if data[8:12] == _IDENTIFIER:  # the runtime writes the size first, and upstream's Python tools may not
         reader.span(4, reader.scalar("I", 0))
         root = reader.root(4)

@@ -16,7 +16,7 @@ FORMAT, VERSION = "dspsim-trace", 1
 _INDEX = "trace.json"
 
 
-class Step(NamedTuple):
+class TraceEntry(NamedTuple):
     """The fields of `dspsim.TraceStep`."""
 
     instruction: int
@@ -30,7 +30,7 @@ class Trace(NamedTuple):
     method: str
     inputs: list[Any]
     outputs: list[Any]
-    steps: Sequence[Step]  # in execution order, so an instruction in a loop comes several times
+    steps: Sequence[TraceEntry]  # in execution order, so an instruction in a loop comes several times
 
 
 def write_trace(path: PathLike, trace: Trace) -> None:
@@ -88,7 +88,7 @@ def read_trace(path: PathLike) -> Trace:
             cause = f"is a trace file of version {index.get('version')!r}; this dspsim reads version {VERSION}"
             raise Error(ErrorCode.NotSupported, f"{name} {cause}")
         steps = [
-            Step(
+            TraceEntry(
                 field(s, "instruction", int),
                 field(s, "operator", str),
                 field(s, "outputs", list),

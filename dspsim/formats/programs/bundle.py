@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.flatbuffer import Reader, Table
+from dspsim.formats.flatbuffer import BufferReader, Table
 from dspsim.formats.programs.pte import is_pte, read_pte
 from dspsim.program.dtypes import dtype_of_code
 from dspsim.program.records import ProgramSpec, TensorSpec, TestSet
@@ -18,7 +18,7 @@ _TENSOR, _INT, _BOOL, _DOUBLE = range(1, 5)
 def read_bundle(data: bytes) -> ProgramSpec:
     if data[4:8] != IDENTIFIER:
         raise Error(ErrorCode.InvalidProgram, f"the .bpte file's format is {data[4:8]!r}; dspsim reads {IDENTIFIER!r}")
-    root = Reader(data, "the .bpte file").root()
+    root = BufferReader(data, "the .bpte file").root()
     program = root.blob(2)
     if not is_pte(program):
         raise root.reader.damaged("it holds no program")

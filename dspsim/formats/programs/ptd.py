@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.flatbuffer import Reader, Table
+from dspsim.formats.flatbuffer import BufferReader, Table
 from dspsim.program.dtypes import describe, dtype_of_code
 from dspsim.program.records import ProgramSpec, Shape, TensorSpec, Value
 
@@ -22,10 +22,10 @@ class NamedData(NamedTuple):
 def read_ptd(data: bytes, name: str) -> dict[str, NamedData]:
     if data[4:8] != IDENTIFIER or data[8:12] != _HEADER:
         raise Error(ErrorCode.InvalidExternalData, f"{name} is {'not a .ptd file' if data else 'empty'}")
-    return dict(_entries(Reader(data, name, ErrorCode.InvalidExternalData)))
+    return dict(_entries(BufferReader(data, name, ErrorCode.InvalidExternalData)))
 
 
-def _entries(reader: Reader) -> Iterator[tuple[str, NamedData]]:
+def _entries(reader: BufferReader) -> Iterator[tuple[str, NamedData]]:
     root, base = reader.root(), reader.scalar("Q", 32)
     # Up to ExecuTorch 0.6 the same identifier stood for other fields, which had the segments in fourth place.
     early = root.count(3) > 0

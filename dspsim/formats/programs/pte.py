@@ -7,7 +7,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.flatbuffer import Reader, Table
+from dspsim.formats.flatbuffer import BufferReader, Table
 from dspsim.program.dtypes import INT8, dtype_of_code
 from dspsim.program.records import (
     BoolList,
@@ -18,9 +18,9 @@ from dspsim.program.records import (
     Instruction,
     IntList,
     JumpFalse,
-    KernelCall,
     MethodSpec,
     Move,
+    OperatorCall,
     OptionalTensorList,
     Placement,
     ProgramSpec,
@@ -48,7 +48,7 @@ def read_pte(data: bytes | memoryview) -> ProgramSpec:
     if data[4:8] != IDENTIFIER:
         found = bytes(data[4:8])
         raise Error(ErrorCode.InvalidProgram, f"the .pte file's format is {found!r}; dspsim reads {IDENTIFIER!r}")
-    root = Reader(data, "the .pte file").root()
+    root = BufferReader(data, "the .pte file").root()
     decoder = _Decoder(root)
     methods = [decoder.method(plan) for plan in root.tables(1)]
     if not methods:
@@ -104,7 +104,7 @@ class _Decoder:
             raise self._reader.damaged(f"an instruction is empty or of the unknown kind {tag}")
         index = call.scalar(0, "i")
         if tag == KERNEL_CALL:
-            return KernelCall(self._item(operators, index, "operator"), call.vector(1, "i"))
+            return OperatorCall(self._item(operators, index, "operator"), call.vector(1, "i"))
         if tag == DELEGATE_CALL:
             return DelegateCall(self._item(backends, index, "delegate"))
         if tag == MOVE:

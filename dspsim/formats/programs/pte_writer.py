@@ -18,9 +18,9 @@ from dspsim.program.records import (
     Instruction,
     IntList,
     JumpFalse,
-    KernelCall,
     MethodSpec,
     Move,
+    OperatorCall,
     OptionalTensorList,
     ProgramSpec,
     TensorList,
@@ -53,7 +53,7 @@ def overread_weights(method: MethodSpec) -> set[int]:
     """The int8 weights that fully_connected reads as int16. The bytes that follow them count, so they are kept."""
     found = set()
     for call in method.instructions:
-        if isinstance(call, KernelCall) and "fully_connected" in call.operator and len(call.args) > 1:
+        if isinstance(call, OperatorCall) and "fully_connected" in call.operator and len(call.args) > 1:
             source, weight = (method.values[index] for index in call.args[:2])
             if getattr(source, "dtype", None) == INT16 and getattr(weight, "following", None) is not None:
                 found.add(call.args[1])
@@ -73,7 +73,7 @@ def write_pte(program: ProgramSpec) -> bytes:
     return b"".join([root, body[4:8], header, body[8:], bytes(base - size), segments])
 
 
-class _Segment:
+class _DataSegment:
     def __init__(self) -> None:
         self.data = bytearray()
         self.offsets = [0]  # index 0 means "no data"
@@ -96,7 +96,7 @@ class _Encoder:
 
     def __init__(self) -> None:
         self._builder = flatbuffers.Builder(1 << 16)
-        self.constants, self.initial_values = _Segment(), _Segment()
+        self.constants, self.initial_values = _DataSegment(), _DataSegment()
 
     def _table(self, *fields: tuple[str, Any] | int | None) -> int:
         """A field for each slot: a scalar with the name of its type, an offset, or None."""
@@ -134,7 +134,7 @@ class _Encoder:
         return bytes(self._builder.Output())
 
     def _method(self, method: MethodSpec) -> int:
-        names = dict.fromkeys(call.operator for call in method.instructions if isinstance(call, KernelCall))
+        names = dict.fromkeys(call.operator for call in method.instructions if isinstance(call, OperatorCall))
         numbers = {name: number for number, name in enumerate(names)}
         instructions = self._tables([self._instruction(instruction, numbers) for instruction in method.instructions])
         values: list[Any] = list(method.values)
@@ -154,7 +154,7 @@ class _Encoder:
         )
 
     def _instruction(self, instruction: Instruction, operators: dict[str, int]) -> int:
-        if isinstance(instruction, KernelCall):
+        if isinstance(instruction, OperatorCall):
             tag = pte.KERNEL_CALL
             body = self._table(("Int32", operators[instruction.operator]), self._vector(instruction.args))
         else:

@@ -17,10 +17,10 @@ from dspsim.program.records import TensorSpec
 _FOREIGN_SUFFIXES = (".pt", ".pth", ".pkl", ".pickle", ".wav", ".png", ".jpg", ".jpeg", ".mat", ".xlsx", ".gz")
 
 
-Source = StoredArray | BareFile
+TensorSource = StoredArray | BareFile
 
 
-def open_tensors(path: PathLike, role: str = "input", method: str = "forward") -> list[Source]:
+def open_tensors(path: PathLike, role: str = "input", method: str = "forward") -> list[TensorSource]:
     """The tensors in a file, not yet read. `FILE.npz:KEY` is one array of an archive.
 
     An archive may hold more than is wanted. `role`, "input" or "output", and `method` then choose among its keys.
@@ -55,7 +55,7 @@ def read_tensors(
     return values
 
 
-def match_sources(paths: Sequence[PathLike], specs: Sequence[Any], role: str, method: str) -> dict[int, Source]:
+def match_sources(paths: Sequence[PathLike], specs: Sequence[Any], role: str, method: str) -> dict[int, TensorSource]:
     """By position in `specs`."""
     sources = [source for path in paths for source in open_tensors(path, role, method)]
     tensors = [position for position, spec in enumerate(specs) if isinstance(spec, TensorSpec)]
@@ -67,7 +67,7 @@ def match_sources(paths: Sequence[PathLike], specs: Sequence[Any], role: str, me
     return dict(zip(tensors if len(sources) == len(tensors) else range(len(specs)), sources, strict=True))
 
 
-def read_source(source: Source, spec: Any) -> Array:
+def read_source(source: TensorSource, spec: Any) -> Array:
     if isinstance(source, StoredArray):
         return source.read()
     return source.read(spec if isinstance(spec, TensorSpec) else scalar_spec(spec))

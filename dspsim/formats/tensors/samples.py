@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.files import suffix_of
 from dspsim.formats.tensors.bare import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
-from dspsim.formats.tensors.reading import Source, match_sources, natural_order, read_source, read_tensors, scalar_spec
+from dspsim.formats.tensors.reading import (
+    TensorSource,
+    match_sources,
+    natural_order,
+    read_source,
+    read_tensors,
+    scalar_spec,
+)
 from dspsim.program.dtypes import Array, describe
 from dspsim.program.records import Shape, TensorSpec
 
@@ -63,7 +70,7 @@ def _rows(columns: list[Iterator[Any]], size: int) -> Iterator[list[Any] | Error
         yield error
 
 
-def _stack(source: Source, spec: Any, stacked: bool) -> tuple[int, Iterator[Array]] | None:
+def _stack(source: TensorSource, spec: Any, stacked: bool) -> tuple[int, Iterator[Array]] | None:
     if not isinstance(spec, TensorSpec):  # numbers are stacked only beside tensors that are
         return _stack(source, scalar_spec(spec), False) if stacked and isinstance(spec, int | float) else None
     if isinstance(source, BareFile):

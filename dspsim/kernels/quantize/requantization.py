@@ -27,7 +27,7 @@ class Rounding(IntEnum):
     SINGLE = 6
 
 
-class Table(NamedTuple):
+class ByteTable(NamedTuple):
     """A function of an 8-bit value of type `dtype`. The entries are indexed by the value's byte."""
 
     dtype: DType
@@ -46,7 +46,7 @@ class Requantization(NamedTuple):
     multiplier: int | Array = 0
     shift: int | Array = 0
     prescale: float = 1.0
-    table: Table | None = None  # with 8-bit entries: the optimiser puts the pointwise calls that follow here
+    table: ByteTable | None = None  # with 8-bit entries: the optimiser puts the pointwise calls that follow here
 
     @property
     def per_channel(self) -> bool:

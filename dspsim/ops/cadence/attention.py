@@ -33,7 +33,9 @@ def rope(
     if not input.size or input.size % (2 * tokens * heads):
         ctx.fail(f"input must be [1, tokens, heads, an even size] and not empty, found {input}")
     if batch > 1:
-        ctx.remark("batch-ignored", f"the kernel knows no batches, and takes those of input, {input}, for longer heads")
+        ctx.note_oddity(
+            "batch-ignored", f"the kernel knows no batches, and takes those of input, {input}, for longer heads"
+        )
     half = input.size // (2 * tokens * heads)
     known = min(sin_tensor.size, cos_tensor.size) // half
     if pos is None:

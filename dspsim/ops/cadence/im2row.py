@@ -20,7 +20,7 @@ def zero_points(ctx: KernelRuntimeContext, tensor: Tensor, count: int) -> Operan
     if tensor.nbytes < count * INT32.itemsize or tensor.offset % INT32.itemsize:
         ctx.fail(f"in_zero_point must hold {count} int32, found {tensor}")
     if tensor.dtype != INT32:
-        ctx.remark("reinterpreted-argument", f"the bytes of in_zero_point, {tensor}, are read as int32")
+        ctx.note_oddity("reinterpreted-argument", f"the bytes of in_zero_point, {tensor}, are read as int32")
     return tensor.raw._replace(dtype=INT32, shape=(count,), strides=(1,))
 
 

@@ -50,9 +50,11 @@ def quantized_matmul(
     ctx.check(y_depth == depth, f"X, {X}, and Y, {Y}{', transposed,' * transposed} differ in the summed dimension")
     ctx.check(prod(Y.shape[:-2]) >= prod(batch), f"batches do not broadcast: X is {X} and Y is {Y}")
     if Y.shape[:-2] != tuple(batch) and prod(Y.shape[:-2]) > prod(batch):
-        ctx.remark("ignored-batches", f"batches do not broadcast: only the first {prod(batch)} of Y, {Y}, are used")
+        ctx.note_oddity(
+            "ignored-batches", f"batches do not broadcast: only the first {prod(batch)} of Y, {Y}, are used"
+        )
     if bias is not None and bias.size and bias.raw.constant and bias.raw.bytes().any():
-        ctx.remark("ignored-bias", "the bias is not zero, and upstream's kernel ignores it")
+        ctx.note_oddity("ignored-bias", "the bias is not zero, and upstream's kernel ignores it")
     result = ctx.expect(out, (*batch, rows, columns), X.dtype).reshape((prod(batch), rows, columns))
     matrices = Y.raw.reshape((prod(Y.shape[:-2]), *Y.shape[-2:])).narrow(0, 0, prod(batch))
     requantization = by_multiplier(ctx, out_multiplier, out_shift, out_zero_point)
@@ -67,7 +69,7 @@ def _misread_as_int16(ctx: KernelRuntimeContext, weight: Tensor) -> Operand:
     storage = weight.raw.storage
     if storage.following is None or storage.nbytes != weight.nbytes:
         ctx.fail(cause)
-    ctx.remark("out-of-bounds-read", cause)
+    ctx.note_oddity("out-of-bounds-read", cause)
     return Operand.of(np.concatenate([storage.data, storage.following]).view(INT16).reshape(weight.shape))
 
 

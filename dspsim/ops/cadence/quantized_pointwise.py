@@ -58,7 +58,9 @@ def quantized_relu(
     zero_point = read_first(ctx, X_zero_point, X.dtype).item()
     multiplier, shift = (read_first(ctx, tensor, INT32).item() for tensor in (out_multiplier, out_shift))
     if X.dtype == INT8 and zero_point < 0:
-        ctx.remark("wrapping-relu", f"X - X_zero_point is narrowed to int8, so values above {127 + zero_point} wrap")
+        ctx.note_oddity(
+            "wrapping-relu", f"X - X_zero_point is narrowed to int8, so values above {127 + zero_point} wrap"
+        )
     kernel = Relu(by_multiplier(ctx, multiplier, shift, out_zero_point), zero_point, wraps=True)
     ctx.emit(kernel, [X.raw], [ctx.expect(out, X.shape, X.dtype)])
 

@@ -43,7 +43,7 @@ def quantized_layer_norm(
     source, result = _rows(ctx, input, out)
     length = source.shape[1]
     if prod(normalized_shape) != length:
-        ctx.remark(
+        ctx.note_oddity(
             "ignored-argument", f"normalized_shape is {normalized_shape}, but only the last dimension is normalized"
         )
     requantization = by_scale(ctx, inverse(output_scale), output_zero_point)
@@ -71,7 +71,7 @@ def quantized_softmax(
     ctx.check_dtype(input, (*BYTES, INT16))
     source, result = _rows(ctx, input, out)
     if dim not in (-1, input.rank - 1):
-        ctx.remark("ignored-argument", f"dim is {dim}, but the softmax is always along the last dimension")
+        ctx.note_oddity("ignored-argument", f"dim is {dim}, but the softmax is always along the last dimension")
     position = Operand.of(np.array(source.shape[1:], INT64))
     if mask_type == _CAUSAL and pos.size:
         ctx.check_dtype(pos, (INT16, INT64))

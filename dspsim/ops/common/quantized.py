@@ -72,5 +72,7 @@ def read_first(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType, count: i
     if tensor.nbytes < count * dtype.itemsize or tensor.offset % dtype.itemsize:
         ctx.fail(f"{ctx.name(tensor)} must hold {count} {dtype.name}, found {tensor}")
     if tensor.dtype.kind not in "iu" or (tensor.dtype != dtype and count > 1):
-        ctx.remark("reinterpreted-argument", f"the bytes of {ctx.name(tensor)}, {tensor}, are read as {dtype.name}")
+        ctx.note_oddity(
+            "reinterpreted-argument", f"the bytes of {ctx.name(tensor)}, {tensor}, are read as {dtype.name}"
+        )
     return ctx.read(tensor.raw._replace(dtype=dtype, shape=(count,), strides=(1,))).copy()

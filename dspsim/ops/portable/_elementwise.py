@@ -67,11 +67,11 @@ def lined_up(ctx: KernelRuntimeContext, tensors: Sequence[Tensor], out: Tensor) 
     else:
         strided = [not all(same_but_for_leading_ones(tensor.shape, out.shape) for tensor in tensors)] * len(tensors)
     if any(tensor.size != out.size for tensor in tensors):
-        remark_if_scrambled(ctx, out, [tensor for tensor, follows in zip(tensors, strided, strict=True) if follows])
+        note_if_scrambled(ctx, out, [tensor for tensor, follows in zip(tensors, strided, strict=True) if follows])
     return [Term(tensor.view if follows else tensor.raw) for tensor, follows in zip(tensors, strided, strict=True)]
 
 
-def remark_if_scrambled(ctx: KernelRuntimeContext, out: Tensor, read_by_strides: Sequence[Tensor]) -> None:
+def note_if_scrambled(ctx: KernelRuntimeContext, out: Tensor, read_by_strides: Sequence[Tensor]) -> None:
     if not out.view.contiguous and any(tensor.size > 1 for tensor in read_by_strides):
         message = f"{ctx.name(out)} is channels-last but is filled in the default order, so elements are misplaced"
-        ctx.remark("dim-order-ignored", message)
+        ctx.note_oddity("dim-order-ignored", message)

@@ -15,7 +15,7 @@ from dspsim.ops.common.promotion import (
     is_short_float,
 )
 from dspsim.ops.common.terms import Term, number
-from dspsim.ops.portable._elementwise import load_alike, load_as, remark_if_scrambled
+from dspsim.ops.portable._elementwise import load_alike, load_as, note_if_scrambled
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext
@@ -91,7 +91,7 @@ def glu(ctx: KernelRuntimeContext, self: Tensor, dim: int = -1, *, out: Tensor) 
         check_type(ctx, tensor, by_release(ctx, FLOATS))
     ctx.check_same_dim_order(self, out)
     ctx.resize(out, (*self.shape[:dim], half, *self.shape[dim + 1 :]), self.dtype)
-    remark_if_scrambled(ctx, out, [self])
+    note_if_scrambled(ctx, out, [self])
     value, gate = (Term((self.raw if is_old(ctx) else self.view).narrow(dim, start, half)) for start in (0, half))
     if is_old(ctx):
         exponential = (-gate.to(out.dtype)).unary("exp").to(FLOAT64)

@@ -55,7 +55,9 @@ def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha:
 def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
     if is_old(ctx) and _suits_cadence_add(ctx, self, other, alpha, out):
         if not dim_order.are_same([self.dim_order, other.dim_order, out.dim_order]):
-            ctx.remark("dim-order-ignored", "the dim orders differ, but the elements are paired as they lie in memory")
+            ctx.note_oddity(
+                "dim-order-ignored", "the dim orders differ, but the elements are paired as they lie in memory"
+            )
         a, b = lined_up(ctx, [self, other], out)
         (a + _scaled(ctx, b, alpha)).store(ctx, out.raw)
     else:
@@ -66,10 +68,12 @@ def _suits_cadence_add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, a
     """0.5's stock build has a narrower `add` of Cadence's. What that cannot do is left to the portable one."""
     types = (self.dtype, other.dtype, out.dtype)
     if any(dtype != FLOAT32 for dtype in types) or isinstance(alpha, bool) or not fits(alpha, FLOAT32):
-        ctx.remark("needs-portable-kernel", "the stock build's add aborts unless its tensors and alpha are float32")
+        ctx.note_oddity(
+            "needs-portable-kernel", "the stock build's add aborts unless its tensors and alpha are float32"
+        )
         return False
     if out.declared and out.shape != broadcast_shape(ctx, [self, other]):
-        ctx.remark("needs-portable-kernel", "the stock build's add does not resize its output")
+        ctx.note_oddity("needs-portable-kernel", "the stock build's add does not resize its output")
         return False
     return out.declared
 

@@ -40,7 +40,7 @@ def full(ctx: KernelRuntimeContext, size: list[int], fill_value: Scalar, *, out:
     ctx.resize(out, size, scalar_type(fill_value))
     _check_full_type(ctx, out)
     if is_old(ctx) and out.dtype == FLOAT16:
-        ctx.remark("needs-portable-kernel", "the stock build's full aborts for float16")
+        ctx.note_oddity("needs-portable-kernel", "the stock build's full aborts for float16")
     _fill(ctx, "fill_value", fill_value, out)
 
 

@@ -53,7 +53,9 @@ def _cat_piece(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType) -> Opera
     if tensor.dtype == dtype or tensor.dtype.itemsize != dtype.itemsize or is_old(ctx):
         return converted(ctx, tensor.raw, dtype)
     if is_floating(dtype):  # upstream copies bytes between any two types of one size
-        ctx.remark("reinterpreted-argument", f"the bytes of {ctx.name(tensor)}, {tensor}, are read as {dtype.name}")
+        ctx.note_oddity(
+            "reinterpreted-argument", f"the bytes of {ctx.name(tensor)}, {tensor}, are read as {dtype.name}"
+        )
     return tensor.raw._replace(dtype=dtype)
 
 

@@ -13,7 +13,9 @@ from dspsim.runtime.tensor import Tensor
 
 def _expect_in_place(ctx: KernelRuntimeContext, source: Operand, out: Tensor, skip: int = 0) -> None:
     if source.size and not (source.contiguous and (source.storage, source.offset) == (out.storage, out.offset + skip)):
-        ctx.remark("misplaced-nop", "the memory plan does not put the input where the output lies, so out is stale")
+        ctx.note_oddity(
+            "misplaced-nop", "the memory plan does not put the input where the output lies, so out is stale"
+        )
 
 
 @op("aten::_cat_nop.out")

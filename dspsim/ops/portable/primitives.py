@@ -69,6 +69,8 @@ def et_copy_index(ctx: KernelRuntimeContext, copy_to: Tensor, copy_from: Tensor,
     source, rows = copy_from.raw, copy_to.raw
     ctx.check((index + 1) * source.nbytes <= rows.nbytes, f"{index + 1} of {copy_from} do not fit in {copy_to}")
     if source.dtype != rows.dtype:
-        ctx.remark("reinterpreted-argument", f"the bytes of copy_from, {copy_from}, are stored as {rows.dtype.name}")
+        ctx.note_oddity(
+            "reinterpreted-argument", f"the bytes of copy_from, {copy_from}, are stored as {rows.dtype.name}"
+        )
         source = Operand.dense(source.storage, source.offset, UINT8, (source.nbytes,))
     ctx.emit(Copy(), [source], [source._replace(storage=rows.storage, offset=rows.offset + index * source.nbytes)])

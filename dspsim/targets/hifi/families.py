@@ -2,7 +2,7 @@
 
 from dspsim.ops.common.quantized import float32
 from dspsim.program.dtypes import INT8, DType
-from dspsim.targets.rules import Case
+from dspsim.targets.rules import Invocation
 
 LIBRARY = "the integer library"  # Cadence's NNLib
 LOOP = "HiFi's float loop"
@@ -35,21 +35,21 @@ LAYER_NORM = ("quantized_layer_norm.*",)
 MAX_POOL = ("quantized_max_pool2d_nhwc.*",)
 
 
-def in_library(case: Case) -> bool:
+def in_library(case: Invocation) -> bool:
     return case.row.runs == LIBRARY
 
 
-def library_dtype(case: Case) -> DType:
+def library_dtype(case: Invocation) -> DType:
     """The 8-bit type of the library function that is called."""
     return INT8 if case.is_one_of(ALWAYS_SIGNED + QUANTIZE) else case.dtype
 
 
-def conv_scale(case: Case) -> float:
+def conv_scale(case: Invocation) -> float:
     """bias_scale times the reciprocal of out_scale, all in float32."""
     requantization = case.kernel.requantization
     return float32(requantization.prescale * requantization.scale)
 
 
-def matmul_sizes(case: Case) -> tuple[int, int, int]:
+def matmul_sizes(case: Invocation) -> tuple[int, int, int]:
     """M, K and N."""
     return case["X"].shape[-2], case["X"].shape[-1], case.call.outputs[0].shape[-1]

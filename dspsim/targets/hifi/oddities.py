@@ -11,15 +11,15 @@ from dspsim.ops.common.quantized import int32
 from dspsim.program.dtypes import INT8, INT16, UINT8
 from dspsim.targets.hifi import families as of
 from dspsim.targets.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
-from dspsim.targets.rules import Case, Oddity
+from dspsim.targets.rules import Invocation, OddityRule
 
 
-def _with_input(case: Case, position: int, operand: Operand) -> None:
+def _with_input(case: Invocation, position: int, operand: Operand) -> None:
     inputs = case.call.inputs
     case.call = case.call._replace(inputs=(*inputs[:position], operand, *inputs[position + 1 :]))
 
 
-def _store_as(case: Case, dtype: np.dtype[np.generic]) -> None:
+def _store_as(case: Invocation, dtype: np.dtype[np.generic]) -> None:
     """The output gets the bits of a result of this type."""
     out = case.call.outputs[0]
     result = Operand.temporary(dtype, out.shape)
@@ -27,22 +27,22 @@ def _store_as(case: Case, dtype: np.dtype[np.generic]) -> None:
     case.following.append(Call(Cast(), (result,), (out,)))
 
 
-def _first_channel(case: Case) -> None:
+def _first_channel(case: Invocation) -> None:
     parts = {name: getattr(case.kernel.requantization, name) for name in ("scale", "multiplier", "shift")}
     case.change_requantization(**{name: part[0].item() for name, part in parts.items()})
 
 
-def _scaling_varies(case: Case) -> bool:
+def _scaling_varies(case: Invocation) -> bool:
     requantization = case.kernel.requantization
     return any(np.unique(part).size > 1 for part in (requantization.multiplier, requantization.shift))
 
 
-def _scrambles_y(case: Case) -> bool:
+def _scrambles_y(case: Invocation) -> bool:
     rows, depth, _ = matmul_sizes(case)
     return not case["transposed"] and rows != depth and 1 not in (rows, depth)
 
 
-def _transpose_as_x(case: Case) -> None:
+def _transpose_as_x(case: Invocation) -> None:
     rows, depth, _ = matmul_sizes(case)
     shape = case.call.inputs[1].shape
     scrambled = Operand.temporary(case.dtype, (shape[0], depth, rows))
@@ -50,14 +50,14 @@ def _transpose_as_x(case: Case) -> None:
     _with_input(case, 1, scrambled.reshape(shape))
 
 
-def _shift_can_overflow(case: Case) -> bool:
+def _shift_can_overflow(case: Invocation) -> bool:
     shift = int(np.ravel(case.kernel.requantization.shift)[0])
     if shift <= 0:
         return False
     return (255 if case.is_one_of(of.RELU) else int(case.kernel.sum_bound(case.call.inputs))) << shift >= 2**31
 
 
-def _as_signed(case: Case) -> None:
+def _as_signed(case: Invocation) -> None:
     for position, operand in enumerate(case.call.inputs[:2]):
         signed = Operand.temporary(INT8, operand.shape)
         case.ctx.emit(Cast(), [operand], [signed])
@@ -66,25 +66,25 @@ def _as_signed(case: Case) -> None:
     _store_as(case, INT8)
 
 
-def _without_weights(case: Case) -> None:
+def _without_weights(case: Invocation) -> None:
     _with_input(case, 1, Operand.of(np.zeros(case.call.inputs[1].shape, INT8)))
 
 
-def _without_dilation(case: Case) -> None:
+def _without_dilation(case: Invocation) -> None:
     case.change(window=case.kernel.window._replace(dilation=(1, 1)))
 
 
-def _leaks(case: Case) -> bool:
+def _leaks(case: Invocation) -> bool:
     lowest = integer_range(case.dtype)[0]
     return bool(case.kernel.zero_point > lowest and case.kernel.requantization.zero_point > lowest)
 
 
-def _read_as_int16(case: Case) -> None:
+def _read_as_int16(case: Invocation) -> None:
     _with_input(case, 0, case.call.inputs[0]._replace(dtype=INT16))
 
 
 ODDITIES = (
-    Oddity(
+    OddityRule(
         "hifi-per-channel-ignored",
         of.UNTYPED_LINEAR + of.UNTYPED_FULLY_CONNECTED,
         _scaling_varies,
@@ -92,7 +92,7 @@ ODDITIES = (
         "quantize the weights per tensor",
         _first_channel,
     ),
-    Oddity(
+    OddityRule(
         "hifi-matmul-scrambled",
         of.MATMUL,
         _scrambles_y,
@@ -100,14 +100,14 @@ ODDITIES = (
         "transpose Y first and set transposed, as the compiler does",
         _transpose_as_x,
     ),
-    Oddity(
+    OddityRule(
         "hifi-shift-overflow",
         of.PRODUCTS + of.RELU,
         _shift_can_overflow,
         "on some inputs the left shift takes a sum out of int32, where dspsim saturates and a DSP may wrap",
         "check this layer's calibration",
     ),
-    Oddity(
+    OddityRule(
         "hifi-uint8-as-int8",
         of.ALWAYS_SIGNED,
         lambda case: case.dtype == UINT8,
@@ -115,7 +115,7 @@ ODDITIES = (
         "quantize to int8",
         _as_signed,
     ),
-    Oddity(
+    OddityRule(
         "hifi-weight-zero-ignored",
         of.CONVOLUTIONS,
         lambda case: in_library(case) and library_dtype(case) == INT8 and case.kernel.weight_zero != 0,
@@ -123,7 +123,7 @@ ODDITIES = (
         "quantize the weights symmetrically",
         lambda case: case.change(weight_zero=0),
     ),
-    Oddity(
+    OddityRule(
         "hifi-conv1d-padding",
         of.NLC,
         lambda case: case.dtype == INT8 and case["padding"][-1] > 0,
@@ -131,14 +131,14 @@ ODDITIES = (
         "export at opt_level 2 or below, or pad in an instruction of its own",
         _without_weights,
     ),
-    Oddity(
+    OddityRule(
         "hifi-conv1d-scale-capped",
         of.NCL + of.NLC,
         lambda case: conv_scale(case) > 1 and f"it is {conv_scale(case):.6g}",
         "bias_scale / out_scale is capped at 1",
         "calibrate the output to a wider range",
     ),
-    Oddity(
+    OddityRule(
         "hifi-dilation-ignored",
         of.TYPED_DEPTHWISE + of.MAX_POOL,
         lambda case: case.kernel.window.dilation != (1, 1),
@@ -146,14 +146,14 @@ ODDITIES = (
         "export at opt_level 2 or below",
         _without_dilation,
     ),
-    Oddity(
+    OddityRule(
         "hifi-relu-leaks",
         of.RELU,
         _leaks,
         "negative inputs come through, since relu only clamps to the type's range",
         "give the output the type's minimum as its zero point",
     ),
-    Oddity(
+    OddityRule(
         "hifi-uint16-as-int16",
         ("quantize_per_tensor_asym16u.*",),
         lambda case: True,
@@ -161,7 +161,7 @@ ODDITIES = (
         "use quantize_per_tensor.out",
         lambda case: _store_as(case, INT16),
     ),
-    Oddity(
+    OddityRule(
         "hifi-int32-as-int16",
         ("dequantize_per_tensor_asym32s.*",),
         lambda case: True,
@@ -169,7 +169,7 @@ ODDITIES = (
         "export at opt_level 3 or below",
         _read_as_int16,
     ),
-    Oddity(
+    OddityRule(
         "hifi-unsigned-conversion",
         of.QUANTIZE,
         lambda case: not in_library(case) and case.call.outputs[0].dtype.kind == "i",

@@ -5,7 +5,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from dspsim.formats.device.trace import Step, Trace, is_trace, read_trace, write_trace
+from dspsim.formats.device.trace import Trace, TraceEntry, is_trace, read_trace, write_trace
 from support import DATA
 from support.bits import assert_same_bits
 from support.sequences import refusal
@@ -25,7 +25,7 @@ def test_version_1_is_still_read():
 
 def test_every_kind_of_value_comes_back(tmp_path):
     half, others = np.array([1.5, -0.0], ml_dtypes.bfloat16), [2**62 + 1, -np.inf, True, None, "text", [1, 2]]
-    trace = Trace("reference", "m", [half], others, [Step(4, "a::b", [np.array(3, np.int8)], "modelled")])
+    trace = Trace("reference", "m", [half], others, [TraceEntry(4, "a::b", [np.array(3, np.int8)], "modelled")])
     write_trace(path := tmp_path / "t", trace)
     found = read_trace(path)
     assert is_trace(path) and repr(found) == repr(trace)

@@ -10,7 +10,16 @@ from hypothesis import strategies as st
 import dspsim
 from dspsim import ErrorCode
 from dspsim.formats.programs.pte_writer import write_pte
-from dspsim.program.records import Free, IntList, JumpFalse, KernelCall, MethodSpec, Placement, ProgramSpec, TensorSpec
+from dspsim.program.records import (
+    Free,
+    IntList,
+    JumpFalse,
+    MethodSpec,
+    OperatorCall,
+    Placement,
+    ProgramSpec,
+    TensorSpec,
+)
 from support import DATA
 from support.bits import assert_same_bits
 from support.sequences import refusal
@@ -116,7 +125,7 @@ TENSOR = TensorSpec(np.dtype("int32"), (2, 2), (0, 1), placement=Placement(1, 0)
     ("changes", "words"),
     [
         ({"outputs": (1,)}, "refers to value 1, but there are 1 values"),
-        ({"instructions": [KernelCall("aten::abs.out", (0, -1))]}, "instruction 0: refers to value -1"),
+        ({"instructions": [OperatorCall("aten::abs.out", (0, -1))]}, "instruction 0: refers to value -1"),
         ({"instructions": [JumpFalse(0, 2)]}, "jumps to 2"),
         ({"values": [3], "instructions": [Free(0)]}, "not a tensor"),
         ({"values": [TENSOR, IntList((0,))]}, "not an integer"),

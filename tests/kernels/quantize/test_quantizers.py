@@ -7,7 +7,7 @@ import dspsim
 from dspsim.kernels.isa import SUPPORTED
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Combine, Dequantize, LookUp, Quantize, Relu
-from dspsim.kernels.quantize.requantization import Requantization, Rounding, Table
+from dspsim.kernels.quantize.requantization import ByteTable, Requantization, Rounding
 from support import MODELS
 from support.bits import assert_same_bits
 from support.kernels import FLOAT_ROUNDINGS, INTEGER_ROUNDINGS, edgy, generators, requantized, run_kernel, zero_points
@@ -102,7 +102,7 @@ def test_tables_of_any_flat_start(rng, source, dtype, flat, extra):
 def test_a_table_in_the_epilogue_follows_the_rounding(rng, count, before, after):
     entries, sums = edgy(rng, after, 256), edgy(rng, np.int16, count).astype(np.int32)
     rule = Requantization(Rounding.HALF_EVEN_THEN_ZERO, 2**-7, 3)
-    found = run_kernel(Quantize(rule._replace(table=Table(np.dtype(before), entries))), [sums], after, [count])
+    found = run_kernel(Quantize(rule._replace(table=ByteTable(np.dtype(before), entries))), [sums], after, [count])
     assert_same_bits(found, entries[requantized(sums, rule, before).view(np.uint8)])
 
 

@@ -125,7 +125,7 @@ def test_a_defect_is_refused(rule, example, target):
 
 @pytest.mark.parametrize("example", NEAR_MISSES, ids=str)
 def test_a_call_just_short_of_a_defect_runs_without_a_remark(example):
-    assert example.prepared("hifi4").remarks == []
+    assert example.prepared("hifi4").oddities == []
     assert example.call("hifi4").shape == example.call("generic").shape
 
 

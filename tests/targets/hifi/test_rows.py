@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dspsim.targets.hifi.rows import ROWS
-from dspsim.targets.rules import Case, matches
+from dspsim.targets.rules import Invocation, matches
 from dspsim.targets.table import operators_for
 from dspsim.targets.target import TARGETS
 from support import target_calls as calls
@@ -145,7 +145,7 @@ def test_every_row_has_an_expectation():
     reached = set()
     for example, *_ in EXPECTATIONS:
         context = example.prepared("hifi4")
-        case = Case(context, operators_for(TARGETS["hifi4"])[example.operator], context.arguments)
+        case = Invocation(context, operators_for(TARGETS["hifi4"])[example.operator], context.arguments)
         fitting = (n for n, row in enumerate(ROWS) if case.is_one_of(row.operators) and (row.condition or bool)(case))
         reached.add(next(fitting, None))
     assert reached - {None} == set(range(len(ROWS)))
