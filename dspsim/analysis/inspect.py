@@ -16,6 +16,7 @@ from dspsim.program.records import (
     ReferenceList,
     TensorSpec,
     UnsupportedValue,
+    members,
 )
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import Machine
@@ -129,8 +130,8 @@ class _Listing:
                 arguments[parameter.name] = self.value(index)
                 if parameter.kind == "ScalarType" and value is not None:
                     arguments[parameter.name] = parameter.accept(value).name
-            if parameter.is_output or parameter.name == operator.mutates:
-                written += [i for i in value.items if i >= 0] if isinstance(value, ReferenceList) else [index]
+            if parameter.is_result:
+                written += members(self._spec.values, index)
         self._computed.update(dict.fromkeys(written))
         known = standing(operator) | self._prepared_standing(position, written)
         return {**known, "arguments": arguments, "outputs": [self.value(index) for index in written]}

@@ -69,7 +69,7 @@ def _arguments(row: Operator, given: dict[str, Any], written: list[tuple[Any, ru
     arguments: dict[str, Any] = {}
     for parameter in row.schema.parameters:
         name, value = parameter.name, given.get(parameter.name)
-        destinations = written if parameter.is_output or name == row.mutates else None
+        destinations = written if parameter.is_result else None
         if parameter.is_output and value is None:
             many = parameter.kind == "Tensor[]"
             tensors = [runtime.Tensor.undeclared() for _ in range(list_output_length(row, arguments) if many else 1)]

@@ -16,6 +16,7 @@ def op(
     fixed: Mapping[str, Any] | None = None,
     primitive: bool = False,
     mutates: str | None = None,
+    fills_outputs: bool = True,
     libm: bool = False,
     label: Label = Label.RECORDED,
 ) -> Callable[[Function], Function]:
@@ -28,7 +29,9 @@ def op(
         known = Label.APPROXIMATE if libm else label
         for name in names:
             assert name not in REGISTERED, name
-            REGISTERED[name] = Operator(name, function, boxed, fixed or {}, primitive, mutates, libm, known)
+            REGISTERED[name] = Operator(
+                name, function, boxed, fixed or {}, primitive, mutates, fills_outputs, libm, known
+            )
         return function
 
     return register

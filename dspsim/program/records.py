@@ -79,6 +79,12 @@ ReferenceList = IntList | TensorList | OptionalTensorList
 Value = bool | int | float | str | TensorSpec | ReferenceList | DoubleList | BoolList | UnsupportedValue | None
 
 
+def members(values: Sequence[object], index: int) -> list[int]:
+    """The indices that a list refers to, without its None entries. Any other value is its own only member."""
+    value = values[index]
+    return [item for item in value.items if item >= 0] if isinstance(value, ReferenceList) else [index]
+
+
 class OperatorCall(NamedTuple):
     operator: str  # with its overload, as in "aten::bmm.out"
     args: tuple[int, ...]  # the schema's arguments, the outputs, then the return value
@@ -112,6 +118,10 @@ class MethodSpec(NamedTuple):
     outputs: tuple[int, ...]
     instructions: Sequence[Instruction]
     arena_sizes: tuple[int, ...]  # indexed by Placement.arena
+
+    def tensors_of(self, index: int) -> list[int]:
+        """The indices of the tensors that a value is or lists."""
+        return [member for member in members(self.values, index) if isinstance(self.values[member], TensorSpec)]
 
 
 class TestSet(NamedTuple):

@@ -23,16 +23,24 @@ class Graph(NamedTuple):
 Pass = Callable[[Graph], Graph]
 
 
-def optimized(graph: Graph, passes: Sequence[Pass], inputs: Sequence[Operand] | None) -> Graph:
-    """With `inputs`, the calls are a whole method, and those operands are written anew before each run.
+class Boundary(NamedTuple):
+    """What happens to a method's memory between two calls."""
 
-    Then only bytes that the method reads before it writes them carry over. Otherwise, all bytes do.
+    inputs: list[Operand]  # written anew before each call
+    lasting: list[Operand]  # may be read by a call that follows another plan
+
+
+def optimized(graph: Graph, passes: Sequence[Pass], boundary: Boundary | None) -> Graph:
+    """Without a `boundary`, every byte that the calls write is stored to the arenas.
+
+    With one, the calls are a whole method. Then only the lasting bytes are stored, and those that the calls
+    themselves read before they write them.
     """
-    lifter = _Lifter(inputs or ())
+    lifter = _Lifter()
     for call in graph.calls:
         lifter.add(call)
     results = [lifter.read(result, ()) for result in graph.results]
-    destinations = lifter.all_written() if inputs is None else lifter.state_written()
+    destinations = lifter.all_written() if boundary is None else lifter.state_written(boundary)
     lifted = Graph(lifter.calls, results + [lifter.read(destination, ()) for destination in destinations])
     for rewrite in passes:
         lifted = rewrite(lifted)
@@ -58,10 +66,9 @@ def _byte_range(storage: Storage, start: int, end: int) -> Operand:
 
 
 class _Lifter:
-    def __init__(self, inputs: Sequence[Operand]) -> None:
+    def __init__(self) -> None:
         self.calls: list[Call] = []
         self._versions = LastWriters[_Version]()
-        self._inputs = inputs
         self._read_before_written = LastWriters[bool]()
 
     def add(self, call: Call) -> None:
@@ -97,12 +104,15 @@ class _Lifter:
             if isinstance(storage, Storage) and storage.data is not None
         ]
 
-    def state_written(self) -> list[Operand]:
-        for operand in self._inputs:
-            self._read_before_written.write(operand.storage, operand.offset, operand.end, None)
+    def state_written(self, boundary: Boundary) -> list[Operand]:
+        needed = self._read_before_written
+        for operand in boundary.inputs:
+            needed.write(operand.storage, operand.offset, operand.end, None)
+        for operand in boundary.lasting:
+            needed.write(operand.storage, operand.offset, operand.end, True)
         return [
             _byte_range(storage, start, end)
-            for storage, first, last, _ in self._read_before_written.written()
+            for storage, first, last, _ in needed.written()
             for start, end, version in self._versions.read(storage, first, last)
             if version is not None and isinstance(storage, Storage)
         ]

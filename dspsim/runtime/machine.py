@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
 from dspsim.kernels.operand import Operand, Storage
-from dspsim.program.dtypes import BOOL, Array
+from dspsim.program.dtypes import BOOL, UINT8, Array
 from dspsim.program.records import (
     BoolList,
     DoubleList,
@@ -82,6 +82,14 @@ class Machine:
             return list(value.values)
         assert isinstance(value, IntList | TensorList | OptionalTensorList)
         return [None if item < 0 else self._values[item] for item in value.items]
+
+    def planned_bytes(self, index: int) -> Operand | None:
+        """All the memory that was set aside for a tensor, whatever its shape is now. A view has none."""
+        tensor = self._initial_values[index]
+        _, storage, offset = self._initial_states[tensor]
+        if storage is None:
+            return None
+        return Operand.dense(storage, offset, UINT8, (tensor.capacity * tensor.dtype.itemsize,))
 
     def outputs(self) -> list[Any]:
         outputs = [self.value(index) for index in self.spec.outputs]

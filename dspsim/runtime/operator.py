@@ -10,6 +10,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
+from dspsim.program.records import MethodSpec, OperatorCall
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import REQUIRED, Parameter, Schema, schema_of
 from dspsim.runtime.tensor import Tensor
@@ -29,6 +30,7 @@ class Operator:
     fixed: Mapping[str, Any] = field(default_factory=dict)  # arguments that this row supplies itself
     primitive: bool = False  # its instructions do not end with a copy of the return value
     mutates: str | None = None  # the input that it writes to
+    fills_outputs: bool = True  # if not, its outputs keep the bytes that their memory holds
     libm: bool = False  # its bits depend on the C library
     label: Label = Label.RECORDED
     override: Override | None = None
@@ -37,7 +39,7 @@ class Operator:
 
     @cached_property
     def schema(self) -> Schema:
-        return schema_of(self.function, self.boxed, self.fixed)
+        return schema_of(self.function, self.boxed, self.fixed, self.mutates)
 
     def name_arguments(self, args: Sequence[Item]) -> dict[str, Item]:
         """Names an instruction's arguments. A program from an older compiler may lack the last optional ones."""
@@ -51,6 +53,17 @@ class Operator:
             raise Error(ErrorCode.InvalidProgram, f"expected {expected} arguments, found {len(args)}")
         return {parameter.name: arg for parameter, arg in zip(parameters, args, strict=False)}
 
+    @cached_property
+    def result_names(self) -> list[str]:
+        return [parameter.name for parameter in self.schema.parameters if parameter.is_result]
+
+    def result_indices(self, spec: MethodSpec, call: OperatorCall) -> list[int]:
+        """The values that an instruction writes, in the order in which `prepare` returns them."""
+        named = self.name_arguments(call.args)  # refuses a wrong number of arguments
+        if self.schema.returns_scalar:
+            return [call.args[-1]]
+        return [index for name in self.result_names for index in spec.tensors_of(named[name])]
+
     def prepare(self, ctx: KernelRuntimeContext, given: Mapping[str, Any]) -> list[Any]:
         """Checks and sizes, and leaves the kernel calls in `ctx`. Returns the outputs: tensors, or one scalar."""
         parameters = self.schema.parameters
@@ -63,10 +76,10 @@ class Operator:
             result = self.override(ctx, self, complete) if self.override else self.function(ctx, **complete)
         if self.schema.returns_scalar:
             return [result]
-        outputs = tensors_in(arguments[p.name] for p in parameters if p.is_output or p.name == self.mutates)
+        outputs = tensors_in(arguments[p.name] for p in parameters if p.is_result)
         if any(output.storage.constant for call in ctx.calls for output in call.outputs):
             ctx.fail("its output is a constant", ErrorCode.InvalidProgram)
-        inputs = tensors_in(arguments[p.name] for p in parameters if not p.is_output and p.name != self.mutates)
+        inputs = tensors_in(arguments[p.name] for p in parameters if not p.is_result)
         _check_overlaps(ctx, inputs, outputs)
         return outputs
 

@@ -45,12 +45,13 @@ class Parameter(NamedTuple):
     optional: bool  # may be None
     default: Any  # or REQUIRED
     is_output: bool
+    is_result: bool  # an output, or an input that the operator changes in place
     boxed: DType | None = None  # a tensor whose first element, read as this type, is passed on as a number
 
     def __str__(self) -> str:
         kind = self.kind.replace("Tensor", "Tensor(a!)") if self.is_output else self.kind
         default = "" if self.default is REQUIRED else f"={self.default!r}"
-        return f"{kind}{'?' * self.optional} {self.name}{default}"
+        return f"{kind}{'?' if self.optional else ''} {self.name}{default}"
 
     def accept(self, value: Any) -> Any:
         """A program's value as the operator's function takes it."""
@@ -76,10 +77,11 @@ class Schema(NamedTuple):
     def __str__(self) -> str:
         inputs = [str(parameter) for parameter in self.parameters if not parameter.is_output]
         outputs = [str(parameter) for parameter in self.parameters if parameter.is_output]
-        return f"({', '.join(inputs + ['*'] * bool(outputs) + outputs)}){' -> Scalar' * self.returns_scalar}"
+        arguments = ", ".join([*inputs, "*", *outputs] if outputs else inputs)
+        return f"({arguments}) -> Scalar" if self.returns_scalar else f"({arguments})"
 
 
-def schema_of(function: Callable[..., Any], boxed: bool, fixed: Mapping[str, Any]) -> Schema:
+def schema_of(function: Callable[..., Any], boxed: bool, fixed: Mapping[str, Any], mutates: str | None) -> Schema:
     """The first parameter is the context, and the keyword-only ones are the outputs.
 
     `Annotated[int, INT32]` is a number, or with `boxed` a tensor that holds one. `fixed` parameters are left out.
@@ -95,5 +97,6 @@ def schema_of(function: Callable[..., Any], boxed: bool, fixed: Mapping[str, Any
         optional = annotation in _OPTIONAL_KINDS
         kind = (_OPTIONAL_KINDS if optional else _KINDS)[annotation]
         is_output = parameter.kind == parameter.KEYWORD_ONLY
-        parameters.append(Parameter(name, kind, optional, parameter.default, is_output, box))
+        is_result = is_output or name == mutates
+        parameters.append(Parameter(name, kind, optional, parameter.default, is_output, is_result, box))
     return Schema(tuple(parameters), signature.return_annotation is not None)

@@ -4,6 +4,7 @@ The segments of one set of input shapes form a tree: the data that ends a segmen
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape
-from dspsim.runtime.graph import Graph, Pass, optimized
+from dspsim.runtime.graph import Boundary, Graph, Pass, optimized
 from dspsim.runtime.machine import Changes, Machine
 from dspsim.runtime.operator import tensors_in
+from dspsim.runtime.state import lasting_tensors
 from dspsim.runtime.tensor import Tensor
 
 Shapes = tuple[Shape | None, ...]
@@ -96,6 +98,12 @@ class Plans:
                     segment.following[key] = following
             segment = following
 
+    @cached_property
+    def _lasting(self) -> list[Operand]:
+        machine = self._machine
+        places = map(machine.planned_bytes, lasting_tensors(machine.spec, machine.operators))
+        return [place for place in places if place is not None and not place.constant]
+
     @property
     def _full(self) -> bool:
         return self._segments > _CACHED_SEGMENTS or (self._segments > 1 and self._bytes > _CACHED_BYTES)
@@ -126,7 +134,8 @@ class Plans:
         limits.ARENA_BYTES.check(sum(result.nbytes for result in graph.results), "the outputs")
         whole = parent is None and machine.finished
         if self._passes and calls and not segment.in_loop:
-            graph = optimized(graph, self._passes, [place for place in places if place] if whole else None)
+            boundary = Boundary([place for place in places if place], self._lasting) if whole else None
+            graph = optimized(graph, self._passes, boundary)
         segment.bound = BoundCalls(graph.calls, self._threads, machine.locate, graph.results)
         segment.inputs = [place.array() if place else None for place in places]
         if machine.finished:

@@ -39,8 +39,8 @@ def named_call(call: OperatorCall, values: Sequence[Value]) -> NamedCall | None:
     arguments = list(zip(parameters, call.args, strict=False))
     if not all(_fits(parameter, values[index]) for parameter, index in arguments):
         return None
-    written = [index for parameter, index in arguments if parameter.is_output or parameter.name == operator.mutates]
-    read = [index for parameter, index in arguments if not (parameter.is_output or parameter.name == operator.mutates)]
+    written = [index for parameter, index in arguments if parameter.is_result]
+    read = [index for parameter, index in arguments if not parameter.is_result]
     lists = [value.items for index in written if isinstance(value := values[index], TensorList)]
     for value in (values[index] for indices in (written, *lists) for index in indices):
         if isinstance(value, TensorSpec) and value.placement is None and (value.data is not None or value.external):

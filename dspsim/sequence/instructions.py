@@ -131,9 +131,9 @@ def _call(entry: dict[str, Any], table: ValueTable) -> Statement:
 
     indices: dict[str, int] = {}
     written: list[int] = []
-    for parameter in sorted(operator.schema.parameters, key=lambda p: p.is_output or p.name == operator.mutates):
+    for parameter in sorted(operator.schema.parameters, key=lambda p: p.is_result):
         with place(f"argument {parameter.name!r}"):
-            if parameter.is_output or parameter.name == operator.mutates:
+            if parameter.is_result:
                 indices[parameter.name] = _output(parameter, given.get(parameter.name), table)
                 written += table.members(indices[parameter.name])
             else:

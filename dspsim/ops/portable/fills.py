@@ -119,13 +119,13 @@ def arange_from(ctx: KernelRuntimeContext, start: Scalar, end: Scalar, step: Sca
     (values.to(INT64) if _through_int64(ctx, out.dtype) else values).store(ctx, out.raw)
 
 
-@op("aten::empty.out")
+@op("aten::empty.out", fills_outputs=False)
 def empty(ctx: KernelRuntimeContext, size: list[int], memory_format: int | None = None, *, out: Tensor) -> None:
     """The output keeps the bytes that its memory holds."""
     ctx.resize(out, size, FLOAT32)
 
 
-@op("dim_order_ops::_empty_dim_order.out")
+@op("dim_order_ops::_empty_dim_order.out", fills_outputs=False)
 def empty_in_dim_order(
     ctx: KernelRuntimeContext, size: list[int], dim_order: list[int] | None = None, *, out: Tensor
 ) -> None:

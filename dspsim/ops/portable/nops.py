@@ -18,7 +18,7 @@ def _expect_in_place(ctx: KernelRuntimeContext, source: Operand, out: Tensor, sk
         )
 
 
-@op("aten::_cat_nop.out")
+@op("aten::_cat_nop.out", fills_outputs=False)
 def cat_nop(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
     if not out.declared:
         return cat(ctx, tensors, dim, out=out)
@@ -28,7 +28,7 @@ def cat_nop(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, o
         skip += tensor.nbytes
 
 
-@op("aten::_slice_copy_nop.Tensor_out")
+@op("aten::_slice_copy_nop.Tensor_out", fills_outputs=False)
 def slice_copy_nop(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -44,7 +44,7 @@ def slice_copy_nop(
     _expect_in_place(ctx, slice_view(ctx, self, dim, start, end, step), out)
 
 
-@op("aten::_select_copy_nop.int_out")
+@op("aten::_select_copy_nop.int_out", fills_outputs=False)
 def select_copy_nop(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: int, *, out: Tensor) -> None:
     if not out.declared:
         return select_copy(ctx, self, dim, index, out=out)
