@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any
+from typing import NamedTuple
 
 
 class ErrorCode(IntEnum):
@@ -32,13 +32,30 @@ class ErrorCode(IntEnum):
     DelegateInvalidHandle = 0x32
 
 
-class Error(Exception):
-    """Any failure. `code` classifies it, and the message names the cause."""
+class Site(NamedTuple):
+    """Where an instruction is. Every error and every report locates one with this record."""
 
-    def __init__(self, code: ErrorCode, message: str) -> None:
+    method: str
+    instruction: int
+    operator: str  # or the kind of an instruction that calls none, as in "JumpFalse"
+
+    def __str__(self) -> str:
+        return f"instruction {self.instruction} ({self.operator})"
+
+
+class Error(Exception):
+    """Any failure. `code` classifies it, and the message names the cause.
+
+    The other attributes are not public. They keep the parts of the message, so that no report has to parse it.
+    """
+
+    def __init__(self, code: ErrorCode, message: str, rule: str = "refused") -> None:
         super().__init__(code, message)
         self.code = code
         self.message = message
+        self.cause = message  # without the words that say where it arose
+        self.site: Site | None = None
+        self.rule = rule  # the stable name under which `check` reports it
 
     def __str__(self) -> str:
         return printable(self.message)
@@ -49,19 +66,14 @@ class Error(Exception):
         self.args = (self.code, self.message)
         return self
 
+    def at(self, site: Site) -> "Error":
+        """This same error, now located at an instruction."""
+        self.site = site
+        return self.prefixed(f"method {site.method!r}, {site}: ")
+
 
 class DefectError(Error):
-    """A call on which the target's own code writes nothing, aborts, leaves its memory or overflows. Private.
-
-    `rule` is the defect's stable name.
-    """
-
-    def __init__(self, code: ErrorCode, message: str, rule: str) -> None:
-        super().__init__(code, message)
-        self.rule = rule
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return DefectError, (self.code, self.message, self.rule), self.__dict__
+    """A call on which the target's own code writes nothing, aborts, leaves its memory or overflows. Private."""
 
 
 def invalid(cause: str) -> Error:

@@ -16,13 +16,14 @@ from dspsim.analysis.report.wording import numbered, percent
 from dspsim.analysis.sweep import Sweep
 from dspsim.api.program import PathOrBytes, Program
 from dspsim.errors import DefectError, Error, ErrorCode, invalid, memory_errors_reported
+from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import MethodSpec, OperatorCall
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import Machine
 from dspsim.runtime.memory import Memory, constant_storages
 from dspsim.runtime.walk import run_prepared, walk
-from dspsim.targets.table import operators_for, why_missing
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target, target_named
 
 _WARNED_SATURATION = 0.05
@@ -42,7 +43,7 @@ def check(
     """
     spec, chosen = as_program(program)._method_spec(method), target_named(target)
     named = {call.operator for call in spec.instructions if isinstance(call, OperatorCall)}
-    check_loadable(spec, named, why_missing)
+    check_loadable(spec, named, BUILT_IN.why_missing)
     with memory_errors_reported(), np.errstate(all="ignore"):
         sweep = Sweep(_machine(spec, chosen))
         found = [*_over_budget(spec, budget), *overlaps(spec, operators_for(chosen)), *_swept(sweep)]
@@ -80,7 +81,7 @@ def _swept(sweep: Sweep) -> Iterator[Finding]:
     machine = sweep.machine
     for position, name, prepared, errors in sweep:
         if name not in machine.operators:
-            yield Finding(position, name, "error", "unknown-operator", why_missing(name))
+            yield Finding(position, name, "error", "unknown-operator", BUILT_IN.why_missing(name))
         elif not machine.operators[name].registered:
             message = (
                 f"a stock {machine.target.name} build does not register it, so yours must, or the method won't load"

@@ -5,6 +5,7 @@ from typing import Any
 
 from dspsim.errors import DefectError, Error
 from dspsim.kernels.operand import Operand
+from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import (
     BoolList,
     DelegateCall,
@@ -23,7 +24,7 @@ from dspsim.runtime.machine import Machine
 from dspsim.runtime.memory import Memory, constant_storages
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.walk import run_prepared, snapshot
-from dspsim.targets.table import operators_for, why_missing
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target
 
 _SHOWN_ELEMENTS = 4  # a constant this small is a parameter
@@ -32,7 +33,7 @@ _SHOWN_ELEMENTS = 4  # a constant this small is a parameter
 def describe_method(spec: MethodSpec, target: Target) -> dict[str, Any]:
     listing, problem = _Listing(spec, target), None
     try:
-        check_loadable(spec, operators_for(target), why_missing)
+        check_loadable(spec, operators_for(target), BUILT_IN.why_missing)
     except Error as error:
         problem = {"code": error.code.name, "message": error.message}
     stored = [value.data for value in spec.values if isinstance(value, TensorSpec) and value.data is not None]

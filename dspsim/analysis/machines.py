@@ -13,7 +13,7 @@ from dspsim.program.records import MethodSpec, OperatorCall, OptionalTensorList,
 from dspsim.runtime.machine import Machine, Prepared, ReadOperand
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target, target_named
 
 

@@ -24,7 +24,7 @@ from dspsim.sequence.arguments import (
     plain_argument,
 )
 from dspsim.sequence.tensors import dim_order_named, dynamism_named
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import target_named
 
 

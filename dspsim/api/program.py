@@ -12,12 +12,13 @@ from dspsim.formats.programs.containers import is_json, read_container
 from dspsim.kernels.engine._plan import MAX_THREADS
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.operand import Storage
+from dspsim.ops.table import BUILT_IN
 from dspsim.optimize import PASSES
 from dspsim.program.records import MethodSpec, ProgramSpec
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.memory import constant_storages
 from dspsim.runtime.method import Method
-from dspsim.targets.table import operators_for, why_missing
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import target_named
 
 PathOrBytes = PathLike | bytes | bytearray | memoryview
@@ -46,7 +47,7 @@ class Program:
         threads = thread_count(threads)
         current_isa()  # refuses a DSPSIM_ISA that cannot be used
         operators = operators_for(chosen)
-        check_loadable(spec, operators, why_missing)
+        check_loadable(spec, operators, BUILT_IN.why_missing)
         passes = PASSES if limits.environment_integer("DSPSIM_OPTIMIZE", 1) else ()
         with memory_errors_reported():
             if spec.name not in self._constants:

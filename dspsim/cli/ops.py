@@ -6,7 +6,8 @@ from dspsim.analysis.inspect import full_note, standing
 from dspsim.cli._inputs import add_target_argument
 from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.errors import Error, ErrorCode
-from dspsim.targets.table import operators_for, why_missing
+from dspsim.ops.table import BUILT_IN
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS, target_named
 
 _PAGE_OPENING = """\
@@ -36,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     rows = [row for name, row in operators_for(target_named(args.target)).items() if args.text.lower() in name.lower()]
     if not rows:
-        cause = f"target {args.target} has no operator like {args.text!r}: {why_missing(args.text)}"
+        cause = f"target {args.target} has no operator like {args.text!r}: {BUILT_IN.why_missing(args.text)}"
         raise Error(ErrorCode.OperatorMissing, cause)
     listed = [{"name": row.name, "schema": str(row.schema), **standing(row)} for row in rows]
     if args.json:

@@ -22,7 +22,7 @@ class Oddity(NamedTuple):
 
 
 class KernelRuntimeContext:
-    """One instruction's context. As upstream's, it records the first failure; here a failure also raises."""
+    """One instruction's context. Where upstream's records a failure for the runtime to find, this one raises."""
 
     def __init__(
         self, target: Target, label: Label, instruction: int = 0, reader: Callable[[Operand], Array] = Operand.array
@@ -30,16 +30,17 @@ class KernelRuntimeContext:
         self.target = target
         self.label = label  # an operator may change it, where its arguments decide which code a device runs
         self.note = ""  # set with the label: it then says more than the operator's note
-        self.failure_state = ErrorCode.Ok
         self.arguments: Mapping[str, Any] = {}
         self.calls: list[Call] = []
         self.oddities: list[Oddity] = []
         self._instructions = (instruction,)
         self._reader = reader
 
-    def fail(self, cause: str, code: ErrorCode = ErrorCode.InvalidArgument) -> NoReturn:
-        self.failure_state = code
-        raise Error(code, cause)
+    def fail(self, cause: str, code: ErrorCode = ErrorCode.InvalidArgument, rule: str = "refused") -> NoReturn:
+        raise Error(code, cause, rule)
+
+    def fail_dim_order(self, cause: str) -> NoReturn:
+        self.fail(cause, rule="refused-dim-order")
 
     def check(self, condition: object, cause: str) -> None:
         if not condition:
@@ -71,19 +72,21 @@ class KernelRuntimeContext:
         declared = [tensor for tensor in tensors if tensor.declared]
         if not dim_order.are_same([tensor.dim_order for tensor in declared]):
             found = ", ".join(f"{self.name(tensor)} {list(tensor.dim_order)}" for tensor in declared)
-            self.fail(f"the dim orders must be all contiguous or all channels-last, found {found}")
+            self.fail_dim_order(f"the dim orders must be all contiguous or all channels-last, found {found}")
         for tensor in tensors:
             if declared and not tensor.declared:
                 tensor.dim_order = declared[0].dim_order
 
     def check_default_dim_order(self, tensor: Tensor) -> None:
         if not dim_order.is_contiguous(tensor.dim_order):
-            self.fail(f"{self.name(tensor)} must have the default dim order, found {list(tensor.dim_order)}")
+            self.fail_dim_order(f"{self.name(tensor)} must have the default dim order, found {list(tensor.dim_order)}")
 
     def check_default_or_channels_last(self, tensor: Tensor) -> None:
         if not (dim_order.is_contiguous(tensor.dim_order) or dim_order.is_channels_last(tensor.dim_order)):
             found = list(tensor.dim_order)
-            self.fail(f"{self.name(tensor)} must have the default or the channels-last dim order, found {found}")
+            self.fail_dim_order(
+                f"{self.name(tensor)} must have the default or the channels-last dim order, found {found}"
+            )
 
     def resize(self, out: Tensor, shape: Sequence[int], natural_dtype: DType) -> None:
         """`resize_tensor` as portable kernels call it. Only an undeclared output takes `natural_dtype`."""

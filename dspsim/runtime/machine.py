@@ -36,7 +36,7 @@ class Prepared(NamedTuple):
 
     instruction: int
     operator: Operator
-    context: KernelRuntimeContext  # holds the arguments by name, the kernel calls, the label and the remarks
+    context: KernelRuntimeContext  # holds the arguments by name, the kernel calls, the label and the oddities
     outputs: list[Any]  # tensors, or one scalar
 
 
@@ -47,7 +47,7 @@ class Machine:
         self.target = target
         self.position = 0
         self.changes: Changes = {}  # since the caller last took them
-        self._initial_values = [memory.tensors.get(index, value) for index, value in enumerate(spec.values)]
+        self._initial_values: list[Any] = [memory.tensors.get(index, value) for index, value in enumerate(spec.values)]
         self._initial_states = {tensor: _state(tensor) for tensor in memory.tensors.values()}
         self._values: list[Any] = list(self._initial_values)
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
+from dspsim.ops.table import BUILT_IN
 from dspsim.program.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array
 from dspsim.runtime.inputs import converted
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import REQUIRED, Parameter
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets.table import why_missing
 
 _C_TYPES = {"float": "float32", "double": "float64", "half": "float16", "short": "int16", "int": "int32"}
 
@@ -35,7 +35,7 @@ def operator_named(name: Any, operators: Mapping[str, Operator]) -> Operator:
         return operators[name]
     stem = name.rpartition("::")[2].partition(".")[0]
     overloads = [known for known in operators if known.rpartition("::")[2].partition(".")[0] == stem]
-    cause = f"did you mean {' or '.join(map(repr, overloads))}?" if overloads else why_missing(name)
+    cause = f"did you mean {' or '.join(map(repr, overloads))}?" if overloads else BUILT_IN.why_missing(name)
     raise Error(ErrorCode.OperatorMissing, f"unknown operator {name[:200]!r}: {cause}")
 
 

@@ -18,7 +18,7 @@ from dspsim.sequence.fields import place
 from dspsim.sequence.instructions import Statement
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import ValueTable
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 
 VIEW_OPERATOR = "executorch_prim::et_view.default"

@@ -15,7 +15,7 @@ from dspsim.sequence.arguments import bound_arguments, literal_tensor, operator_
 from dspsim.sequence.fields import fields, place, shown, typed
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import LIST_KINDS, ValueTable
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 
 _EXAMPLE = '{"op": "aten::bmm.out", "self": "x", "mat2": "w", "out": "y"}'

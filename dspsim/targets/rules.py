@@ -157,7 +157,6 @@ def _computing(calls: list[Call]) -> int | None:
 def _refuse_defects(case: Invocation, own: Overrides, early: bool) -> None:
     for defect in own.defects:
         if defect.early == early and (found := defect.condition(case)):
-            case.ctx.failure_state = ErrorCode.InvalidArgument
             message = f"on {case.ctx.target.name}, {_sentence(found, defect.cause, defect.way_around)}"
             raise DefectError(ErrorCode.InvalidArgument, message, defect.rule)
 

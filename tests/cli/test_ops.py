@@ -1,6 +1,6 @@
 import pytest
 
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 from support import ROOT
 from support.command_line import command

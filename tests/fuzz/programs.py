@@ -18,7 +18,7 @@ from dspsim.program.records import (
     TensorList,
     TensorSpec,
 )
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 from fuzz import damage, values
 

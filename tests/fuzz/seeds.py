@@ -32,7 +32,7 @@ from dspsim.program.records import (
 from dspsim.sequence.arguments import literal_tensor, plain_argument
 from dspsim.sequence.reading import build_program
 from dspsim.sequence.writing import sequence_document, sequence_text
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 from fuzz.damage import fields_of
 from fuzz.exercises import inputs_for

@@ -4,7 +4,7 @@ import pytest
 
 from dspsim.formats.programs.pte import read_pte
 from dspsim.program.records import OperatorCall
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 from support.cases import all_cases
 from support.recordings import recordings

@@ -8,7 +8,7 @@ from dspsim.kernels.operand import Storage
 from dspsim.program.records import Dynamism, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 from support.bits import assert_same_bits
 

@@ -5,7 +5,8 @@ import pytest
 
 import dspsim
 from dspsim.ops.missing import REASONS
-from dspsim.targets.table import operators_for, why_missing
+from dspsim.ops.table import BUILT_IN
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 
 MATRIX, IMAGE, BIAS = np.ones((2, 3), np.float32), np.ones((1, 2, 4, 4), np.float32), np.ones(2, np.float32)
@@ -57,4 +58,4 @@ def test_a_window_costs_only_the_inputs_that_it_meets():
 @pytest.mark.parametrize("target", TARGETS)
 def test_an_operator_with_a_reason_to_be_missing_is_missing(target):
     assert not REASONS.keys() & operators_for(TARGETS[target]).keys()
-    assert "no host kernel whose results" in why_missing("cadence::quantized_w8a32_linear.out")
+    assert "no host kernel whose results" in BUILT_IN.why_missing("cadence::quantized_w8a32_linear.out")

@@ -67,10 +67,10 @@ def test_strides_follow_the_dim_order_after_a_resize():
     assert (dspsim.call("aten::neg.out", dspsim.Tensor(x, "channels_last"), out=out) == -x).all()
 
 
-def test_a_failed_resize_in_a_kernel_is_an_invalid_argument_on_the_context(ctx):
-    with pytest.raises(dspsim.Error):
+def test_a_failed_resize_in_a_kernel_is_an_invalid_argument(ctx):
+    with pytest.raises(dspsim.Error) as caught:
         ctx.resize(tensor(), (1, 1, 1), np.dtype("f4"))
-    assert ctx.failure_state == ErrorCode.InvalidArgument
+    assert caught.value.code == ErrorCode.InvalidArgument
 
 
 @pytest.mark.parametrize(
@@ -93,9 +93,9 @@ def test_dim_order_checks(ctx, check, dim_orders, passes):
     if passes:
         getattr(ctx, check)(*map(ordered, dim_orders))
     else:
-        with pytest.raises(dspsim.Error, match="dim order"):
+        with pytest.raises(dspsim.Error, match="dim order") as caught:
             getattr(ctx, check)(*map(ordered, dim_orders))
-    assert ctx.failure_state == (ErrorCode.Ok if passes else ErrorCode.InvalidArgument)
+        assert (caught.value.code, caught.value.rule) == (ErrorCode.InvalidArgument, "refused-dim-order")
 
 
 def test_bmm_checks_arguments_then_dim_orders_then_the_size_then_the_type():

@@ -4,7 +4,7 @@ import numpy as np
 
 import dspsim
 from dspsim.kernels.gemm.encoding import integer_range
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 from support.kernels import edgy
 

@@ -7,7 +7,7 @@ import numpy as np
 import dspsim
 from dspsim.api.operator_call import _arguments
 from dspsim.runtime.context import KernelRuntimeContext
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 from support import target_models as model
 from support.small_programs import program_of

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from dspsim.cli import main
+from dspsim.targets.operators import operators_for
 from dspsim.targets.stock import STOCK
-from dspsim.targets.table import operators_for
 from dspsim.targets.target import TARGETS
 from support import MODELS, ROOT
 from support.recorded_operators import recorded_operators
@@ -65,5 +65,5 @@ def test_ops_and_inspect_show_label_and_note(capsys):
 def test_generic_imports_no_other_target():
     code = f"import dspsim, sys; dspsim.load({str(MODELS / 'kws_dscnn.pte')!r}).load_method(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    assert "dspsim.targets.table" in modules
+    assert "dspsim.targets.operators" in modules
     assert [name for name in modules.split() if name.endswith(("ops.hifi", ".onednn", "ops.overrides"))] == []

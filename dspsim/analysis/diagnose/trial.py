@@ -16,7 +16,7 @@ from dspsim.program.records import Shape, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.machine import Machine, Prepared
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets.table import operators_for
+from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target
 
 Results = list[Array]

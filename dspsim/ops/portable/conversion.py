@@ -65,7 +65,8 @@ def to_dim_order(
         ctx.fail(f"dim_order must be the default or the channels-last order of {self}, found {dim_order}")
     if not out.declared:
         out.dim_order = order
-    ctx.check(out.dim_order == order, f"out must have the dim order {list(order)}, found {list(out.dim_order)}")
+    if out.dim_order != order:
+        ctx.fail_dim_order(f"out must have the dim order {list(order)}, found {list(out.dim_order)}")
     ctx.resize(out, self.shape, self.dtype)
     if clones:
         ctx.check_dtype(out, [self.dtype])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from dspsim.targets.hifi.rows import ROWS
+from dspsim.targets.operators import operators_for
 from dspsim.targets.rules import Invocation, matches
-from dspsim.targets.table import operators_for
 from dspsim.targets.target import TARGETS
 from support import target_calls as calls
 from support.bits import assert_same_bits
