@@ -1,4 +1,4 @@
-"""A row of the operator table, and the preparing of one call to it."""
+"""An operator, and the preparing of one call to it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from dspsim.program.records import MethodSpec, OperatorCall
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import REQUIRED, Parameter, Schema, schema_of
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Effect, Traits
 from dspsim.targets.target import Label
 
 Item = TypeVar("Item")
@@ -24,18 +25,32 @@ Override = Callable[[KernelRuntimeContext, "Operator", dict[str, Any]], Any]
 
 @dataclass(eq=False, repr=False)
 class Operator:
-    name: str
+    name: str  # with its namespace and overload, as in "aten::bmm.out"
     function: Callable[..., Any]
+    traits: Traits = field(default_factory=Traits)
     boxed: bool = False  # see `schema_of`
-    fixed: Mapping[str, Any] = field(default_factory=dict)  # arguments that this row supplies itself
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # arguments that this overload supplies itself
     primitive: bool = False  # its instructions do not end with a copy of the return value
     mutates: str | None = None  # the input that it writes to
-    fills_outputs: bool = True  # if not, its outputs keep the bytes that their memory holds
     libm: bool = False  # its bits depend on the C library
     label: Label = Label.RECORDED
     override: Override | None = None
     registered: bool = True  # by the target's stock build
     note: str = ""  # a few words on which code the target runs for it
+
+    @property
+    def namespace(self) -> str:
+        return self.name.partition("::")[0]
+
+    @property
+    def short_name(self) -> str:
+        """For display only: without its namespace and overload, as in "bmm"."""
+        return self.name.rpartition("::")[2].partition(".")[0]
+
+    @property
+    def fills_outputs(self) -> bool:
+        """If not, its outputs keep the bytes that their memory holds."""
+        return self.traits.effect not in (Effect.NOP, Effect.UNWRITTEN)
 
     @cached_property
     def schema(self) -> Schema:

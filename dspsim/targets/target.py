@@ -58,3 +58,8 @@ def target_named(name: str) -> Target:
     if not isinstance(name, str) or name not in TARGETS:
         raise Error(ErrorCode.InvalidArgument, f"unknown target {name!r}; the targets are {', '.join(TARGETS)}")
     return TARGETS[name]
+
+
+def stand_in(target: Target) -> Target:
+    """The target whose kernels run in the place of one with a known defect: the generic core at the same release."""
+    return next(other for other in _ALL if other.release == target.release and not other.overrides)

@@ -4,6 +4,7 @@ import numpy as np
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.arguments import check_min_rank
 from dspsim.ops.common.moves import computed, joined, resolved, selected, taken
 from dspsim.ops.common.terms import Term
@@ -12,10 +13,14 @@ from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Roles, Traits
+
+_ROPE = Traits(roles=Roles("input"), upstream=generic("rope"))
+_MASK = Traits(roles=Roles("mask"), upstream=generic("sdpa_bitwise_mask_gen"))
 
 
-@op("cadence::rope.out", fixed={"interleaved": True})
-@op("cadence::rope_rotate_stacked_halves.out", fixed={"interleaved": False})
+@op("cadence::rope.out", traits=_ROPE, fixed={"interleaved": True})
+@op("cadence::rope_rotate_stacked_halves.out", traits=_ROPE, fixed={"interleaved": False})
 def rope(
     ctx: KernelRuntimeContext,
     interleaved: bool,
@@ -55,7 +60,7 @@ def rope(
     joined(ctx, rotated, dim, ctx.expect(out, input.shape, FLOAT32).reshape(shape))
 
 
-@op("cadence::sdpa_bitwise_mask_gen.out")
+@op("cadence::sdpa_bitwise_mask_gen.out", traits=_MASK)
 def sdpa_bitwise_mask_gen(ctx: KernelRuntimeContext, mask: Tensor, threshold: float, *, out: Tensor) -> None:
     """A bit, from the lowest on, is set where the mask is false or below the threshold."""
     ctx.check_dtype(mask, [BOOL, FLOAT32])

@@ -7,6 +7,7 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.spatial.pooling import AveragePool
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.cadence.im2row import zero_points
 from dspsim.ops.common.arguments import check_min_rank, check_shape
 from dspsim.ops.common.moves import compute, converted
@@ -15,11 +16,19 @@ from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, UINT8, Array
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits
 
 _NONE: list[int] = []
 
+_TRAITS = Traits(
+    Family.POOLING,
+    Layout.PLANES,
+    Roles("input", input_zero_point="in_zero_point", padding="padding"),
+    upstream=generic("avg_pool2d"),
+)
 
-@op("cadence::avg_pool2d.out")
+
+@op("cadence::avg_pool2d.out", traits=_TRAITS)
 def avg_pool2d(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -54,10 +63,9 @@ def avg_pool2d(
     zero_point = 0 if in_zero_point is None else ctx.read(zero_points(ctx, in_zero_point, 1)).item()
     (rows, columns), (heights, widths) = map(Axis.taps, axes, lengths), map(_extents, axes, lengths)
     area, working = axes[0].kernel * axes[1].kernel, working_dtype(input.dtype)
-    divisor = divisor_override or area * count_include_pad
-    kernel = AveragePool(
-        rows, columns, heights, widths, working, 0.0, divisor, True, zero_point * count_include_pad, area
-    )
+    divisor = divisor_override or (area if count_include_pad else 0)  # 0 divides by the count inside the input
+    fill = zero_point if count_include_pad else 0
+    kernel = AveragePool(rows, columns, heights, widths, working, 0.0, divisor, True, fill, area)
     compute(ctx, kernel, [converted(ctx, _pixels(input.raw), working)], _pixels(result))
 
 

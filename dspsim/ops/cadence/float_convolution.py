@@ -1,6 +1,7 @@
 """Cadence's float32 convolutions. Each sum begins with the bias."""
 
 from dspsim.kernels.operand import Operand
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.arguments import check_shape
 from dspsim.ops.common.quantized import first_elements
 from dspsim.ops.common.windows import Axis, axes_of, by_group, channels_last, convolve, leading, output_lengths
@@ -9,6 +10,10 @@ from dspsim.program.dtypes import FLOAT32
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits
+
+_ROLES = Roles("input", weight="weight", bias="bias", padding="padding", groups="groups")
+_TRAITS = Traits(Family.CONVOLUTION, Layout.CHANNELS_FIRST, _ROLES)
 
 
 def convolution_axes(
@@ -34,9 +39,9 @@ def check_operands(ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, gro
     ctx.check(0 < groups < 2**15, f"groups must be from 1 to 32767, found {groups}")
 
 
-@op("cadence::conv1d.out", fixed={"rank": 3})
-@op("cadence::conv2d.out", fixed={"rank": 4})
-@op("cadence::conv3d.out", fixed={"rank": 5})
+@op("cadence::conv1d.out", traits=_TRAITS, upstream=generic("conv1d"), fixed={"rank": 3})
+@op("cadence::conv2d.out", traits=_TRAITS, upstream=generic("conv2d"), fixed={"rank": 4})
+@op("cadence::conv3d.out", traits=_TRAITS, upstream=generic("conv3d"), fixed={"rank": 5})
 def convolution(
     ctx: KernelRuntimeContext,
     rank: int,

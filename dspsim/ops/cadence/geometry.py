@@ -1,13 +1,15 @@
 """Cadence's operators for small geometry."""
 
 from dspsim.kernels.spatial.geometry import PackBoxes, Svd
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Roles, Traits
 
 
-@op("cadence::linalg_svd.out", libm=True)
+@op("cadence::linalg_svd.out", traits=Traits(roles=Roles("A")), upstream=generic("linalg_svd"), libm=True)
 def linalg_svd(
     ctx: KernelRuntimeContext,
     A: Tensor,
@@ -27,7 +29,11 @@ def linalg_svd(
     )
 
 
-@op("cadence::roi_align_box_processor.out")
+@op(
+    "cadence::roi_align_box_processor.out",
+    traits=Traits(roles=Roles("rois")),
+    upstream=generic("roi_align_box_processor"),
+)
 def roi_align_box_processor(
     ctx: KernelRuntimeContext,
     rois: Tensor,

@@ -5,6 +5,7 @@ from math import prod
 import numpy as np
 
 from dspsim.kernels.operand import Operand
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.moves import converted, padded, positions, store, taken
 from dspsim.ops.common.promotion import is_old
 from dspsim.ops.common.terms import number
@@ -13,6 +14,16 @@ from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT8, INT32, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits
+
+_IM2ROW = Traits(
+    Family.MOVEMENT,
+    Layout.CHANNELS_FIRST,
+    Roles("input", input_zero_point="in_zero_point", padding="padding", channel_last="channel_last"),
+    result_layout=Layout.UNKNOWN,
+    upstream=generic("im2row"),
+)
+_TRANSPOSED = _IM2ROW.with_roles(padding="")  # its padding crops the result
 
 
 def zero_points(ctx: KernelRuntimeContext, tensor: Tensor, count: int) -> Operand:
@@ -102,7 +113,7 @@ def _im2row(
     )  # 1.x has one order for both layouts
 
 
-@op("cadence::im2row.out")
+@op("cadence::im2row.out", traits=_IM2ROW)
 def im2row(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -119,7 +130,7 @@ def im2row(
     _im2row(ctx, input, lists, _fills(ctx, input, in_zero_point), channel_last, out)
 
 
-@op("cadence::im2row.per_tensor_out")
+@op("cadence::im2row.per_tensor_out", traits=_IM2ROW)
 def im2row_per_tensor(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -136,7 +147,7 @@ def im2row_per_tensor(
     _im2row(ctx, input, lists, number(in_zero_point, INT32).to(input.dtype).operand, channel_last, out)
 
 
-@op("cadence::transposed_im2row.out")
+@op("cadence::transposed_im2row.out", traits=_TRANSPOSED, upstream=generic("transposed_im2row"))
 def transposed_im2row(
     ctx: KernelRuntimeContext,
     input: Tensor,

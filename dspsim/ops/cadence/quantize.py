@@ -2,12 +2,14 @@
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Dequantize, Quantize
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.quantized import Float, Int, by_scale, float32, int32, inverse
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, UINT16, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import ScalarType
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Roles, Traits, Values
 
 _SHORT_TYPES = (INT8, UINT8, INT16, UINT16)
 _SUFFIXES: dict[str, tuple[DType, ...]] = {
@@ -18,6 +20,32 @@ _SUFFIXES: dict[str, tuple[DType, ...]] = {
     "_asym16u": (UINT16,),
     "_asym32s": (INT32,),
 }
+_PARAMETER_TYPES = {"in_scale": FLOAT32, "in_zero_point": INT32, "out_scale": FLOAT32, "out_zero_point": INT32}
+
+_QUANTIZE = Traits(
+    Family.QUANTIZE,
+    roles=Roles("input", output_scale="scale", output_zero_point="zero_point"),
+    values=Values.QUANTIZED,
+    upstream=generic("quantize_per_tensor"),
+)
+_DEQUANTIZE = Traits(
+    Family.DEQUANTIZE,
+    roles=Roles("input", input_scale="scale", input_zero_point="zero_point"),
+    values=Values.DEQUANTIZED,
+    upstream=generic("dequantize_per_tensor"),
+)
+_REQUANTIZE = Traits(
+    Family.REQUANTIZE,
+    roles=Roles(
+        "input",
+        input_scale="in_scale",
+        input_zero_point="in_zero_point",
+        output_scale="out_scale",
+        output_zero_point="out_zero_point",
+    ),
+    values=Values.QUANTIZED,
+    upstream=generic("requantize"),
+)
 
 
 def quantize_per_tensor(
@@ -56,12 +84,14 @@ def dequantize_per_tensor(
 
 
 for _suffix, _types in _SUFFIXES.items():
-    op(f"cadence::quantize_per_tensor{_suffix}.out", fixed={"types": _types})(quantize_per_tensor)
-    op(f"cadence::dequantize_per_tensor{_suffix}.out", fixed={"types": _types})(dequantize_per_tensor)
+    op(f"cadence::quantize_per_tensor{_suffix}.out", traits=_QUANTIZE, fixed={"types": _types})(quantize_per_tensor)
+    op(f"cadence::dequantize_per_tensor{_suffix}.out", traits=_DEQUANTIZE, fixed={"types": _types})(
+        dequantize_per_tensor
+    )
 
 
-@op("cadence::requantize.per_tensor_out")
-@op("cadence::requantize.out", boxed=True)
+@op("cadence::requantize.per_tensor_out", traits=_REQUANTIZE)
+@op("cadence::requantize.out", traits=_REQUANTIZE, boxed=True)
 def requantize(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -73,9 +103,9 @@ def requantize(
     *,
     out: Tensor,
 ) -> None:
-    for name, value in ctx.arguments.items():
-        if isinstance(value, Tensor) and name.endswith(("scale", "zero_point")):
-            ctx.check_dtype(value, [FLOAT32 if name.endswith("scale") else INT32])
+    for name, dtype in _PARAMETER_TYPES.items():
+        if isinstance(value := ctx.arguments[name], Tensor):
+            ctx.check_dtype(value, [dtype])
     ctx.check_dtype(input, _SHORT_TYPES)
     result = ctx.expect(out, input.shape, out_dtype)
     ctx.check_dtype(out, _SHORT_TYPES)

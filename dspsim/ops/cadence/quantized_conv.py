@@ -1,27 +1,56 @@
 """The overloads of quantized convolution."""
 
+from collections.abc import Callable
+
 from dspsim.ops.cadence._quantized_conv import Overload, convolve
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.quantized import BYTES, Float, Int
-from dspsim.ops.registry import op
+from dspsim.ops.registry import Function, op
 from dspsim.program.dtypes import INT8, INT16, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits, Values
 
 _NCHW = Overload(False, (*BYTES, INT16), byte_weight_zero=True)
 _NHWC = Overload(True, (*BYTES, INT16))
 _NCL = Overload(False, BYTES, (3,), last_elements=True)
 _NLC = Overload(True, BYTES, (3,), last_elements=True)
 
+_ROLES = Roles(
+    "input",
+    input_zero_point="input_zero_point",
+    weight="weight",
+    weight_zero_point="weight_zero_point",
+    bias="bias",
+    bias_scale="bias_scale",
+    output_scale="out_scale",
+    output_zero_point="out_zero_point",
+    multiplier="out_multiplier",
+    shift="out_shift",
+    padding="padding",
+    groups="groups",
+)
+_FIRST = Traits(Family.CONVOLUTION, Layout.CHANNELS_FIRST, _ROLES, Values.QUANTIZED)
+_LAST = _FIRST._replace(layout=Layout.CHANNELS_LAST)
+_EITHER = _FIRST.with_roles(channel_last="channel_last")._replace(
+    upstream="backends/cadence/reference/operators/quantized_conv_out.cpp"
+)  # at v0.5.0
 
-@op("cadence::quantized_conv2d_nchw.per_tensor_out", fixed={"overload": _NCHW})
-@op("cadence::quantized_conv2d_nchw.out", boxed=True, fixed={"overload": _NCHW})
-@op("cadence::quantized_conv2d_nhwc.out", boxed=True, fixed={"overload": _NHWC})
-@op("cadence::quantized_conv2d_depthwise_nhwc.out", fixed={"overload": _NHWC})
-@op("cadence::quantized_conv1d_ncl.per_tensor_out", fixed={"overload": _NCL})
-@op("cadence::quantized_conv1d_ncl.out", boxed=True, fixed={"overload": _NCL})
-@op("cadence::quantized_conv1d_nlc.out", boxed=True, fixed={"overload": _NLC})
-@op("cadence::quantized_depthwise_conv1d_ncl.per_tensor_out", fixed={"overload": _NCL})
-@op("cadence::quantized_depthwise_conv1d_nlc.per_tensor_out", fixed={"overload": _NLC})
+
+def _conv(name: str, overload: Overload, file: str, boxed: bool = False) -> Callable[[Function], Function]:
+    traits = _LAST if overload.channels_last else _FIRST
+    return op(name, traits=traits, upstream=generic(f"quantized_{file}"), boxed=boxed, fixed={"overload": overload})
+
+
+@_conv("cadence::quantized_conv2d_nchw.per_tensor_out", _NCHW, "conv2d")
+@_conv("cadence::quantized_conv2d_nchw.out", _NCHW, "conv2d", boxed=True)
+@_conv("cadence::quantized_conv2d_nhwc.out", _NHWC, "conv2d", boxed=True)
+@_conv("cadence::quantized_conv2d_depthwise_nhwc.out", _NHWC, "conv2d")
+@_conv("cadence::quantized_conv1d_ncl.per_tensor_out", _NCL, "conv1d_ncl")
+@_conv("cadence::quantized_conv1d_ncl.out", _NCL, "conv1d_ncl", boxed=True)
+@_conv("cadence::quantized_conv1d_nlc.out", _NLC, "conv1d_nlc", boxed=True)
+@_conv("cadence::quantized_depthwise_conv1d_ncl.per_tensor_out", _NCL, "depthwise_conv1d_ncl")
+@_conv("cadence::quantized_depthwise_conv1d_nlc.per_tensor_out", _NLC, "depthwise_conv1d_nlc")
 def quantized_conv(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -50,11 +79,11 @@ for _suffix, _dtype in (("asym8sxsym8s_asym8s", INT8), ("asym8uxsym8u_asym8u", U
         for _kind in ("", "_dilated", "_depthwise"):
             _typed = _untyped._replace(types=(_dtype,), depthwise=_layout + _kind == "nhwc_depthwise")
             _name = f"cadence::quantized_conv2d_{_layout}{_kind}_{_suffix}.per_tensor_out"
-            op(_name, fixed={"overload": _typed})(quantized_conv)
+            _conv(_name, _typed, "conv2d")(quantized_conv)
 
 
-@op("cadence::quantized_conv2d_nhwc.per_tensor_out", fixed={"overload": _NHWC})
-@op("cadence::quantized_conv1d_nlc.per_tensor_out", fixed={"overload": _NLC})
+@_conv("cadence::quantized_conv2d_nhwc.per_tensor_out", _NHWC, "conv2d")
+@_conv("cadence::quantized_conv1d_nlc.per_tensor_out", _NLC, "conv1d_nlc")
 def quantized_conv_with_offset(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -79,8 +108,8 @@ def quantized_conv_with_offset(
     convolve(ctx, overload, locals())
 
 
-@op("cadence::quantized_conv.per_tensor_out")
-@op("cadence::quantized_conv.out", boxed=True)
+@op("cadence::quantized_conv.per_tensor_out", traits=_EITHER)
+@op("cadence::quantized_conv.out", traits=_EITHER, boxed=True)
 def quantized_conv_in_either_layout(
     ctx: KernelRuntimeContext,
     input: Tensor,

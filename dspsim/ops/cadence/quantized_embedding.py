@@ -4,15 +4,22 @@ import numpy as np
 
 from dspsim.kernels.movement.gathers import Gather, Resolve
 from dspsim.kernels.operand import Operand
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.quantized import BYTES, first_elements
 from dspsim.ops.common.terms import Term
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Roles, Traits
+
+_TRAITS = Traits(
+    roles=Roles("indices", weight="weight", weight_scale="weight_scales", weight_zero_point="weight_zero_points"),
+    upstream=generic("quantized_embedding_byte"),
+)
 
 
-@op("cadence::quantized_embedding_byte.out")
+@op("cadence::quantized_embedding_byte.out", traits=_TRAITS)
 def quantized_embedding_byte(
     ctx: KernelRuntimeContext,
     weight: Tensor,

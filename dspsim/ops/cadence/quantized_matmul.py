@@ -7,6 +7,7 @@ import numpy as np
 
 from dspsim.kernels.gemm.products import IntegerProduct, as_product, zero_bias
 from dspsim.kernels.operand import Operand
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.promotion import is_old
 from dspsim.ops.common.quantized import (
     BYTES,
@@ -21,13 +22,34 @@ from dspsim.ops.registry import op
 from dspsim.program.dtypes import INT8, INT16, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits, Values
 
 _ALL_TYPES = (*BYTES, INT16)
 
+_SCALING = Roles(bias="bias", multiplier="out_multiplier", shift="out_shift", output_zero_point="out_zero_point")
+_MATMUL = Traits(
+    Family.MATMUL,
+    Layout.FEATURES_LAST,
+    _SCALING._replace(input="X", input_zero_point="X_zero_point", other="Y", other_zero_point="Y_zero_point"),
+    Values.QUANTIZED,
+    ignores_bias=True,
+    upstream=generic("quantized_matmul"),
+)
+_LINEAR = Traits(
+    Family.LINEAR,
+    Layout.FEATURES_LAST,
+    _SCALING._replace(
+        input="src", input_zero_point="src_zero_point", weight="weight", weight_zero_point="weight_zero_point"
+    ),
+    Values.QUANTIZED,
+    upstream=generic("quantized_linear"),
+)
+_FULLY_CONNECTED = _LINEAR._replace(upstream=generic("quantized_fully_connected"))
 
-@op("cadence::quantized_matmul.out", fixed={"types": _ALL_TYPES})
-@op("cadence::quantized_matmul_asym8sxasym8s_asym8s.out", fixed={"types": (INT8,)})
-@op("cadence::quantized_matmul_asym8uxasym8u_asym8u.out", fixed={"types": (UINT8,)})
+
+@op("cadence::quantized_matmul.out", traits=_MATMUL, fixed={"types": _ALL_TYPES})
+@op("cadence::quantized_matmul_asym8sxasym8s_asym8s.out", traits=_MATMUL, fixed={"types": (INT8,)})
+@op("cadence::quantized_matmul_asym8uxasym8u_asym8u.out", traits=_MATMUL, fixed={"types": (UINT8,)})
 def quantized_matmul(
     ctx: KernelRuntimeContext,
     X: Tensor,
@@ -47,7 +69,8 @@ def quantized_matmul(
     ctx.check(X.rank >= 2 and Y.rank >= 2, f"X and Y must have at least two dimensions, found {X} and {Y}")
     *batch, rows, depth = X.shape
     columns, y_depth = Y.shape[-2:] if transposed else Y.shape[:-3:-1]
-    ctx.check(y_depth == depth, f"X, {X}, and Y, {Y}{', transposed,' * transposed} differ in the summed dimension")
+    described = f"{Y}, transposed," if transposed else str(Y)
+    ctx.check(y_depth == depth, f"X, {X}, and Y, {described} differ in the summed dimension")
     ctx.check(prod(Y.shape[:-2]) >= prod(batch), f"batches do not broadcast: X is {X} and Y is {Y}")
     if Y.shape[:-2] != tuple(batch) and prod(Y.shape[:-2]) > prod(batch):
         ctx.note_oddity(
@@ -107,13 +130,15 @@ def quantized_linear_per_tensor(
 
 
 for _suffix, _types in (("", _ALL_TYPES), ("_asym8sxasym8s_asym8s", (INT8,)), ("_asym8uxasym8u_asym8u", (UINT8,))):
-    for _name in ("linear", "fully_connected"):
-        _fixed = {"types": _types, "fully_connected": _name != "linear"}
-        op(f"cadence::quantized_{_name}{_suffix}.per_tensor_out", fixed=_fixed)(quantized_linear_per_tensor)
+    for _name, _traits in (("linear", _LINEAR), ("fully_connected", _FULLY_CONNECTED)):
+        _fixed = {"types": _types, "fully_connected": _traits is _FULLY_CONNECTED}
+        op(f"cadence::quantized_{_name}{_suffix}.per_tensor_out", traits=_traits, fixed=_fixed)(
+            quantized_linear_per_tensor
+        )
 
 
-@op("cadence::quantized_linear.out", fixed={"fully_connected": False})
-@op("cadence::quantized_fully_connected.out", fixed={"fully_connected": True})
+@op("cadence::quantized_linear.out", traits=_LINEAR, fixed={"fully_connected": False})
+@op("cadence::quantized_fully_connected.out", traits=_FULLY_CONNECTED, fixed={"fully_connected": True})
 def quantized_linear(
     ctx: KernelRuntimeContext,
     src: Tensor,

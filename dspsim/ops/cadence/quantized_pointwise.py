@@ -4,6 +4,7 @@ import numpy as np
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Combine, Relu
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.quantized import (
     BYTES,
     Float,
@@ -21,11 +22,29 @@ from dspsim.program.dtypes import INT8, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Roles, Traits, Values
+
+_ROLES = Roles("X", input_zero_point="X_zero_point", output_zero_point="out_zero_point")
+_RELU = Traits(
+    Family.RELU,
+    roles=_ROLES._replace(multiplier="out_multiplier", shift="out_shift"),
+    values=Values.QUANTIZED,
+    upstream=generic("quantized_relu"),
+)
+_ADD_SCALAR = Traits(
+    Family.ELEMENTWISE,
+    roles=_ROLES._replace(input_scale="X_scale", other="Y", output_scale="out_scale"),
+    values=Values.QUANTIZED,
+    upstream=generic("quantized_add"),
+)
+_MUL_SCALAR = _ADD_SCALAR._replace(upstream=generic("quantized_mul"))
+_ADD = _ADD_SCALAR.with_roles(other_scale="Y_scale", other_zero_point="Y_zero_point")
+_MUL = _ADD._replace(upstream=generic("quantized_mul"))
 
 
-@op("cadence::quantized_relu.per_tensor_out", fixed={"types": BYTES})
-@op("cadence::quantized_relu_asym8s_asym8s.per_tensor_out", fixed={"types": (INT8,)})
-@op("cadence::quantized_relu_asym8u_asym8u.per_tensor_out", fixed={"types": (UINT8,)})
+@op("cadence::quantized_relu.per_tensor_out", traits=_RELU, fixed={"types": BYTES})
+@op("cadence::quantized_relu_asym8s_asym8s.per_tensor_out", traits=_RELU, fixed={"types": (INT8,)})
+@op("cadence::quantized_relu_asym8u_asym8u.per_tensor_out", traits=_RELU, fixed={"types": (UINT8,)})
 def quantized_relu_per_tensor(
     ctx: KernelRuntimeContext,
     X: Tensor,
@@ -42,7 +61,7 @@ def quantized_relu_per_tensor(
     ctx.emit(kernel, [X.raw], [ctx.expect(out, X.shape, X.dtype)])
 
 
-@op("cadence::quantized_relu.out", "cadence::quantized_relu_per_tensor.out")
+@op("cadence::quantized_relu.out", "cadence::quantized_relu_per_tensor.out", traits=_RELU)
 def quantized_relu(
     ctx: KernelRuntimeContext,
     X: Tensor,
@@ -65,12 +84,20 @@ def quantized_relu(
     ctx.emit(kernel, [X.raw], [ctx.expect(out, X.shape, X.dtype)])
 
 
-@op("cadence::quantized_add.per_tensor_out", fixed={"multiply": False, "types": BYTES})
-@op("cadence::quantized_add.out", boxed=True, fixed={"multiply": False, "types": BYTES})
-@op("cadence::quantized_add_asym8sxasym8s_asym8s.per_tensor_out", fixed={"multiply": False, "types": (INT8,)})
-@op("cadence::quantized_add_asym8uxasym8u_asym8u.per_tensor_out", fixed={"multiply": False, "types": (UINT8,)})
-@op("cadence::quantized_mul.per_tensor_out", fixed={"multiply": True, "types": BYTES})
-@op("cadence::quantized_mul.out", boxed=True, fixed={"multiply": True, "types": BYTES})
+@op("cadence::quantized_add.per_tensor_out", traits=_ADD, fixed={"multiply": False, "types": BYTES})
+@op("cadence::quantized_add.out", boxed=True, traits=_ADD, fixed={"multiply": False, "types": BYTES})
+@op(
+    "cadence::quantized_add_asym8sxasym8s_asym8s.per_tensor_out",
+    traits=_ADD,
+    fixed={"multiply": False, "types": (INT8,)},
+)
+@op(
+    "cadence::quantized_add_asym8uxasym8u_asym8u.per_tensor_out",
+    traits=_ADD,
+    fixed={"multiply": False, "types": (UINT8,)},
+)
+@op("cadence::quantized_mul.per_tensor_out", traits=_MUL, fixed={"multiply": True, "types": BYTES})
+@op("cadence::quantized_mul.out", boxed=True, traits=_MUL, fixed={"multiply": True, "types": BYTES})
 def quantized_add_or_mul(
     ctx: KernelRuntimeContext,
     X: Tensor,
@@ -95,8 +122,8 @@ def quantized_add_or_mul(
     ctx.emit(Combine(requantization, scales, zero_points, multiply), operands, [result])
 
 
-@op("cadence::quantized_add_Scalar.out", boxed=True, fixed={"multiply": False})
-@op("cadence::quantized_mul_Scalar.out", boxed=True, fixed={"multiply": True})
+@op("cadence::quantized_add_Scalar.out", boxed=True, traits=_ADD_SCALAR, fixed={"multiply": False})
+@op("cadence::quantized_mul_Scalar.out", boxed=True, traits=_MUL_SCALAR, fixed={"multiply": True})
 def quantized_add_or_mul_scalar(
     ctx: KernelRuntimeContext,
     X: Tensor,

@@ -7,14 +7,31 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.reduce.softmax import QuantizedSoftmax
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.moves import converted
 from dspsim.ops.common.quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT16, INT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits, Values
 
 _CAUSAL = 1  # the mask type by which each row sees one element more than the last
+
+_INPUT = Roles("input", input_scale="in_scale", input_zero_point="in_zero_point")
+_LAYER_NORM = Traits(
+    Family.NORMALIZATION,
+    Layout.FEATURES_LAST,
+    _INPUT._replace(weight="weight", bias="bias", output_scale="output_scale", output_zero_point="output_zero_point"),
+    Values.QUANTIZED,
+    upstream=generic("quantized_layer_norm"),
+)
+_SOFTMAX = Traits(
+    Family.SOFTMAX,
+    roles=_INPUT._replace(output_scale="out_scale", output_zero_point="out_zero_point"),
+    values=Values.QUANTIZED,
+    upstream=generic("quantized_softmax"),
+)
 
 
 def _rows(ctx: KernelRuntimeContext, input: Tensor, out: Tensor) -> tuple[Operand, Operand]:
@@ -23,8 +40,8 @@ def _rows(ctx: KernelRuntimeContext, input: Tensor, out: Tensor) -> tuple[Operan
     return input.raw.reshape(shape), ctx.expect(out, input.shape, input.dtype).reshape(shape)
 
 
-@op("cadence::quantized_layer_norm.per_tensor_out")
-@op("cadence::quantized_layer_norm.out", boxed=True)
+@op("cadence::quantized_layer_norm.per_tensor_out", traits=_LAYER_NORM)
+@op("cadence::quantized_layer_norm.out", traits=_LAYER_NORM, boxed=True)
 def quantized_layer_norm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -51,8 +68,8 @@ def quantized_layer_norm(
     ctx.emit(QuantizedLayerNorm(requantization, in_scale, int32(in_zero_point), eps), [source, *affine], [result])
 
 
-@op("cadence::quantized_softmax.per_tensor_out", libm=True)
-@op("cadence::quantized_softmax.out", boxed=True, libm=True)
+@op("cadence::quantized_softmax.per_tensor_out", traits=_SOFTMAX, libm=True)
+@op("cadence::quantized_softmax.out", traits=_SOFTMAX, boxed=True, libm=True)
 def quantized_softmax(
     ctx: KernelRuntimeContext,
     input: Tensor,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dspsim.kernels.gemm.encoding import wrapped
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Dequantize, Quantize
+from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.cadence.float_convolution import check_operands, convolution_axes
 from dspsim.ops.common.arguments import check_shape
 from dspsim.ops.common.quantized import by_scale, first_elements, float32, inverse, read_first
@@ -17,6 +18,22 @@ from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits, Values
+
+# `padding` crops the result here, so it does not have the role of that name.
+_ROLES = Roles("input", weight="weight", bias="bias", groups="groups", channel_last="channel_last")
+_FLOAT = Traits(
+    Family.TRANSPOSED_CONVOLUTION, Layout.CHANNELS_FIRST, _ROLES, upstream=generic("transposed_convolution")
+)
+_QUANTIZED = _FLOAT._replace(values=Values.QUANTIZED).with_roles(
+    input_zero_point="input_zero_point",
+    weight_zero_point="weight_zero_point",
+    bias_scale="bias_scale",
+    output_scale="out_scale",
+    output_zero_point="out_zero_point",
+    multiplier="out_multiplier",
+    shift="out_shift",
+)
 
 
 class _Layer(NamedTuple):
@@ -56,7 +73,7 @@ class _Layer(NamedTuple):
         convolve(ctx, self.axes, self.source, kernels, bias, self.result, taps_outermost=channel_last)
 
 
-@op("cadence::transposed_convolution.out")
+@op("cadence::transposed_convolution.out", traits=_FLOAT)
 def transposed_convolution(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -77,7 +94,7 @@ def transposed_convolution(
     layer.emit(ctx, first_elements(ctx, bias, FLOAT32, layer.result.shape[-1]), groups, channel_last)
 
 
-@op("cadence::quantized_transposed_conv.out")
+@op("cadence::quantized_transposed_conv.out", traits=_QUANTIZED)
 def quantized_transposed_conv(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -104,7 +121,7 @@ def quantized_transposed_conv(
         ctx.check_dtype(tensor, [UINT8])
     flat = input.rank == 3
     ctx.check(not flat or padding[:1] == [0], f"padding[0] must be 0 in one dimension, found {padding}")
-    steps = [values[flat:] for values in (stride, padding, dilation)]
+    steps = [values[1:] if flat else values for values in (stride, padding, dilation)]
     layer = _Layer.of(ctx, steps, groups, channel_last, UINT8)
     filters = layer.result.shape[-1]
 
