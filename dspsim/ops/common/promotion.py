@@ -9,6 +9,7 @@ from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, is_float
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
+from dspsim.targets.releases import RELEASES, Release
 
 # Sets of types go by name, since bfloat16's dtype is slow to import.
 INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
@@ -26,6 +27,10 @@ _LARGEST = {
     "float32": float.fromhex("0x1.fffffep127"),
     "float64": float.fromhex("0x1.fffffffffffffp1023"),
 }
+
+
+def release_of(ctx: KernelRuntimeContext) -> Release:
+    return RELEASES[ctx.target.release]
 
 
 def is_old(ctx: KernelRuntimeContext) -> bool:
@@ -97,6 +102,8 @@ def fits(value: Scalar, dtype: DType) -> bool:
 
 
 def check_no_overflow(ctx: KernelRuntimeContext, name: str, value: Scalar, dtype: DType) -> None:
-    """The check that 1.x makes before it narrows a number. A negative integer may wrap into an unsigned type."""
+    """Upstream's check before it narrows a number. It lets a negative integer wrap into an unsigned type."""
+    if not release_of(ctx).checks_scalar_overflow:
+        return
     magnitude = abs(value) if dtype.kind == "u" and isinstance(value, int) else value
-    ctx.check(is_old(ctx) or fits(magnitude, dtype), f"{name} must fit in {dtype.name}, found {value}")
+    ctx.check(fits(magnitude, dtype), f"{name} must fit in {dtype.name}, found {value}")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import dropwhile, zip_longest
 
 from dspsim.kernels.operand import Shape
-from dspsim.ops.common.promotion import ALL_TYPES, check_type, is_old
+from dspsim.ops.common.promotion import ALL_TYPES, check_type, release_of
 from dspsim.ops.common.terms import Term, number
 from dspsim.program.dtypes import DType
 from dspsim.runtime.context import KernelRuntimeContext
@@ -60,12 +60,12 @@ def same_but_for_leading_ones(first: Shape, second: Shape) -> bool:
 def lined_up(ctx: KernelRuntimeContext, tensors: Sequence[Tensor], out: Tensor) -> list[Term]:
     """The inputs as they meet `out.raw`: upstream fills the output in memory order, whatever its dim order.
 
-    It follows an input's strides only to broadcast: in 0.5 those of the broadcast inputs, in 1.x then those of all.
+    It follows strides only where an input broadcasts. Otherwise it reads the inputs in memory order too.
     """
-    if is_old(ctx):
-        strided = [tensor.shape != out.shape for tensor in tensors]
-    else:
+    if release_of(ctx).broadcast_strides_all_inputs:
         strided = [not all(same_but_for_leading_ones(tensor.shape, out.shape) for tensor in tensors)] * len(tensors)
+    else:
+        strided = [tensor.shape != out.shape for tensor in tensors]
     if any(tensor.size != out.size for tensor in tensors):
         note_if_scrambled(ctx, out, [tensor for tensor, follows in zip(tensors, strided, strict=True) if follows])
     return [Term(tensor.view if follows else tensor.raw) for tensor, follows in zip(tensors, strided, strict=True)]

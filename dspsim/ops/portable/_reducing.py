@@ -11,7 +11,7 @@ from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.reductions import Fold, Reduce
 from dspsim.ops.common.arguments import dimensions
 from dspsim.ops.common.moves import compute, converted
-from dspsim.ops.common.promotion import is_old
+from dspsim.ops.common.promotion import release_of
 from dspsim.program.dtypes import BOOL, UINT8, DType, is_floating
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
@@ -39,8 +39,8 @@ class Reduction:
         self._along_rows = named == [source.rank - 1] and strides[-1] == 1
 
     def takes_row_path(self, result: DType) -> bool:
-        """ExecuTorch 1.x has loops of their own for the last dimension, whose sums start from zero."""
-        return self._along_rows and result == self._source.dtype and not is_old(self._ctx)
+        """Whether upstream runs its separate loop for the last dimension, which starts from 0.0, not the first term."""
+        return self._along_rows and result == self._source.dtype and release_of(self._ctx).row_sums_start_from_zero
 
     def resized(self, out: Tensor, natural_dtype: DType) -> Operand:
         """The output's memory, without the folded dimensions. Upstream writes it row-major, whatever its dim order."""

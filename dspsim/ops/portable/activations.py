@@ -11,8 +11,8 @@ from dspsim.ops.common.promotion import (
     check_type,
     compute_type,
     floating,
-    is_old,
     is_short_float,
+    release_of,
 )
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load_alike, load_as, note_if_scrambled
@@ -27,7 +27,8 @@ from dspsim.runtime.tensor import Tensor
 def sigmoid(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     common = floating(self.dtype)
     check_type(ctx, out, FLOATS)
-    (x,) = load_as(ctx, compute_type(common), [self], out, common, NUMBERS if is_old(ctx) else ALL_TYPES)
+    allowed = ALL_TYPES if release_of(ctx).sigmoid_takes_bool else NUMBERS
+    (x,) = load_as(ctx, compute_type(common), [self], out, common, allowed)
     x.unary("sigmoid").store(ctx, out.raw)
 
 
@@ -41,7 +42,7 @@ def gelu(ctx: KernelRuntimeContext, self: Tensor, approximate: str = "none", *, 
 def _gelu_by_tanh(ctx: KernelRuntimeContext, x: Term) -> Term:
     kappa = number(0.044715, FLOAT32).to(x.dtype)
     tanh = ((x + kappa * (x * x * x)) * sqrt(2 / pi)).unary("tanh")
-    gate = (tanh + 1).to(FLOAT64) if is_old(ctx) else tanh.to(FLOAT64) + 1
+    gate = tanh.to(FLOAT64) + 1 if release_of(ctx).gelu_adds_one_in_float64 else (tanh + 1).to(FLOAT64)
     return (x.to(FLOAT64) * 0.5 * gate).to(x.dtype).where(x.compare("ne", -inf), 0)
 
 
@@ -92,8 +93,9 @@ def glu(ctx: KernelRuntimeContext, self: Tensor, dim: int = -1, *, out: Tensor) 
     ctx.check_same_dim_order(self, out)
     ctx.resize(out, (*self.shape[:dim], half, *self.shape[dim + 1 :]), self.dtype)
     note_if_scrambled(ctx, out, [self])
-    value, gate = (Term((self.raw if is_old(ctx) else self.view).narrow(dim, start, half)) for start in (0, half))
-    if is_old(ctx):
+    source = self.view if release_of(ctx).glu_follows_strides else self.raw
+    value, gate = (Term(source.narrow(dim, start, half)) for start in (0, half))
+    if release_of(ctx).glu_sigmoid_in_float64:
         exponential = (-gate.to(out.dtype)).unary("exp").to(FLOAT64)
         result = value.to(out.dtype) * (1 / (exponential + 1)).to(out.dtype)
     else:

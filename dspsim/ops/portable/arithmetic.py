@@ -8,7 +8,7 @@ from dspsim.ops.common.promotion import (
     compute_type,
     fits,
     floating,
-    is_old,
+    release_of,
 )
 from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load_as
@@ -45,7 +45,7 @@ def _check_alpha(ctx: KernelRuntimeContext, alpha: Scalar, dtype: DType) -> None
 def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha: Scalar, out: Tensor) -> None:
     a, b = _promoted(ctx, self, other, out)
     scaled = _scaled(ctx, b, alpha)
-    if not is_old(ctx):
+    if release_of(ctx).add_checks_alpha:
         _check_alpha(ctx, alpha, a.dtype)
         ctx.check(fits(alpha, a.dtype), f"alpha must fit in {a.dtype.name}, found {alpha}")
     (a + scaled).store(ctx, out.raw)
@@ -53,7 +53,7 @@ def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha:
 
 @op("aten::add.out")
 def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
-    if is_old(ctx) and _suits_cadence_add(ctx, self, other, alpha, out):
+    if "aten::add.out" in release_of(ctx).replaced_by_cadence and _suits_cadence_add(ctx, self, other, alpha, out):
         if not dim_order.are_same([self.dim_order, other.dim_order, out.dim_order]):
             ctx.note_oddity(
                 "dim-order-ignored", "the dim orders differ, but the elements are paired as they lie in memory"
@@ -65,7 +65,7 @@ def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 
 
 
 def _suits_cadence_add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar, out: Tensor) -> bool:
-    """0.5's stock build has a narrower `add` of Cadence's. What that cannot do is left to the portable one."""
+    """Whether Cadence's narrower `add` can run this call. If not, the portable one does, and the oddity says so."""
     types = (self.dtype, other.dtype, out.dtype)
     if any(dtype != FLOAT32 for dtype in types) or isinstance(alpha, bool) or not fits(alpha, FLOAT32):
         ctx.note_oddity(

@@ -14,7 +14,7 @@ from dspsim.ops.common.arguments import (
     resize_like,
 )
 from dspsim.ops.common.moves import converted, reshaped, store
-from dspsim.ops.common.promotion import NUMBERS, check_castable, is_old
+from dspsim.ops.common.promotion import NUMBERS, check_castable, release_of
 from dspsim.ops.portable._indexing import at_least_1d
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
@@ -51,7 +51,8 @@ def amax(
     *,
     out: Tensor,
 ) -> None:
-    ctx.check(self.size or is_old(ctx), f"self must not be empty, found {self}")
+    if release_of(ctx).amax_refuses_empty_input:
+        ctx.check(self.size, f"self must not be empty, found {self}")
     ctx.check_same_dim_order(self, out)
     _extreme(ctx, self, Reduction(ctx, self, dim, keepdim), kind, out)
 

@@ -14,6 +14,7 @@ from dspsim.ops.common.promotion import (
     check_no_overflow,
     check_type,
     is_old,
+    release_of,
     scalar_type,
 )
 from dspsim.ops.common.terms import Term, number
@@ -39,7 +40,7 @@ def _check_full_type(ctx: KernelRuntimeContext, out: Tensor) -> None:
 def full(ctx: KernelRuntimeContext, size: list[int], fill_value: Scalar, *, out: Tensor) -> None:
     ctx.resize(out, size, scalar_type(fill_value))
     _check_full_type(ctx, out)
-    if is_old(ctx) and out.dtype == FLOAT16:
+    if "aten::full.out" in release_of(ctx).replaced_by_cadence and out.dtype == FLOAT16:
         ctx.note_oddity("needs-portable-kernel", "the stock build's full aborts for float16")
     _fill(ctx, "fill_value", fill_value, out)
 
@@ -85,8 +86,8 @@ def ones(ctx: KernelRuntimeContext, size: list[int], *, out: Tensor) -> None:
 
 
 def _through_int64(ctx: KernelRuntimeContext, dtype: DType) -> bool:
-    """Whether a double takes that way to the type in `scalar_tensor` and `arange`."""
-    return is_old(ctx) and not is_floating(dtype)
+    """Whether `scalar_tensor` and `arange` cast a double to int64 before they cast it to `dtype`."""
+    return release_of(ctx).fills_cast_through_int64 and not is_floating(dtype)
 
 
 @op("aten::scalar_tensor.out")

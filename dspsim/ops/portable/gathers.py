@@ -15,7 +15,7 @@ from dspsim.ops.common.arguments import (
     resize_like,
 )
 from dspsim.ops.common.moves import positions, reshaped, resolved, store, taken
-from dspsim.ops.common.promotion import is_old
+from dspsim.ops.common.promotion import release_of
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, INT32, INT64
@@ -36,7 +36,7 @@ def embedding(
 ) -> None:
     ctx.check_rank(weight, 2)
     shape = (*indices.shape, weight.shape[1])
-    if is_old(ctx):  # Cadence's own kernel
+    if "aten::embedding.out" in release_of(ctx).replaced_by_cadence:
         ctx.check_dtype(indices, [INT64])
         result = ctx.expect(out, shape, weight.dtype)
     else:
@@ -77,7 +77,8 @@ def gather(
 def index_tensor(ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor | None], *, out: Tensor) -> None:
     check_contiguous(ctx, self, out)
     selection = Selection(ctx, self, indices)
-    if is_old(ctx) or len(selection.dims) != 1 or len(selection.index_shape) != 1:
+    copies_bytes = len(selection.dims) == 1 and len(selection.index_shape) == 1
+    if not (copies_bytes and release_of(ctx).index_takes_any_type):
         check_kernel_type(ctx, self, new=BFLOAT16)
     resize_like(ctx, out, selection.shape, self)
     if out.size:

@@ -14,7 +14,7 @@ from dspsim.ops.common.arguments import (
     replaced,
 )
 from dspsim.ops.common.moves import by_way_of_int64, converted, joined, selected, store
-from dspsim.ops.common.promotion import check_castable, common_type, is_old
+from dspsim.ops.common.promotion import check_castable, common_type, release_of
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
@@ -50,9 +50,10 @@ def cat(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: 
 
 
 def _cat_piece(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType) -> Operand:
-    if tensor.dtype == dtype or tensor.dtype.itemsize != dtype.itemsize or is_old(ctx):
+    copies_bytes = tensor.dtype.itemsize == dtype.itemsize and release_of(ctx).cat_copies_bytes_of_equal_size
+    if tensor.dtype == dtype or not copies_bytes:
         return converted(ctx, tensor.raw, dtype)
-    if is_floating(dtype):  # upstream copies bytes between any two types of one size
+    if is_floating(dtype):  # between integers of one size, a conversion gives the same bytes
         ctx.note_oddity(
             "reinterpreted-argument", f"the bytes of {ctx.name(tensor)}, {tensor}, are read as {dtype.name}"
         )

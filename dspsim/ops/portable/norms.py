@@ -16,7 +16,7 @@ from dspsim.ops.common.arguments import (
     resize_like,
 )
 from dspsim.ops.common.moves import along, computed, constant, converted, store
-from dspsim.ops.common.promotion import FLOATS, is_old
+from dspsim.ops.common.promotion import FLOATS, release_of
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import fold
 from dspsim.ops.registry import op
@@ -77,9 +77,9 @@ def layer_norm(
     rows, length = input.shape[:-rank], prod(normalized_shape)
     for out, shape in ((out0, input.shape), (out1, rows + (1,) * rank), (out2, rows + (1,) * rank)):
         resize_like(ctx, out, shape, input)
-    kernel = Normalize(
-        float(number(eps, input.dtype).operand.array()), is_old(ctx) and input.dtype == FLOAT64, is_old(ctx)
-    )
+    release = release_of(ctx)
+    wide = input.dtype == FLOAT64 and release.layer_norm_keeps_float64
+    kernel = Normalize(float(number(eps, input.dtype).operand.array()), wide, release.norms_square_in_input_type)
     inputs = [input.raw.reshape((prod(rows), length, 1)), *_affine(input, weight, bias, length)]
     _normalize(ctx, kernel, inputs, out0, out1, out2)
 
@@ -107,7 +107,9 @@ def group_norm(
     for out, shape in ((out0, input.shape), (out1, (N, group)), (out2, (N, group))):
         resize_like(ctx, out, shape, input)
     affine = [] if weight is None and bias is None else _affine(input, weight, bias, C)
-    kernel = Normalize(eps, not is_old(ctx) or input.dtype == FLOAT64, is_old(ctx), group)
+    release = release_of(ctx)
+    wide = input.dtype == FLOAT64 or release.group_norm_in_float64
+    kernel = Normalize(eps, wide, release.norms_square_in_input_type, group)
     _normalize(ctx, kernel, [input.raw.reshape((N * group, C // group, HxW)), *affine], out0, out1, out2)
 
 

@@ -5,7 +5,7 @@ from math import prod
 from dspsim.errors import Error, ErrorCode
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
-from dspsim.ops.common.promotion import C_TYPES, check_type, is_old
+from dspsim.ops.common.promotion import C_TYPES, check_type, release_of
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import UINT8
 from dspsim.runtime.context import KernelRuntimeContext
@@ -59,12 +59,13 @@ def et_view(ctx: KernelRuntimeContext, self: Tensor, size: list[int], *, out: Te
 
 @op("executorch_prim::et_copy_index.tensor", primitive=True, mutates="copy_to")
 def et_copy_index(ctx: KernelRuntimeContext, copy_to: Tensor, copy_from: Tensor, index: int) -> None:
-    """Makes `copy_from` row `index` of `copy_to`, which then ends there. In 0.5 it never shrinks."""
+    """Makes `copy_from` row `index` of `copy_to`, which is resized to end with that row."""
     ctx.check(index >= 0, f"index must not be negative, found {index}")
     ctx.check_rank(copy_to, copy_from.rank + 1)
-    if index or not is_old(ctx):
+    always_resizes = release_of(ctx).copy_index_always_resizes
+    if index or always_resizes:
         ctx.check(copy_to.shape[1:] == copy_from.shape, f"copy_from, {copy_from}, must be a row of copy_to, {copy_to}")
-    if copy_to.shape[0] <= index or not is_old(ctx):
+    if copy_to.shape[0] <= index or always_resizes:
         _resize(ctx, copy_to, [index + 1, *copy_from.shape], copy_from, ErrorCode.InvalidState)
     source, rows = copy_from.raw, copy_to.raw
     ctx.check((index + 1) * source.nbytes <= rows.nbytes, f"{index + 1} of {copy_from} do not fit in {copy_to}")

@@ -5,7 +5,7 @@ from math import prod
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import check_contiguous, dimension, dimensions, replaced, resize_like
 from dspsim.ops.common.moves import store
-from dspsim.ops.common.promotion import is_old
+from dspsim.ops.common.promotion import release_of
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -13,7 +13,8 @@ from dspsim.runtime.tensor import Tensor
 
 @op("aten::view_copy.out")
 def view_copy(ctx: KernelRuntimeContext, self: Tensor, size: list[int], *, out: Tensor) -> None:
-    if is_old(ctx) and out.declared:  # Cadence's own kernel, which copies the bytes and checks nothing
+    if "aten::view_copy.out" in release_of(ctx).replaced_by_cadence and out.declared:
+        # Cadence's kernel copies the bytes, and ignores `size`.
         store(ctx, self.raw, ctx.expect(out, self.shape, self.dtype))
         return
     ctx.check(len(size) <= 16 and size.count(-1) <= 1, f"size may have 16 entries and one -1, found {size[:32]}")

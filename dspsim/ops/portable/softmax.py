@@ -6,7 +6,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.softmax import Softmax
 from dspsim.ops.common.moves import compute, converted
-from dspsim.ops.common.promotion import is_old
+from dspsim.ops.common.promotion import release_of
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
@@ -30,13 +30,13 @@ def _emit(ctx: KernelRuntimeContext, tensor: Tensor, dim: int, out: Operand, log
 def softmax(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, half_to_float: bool = False, *, out: Tensor, logarithm: bool
 ) -> None:
-    """ExecuTorch 0.5 sums float16 in float16."""
     ctx.check(not half_to_float, "half_to_float must be false")
     ctx.check_dtype(out, [self.dtype])
     ctx.check_same_dim_order(self, out)
     ctx.resize(out, self.shape, self.dtype)
     ctx.check(is_floating(self.dtype), f"self must be a floating-point tensor, found {self}")
-    _emit(ctx, self, dim, out.raw, logarithm, self.dtype if is_old(ctx) else working_dtype(self.dtype))
+    precision = working_dtype(self.dtype) if release_of(ctx).softmax_widens_short_floats else self.dtype
+    _emit(ctx, self, dim, out.raw, logarithm, precision)
 
 
 @op("cadence::_softmax_f32_f32.out", libm=True)

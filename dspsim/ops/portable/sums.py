@@ -15,7 +15,7 @@ from dspsim.ops.common.arguments import (
     dimension,
 )
 from dspsim.ops.common.moves import compute, converted
-from dspsim.ops.common.promotion import FLOATS, is_old
+from dspsim.ops.common.promotion import FLOATS, compute_type, release_of
 from dspsim.ops.portable._reducing import Reduction, fold
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT64, DType, is_floating
@@ -32,7 +32,7 @@ def _result_dtype(ctx: KernelRuntimeContext, self: Tensor, dtype: DType | None, 
 
 
 def _accumulator(ctx: KernelRuntimeContext, dtype: DType) -> DType:
-    return FLOAT32 if is_floating(dtype) and dtype.itemsize == 2 and not is_old(ctx) else dtype
+    return compute_type(dtype) if release_of(ctx).sum_widens_short_floats else dtype
 
 
 @op("aten::sum.IntList_out")

@@ -10,6 +10,7 @@ from dspsim.ops.common.promotion import (
     check_type,
     floating,
     is_old,
+    release_of,
 )
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load, load_alike
@@ -23,14 +24,14 @@ _EXPONENTIAL = ("exp", "expm1", "log", "log10", "log1p", "log2", "erf")
 
 
 def _library_argument(ctx: KernelRuntimeContext, x: Term) -> Term:
-    """0.5 calls the C library's double functions. 1.x calls the float ones, but for float64."""
-    return x.to(FLOAT64 if is_old(ctx) or x.dtype == FLOAT64 else FLOAT32)
+    """`x` in the type of the C function that upstream calls: `exp` or `expf`, for example."""
+    return x.to(FLOAT64 if x.dtype == FLOAT64 or release_of(ctx).math_in_float64 else FLOAT32)
 
 
 def _real_argument(ctx: KernelRuntimeContext, self: Tensor, out: Tensor) -> Term:
     check_type(ctx, out, FLOATS)
     (x,) = load(ctx, [self], out, floating(self.dtype))
-    return _library_argument(ctx, x.to(out.dtype) if is_old(ctx) else x)
+    return _library_argument(ctx, x.to(out.dtype) if release_of(ctx).math_casts_input_to_output_type else x)
 
 
 @op("aten::sqrt.out", fixed={"function": "sqrt"})
@@ -90,4 +91,4 @@ def logit(ctx: KernelRuntimeContext, self: Tensor, eps: float | None = None, *, 
         capped = number(1 - eps, x.dtype).where(wide.compare("gt", 1 - eps), x)
         x = number(eps, x.dtype).where(wide.compare("lt", eps), capped)
     odds = x / (1 - x)
-    (odds if is_old(ctx) else odds.to(FLOAT64)).unary("log").store(ctx, out.raw)  # 1.x finds only C's double `log`
+    (odds.to(FLOAT64) if release_of(ctx).logit_log_in_float64 else odds).unary("log").store(ctx, out.raw)

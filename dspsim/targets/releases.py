@@ -1,0 +1,115 @@
+"""What the host kernels of each ExecuTorch release do, wherever two releases differ. Private.
+
+Operators ask for a fact and never compare versions. To add a release, `_replace` the facts in which it differs from
+its neighbour. A new difference is a new field, whose default is what 1.4 does.
+"""
+
+from typing import NamedTuple
+
+from dspsim.kernels.quantize.requantization import Rounding
+
+
+class Release(NamedTuple):
+    version: tuple[int, int]
+
+    # Cadence's kernels.
+    quantizer_rounding: Rounding = Rounding.HALF_EVEN_THEN_ZERO  # wherever a float is scaled to an integer
+    linear_sums_in_float32: bool = False  # quantized_linear.out; otherwise it sums in int32
+    linear_scales_per_channel: bool = True  # otherwise quantized_linear.out takes one out_multiplier
+    im2row_keeps_channels_last: bool = False  # otherwise a row is by channel, then by tap, for both layouts
+    # The ATen operators for which the stock build has a narrower kernel of Cadence's in place of the portable one.
+    replaced_by_cadence: frozenset[str] = frozenset()
+
+    # The operators whose portable kernels are not compiled for a 16-bit float type.
+    without_float16: frozenset[str] = frozenset()
+    without_bfloat16: frozenset[str] = frozenset()
+
+    # What portable and primitive kernels accept.
+    checks_scalar_overflow: bool = True  # a number that is out of range for the tensor's type is refused, not narrowed
+    add_checks_alpha: bool = True  # it must fit in the operands' type, and be a bool only if they are
+    amax_refuses_empty_input: bool = True  # and amin, even if no reduced dimension is empty
+    sigmoid_takes_bool: bool = True
+    sym_float_takes_bool: bool = True
+    copy_takes_any_type: bool = True  # where it can copy the bytes: between tensors of one type and shape
+    index_takes_any_type: bool = True  # where it can copy the bytes: with a single index of rank 1
+
+    # The precision of portable kernels.
+    math_in_float64: bool = False  # exp, floor and the like call C's double function for every type
+    math_casts_input_to_output_type: bool = False  # before exp, sqrt and the like
+    logit_log_in_float64: bool = True
+    gelu_adds_one_in_float64: bool = True  # to the tanh; otherwise in the tensor's type
+    glu_sigmoid_in_float64: bool = False  # of an exp in the output's type; otherwise all is in the input's type
+    softmax_widens_short_floats: bool = True  # it sums 16-bit floats in float32
+    sum_widens_short_floats: bool = True  # and mean
+    row_sums_start_from_zero: bool = True  # sum, mean and var_mean have loops of their own for the last dimension
+    norms_square_in_input_type: bool = False  # otherwise layer and group norm narrow one factor to float32
+    layer_norm_keeps_float64: bool = False  # otherwise it normalises float64 with float32 statistics
+    group_norm_in_float64: bool = True  # after its two sums, for every type; otherwise for float64 alone
+    fills_cast_through_int64: bool = False  # scalar_tensor and arange, from a double to an integer type or bool
+
+    # How portable and primitive kernels walk memory.
+    broadcast_strides_all_inputs: bool = True  # if one input broadcasts; otherwise only that one is read by strides
+    glu_follows_strides: bool = True  # otherwise it reads its input as if that had the default dim order
+    cat_copies_bytes_of_equal_size: bool = True  # between two types of one size, where it should convert
+    copy_index_always_resizes: bool = True  # otherwise et_copy_index only grows, and row 0 may have any shape
+
+    @property
+    def name(self) -> str:
+        return f"{self.version[0]}.{self.version[1]}"
+
+
+def _aten(names: str) -> frozenset[str]:
+    return frozenset(f"aten::{name}" for name in names.split())
+
+
+V1_4 = Release((1, 4))
+
+_WITHOUT_SHORT_FLOATS_IN_0_5 = _aten("""
+    _cdist_forward.out _native_batch_norm_legit.no_stats_out _native_batch_norm_legit.out
+    _native_batch_norm_legit_no_training.out _pdist_forward.out abs.out amax.out amin.out arange.out arange.start_out
+    argmax.out argmin.out avg_pool2d.out constant_pad_nd.out fill.Scalar_out fill.Tensor_out gelu.out glu.out
+    hardtanh.out leaky_relu.out logical_not.out logit.out masked_fill.Scalar_out max.dim_max
+    max_pool2d_with_indices.out min.dim_min native_group_norm.out native_layer_norm.out neg.out nonzero.out ones.out
+    relu.out round.out scatter_add.out select_scatter.out sign.out split_copy.Tensor_out split_with_sizes_copy.out
+    stack.out sum.IntList_out tril.out unbind_copy.int_out var.correction_out var.out var_mean.correction_out
+""")
+_WITHOUT_BFLOAT16_IN_0_5 = _aten("""
+    any.all_out any.dims_out any.out cat.out ceil.out clamp.out convolution.out diagonal_copy.out flip.out floor.out
+    full.out full_like.out gather.out index.Tensor_out mean.dtype_out mean.out prod.int_out prod.out roll.out
+    scatter.src_out scatter.value_out topk.values trunc.out
+""")
+V0_5 = V1_4._replace(
+    version=(0, 5),
+    quantizer_rounding=Rounding.ZERO_THEN_HALF_AWAY,
+    linear_sums_in_float32=True,
+    linear_scales_per_channel=False,
+    im2row_keeps_channels_last=True,
+    replaced_by_cadence=_aten("add.out embedding.out full.out view_copy.out"),
+    without_float16=_WITHOUT_SHORT_FLOATS_IN_0_5,
+    without_bfloat16=_WITHOUT_SHORT_FLOATS_IN_0_5 | _WITHOUT_BFLOAT16_IN_0_5,
+    checks_scalar_overflow=False,
+    add_checks_alpha=False,
+    amax_refuses_empty_input=False,
+    sigmoid_takes_bool=False,
+    sym_float_takes_bool=False,
+    copy_takes_any_type=False,
+    index_takes_any_type=False,
+    math_in_float64=True,
+    math_casts_input_to_output_type=True,
+    logit_log_in_float64=False,
+    gelu_adds_one_in_float64=False,
+    glu_sigmoid_in_float64=True,
+    softmax_widens_short_floats=False,
+    sum_widens_short_floats=False,
+    row_sums_start_from_zero=False,
+    norms_square_in_input_type=True,
+    layer_norm_keeps_float64=True,
+    group_norm_in_float64=False,
+    fills_cast_through_int64=True,
+    broadcast_strides_all_inputs=False,
+    glu_follows_strides=False,
+    cat_copies_bytes_of_equal_size=False,
+    copy_index_always_resizes=False,
+)
+
+RELEASES = {release.version: release for release in (V0_5, V1_4)}
