@@ -14,7 +14,7 @@ _VALUE = re.compile(r"(?<![\w.:+-])(-?\d{1,39}\.\d{6}|-?(?i:nan|inf))$")
 _SOURCE = re.compile(r"(\w{1,99}\.cpp):\d+\]\s*$")
 _METHOD = re.compile(r"Running method (\S+)")
 _ARENA = re.compile(r"Setting up planned buffer (\d{1,9}), size (\d{1,18})")
-_FAILURE = re.compile(r"OperatorCall failed.*|Missing operator.*|\w+ of method .* failed.*|assert failed.*")
+_FAILURE = re.compile(r"KernelCall failed.*|Missing operator.*|\w+ of method .* failed.*|assert failed.*")
 _BANNER = re.compile(r"dspsim golden v(\d{1,9}) program=([0-9a-f]{8}) inputs=([0-9a-f]{8})\b")
 _CHECKSUM = re.compile(r"dspsim crc32 instruction=(\d{1,9}) result=(\d{1,9}) value=([0-9a-f]{8})\b")
 

@@ -67,7 +67,7 @@ def test_every_boot_in_a_log_is_checked():
     [
         ("", "holds no output values"),
         (LOG[: LOG.index("0.242913")], "holds no output values"),
-        ("E 00:01 executorch:method.cpp:9] OperatorCall failed at instruction 0:2", "reported: OperatorCall failed"),
+        ("E 00:01 executorch:method.cpp:9] KernelCall failed at instruction 0:2", "reported: KernelCall failed"),
         (LOG.replace("size 208", "size 4096"), "does not belong to this program: its planned buffer 0"),
         (LOG.replace("First 12", "First 10"), "prints 10 elements of output 0, which has 12"),
         (LOG.replace("of output 0", "of output 1"), "no tensor output 1"),
