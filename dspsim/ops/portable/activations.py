@@ -16,6 +16,7 @@ from dspsim.ops.common.promotion import (
 )
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load_alike, load_as, note_if_scrambled
+from dspsim.ops.portable._traits import ELEMENTWISE, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext
@@ -23,7 +24,7 @@ from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
 
 
-@op("aten::sigmoid.out", libm=True)
+@op("aten::sigmoid.out", traits=ELEMENTWISE, upstream=portable_file("op_sigmoid.cpp"), libm=True)
 def sigmoid(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     common = floating(self.dtype)
     check_type(ctx, out, FLOATS)
@@ -32,7 +33,7 @@ def sigmoid(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     x.unary("sigmoid").store(ctx, out.raw)
 
 
-@op("aten::gelu.out", libm=True)
+@op("aten::gelu.out", traits=ELEMENTWISE, upstream=portable_file("op_gelu.cpp"), libm=True)
 def gelu(ctx: KernelRuntimeContext, self: Tensor, approximate: str = "none", *, out: Tensor) -> None:
     ctx.check(approximate in ("none", "tanh"), f"approximate must be 'none' or 'tanh', found {approximate[:80]!r}")
     x = load_alike(ctx, self, out, by_release(ctx, FLOATS))
@@ -46,7 +47,7 @@ def _gelu_by_tanh(ctx: KernelRuntimeContext, x: Term) -> Term:
     return (x.to(FLOAT64) * 0.5 * gate).to(x.dtype).where(x.compare("ne", -inf), 0)
 
 
-@op("aten::hardtanh.out")
+@op("aten::hardtanh.out", traits=ELEMENTWISE, upstream=portable_file("op_hardtanh.cpp"))
 def hardtanh(
     ctx: KernelRuntimeContext, self: Tensor, min_val: Scalar = -1, max_val: Scalar = 1, *, out: Tensor
 ) -> None:
@@ -60,14 +61,14 @@ def hardtanh(
         x.clamp(low, high).store(ctx, out.raw)
 
 
-@op("aten::leaky_relu.out")
+@op("aten::leaky_relu.out", traits=ELEMENTWISE, upstream=portable_file("op_leaky_relu.cpp"))
 def leaky_relu(ctx: KernelRuntimeContext, self: Tensor, negative_slope: Scalar = 0.01, *, out: Tensor) -> None:
     x = load_alike(ctx, self, out, by_release(ctx, FLOATS))
     check_no_overflow(ctx, "negative_slope", negative_slope, x.dtype)
     x.where(x.compare("ge", 0), x * negative_slope).store(ctx, out.raw)
 
 
-@op("aten::elu.out", libm=True)
+@op("aten::elu.out", traits=ELEMENTWISE, upstream=portable_file("op_elu.cpp"), libm=True)
 def elu(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -82,7 +83,7 @@ def elu(
     negative.where(x.compare("le", 0), x * scale).store(ctx, out.raw)
 
 
-@op("aten::glu.out", libm=True)
+@op("aten::glu.out", traits=ELEMENTWISE, upstream=portable_file("op_glu.cpp"), libm=True)
 def glu(ctx: KernelRuntimeContext, self: Tensor, dim: int = -1, *, out: Tensor) -> None:
     ctx.check(-self.rank <= dim < self.rank, f"dim must be a dimension of {self}, found {dim}")
     dim %= self.rank

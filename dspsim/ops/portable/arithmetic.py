@@ -12,6 +12,7 @@ from dspsim.ops.common.promotion import (
 )
 from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load_as
+from dspsim.ops.portable._traits import BINARY, ELEMENTWISE, portable_file
 from dspsim.ops.registry import op
 from dspsim.program import dim_order
 from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_floating
@@ -51,7 +52,7 @@ def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha:
     (a + scaled).store(ctx, out.raw)
 
 
-@op("aten::add.out")
+@op("aten::add.out", traits=BINARY, upstream=portable_file("op_add.cpp"))
 def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
     if "aten::add.out" in release_of(ctx).replaced_by_cadence and _suits_cadence_add(ctx, self, other, alpha, out):
         if not dim_order.are_same([self.dim_order, other.dim_order, out.dim_order]):
@@ -78,20 +79,20 @@ def _suits_cadence_add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, a
     return out.declared
 
 
-@op("aten::add.Scalar_out")
+@op("aten::add.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_add.cpp"))
 def add_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, alpha: Scalar = 1, *, out: Tensor) -> None:
     _add(ctx, self, other, alpha, out)
 
 
-@op("aten::sub.out")
+@op("aten::sub.out", traits=BINARY, upstream=portable_file("op_sub.cpp"))
 def sub(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
     a, b = _promoted(ctx, self, other, out, NUMBERS)
     _check_alpha(ctx, alpha, a.dtype)
     (a - _scaled(ctx, b, alpha)).store(ctx, out.raw)
 
 
-@op("aten::sub.Scalar_out", fixed={"reverse": False})
-@op("aten::rsub.Scalar_out", fixed={"reverse": True})
+@op("aten::sub.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_sub.cpp"), fixed={"reverse": False})
+@op("aten::rsub.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_rsub.cpp"), fixed={"reverse": True})
 def sub_scalar(
     ctx: KernelRuntimeContext, self: Tensor, other: Scalar, alpha: Scalar = 1, *, out: Tensor, reverse: bool
 ) -> None:
@@ -100,21 +101,21 @@ def sub_scalar(
     (b - _scaled(ctx, a, alpha) if reverse else a - _scaled(ctx, b, alpha)).store(ctx, out.raw)
 
 
-@op("aten::mul.out", fixed={"function": "mul"})
-@op("aten::maximum.out", fixed={"function": "maximum"})
-@op("aten::minimum.out", fixed={"function": "minimum"})
+@op("aten::mul.out", traits=BINARY, upstream=portable_file("op_mul.cpp"), fixed={"function": "mul"})
+@op("aten::maximum.out", traits=BINARY, upstream=portable_file("op_maximum.cpp"), fixed={"function": "maximum"})
+@op("aten::minimum.out", traits=BINARY, upstream=portable_file("op_minimum.cpp"), fixed={"function": "minimum"})
 def combine(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor, function: str) -> None:
     a, b = _promoted(ctx, self, other, out)
     a.binary(function, b).store(ctx, out.raw)
 
 
-@op("aten::mul.Scalar_out")
+@op("aten::mul.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_mul.cpp"))
 def mul_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, *, out: Tensor) -> None:
     a, b = _promoted(ctx, self, other, out)
     (a * b).store(ctx, out.raw)
 
 
-@op("aten::atan2.out", libm=True)
+@op("aten::atan2.out", traits=BINARY, upstream=portable_file("op_atan2.cpp"), libm=True)
 def atan2(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor) -> None:
     common = floating(common_type(self, other))
     check_castable(ctx, common, out)
@@ -138,16 +139,26 @@ def through_floats(
     a.binary(function, b).store(ctx, out.raw)
 
 
-@op("aten::pow.Tensor_Tensor_out", libm=True)
+@op(
+    "aten::pow.Tensor_Tensor_out",
+    traits=ELEMENTWISE.with_roles(other="exponent"),
+    upstream=portable_file("op_pow.cpp"),
+    libm=True,
+)
 def power(ctx: KernelRuntimeContext, self: Tensor, exponent: Tensor, *, out: Tensor) -> None:
     through_floats(ctx, "pow", self, exponent, out)
 
 
-@op("aten::pow.Tensor_Scalar_out", libm=True)
+@op("aten::pow.Tensor_Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_pow.cpp"), libm=True)
 def power_by_scalar(ctx: KernelRuntimeContext, self: Tensor, exponent: Scalar, *, out: Tensor) -> None:
     through_floats(ctx, "pow", self, exponent, out)
 
 
-@op("aten::pow.Scalar_out", libm=True)
+@op(
+    "aten::pow.Scalar_out",
+    traits=ELEMENTWISE.with_roles(input="exponent"),
+    upstream=portable_file("op_pow.cpp"),
+    libm=True,
+)
 def power_of_scalar(ctx: KernelRuntimeContext, self: Scalar, exponent: Tensor, *, out: Tensor) -> None:
     through_floats(ctx, "pow", self, exponent, out)

@@ -4,6 +4,7 @@ from dspsim.errors import ErrorCode
 from dspsim.ops.common.promotion import ALL_TYPES, check_type, release_of
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load, same_but_for_leading_ones
+from dspsim.ops.portable._traits import ELEMENTWISE, MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dim_order import is_channels_last, is_contiguous
 from dspsim.program.dtypes import BOOL
@@ -11,6 +12,7 @@ from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 
 CONTIGUOUS_FORMAT, PRESERVE_FORMAT = 0, 1
+_ASSIGNMENT = MOVEMENT.with_roles(input="src")
 
 
 def _check_options(ctx: KernelRuntimeContext, non_blocking: bool, memory_format: int | None = None) -> None:
@@ -18,7 +20,9 @@ def _check_options(ctx: KernelRuntimeContext, non_blocking: bool, memory_format:
     ctx.check(memory_format in (None, CONTIGUOUS_FORMAT), f"memory_format must be None or 0, found {memory_format}")
 
 
-@op("aten::alias_copy.out", "aten::detach_copy.out", "aten::lift_fresh_copy.out")
+@op("aten::alias_copy.out", traits=MOVEMENT, upstream=portable_file("op_alias_copy.cpp"))
+@op("aten::detach_copy.out", traits=MOVEMENT, upstream=portable_file("op_detach_copy.cpp"))
+@op("aten::lift_fresh_copy.out", traits=MOVEMENT, upstream=portable_file("op_lift_fresh_copy.cpp"))
 def duplicate(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     ctx.check_dtype(out, [self.dtype])
     ctx.check_same_dim_order(self, out)
@@ -26,13 +30,13 @@ def duplicate(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     Term(self.raw).store(ctx, out.raw)
 
 
-@op("aten::clone.out")
+@op("aten::clone.out", traits=MOVEMENT, upstream=portable_file("op_clone.cpp"))
 def clone(ctx: KernelRuntimeContext, self: Tensor, memory_format: int | None = None, *, out: Tensor) -> None:
     _check_options(ctx, False, memory_format)
     duplicate(ctx, self, out=out)
 
 
-@op("aten::_to_copy.out")
+@op("aten::_to_copy.out", traits=ELEMENTWISE, upstream=portable_file("op_to_copy.cpp"))
 def to_copy(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -48,8 +52,18 @@ def to_copy(
     load(ctx, [self], out, self.dtype)[0].store(ctx, out.raw)
 
 
-@op("dim_order_ops::_to_dim_order_copy.out", fixed={"clones": False})
-@op("dim_order_ops::_clone_dim_order.out", fixed={"clones": True})
+@op(
+    "dim_order_ops::_to_dim_order_copy.out",
+    traits=MOVEMENT,
+    upstream=portable_file("op__to_dim_order_copy.cpp"),
+    fixed={"clones": False},
+)
+@op(
+    "dim_order_ops::_clone_dim_order.out",
+    traits=MOVEMENT,
+    upstream=portable_file("op__clone_dim_order.cpp"),
+    fixed={"clones": True},
+)
 def to_dim_order(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -85,7 +99,7 @@ def _assign(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, out: Tensor) -
     lined_up(ctx, [src], out)[0].store(ctx, out.raw)
 
 
-@op("aten::copy.out")
+@op("aten::copy.out", traits=_ASSIGNMENT, upstream=portable_file("op_copy.cpp"))
 def copy(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, non_blocking: bool = False, *, out: Tensor) -> None:
     _check_options(ctx, non_blocking)
     ctx.check_dtype(out, [self.dtype])
@@ -94,14 +108,18 @@ def copy(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, non_blocking: boo
     _assign(ctx, self, src, out)
 
 
-@op("aten::copy_", mutates="self")
+@op("aten::copy_", traits=_ASSIGNMENT, upstream=portable_file("op_copy.cpp"), mutates="self")
 def copy_in_place(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, non_blocking: bool = False) -> None:
     _check_options(ctx, non_blocking)
     ctx.check_same_dim_order(self, src)
     _assign(ctx, self, src, self)
 
 
-@op("aten::native_dropout.out")
+@op(
+    "aten::native_dropout.out",
+    traits=MOVEMENT.with_roles(input="input"),
+    upstream=portable_file("op_native_dropout.cpp"),
+)
 def native_dropout(
     ctx: KernelRuntimeContext, input: Tensor, p: float, train: bool | None, *, out0: Tensor, out1: Tensor
 ) -> None:

@@ -5,12 +5,20 @@ from dspsim.ops.common.arguments import BFLOAT16, check_kernel_type, resize_like
 from dspsim.ops.common.moves import constant, converted, flipped
 from dspsim.ops.common.promotion import NUMBERS
 from dspsim.ops.common.windows import axes_of, by_group, channels_last, convolve, output_lengths, per_axis
+from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits
+
+_CONVOLUTION = Traits(
+    Family.CONVOLUTION,
+    Layout.CHANNELS_FIRST,
+    Roles(input="input", weight="weight", bias="bias", padding="padding", groups="groups"),
+)
 
 
-@op("aten::convolution.out")
+@op("aten::convolution.out", traits=_CONVOLUTION, upstream=portable_file("op_convolution.cpp"))
 def convolution(
     ctx: KernelRuntimeContext,
     input: Tensor,

@@ -11,6 +11,7 @@ from dspsim.ops.common.moves import computed, positions, taken
 from dspsim.ops.common.promotion import FLOATS
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import fold
+from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext
@@ -38,7 +39,12 @@ def _check_distance(ctx: KernelRuntimeContext, source: Tensor, p: float) -> None
     ctx.check(p >= 0, f"p must not be negative, found {p}")
 
 
-@op("aten::_cdist_forward.out", libm=True)
+@op(
+    "aten::_cdist_forward.out",
+    traits=REDUCTION.with_roles(input="x1", other="x2"),
+    upstream=portable_file("op_cdist_forward.cpp"),
+    libm=True,
+)
 def cdist(
     ctx: KernelRuntimeContext, x1: Tensor, x2: Tensor, p: float, compute_mode: int | None, *, out: Tensor
 ) -> None:
@@ -56,7 +62,7 @@ def cdist(
         number(0, x1.dtype).store(ctx, out.raw)
 
 
-@op("aten::_pdist_forward.out", libm=True)
+@op("aten::_pdist_forward.out", traits=REDUCTION, upstream=portable_file("op_pdist_forward.cpp"), libm=True)
 def pdist(ctx: KernelRuntimeContext, self: Tensor, p: float = 2.0, *, out: Tensor) -> None:
     _check_distance(ctx, self, p)
     ctx.check_rank(self, 2)

@@ -3,6 +3,7 @@
 from dspsim.ops.common.promotion import check_castable, common_type, compute_type, floating
 from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._elementwise import load_as
+from dspsim.ops.portable._traits import BINARY, ELEMENTWISE, portable_file
 from dspsim.ops.portable.arithmetic import numeric_common_type, through_floats
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT64, INT64, is_floating
@@ -11,7 +12,7 @@ from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
 
 
-@op("aten::div.out")
+@op("aten::div.out", traits=BINARY, upstream=portable_file("op_div.cpp"))
 def div(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor) -> None:
     common = floating(common_type(self, other))
     check_castable(ctx, common, out)
@@ -19,7 +20,7 @@ def div(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor) 
     (a / b).store(ctx, out.raw)
 
 
-@op("aten::div.Scalar_out")
+@op("aten::div.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_div.cpp"))
 def div_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, *, out: Tensor) -> None:
     common = floating(self.dtype)
     ctx.check_dtype(out, [common])
@@ -49,14 +50,14 @@ def _rounded_quotient(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | S
     quotient.store(ctx, out.raw)
 
 
-@op("aten::div.out_mode")
+@op("aten::div.out_mode", traits=BINARY, upstream=portable_file("op_div.cpp"))
 def div_mode(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, rounding_mode: str | None, *, out: Tensor) -> None:
     if rounding_mode is None:
         return div(ctx, self, other, out=out)
     _rounded_quotient(ctx, self, other, rounding_mode, out)
 
 
-@op("aten::div.Scalar_mode_out")
+@op("aten::div.Scalar_mode_out", traits=ELEMENTWISE, upstream=portable_file("op_div.cpp"))
 def div_scalar_mode(
     ctx: KernelRuntimeContext, self: Tensor, other: Scalar, rounding_mode: str | None, *, out: Tensor
 ) -> None:
@@ -65,31 +66,31 @@ def div_scalar_mode(
     _rounded_quotient(ctx, self, other, rounding_mode, out)
 
 
-@op("aten::floor_divide.out")
+@op("aten::floor_divide.out", traits=BINARY, upstream=portable_file("op_floor_divide.cpp"))
 def floor_divide(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor) -> None:
     _rounded_quotient(ctx, self, other, "floor", out)
 
 
-@op("aten::remainder.Tensor_out")
+@op("aten::remainder.Tensor_out", traits=BINARY, upstream=portable_file("op_remainder.cpp"))
 def remainder(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor) -> None:
     """An integer remainder has the dividend's sign, unlike PyTorch's."""
     a, b = _operands(ctx, self, other, out)
     a.binary("remainder", b).store(ctx, out.raw)
 
 
-@op("aten::remainder.Scalar_out")
+@op("aten::remainder.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_remainder.cpp"))
 def remainder_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, *, out: Tensor) -> None:
     a, b = _operands(ctx, self, other, out)
     a.binary("remainder", b).store(ctx, out.raw)
 
 
-@op("aten::fmod.Tensor_out")
+@op("aten::fmod.Tensor_out", traits=BINARY, upstream=portable_file("op_fmod.cpp"))
 def fmod(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tensor) -> None:
     """An integer divisor of 0 is no error: it gives NaN, which is then cast."""
     through_floats(ctx, "fmod", self, other, out)
 
 
-@op("aten::fmod.Scalar_out")
+@op("aten::fmod.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_fmod.cpp"))
 def fmod_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, *, out: Tensor) -> None:
     _check_divisor(ctx, self, other)
     through_floats(ctx, "fmod", self, other, out)

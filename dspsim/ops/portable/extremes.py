@@ -17,6 +17,7 @@ from dspsim.ops.common.moves import converted, reshaped, store
 from dspsim.ops.common.promotion import NUMBERS, check_castable, release_of
 from dspsim.ops.portable._indexing import at_least_1d
 from dspsim.ops.portable._reducing import Reduction, fold
+from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT64, INT64, UINT8, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
@@ -40,8 +41,8 @@ def _position(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, kin
     ctx.emit(ExtremePosition(kind == Fold.MAXIMUM), [terms], [result])
 
 
-@op("aten::amax.out", fixed=_LARGEST)
-@op("aten::amin.out", fixed=_SMALLEST)
+@op("aten::amax.out", traits=REDUCTION, upstream=portable_file("op_amax.cpp"), fixed=_LARGEST)
+@op("aten::amin.out", traits=REDUCTION, upstream=portable_file("op_amin.cpp"), fixed=_SMALLEST)
 def amax(
     ctx: KernelRuntimeContext,
     kind: Fold,
@@ -57,8 +58,8 @@ def amax(
     _extreme(ctx, self, Reduction(ctx, self, dim, keepdim), kind, out)
 
 
-@op("aten::argmax.out", fixed=_LARGEST)
-@op("aten::argmin.out", fixed=_SMALLEST)
+@op("aten::argmax.out", traits=REDUCTION, upstream=portable_file("op_argmax.cpp"), fixed=_LARGEST)
+@op("aten::argmin.out", traits=REDUCTION, upstream=portable_file("op_argmin.cpp"), fixed=_SMALLEST)
 def argmax(
     ctx: KernelRuntimeContext, kind: Fold, self: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Tensor
 ) -> None:
@@ -76,22 +77,22 @@ def _with_position(
     _position(ctx, self, reduction, kind, indices)
 
 
-@op("aten::max.dim_max")
+@op("aten::max.dim_max", traits=REDUCTION, upstream=portable_file("op_max.cpp"))
 def max_dim(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, keepdim: bool = False, *, max: Tensor, max_values: Tensor
 ) -> None:
     _with_position(ctx, Fold.MAXIMUM, self, dim, keepdim, max, max_values)
 
 
-@op("aten::min.dim_min")
+@op("aten::min.dim_min", traits=REDUCTION, upstream=portable_file("op_min.cpp"))
 def min_dim(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, keepdim: bool = False, *, min: Tensor, min_indices: Tensor
 ) -> None:
     _with_position(ctx, Fold.MINIMUM, self, dim, keepdim, min, min_indices)
 
 
-@op("aten::max.unary_out", fixed=_LARGEST)
-@op("aten::min.unary_out", fixed=_SMALLEST)
+@op("aten::max.unary_out", traits=REDUCTION, upstream=portable_file("op_max.cpp"), fixed=_LARGEST)
+@op("aten::min.unary_out", traits=REDUCTION, upstream=portable_file("op_min.cpp"), fixed=_SMALLEST)
 def max_of_all(ctx: KernelRuntimeContext, kind: Fold, self: Tensor, *, out: Tensor) -> None:
     check_contiguous(ctx, self, out)
     ctx.resize(out, (), self.dtype)
@@ -108,7 +109,7 @@ def _truths(ctx: KernelRuntimeContext, self: Tensor, terms: Operand, out: Tensor
     return converted(ctx, terms, BOOL)
 
 
-@op("aten::any.dims_out")
+@op("aten::any.dims_out", traits=REDUCTION, upstream=portable_file("op_any.cpp"))
 def any_dims(
     ctx: KernelRuntimeContext, self: Tensor, dim: list[int] | None = None, keepdim: bool = False, *, out: Tensor
 ) -> None:
@@ -121,17 +122,17 @@ def any_dims(
         fold(ctx, Fold.MAXIMUM, _truths(ctx, self, reduction.terms, out), reduction.resized(out, natural), BOOL)
 
 
-@op("aten::any.out")
+@op("aten::any.out", traits=REDUCTION, upstream=portable_file("op_any.cpp"))
 def any_dim(ctx: KernelRuntimeContext, self: Tensor, dim: int, keepdim: bool = False, *, out: Tensor) -> None:
     any_dims(ctx, self, [dim], keepdim, out=out)
 
 
-@op("aten::any.all_out")
+@op("aten::any.all_out", traits=REDUCTION, upstream=portable_file("op_any.cpp"))
 def any_of_all(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     any_dims(ctx, self, None, False, out=out)
 
 
-@op("aten::topk.values")
+@op("aten::topk.values", traits=REDUCTION, upstream=portable_file("op_topk.cpp"))
 def topk(
     ctx: KernelRuntimeContext,
     self: Tensor,

@@ -19,12 +19,16 @@ from dspsim.ops.common.promotion import (
 )
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load_alike
+from dspsim.ops.portable._traits import FILL, portable_file
 from dspsim.ops.portable.conversion import CONTIGUOUS_FORMAT, PRESERVE_FORMAT
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT16, FLOAT32, FLOAT64, INT64, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Effect
+
+_EMPTY = FILL._replace(effect=Effect.UNWRITTEN)
 
 
 def _fill(ctx: KernelRuntimeContext, name: str, value: Scalar, out: Tensor) -> None:
@@ -36,7 +40,7 @@ def _check_full_type(ctx: KernelRuntimeContext, out: Tensor) -> None:
     check_type(ctx, out, (*C_TYPES, "float16") if is_old(ctx) else ALL_TYPES)
 
 
-@op("aten::full.out")
+@op("aten::full.out", traits=FILL, upstream=portable_file("op_full.cpp"))
 def full(ctx: KernelRuntimeContext, size: list[int], fill_value: Scalar, *, out: Tensor) -> None:
     ctx.resize(out, size, scalar_type(fill_value))
     _check_full_type(ctx, out)
@@ -45,7 +49,7 @@ def full(ctx: KernelRuntimeContext, size: list[int], fill_value: Scalar, *, out:
     _fill(ctx, "fill_value", fill_value, out)
 
 
-@op("aten::full_like.out")
+@op("aten::full_like.out", traits=FILL, upstream=portable_file("op_full_like.cpp"))
 def full_like(
     ctx: KernelRuntimeContext, self: Tensor, fill_value: Scalar, memory_format: int | None = None, *, out: Tensor
 ) -> None:
@@ -58,13 +62,13 @@ def full_like(
     _fill(ctx, "fill_value", fill_value, out)
 
 
-@op("aten::fill.Scalar_out")
+@op("aten::fill.Scalar_out", traits=FILL, upstream=portable_file("op_fill.cpp"))
 def fill(ctx: KernelRuntimeContext, self: Tensor, value: Scalar, *, out: Tensor) -> None:
     load_alike(ctx, self, out, by_release(ctx, ALL_TYPES))
     _fill(ctx, "value", value, out)
 
 
-@op("aten::fill.Tensor_out")
+@op("aten::fill.Tensor_out", traits=FILL, upstream=portable_file("op_fill.cpp"))
 def fill_by_tensor(ctx: KernelRuntimeContext, self: Tensor, value: Tensor, *, out: Tensor) -> None:
     ctx.check_rank(value, 0)
     check_type(ctx, value, by_release(ctx, ALL_TYPES))
@@ -72,13 +76,13 @@ def fill_by_tensor(ctx: KernelRuntimeContext, self: Tensor, value: Tensor, *, ou
     Term(value.raw).store(ctx, out.raw)
 
 
-@op("aten::zeros.out")
+@op("aten::zeros.out", traits=FILL, upstream=portable_file("op_zeros.cpp"))
 def zeros(ctx: KernelRuntimeContext, size: list[int], *, out: Tensor) -> None:
     ctx.resize(out, size, FLOAT32)
     number(0, out.dtype).store(ctx, out.raw)
 
 
-@op("aten::ones.out")
+@op("aten::ones.out", traits=FILL, upstream=portable_file("op_ones.cpp"))
 def ones(ctx: KernelRuntimeContext, size: list[int], *, out: Tensor) -> None:
     ctx.resize(out, size, FLOAT32)
     check_type(ctx, out, by_release(ctx, ALL_TYPES))
@@ -90,7 +94,7 @@ def _through_int64(ctx: KernelRuntimeContext, dtype: DType) -> bool:
     return release_of(ctx).fills_cast_through_int64 and not is_floating(dtype)
 
 
-@op("aten::scalar_tensor.out")
+@op("aten::scalar_tensor.out", traits=FILL, upstream=portable_file("op_scalar_tensor.cpp"))
 def scalar_tensor(ctx: KernelRuntimeContext, s: Scalar, *, out: Tensor) -> None:
     ctx.resize(out, (), FLOAT32)
     check_type(ctx, out, ALL_TYPES)
@@ -98,12 +102,12 @@ def scalar_tensor(ctx: KernelRuntimeContext, s: Scalar, *, out: Tensor) -> None:
     number(s, INT64 if _through_int64(ctx, out.dtype) else out.dtype).store(ctx, out.raw)
 
 
-@op("aten::arange.out")
+@op("aten::arange.out", traits=FILL, upstream=portable_file("op_arange.cpp"))
 def arange(ctx: KernelRuntimeContext, end: Scalar, *, out: Tensor) -> None:
     arange_from(ctx, 0, end, 1, out=out)
 
 
-@op("aten::arange.start_out")
+@op("aten::arange.start_out", traits=FILL, upstream=portable_file("op_arange.cpp"))
 def arange_from(ctx: KernelRuntimeContext, start: Scalar, end: Scalar, step: Scalar = 1, *, out: Tensor) -> None:
     """Counts in double, whatever the types."""
     kinds = {type(start), type(end), type(step)}
@@ -120,13 +124,13 @@ def arange_from(ctx: KernelRuntimeContext, start: Scalar, end: Scalar, step: Sca
     (values.to(INT64) if _through_int64(ctx, out.dtype) else values).store(ctx, out.raw)
 
 
-@op("aten::empty.out", fills_outputs=False)
+@op("aten::empty.out", traits=_EMPTY, upstream=portable_file("op_empty.cpp"))
 def empty(ctx: KernelRuntimeContext, size: list[int], memory_format: int | None = None, *, out: Tensor) -> None:
     """The output keeps the bytes that its memory holds."""
     ctx.resize(out, size, FLOAT32)
 
 
-@op("dim_order_ops::_empty_dim_order.out", fills_outputs=False)
+@op("dim_order_ops::_empty_dim_order.out", traits=_EMPTY, upstream=portable_file("op__empty_dim_order.cpp"))
 def empty_in_dim_order(
     ctx: KernelRuntimeContext, size: list[int], dim_order: list[int] | None = None, *, out: Tensor
 ) -> None:

@@ -17,13 +17,14 @@ from dspsim.ops.common.arguments import (
 from dspsim.ops.common.moves import positions, reshaped, resolved, store, taken
 from dspsim.ops.common.promotion import release_of
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
+from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, INT32, INT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 
 
-@op("aten::embedding.out")
+@op("aten::embedding.out", traits=MOVEMENT.with_roles(input="weight"), upstream=portable_file("op_embedding.cpp"))
 def embedding(
     ctx: KernelRuntimeContext,
     weight: Tensor,
@@ -47,7 +48,7 @@ def embedding(
     taken(ctx, weight.raw, 0, resolved(ctx, indices.raw, "indices", weight.shape[0]), result)
 
 
-@op("aten::index_select.out")
+@op("aten::index_select.out", traits=MOVEMENT, upstream=portable_file("op_index_select.cpp"))
 def index_select(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, *, out: Tensor) -> None:
     dim, source = dimension(ctx, dim, self.rank), at_least_1d(self)
     ctx.check(source.shape[dim], f"self, {self}, is empty in dimension {dim}")
@@ -59,7 +60,7 @@ def index_select(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tenso
     taken(ctx, source, dim, resolved(ctx, index.raw, "index", source.shape[dim]), out.raw)
 
 
-@op("aten::gather.out")
+@op("aten::gather.out", traits=MOVEMENT, upstream=portable_file("op_gather.cpp"))
 def gather(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, sparse_grad: bool = False, *, out: Tensor
 ) -> None:
@@ -73,7 +74,7 @@ def gather(
         )
 
 
-@op("aten::index.Tensor_out")
+@op("aten::index.Tensor_out", traits=MOVEMENT, upstream=portable_file("op_index.cpp"))
 def index_tensor(ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor | None], *, out: Tensor) -> None:
     check_contiguous(ctx, self, out)
     selection = Selection(ctx, self, indices)
@@ -86,7 +87,7 @@ def index_tensor(ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor |
         taken(ctx, source, selection.dim, selection.positions(), out.raw)
 
 
-@op("aten::masked_select.out")
+@op("aten::masked_select.out", traits=MOVEMENT, upstream=portable_file("op_masked_select.cpp"))
 def masked_select(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, *, out: Tensor) -> None:
     check_kernel_type(ctx, self)
     ctx.check_dtype(mask, [BOOL])
@@ -97,7 +98,7 @@ def masked_select(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, *, out:
     taken(ctx, reshaped(ctx, source, (source.size,)), 0, Operand.of(table), out.raw)
 
 
-@op("aten::nonzero.out")
+@op("aten::nonzero.out", traits=MOVEMENT, upstream=portable_file("op_nonzero.cpp"))
 def nonzero(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     check_kernel_type(ctx, self, new=SHORT_FLOATS)
     ctx.check_dtype(out, [INT64])
@@ -107,7 +108,11 @@ def nonzero(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
         store(ctx, Operand.of(np.stack(np.unravel_index(table, self.shape), 1)), out.raw)
 
 
-@op("aten::repeat_interleave.Tensor_out")
+@op(
+    "aten::repeat_interleave.Tensor_out",
+    traits=MOVEMENT.with_roles(input="repeats"),
+    upstream=portable_file("op_repeat_interleave.cpp"),
+)
 def repeat_interleave(
     ctx: KernelRuntimeContext, repeats: Tensor, output_size: int | None = None, *, out: Tensor
 ) -> None:

@@ -15,10 +15,14 @@ from dspsim.ops.common.arguments import (
 )
 from dspsim.ops.common.moves import by_way_of_int64, converted, joined, selected, store
 from dspsim.ops.common.promotion import check_castable, common_type, release_of
+from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Traits
+
+_JOIN = Traits(Family.MOVEMENT)  # none of its tensors is the main one
 
 
 def _joined_dtype(ctx: KernelRuntimeContext, tensors: list[Tensor], out: Tensor, new: Sequence[str]) -> DType:
@@ -31,7 +35,7 @@ def _joined_dtype(ctx: KernelRuntimeContext, tensors: list[Tensor], out: Tensor,
     return out.dtype if out.declared else common
 
 
-@op("aten::cat.out")
+@op("aten::cat.out", traits=_JOIN, upstream=portable_file("op_cat.cpp"))
 def cat(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
     dtype = _joined_dtype(ctx, tensors, out, BFLOAT16)
     model = next((tensor for tensor in reversed(tensors) if tensor.shape != (0,)), None)
@@ -60,7 +64,7 @@ def _cat_piece(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType) -> Opera
     return tensor.raw._replace(dtype=dtype)
 
 
-@op("aten::stack.out")
+@op("aten::stack.out", traits=_JOIN, upstream=portable_file("op_stack.cpp"))
 def stack(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
     dtype = _joined_dtype(ctx, tensors, out, SHORT_FLOATS)
     shape, dim = tensors[0].shape, dimension(ctx, dim, tensors[0].rank + 1)
@@ -92,7 +96,7 @@ def _deal(ctx: KernelRuntimeContext, self: Tensor, pieces: Sequence[Operand], ou
         store(ctx, by_way_of_int64(ctx, piece, tensor.dtype), tensor.raw)
 
 
-@op("aten::split_with_sizes_copy.out")
+@op("aten::split_with_sizes_copy.out", traits=MOVEMENT, upstream=portable_file("op_split_with_sizes_copy.cpp"))
 def split_with_sizes_copy(
     ctx: KernelRuntimeContext, self: Tensor, split_sizes: list[int], dim: int = 0, *, out: list[Tensor]
 ) -> None:
@@ -105,7 +109,7 @@ def split_with_sizes_copy(
     _deal(ctx, self, pieces, out, resizes=True)
 
 
-@op("aten::split_copy.Tensor_out")
+@op("aten::split_copy.Tensor_out", traits=MOVEMENT, upstream=portable_file("op_split_copy.cpp"))
 def split_copy(ctx: KernelRuntimeContext, self: Tensor, split_size: int, dim: int = 0, *, out: list[Tensor]) -> None:
     dim = _cut_dimension(ctx, self, dim)
     size = self.shape[dim]
@@ -115,7 +119,7 @@ def split_copy(ctx: KernelRuntimeContext, self: Tensor, split_size: int, dim: in
     _deal(ctx, self, [self.raw.narrow(dim, at, min(split_size, size - at)) for at in starts], out, resizes=False)
 
 
-@op("aten::unbind_copy.int_out")
+@op("aten::unbind_copy.int_out", traits=MOVEMENT, upstream=portable_file("op_unbind_copy.cpp"))
 def unbind_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int = 0, *, out: list[Tensor]) -> None:
     dim = _cut_dimension(ctx, self, dim)
     ctx.check_default_dim_order(self)

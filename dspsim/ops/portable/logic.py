@@ -1,5 +1,6 @@
 """Comparisons, and logical and bitwise operators."""
 
+from collections.abc import Callable
 from math import inf
 
 from dspsim.ops.common.promotion import (
@@ -13,11 +14,13 @@ from dspsim.ops.common.promotion import (
     floating,
 )
 from dspsim.ops.portable._elementwise import load, load_alike, load_as
+from dspsim.ops.portable._traits import BINARY, ELEMENTWISE, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT32, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Traits
 
 
 def _compare(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, out: Tensor, relation: str) -> None:
@@ -60,19 +63,23 @@ def logical(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tens
     a.binary(function, b).store(ctx, out.raw)
 
 
+def _declare(name: str, overload: str, implementation: Callable[..., None], traits: Traits, **fixed: str) -> None:
+    op(f"aten::{name}.{overload}", traits=traits, upstream=portable_file(f"op_{name}.cpp"), fixed=fixed)(implementation)
+
+
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
-    op(f"aten::{_name}.Tensor_out", fixed={"relation": _name})(compare)
-    op(f"aten::{_name}.Scalar_out", fixed={"relation": _name})(compare_scalar)
+    _declare(_name, "Tensor_out", compare, BINARY, relation=_name)
+    _declare(_name, "Scalar_out", compare_scalar, ELEMENTWISE, relation=_name)
 for _name in ("and", "or", "xor"):
-    op(f"aten::logical_{_name}.out", fixed={"function": _name})(logical)
-    op(f"aten::bitwise_{_name}.Tensor_out", fixed={"function": _name})(bitwise)
-    op(f"aten::bitwise_{_name}.Scalar_out", fixed={"function": _name})(bitwise_scalar)
+    _declare(f"logical_{_name}", "out", logical, BINARY, function=_name)
+    _declare(f"bitwise_{_name}", "Tensor_out", bitwise, BINARY, function=_name)
+    _declare(f"bitwise_{_name}", "Scalar_out", bitwise_scalar, ELEMENTWISE, function=_name)
 for _name in ("left_shift", "right_shift"):
-    op(f"aten::bitwise_{_name}.Tensor_out", fixed={"function": _name})(bitwise)
-    op(f"aten::bitwise_{_name}.Tensor_Scalar_out", fixed={"function": _name})(bitwise_scalar)
+    _declare(f"bitwise_{_name}", "Tensor_out", bitwise, BINARY, function=_name)
+    _declare(f"bitwise_{_name}", "Tensor_Scalar_out", bitwise_scalar, ELEMENTWISE, function=_name)
 
 
-@op("aten::logical_not.out")
+@op("aten::logical_not.out", traits=ELEMENTWISE, upstream=portable_file("op_logical_not.cpp"))
 def logical_not(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     allowed = by_release(ctx, ALL_TYPES)
     check_type(ctx, out, allowed)
@@ -80,19 +87,19 @@ def logical_not(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None
     x.compare("eq", 0).store(ctx, out.raw)
 
 
-@op("aten::bitwise_not.out")
+@op("aten::bitwise_not.out", traits=ELEMENTWISE, upstream=portable_file("op_bitwise_not.cpp"))
 def bitwise_not(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     load_alike(ctx, self, out, INTEGERS_AND_BOOL).binary("xor", -1).store(ctx, out.raw)
 
 
-@op("aten::isnan.out")
+@op("aten::isnan.out", traits=ELEMENTWISE, upstream=portable_file("op_isnan.cpp"))
 def isnan(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     ctx.check_dtype(out, [BOOL])
     (x,) = load_as(ctx, compute_type(floating(self.dtype)), [self], out, BOOL)
     x.compare("ne", x).store(ctx, out.raw)
 
 
-@op("aten::isinf.out")
+@op("aten::isinf.out", traits=ELEMENTWISE, upstream=portable_file("op_isinf.cpp"))
 def isinf(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     ctx.check_dtype(out, [BOOL])
     (x,) = load_as(ctx, compute_type(floating(self.dtype)), [self], out, BOOL)

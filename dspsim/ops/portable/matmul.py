@@ -9,12 +9,18 @@ from dspsim.kernels.precision import working_dtype
 from dspsim.ops.common.moves import converted, store
 from dspsim.ops.common.promotion import NUMBERS, check_type
 from dspsim.ops.common.terms import Term, number
+from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT32
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits
 from dspsim.targets.target import Label
+
+_MATMUL = Traits(Family.MATMUL, Layout.FEATURES_LAST, Roles(input="self", other="mat2"))
+_ADDMM = _MATMUL.with_roles(input="mat1", bias="self")
+_LINEAR = Traits(Family.LINEAR, Layout.FEATURES_LAST, Roles(input="input", weight="weight", bias="bias"))
 
 
 def _multiply(ctx: KernelRuntimeContext, a: Operand, b: Operand, out: Operand, bias: Operand | None = None) -> None:
@@ -46,7 +52,7 @@ def _check_factors(ctx: KernelRuntimeContext, a: Tensor, b: Tensor, out: Tensor,
     return (*a.shape[:-1], b.shape[-1])
 
 
-@op("aten::bmm.out")
+@op("aten::bmm.out", traits=_MATMUL, upstream=portable_file("op_bmm.cpp"))
 def bmm(ctx: KernelRuntimeContext, self: Tensor, mat2: Tensor, *, out: Tensor) -> None:
     shape = _check_factors(ctx, self, mat2, out, 3)
     ctx.check_same_dim_order(self, mat2, out)
@@ -56,7 +62,7 @@ def bmm(ctx: KernelRuntimeContext, self: Tensor, mat2: Tensor, *, out: Tensor) -
     _multiply(ctx, self.raw, mat2.raw, out.raw)
 
 
-@op("aten::mm.out")
+@op("aten::mm.out", traits=_MATMUL, upstream=portable_file("op_mm.cpp"))
 def mm(ctx: KernelRuntimeContext, self: Tensor, mat2: Tensor, *, out: Tensor) -> None:
     ctx.resize(out, _check_factors(ctx, self, mat2, out, 2), self.dtype)
     ctx.check_same_dim_order(self, mat2, out)
@@ -64,7 +70,7 @@ def mm(ctx: KernelRuntimeContext, self: Tensor, mat2: Tensor, *, out: Tensor) ->
     _multiply(ctx, self.raw, mat2.raw, out.raw)
 
 
-@op("aten::addmm.out")
+@op("aten::addmm.out", traits=_ADDMM, upstream=portable_file("op_addmm.cpp"))
 def addmm(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -105,7 +111,9 @@ def _linear_shape(ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, bias
     return (*input.shape[:-1], weight.shape[0])
 
 
-@op("cadence::fully_connected.out")
+@op(
+    "cadence::fully_connected.out", traits=_LINEAR, upstream="backends/cadence/generic/operators/op_fully_connected.cpp"
+)
 def fully_connected(
     ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor
 ) -> None:
@@ -116,7 +124,7 @@ def fully_connected(
     _linear(ctx, input, weight, start, ctx.expect(out, shape, FLOAT32))
 
 
-@op("aten::linear.out", label=Label.APPROXIMATE)
+@op("aten::linear.out", traits=_LINEAR, upstream="kernels/optimized/cpu/op_linear.cpp", label=Label.APPROXIMATE)
 def linear(
     ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor
 ) -> None:

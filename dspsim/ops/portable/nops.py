@@ -4,11 +4,15 @@ They do nothing. An output that no plan has placed, as in `dspsim.call`, gets th
 """
 
 from dspsim.kernels.operand import Operand
+from dspsim.ops.portable._traits import MOVEMENT
 from dspsim.ops.portable.joins import cat
 from dspsim.ops.portable.slices import select_copy, select_view, slice_copy, slice_view
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Effect
+
+_NOP = MOVEMENT._replace(effect=Effect.NOP)  # they name no upstream file, since upstream has no kernel for them
 
 
 def _expect_in_place(ctx: KernelRuntimeContext, source: Operand, out: Tensor, skip: int = 0) -> None:
@@ -18,7 +22,7 @@ def _expect_in_place(ctx: KernelRuntimeContext, source: Operand, out: Tensor, sk
         )
 
 
-@op("aten::_cat_nop.out", fills_outputs=False)
+@op("aten::_cat_nop.out", traits=_NOP.with_roles(input=""))
 def cat_nop(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
     if not out.declared:
         return cat(ctx, tensors, dim, out=out)
@@ -28,7 +32,7 @@ def cat_nop(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, o
         skip += tensor.nbytes
 
 
-@op("aten::_slice_copy_nop.Tensor_out", fills_outputs=False)
+@op("aten::_slice_copy_nop.Tensor_out", traits=_NOP)
 def slice_copy_nop(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -44,7 +48,7 @@ def slice_copy_nop(
     _expect_in_place(ctx, slice_view(ctx, self, dim, start, end, step), out)
 
 
-@op("aten::_select_copy_nop.int_out", fills_outputs=False)
+@op("aten::_select_copy_nop.int_out", traits=_NOP)
 def select_copy_nop(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: int, *, out: Tensor) -> None:
     if not out.declared:
         return select_copy(ctx, self, dim, index, out=out)

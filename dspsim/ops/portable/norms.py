@@ -19,10 +19,15 @@ from dspsim.ops.common.moves import along, computed, constant, converted, store
 from dspsim.ops.common.promotion import FLOATS, release_of
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import fold
+from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits
+
+_BY_CHANNEL = Traits(Family.NORMALIZATION, Layout.CHANNELS_FIRST, Roles(input="input", weight="weight", bias="bias"))
+_BY_FEATURE = _BY_CHANNEL._replace(layout=Layout.FEATURES_LAST)
 
 
 def _check(
@@ -57,7 +62,7 @@ def _normalize(ctx: KernelRuntimeContext, kernel: Normalize, inputs: list[Operan
             store(ctx, result, out.raw)
 
 
-@op("aten::native_layer_norm.out")
+@op("aten::native_layer_norm.out", traits=_BY_FEATURE, upstream=portable_file("op_native_layer_norm.cpp"))
 def layer_norm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -84,7 +89,7 @@ def layer_norm(
     _normalize(ctx, kernel, inputs, out0, out1, out2)
 
 
-@op("aten::native_group_norm.out")
+@op("aten::native_group_norm.out", traits=_BY_CHANNEL, upstream=portable_file("op_native_group_norm.cpp"))
 def group_norm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -132,7 +137,11 @@ def _scale_channels(
     ((Term(input.raw) - means) * scales * weights + biases).store(ctx, out.raw)
 
 
-@op("aten::_native_batch_norm_legit_no_training.out")
+@op(
+    "aten::_native_batch_norm_legit_no_training.out",
+    traits=_BY_CHANNEL,
+    upstream=portable_file("op_native_batch_norm.cpp"),
+)
 def batch_norm_no_training(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -155,7 +164,7 @@ def batch_norm_no_training(
     _scale_channels(ctx, input, running_mean.raw, scale, weight, bias, out0)
 
 
-@op("aten::_native_batch_norm_legit.out")
+@op("aten::_native_batch_norm_legit.out", traits=_BY_CHANNEL, upstream=portable_file("op_native_batch_norm.cpp"))
 def batch_norm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -178,7 +187,11 @@ def batch_norm(
     )
 
 
-@op("aten::_native_batch_norm_legit.no_stats_out")
+@op(
+    "aten::_native_batch_norm_legit.no_stats_out",
+    traits=_BY_CHANNEL,
+    upstream=portable_file("op_native_batch_norm.cpp"),
+)
 def batch_norm_no_stats(
     ctx: KernelRuntimeContext,
     input: Tensor,

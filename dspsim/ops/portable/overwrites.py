@@ -14,6 +14,7 @@ from dspsim.ops.common.arguments import (
 )
 from dspsim.ops.common.moves import along, by_way_of_int64, converted, joined, positions
 from dspsim.ops.common.terms import Term
+from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.portable.slices import select_view, slice_range
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -32,7 +33,7 @@ def _overwrite(ctx: KernelRuntimeContext, self: Tensor, dim: int, chosen: range,
         )
 
 
-@op("aten::slice_scatter.out")
+@op("aten::slice_scatter.out", traits=MOVEMENT, upstream=portable_file("op_slice_scatter.cpp"))
 def slice_scatter(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -56,7 +57,7 @@ def slice_scatter(
         _overwrite(ctx, self, dim, chosen, src.raw, out)
 
 
-@op("aten::select_scatter.out")
+@op("aten::select_scatter.out", traits=MOVEMENT, upstream=portable_file("op_select_scatter.cpp"))
 def select_scatter(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, dim: int, index: int, *, out: Tensor) -> None:
     check_kernel_type(ctx, self, new=SHORT_FLOATS)
     check_kernel_type(ctx, src, new=SHORT_FLOATS)
@@ -68,7 +69,7 @@ def select_scatter(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, dim: in
     _overwrite(ctx, self, dim, range(index, index + 1), src.raw.unsqueeze(dim), out)
 
 
-@op("aten::tril.out")
+@op("aten::tril.out", traits=MOVEMENT, upstream=portable_file("op_tril.cpp"))
 def tril(ctx: KernelRuntimeContext, self: Tensor, diagonal: int = 0, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 2)
     check_kernel_type(ctx, self, new=SHORT_FLOATS)

@@ -14,6 +14,7 @@ from dspsim.ops.common.arguments import (
 from dspsim.ops.common.moves import flipped, joined, padded, positions, store, taken
 from dspsim.ops.common.promotion import check_no_overflow
 from dspsim.ops.common.terms import number
+from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
@@ -27,7 +28,7 @@ def _pads(ctx: KernelRuntimeContext, self: Tensor, amounts: list[int], out: Tens
     return {dim: pad for dim, pad in pads.items() if any(pad) and out.size}
 
 
-@op("aten::constant_pad_nd.out")
+@op("aten::constant_pad_nd.out", traits=MOVEMENT, upstream=portable_file("op_constant_pad_nd.cpp"))
 def constant_pad_nd(ctx: KernelRuntimeContext, self: Tensor, pad: list[int], value: Scalar = 0, *, out: Tensor) -> None:
     if len(pad) % 2 or len(pad) > 2 * self.rank or min(pad, default=0) < 0:
         ctx.fail(f"pad must have up to {self.rank} pairs, none negative, found {pad[:32]}")
@@ -71,11 +72,12 @@ def _pad_from_edges(
 
 
 for _rank in (1, 2, 3):
-    op(f"aten::reflection_pad{_rank}d.out", fixed={"rank": _rank, "reflects": True})(_pad_from_edges)
-    op(f"aten::replication_pad{_rank}d.out", fixed={"rank": _rank, "reflects": False})(_pad_from_edges)
+    for _name, _reflects in ((f"reflection_pad{_rank}d", True), (f"replication_pad{_rank}d", False)):
+        _file, _fixed = portable_file(f"op_{_name}.cpp"), {"rank": _rank, "reflects": _reflects}
+        op(f"aten::{_name}.out", traits=MOVEMENT, upstream=_file, fixed=_fixed)(_pad_from_edges)
 
 
-@op("aten::flip.out")
+@op("aten::flip.out", traits=MOVEMENT, upstream=portable_file("op_flip.cpp"))
 def flip(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tensor) -> None:
     check_kernel_type(ctx, self, new=BFLOAT16)
     ctx.check_same_dim_order(self, out)
@@ -83,7 +85,7 @@ def flip(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tenso
     flipped(ctx, self.raw, dimensions(ctx, dims, self.rank, "dims"), out.raw)
 
 
-@op("aten::roll.out")
+@op("aten::roll.out", traits=MOVEMENT, upstream=portable_file("op_roll.cpp"))
 def roll(
     ctx: KernelRuntimeContext,
     self: Tensor,

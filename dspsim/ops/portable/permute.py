@@ -4,12 +4,16 @@ from math import prod
 
 from dspsim.ops.common.arguments import check_contiguous, check_kernel_type, check_min_rank, dimension, resize_like
 from dspsim.ops.common.moves import store
+from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Layout
+
+_SHUFFLE = MOVEMENT._replace(layout=Layout.PLANES)
 
 
-@op("aten::permute_copy.out")
+@op("aten::permute_copy.out", traits=MOVEMENT, upstream=portable_file("op_permute_copy.cpp"))
 def permute_copy(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tensor) -> None:
     order = [dim + self.rank if dim < 0 else dim for dim in dims]
     ctx.check(sorted(order) == list(range(self.rank)), f"dims must permute the dimensions of {self}, found {dims[:32]}")
@@ -19,7 +23,7 @@ def permute_copy(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, ou
     store(ctx, self.raw.permute(order), out.raw)
 
 
-@op("aten::transpose_copy.int_out")
+@op("aten::transpose_copy.int_out", traits=MOVEMENT, upstream=portable_file("op_transpose_copy.cpp"))
 def transpose_copy(ctx: KernelRuntimeContext, self: Tensor, dim0: int, dim1: int, *, out: Tensor) -> None:
     dim0, dim1 = dimension(ctx, dim0, self.rank, "dim0"), dimension(ctx, dim1, self.rank, "dim1")
     order = [dim1 if dim == dim0 else dim0 if dim == dim1 else dim for dim in range(self.rank)]
@@ -29,13 +33,13 @@ def transpose_copy(ctx: KernelRuntimeContext, self: Tensor, dim0: int, dim1: int
     store(ctx, self.view.permute(order), out.raw)  # upstream honours the input's dim order, but not the output's
 
 
-@op("aten::t_copy.out")
+@op("aten::t_copy.out", traits=MOVEMENT, upstream=portable_file("op_t_copy.cpp"))
 def t_copy(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     ctx.check_rank(self, 0, 1, 2)
     transpose_copy(ctx, self, 0, -1, out=out)
 
 
-@op("aten::pixel_shuffle.out")
+@op("aten::pixel_shuffle.out", traits=_SHUFFLE, upstream=portable_file("op_pixel_shuffle.cpp"))
 def pixel_shuffle(ctx: KernelRuntimeContext, self: Tensor, upscale_factor: int, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 3)
     (*batch, channels, height, width), factor = self.shape, upscale_factor
@@ -47,7 +51,7 @@ def pixel_shuffle(ctx: KernelRuntimeContext, self: Tensor, upscale_factor: int, 
     store(ctx, blocks, out.raw.reshape(blocks.shape))
 
 
-@op("aten::pixel_unshuffle.out")
+@op("aten::pixel_unshuffle.out", traits=_SHUFFLE, upstream=portable_file("op_pixel_unshuffle.cpp"))
 def pixel_unshuffle(ctx: KernelRuntimeContext, self: Tensor, downscale_factor: int, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 3)
     (*batch, channels, height, width), factor = self.shape, downscale_factor

@@ -10,13 +10,17 @@ from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_ke
 from dspsim.ops.common.moves import compute, converted, positions, store
 from dspsim.ops.common.promotion import FLOATS, NUMBERS
 from dspsim.ops.common.windows import Axis, axes_of, channels_last, output_lengths, per_axis
+from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64, Array
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits
 
 _AS_KERNEL: list[int] = []
 _ZERO, _ONE = [0], [1]
+_POOLING = Traits(Family.POOLING, Layout.PLANES, Roles(input="self"))
+_WINDOWED = _POOLING.with_roles(padding="padding")
 
 
 def _check_images(ctx: KernelRuntimeContext, self: Tensor) -> None:
@@ -57,7 +61,7 @@ def _slide(ctx: KernelRuntimeContext, self: Tensor, axes: list[Axis], ceil_mode:
     return lengths
 
 
-@op("aten::max_pool2d_with_indices.out")
+@op("aten::max_pool2d_with_indices.out", traits=_WINDOWED, upstream=portable_file("op_max_pool2d_with_indices.cpp"))
 def max_pool2d(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -83,7 +87,7 @@ def max_pool2d(
         ctx.emit(MaximumPool(rows, columns, gives_positions=True), [source], [_pixels(places)])  # seldom read
 
 
-@op("aten::avg_pool2d.out")
+@op("aten::avg_pool2d.out", traits=_WINDOWED, upstream=portable_file("op_avg_pool2d.cpp"))
 def avg_pool2d(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -112,7 +116,7 @@ def _padded_extents(axis: Axis, length: int) -> Array:
     return (axis.size + axis.padding - axis.origins(length)).clip(0, axis.kernel)
 
 
-@op("aten::_adaptive_avg_pool2d.out")
+@op("aten::_adaptive_avg_pool2d.out", traits=_POOLING, upstream=portable_file("op__adaptive_avg_pool2d.cpp"))
 def adaptive_avg_pool2d(ctx: KernelRuntimeContext, self: Tensor, output_size: list[int], *, out: Tensor) -> None:
     check_kernel_type(ctx, self, (*FLOATS, "int64"))
     _check_images(ctx, self)

@@ -6,25 +6,30 @@ from dspsim.errors import Error, ErrorCode
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.promotion import C_TYPES, check_type, release_of
+from dspsim.ops.portable._traits import MOVEMENT, PRIMITIVES_FILE
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Effect, Family, Roles, Traits
+
+_NUMBER = Traits(Family.SCALAR, roles=Roles(input="self"), upstream=PRIMITIVES_FILE)
+_VIEW = MOVEMENT._replace(effect=Effect.VIEW)
 
 
-@op("aten::sym_size.int", primitive=True)
+@op("aten::sym_size.int", traits=_NUMBER, primitive=True)
 def sym_size(ctx: KernelRuntimeContext, self: Tensor, dim: int) -> Scalar:
     ctx.check(0 <= dim < self.rank, f"dim must be a dimension of {self}, counted from 0, found {dim}")
     return self.shape[dim]
 
 
-@op("aten::sym_numel", primitive=True)
+@op("aten::sym_numel", traits=_NUMBER, primitive=True)
 def sym_numel(ctx: KernelRuntimeContext, self: Tensor) -> Scalar:
     return self.size
 
 
-@op("aten::_local_scalar_dense", primitive=True)
+@op("aten::_local_scalar_dense", traits=_NUMBER, primitive=True)
 def local_scalar_dense(ctx: KernelRuntimeContext, self: Tensor) -> Scalar:
     ctx.check(self.size, f"self must have an element, found {self}")
     check_type(ctx, self, C_TYPES)
@@ -39,7 +44,7 @@ def _resize(ctx: KernelRuntimeContext, tensor: Tensor, shape: list[int], like: T
         ctx.fail(error.message, code)
 
 
-@op("executorch_prim::et_view.default", primitive=True)
+@op("executorch_prim::et_view.default", traits=_VIEW, upstream="kernels/prim_ops/et_view.cpp", primitive=True)
 def et_view(ctx: KernelRuntimeContext, self: Tensor, size: list[int], *, out: Tensor) -> None:
     """`out` takes the memory of `self`, whatever their dim orders."""
     ctx.check_dtype(out, [self.dtype])
@@ -57,7 +62,13 @@ def et_view(ctx: KernelRuntimeContext, self: Tensor, size: list[int], *, out: Te
     out.storage, out.offset = memory.storage, memory.offset
 
 
-@op("executorch_prim::et_copy_index.tensor", primitive=True, mutates="copy_to")
+@op(
+    "executorch_prim::et_copy_index.tensor",
+    traits=MOVEMENT.with_roles(input="copy_from"),
+    upstream="kernels/prim_ops/et_copy_index.cpp",
+    primitive=True,
+    mutates="copy_to",
+)
 def et_copy_index(ctx: KernelRuntimeContext, copy_to: Tensor, copy_from: Tensor, index: int) -> None:
     """Makes `copy_from` row `index` of `copy_to`, which is resized to end with that row."""
     ctx.check(index >= 0, f"index must not be negative, found {index}")

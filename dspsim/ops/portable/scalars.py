@@ -9,16 +9,19 @@ import numpy as np
 
 from dspsim.errors import ErrorCode
 from dspsim.ops.common.promotion import release_of
+from dspsim.ops.portable._traits import PRIMITIVES_FILE
 from dspsim.ops.registry import Function, op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
+from dspsim.runtime.traits import Family, Traits
 
 Operation = Callable[..., Any]
 _LOWEST = -(2**63)
+_SCALAR = Traits(Family.SCALAR, upstream=PRIMITIVES_FILE)
 
 
 def _primitive(name: str, **fixed: Operation) -> Callable[[Function], Function]:
-    return op(f"executorch_prim::{name}", primitive=True, fixed=fixed)
+    return op(f"executorch_prim::{name}", traits=_SCALAR, primitive=True, fixed=fixed)
 
 
 def _check_kinds(ctx: KernelRuntimeContext, kinds: tuple[type, ...], *values: Scalar) -> None:

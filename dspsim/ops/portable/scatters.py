@@ -18,6 +18,7 @@ from dspsim.ops.common.moves import along, compute, converted, reshaped, resolve
 from dspsim.ops.common.promotion import check_no_overflow
 from dspsim.ops.common.terms import number
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
+from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, INT32, INT64
 from dspsim.runtime.context import KernelRuntimeContext
@@ -54,8 +55,8 @@ def _scatter_by_index(
     _scatter(ctx, base, dim, table, values.strided(table.shape, values.strides), at_least_1d(out), adds)
 
 
-@op("aten::scatter.src_out", fixed={"adds": False})
-@op("aten::scatter_add.out", fixed={"adds": True})
+@op("aten::scatter.src_out", traits=MOVEMENT, upstream=portable_file("op_scatter.cpp"), fixed={"adds": False})
+@op("aten::scatter_add.out", traits=MOVEMENT, upstream=portable_file("op_scatter_add.cpp"), fixed={"adds": True})
 def scatter(
     ctx: KernelRuntimeContext, adds: bool, self: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor
 ) -> None:
@@ -69,7 +70,7 @@ def scatter(
     _scatter_by_index(ctx, self, dim, index, at_least_1d(src), out, adds)
 
 
-@op("aten::scatter.value_out")
+@op("aten::scatter.value_out", traits=MOVEMENT, upstream=portable_file("op_scatter.cpp"))
 def scatter_value(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, value: Scalar, *, out: Tensor
 ) -> None:
@@ -80,7 +81,7 @@ def scatter_value(
     _scatter_by_index(ctx, self, dim, index, fill.broadcast_to(index.shape or (1,)), out)
 
 
-@op("aten::index_put.out")
+@op("aten::index_put.out", traits=MOVEMENT, upstream=portable_file("op_index_put.cpp"))
 def index_put(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -110,7 +111,7 @@ def index_put(
         store(ctx, result.reshape(destination.shape), destination)
 
 
-@op("aten::index_put_", mutates="self")
+@op("aten::index_put_", traits=MOVEMENT, upstream=portable_file("op_index_put.cpp"), mutates="self")
 def index_put_in_place(
     ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor | None], values: Tensor, accumulate: bool = False
 ) -> None:
@@ -128,7 +129,7 @@ def index_put_in_place(
     _scatter(ctx, self.raw, dim, along(table, dim, values.shape), values.raw, self.raw)
 
 
-@op("aten::masked_scatter.out")
+@op("aten::masked_scatter.out", traits=MOVEMENT, upstream=portable_file("op_masked_scatter.cpp"))
 def masked_scatter(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, source: Tensor, *, out: Tensor) -> None:
     check_kernel_type(ctx, self)
     ctx.check_dtype(mask, [BOOL])

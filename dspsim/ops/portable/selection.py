@@ -13,6 +13,7 @@ from dspsim.ops.common.promotion import (
 )
 from dspsim.ops.common.terms import number
 from dspsim.ops.portable._elementwise import load, load_as
+from dspsim.ops.portable._traits import BINARY, ELEMENTWISE, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
@@ -20,7 +21,7 @@ from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
 
 
-@op("aten::where.self_out")
+@op("aten::where.self_out", traits=BINARY, upstream=portable_file("op_where.cpp"))
 def where(ctx: KernelRuntimeContext, condition: Tensor, self: Tensor, other: Tensor, *, out: Tensor) -> None:
     common = common_type(self, other)
     ctx.check_dtype(condition, [BOOL, UINT8])
@@ -29,7 +30,7 @@ def where(ctx: KernelRuntimeContext, condition: Tensor, self: Tensor, other: Ten
     a.to(common).where(chosen, b.to(common)).store(ctx, out.raw)
 
 
-@op("aten::masked_fill.Scalar_out")
+@op("aten::masked_fill.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_masked_fill.cpp"))
 def masked_fill(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, value: Scalar, *, out: Tensor) -> None:
     ctx.check_dtype(mask, [BOOL])
     ctx.check_dtype(out, [self.dtype])
@@ -49,7 +50,7 @@ def _clamp(
     result.store(ctx, out.raw)
 
 
-@op("aten::clamp.out")
+@op("aten::clamp.out", traits=ELEMENTWISE, upstream=portable_file("op_clamp.cpp"))
 def clamp(
     ctx: KernelRuntimeContext, self: Tensor, min: Scalar | None = None, max: Scalar | None = None, *, out: Tensor
 ) -> None:
@@ -62,7 +63,7 @@ def clamp(
     _clamp(ctx, self, min, max, out)
 
 
-@op("aten::clamp.Tensor_out")
+@op("aten::clamp.Tensor_out", traits=ELEMENTWISE, upstream=portable_file("op_clamp.cpp"))
 def clamp_by_tensors(
     ctx: KernelRuntimeContext, self: Tensor, min: Tensor | None = None, max: Tensor | None = None, *, out: Tensor
 ) -> None:

@@ -12,6 +12,7 @@ from dspsim.ops.common.arguments import (
     resize_like,
 )
 from dspsim.ops.common.moves import by_way_of_int64, selected, store
+from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -44,7 +45,7 @@ def _copy_view(ctx: KernelRuntimeContext, self: Tensor, view: Operand, out: Tens
     store(ctx, view, out.raw)
 
 
-@op("aten::slice_copy.Tensor_out")
+@op("aten::slice_copy.Tensor_out", traits=MOVEMENT, upstream=portable_file("op_slice_copy.cpp"))
 def slice_copy(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -59,13 +60,13 @@ def slice_copy(
     _copy_view(ctx, self, slice_view(ctx, self, dim, start, end, step), out)
 
 
-@op("aten::select_copy.int_out")
+@op("aten::select_copy.int_out", traits=MOVEMENT, upstream=portable_file("op_select_copy.cpp"))
 def select_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: int, *, out: Tensor) -> None:
     ctx.check_same_dim_order(self, out)
     _copy_view(ctx, self, select_view(ctx, self, dim, index), out)
 
 
-@op("aten::narrow_copy.out")
+@op("aten::narrow_copy.out", traits=MOVEMENT, upstream=portable_file("op_narrow_copy.cpp"))
 def narrow_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, start: int, length: int, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 1)
     ctx.check(0 <= dim < self.rank, f"dim must be from 0 to {self.rank - 1}, found {dim}")
@@ -76,7 +77,7 @@ def narrow_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, start: int, l
     _copy_view(ctx, self, self.raw.narrow(dim, first, length), out)
 
 
-@op("aten::diagonal_copy.out")
+@op("aten::diagonal_copy.out", traits=MOVEMENT, upstream=portable_file("op_diagonal_copy.cpp"))
 def diagonal_copy(
     ctx: KernelRuntimeContext, self: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, *, out: Tensor
 ) -> None:
@@ -92,7 +93,7 @@ def diagonal_copy(
     _copy_view(ctx, self, square.strided(square.shape[:-1], (*square.strides[:-2], sum(square.strides[-2:]))), out)
 
 
-@op("aten::unfold_copy.out")
+@op("aten::unfold_copy.out", traits=MOVEMENT, upstream=portable_file("op_unfold_copy.cpp"))
 def unfold_copy(ctx: KernelRuntimeContext, self: Tensor, dimension: int, size: int, step: int, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 1)
     check_kernel_type(ctx, self)
@@ -106,7 +107,7 @@ def unfold_copy(ctx: KernelRuntimeContext, self: Tensor, dimension: int, size: i
     store(ctx, by_way_of_int64(ctx, source.strided(out.shape, strides), out.dtype), out.raw)
 
 
-@op("aten::as_strided_copy.out")
+@op("aten::as_strided_copy.out", traits=MOVEMENT, upstream=portable_file("op_as_strided_copy.cpp"))
 def as_strided_copy(
     ctx: KernelRuntimeContext,
     self: Tensor,

@@ -7,10 +7,14 @@ from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.softmax import Softmax
 from dspsim.ops.common.moves import compute, converted
 from dspsim.ops.common.promotion import release_of
+from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Roles, Traits
+
+_SOFTMAX = Traits(Family.SOFTMAX, roles=Roles(input="self"))
 
 
 def _emit(ctx: KernelRuntimeContext, tensor: Tensor, dim: int, out: Operand, logarithm: bool, precision: DType) -> None:
@@ -25,8 +29,20 @@ def _emit(ctx: KernelRuntimeContext, tensor: Tensor, dim: int, out: Operand, log
     compute(ctx, Softmax(logarithm, precision), [converted(ctx, source, working_dtype(tensor.dtype))], out)
 
 
-@op("aten::_softmax.out", fixed={"logarithm": False}, libm=True)
-@op("aten::_log_softmax.out", fixed={"logarithm": True}, libm=True)
+@op(
+    "aten::_softmax.out",
+    traits=_SOFTMAX,
+    upstream=portable_file("op_softmax.cpp"),
+    fixed={"logarithm": False},
+    libm=True,
+)
+@op(
+    "aten::_log_softmax.out",
+    traits=_SOFTMAX,
+    upstream=portable_file("op_log_softmax.cpp"),
+    fixed={"logarithm": True},
+    libm=True,
+)
 def softmax(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, half_to_float: bool = False, *, out: Tensor, logarithm: bool
 ) -> None:
@@ -39,7 +55,12 @@ def softmax(
     _emit(ctx, self, dim, out.raw, logarithm, precision)
 
 
-@op("cadence::_softmax_f32_f32.out", libm=True)
+@op(
+    "cadence::_softmax_f32_f32.out",
+    traits=_SOFTMAX,
+    upstream="backends/cadence/generic/operators/op_softmax.cpp",
+    libm=True,
+)
 def softmax_f32(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, half_to_float: bool | None = None, *, out: Tensor
 ) -> None:

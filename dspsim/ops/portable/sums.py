@@ -17,6 +17,7 @@ from dspsim.ops.common.arguments import (
 from dspsim.ops.common.moves import compute, converted
 from dspsim.ops.common.promotion import FLOATS, compute_type, release_of
 from dspsim.ops.portable._reducing import Reduction, fold
+from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT64, DType, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
@@ -35,7 +36,7 @@ def _accumulator(ctx: KernelRuntimeContext, dtype: DType) -> DType:
     return compute_type(dtype) if release_of(ctx).sum_widens_short_floats else dtype
 
 
-@op("aten::sum.IntList_out")
+@op("aten::sum.IntList_out", traits=REDUCTION, upstream=portable_file("op_sum.cpp"))
 def sum_dims(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -53,7 +54,7 @@ def sum_dims(
     fold(ctx, Fold.SUM, reduction.terms, result, _accumulator(ctx, out.dtype), reduction.takes_row_path(out.dtype))
 
 
-@op("aten::mean.out")
+@op("aten::mean.out", traits=REDUCTION, upstream=portable_file("op_mean.cpp"))
 def mean(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -75,7 +76,7 @@ def mean(
     fold(ctx, Fold.SUM, reduction.terms, result, precision, by_rows, divisor)
 
 
-@op("aten::mean.dtype_out")
+@op("aten::mean.dtype_out", traits=REDUCTION, upstream=portable_file("op_mean.cpp"))
 def mean_of_all(ctx: KernelRuntimeContext, self: Tensor, dtype: ScalarType | None = None, *, out: Tensor) -> None:
     mean(ctx, self, None, False, dtype, out=out)
 
@@ -87,7 +88,7 @@ def _product(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, dtyp
     fold(ctx, Fold.PRODUCT, reduction.terms, result, out.dtype)
 
 
-@op("aten::prod.int_out")
+@op("aten::prod.int_out", traits=REDUCTION, upstream=portable_file("op_prod.cpp"))
 def product(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -100,13 +101,13 @@ def product(
     _product(ctx, self, Reduction(ctx, self, [dim], keepdim), dtype, out)
 
 
-@op("aten::prod.out")
+@op("aten::prod.out", traits=REDUCTION, upstream=portable_file("op_prod.cpp"))
 def product_of_all(ctx: KernelRuntimeContext, self: Tensor, dtype: ScalarType | None = None, *, out: Tensor) -> None:
     natural = self.dtype if is_floating(self.dtype) else INT64
     _product(ctx, self, Reduction(ctx, self, None, False), natural if dtype is None else dtype, out)
 
 
-@op("aten::cumsum.out")
+@op("aten::cumsum.out", traits=REDUCTION, upstream=portable_file("op_cumsum.cpp"))
 def cumsum(ctx: KernelRuntimeContext, self: Tensor, dim: int, dtype: ScalarType | None = None, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 1)
     dim = dimension(ctx, dim, self.rank)

@@ -14,13 +14,16 @@ from dspsim.ops.common.promotion import (
 )
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load, load_alike
+from dspsim.ops.portable._traits import ELEMENTWISE, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family
 
 _TRIGONOMETRIC = ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
 _EXPONENTIAL = ("exp", "expm1", "log", "log10", "log1p", "log2", "erf")
+_RELU = ELEMENTWISE._replace(family=Family.RELU)
 
 
 def _library_argument(ctx: KernelRuntimeContext, x: Term) -> Term:
@@ -34,54 +37,55 @@ def _real_argument(ctx: KernelRuntimeContext, self: Tensor, out: Tensor) -> Term
     return _library_argument(ctx, x.to(out.dtype) if release_of(ctx).math_casts_input_to_output_type else x)
 
 
-@op("aten::sqrt.out", fixed={"function": "sqrt"})
+@op("aten::sqrt.out", traits=ELEMENTWISE, upstream=portable_file("op_sqrt.cpp"), fixed={"function": "sqrt"})
 def real_function(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
     _real_argument(ctx, self, out).unary(function).store(ctx, out.raw)
 
 
 for _name in _TRIGONOMETRIC + _EXPONENTIAL:
-    op(f"aten::{_name}.out", fixed={"function": _name}, libm=True)(real_function)
+    _file = portable_file(f"op_{_name}.cpp")
+    op(f"aten::{_name}.out", traits=ELEMENTWISE, upstream=_file, fixed={"function": _name}, libm=True)(real_function)
 
 
-@op("aten::reciprocal.out")
+@op("aten::reciprocal.out", traits=ELEMENTWISE, upstream=portable_file("op_reciprocal.cpp"))
 def reciprocal(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     (1 / _real_argument(ctx, self, out)).store(ctx, out.raw)
 
 
-@op("aten::rsqrt.out")
+@op("aten::rsqrt.out", traits=ELEMENTWISE, upstream=portable_file("op_rsqrt.cpp"))
 def rsqrt(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     (1 / _real_argument(ctx, self, out).unary("sqrt")).store(ctx, out.raw)
 
 
-@op("aten::ceil.out", fixed={"function": "ceil"})
-@op("aten::floor.out", fixed={"function": "floor"})
-@op("aten::trunc.out", fixed={"function": "trunc"})
+@op("aten::ceil.out", traits=ELEMENTWISE, upstream=portable_file("op_ceil.cpp"), fixed={"function": "ceil"})
+@op("aten::floor.out", traits=ELEMENTWISE, upstream=portable_file("op_floor.cpp"), fixed={"function": "floor"})
+@op("aten::trunc.out", traits=ELEMENTWISE, upstream=portable_file("op_trunc.cpp"), fixed={"function": "trunc"})
 def whole_part(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
     """Integers take the way through floats too, and large ones lose their low bits."""
     x = load_alike(ctx, self, out, (*C_NUMBERS, "float16") if is_old(ctx) else NUMBERS)
     _library_argument(ctx, x).unary(function).store(ctx, out.raw)
 
 
-@op("aten::round.out")
+@op("aten::round.out", traits=ELEMENTWISE, upstream=portable_file("op_round.cpp"))
 def round_half_even(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     x = load_alike(ctx, self, out, by_release(ctx, NUMBERS))
     (x.unary("rint") if is_floating(x.dtype) else x).store(ctx, out.raw)
 
 
-@op("aten::abs.out", fixed={"function": "abs"})
-@op("aten::neg.out", fixed={"function": "neg"})
-@op("aten::relu.out", fixed={"function": "relu"})
+@op("aten::abs.out", traits=ELEMENTWISE, upstream=portable_file("op_abs.cpp"), fixed={"function": "abs"})
+@op("aten::neg.out", traits=ELEMENTWISE, upstream=portable_file("op_neg.cpp"), fixed={"function": "neg"})
+@op("aten::relu.out", traits=_RELU, upstream=portable_file("op_relu.cpp"), fixed={"function": "relu"})
 def by_sign(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
     load_alike(ctx, self, out, by_release(ctx, NUMBERS)).unary(function).store(ctx, out.raw)
 
 
-@op("aten::sign.out")
+@op("aten::sign.out", traits=ELEMENTWISE, upstream=portable_file("op_sign.cpp"))
 def sign(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     x = load_alike(ctx, self, out, by_release(ctx, ALL_TYPES))
     (x if x.dtype == BOOL else x.unary("sign")).store(ctx, out.raw)
 
 
-@op("aten::logit.out", libm=True)
+@op("aten::logit.out", traits=ELEMENTWISE, upstream=portable_file("op_logit.cpp"), libm=True)
 def logit(ctx: KernelRuntimeContext, self: Tensor, eps: float | None = None, *, out: Tensor) -> None:
     (x,) = load(ctx, [self], out, FLOAT64 if self.dtype == FLOAT64 else FLOAT32, by_release(ctx, ALL_TYPES))
     check_type(ctx, out, C_FLOATS)

@@ -10,13 +10,16 @@ from dspsim.ops.common.arguments import check_kernel_type, check_shape, resize_l
 from dspsim.ops.common.moves import compute, converted, positions, taken
 from dspsim.ops.common.promotion import C_FLOATS, FLOATS, NUMBERS
 from dspsim.ops.common.windows import channels_last
+from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Family, Layout, Roles, Traits
 
 _MANY_CHANNELS = 8  # from here on, it pays to work across the channels
 _HALF = np.float32(0.5)
+_RESAMPLING = Traits(Family.RESAMPLING, Layout.CHANNELS_FIRST, Roles(input="input"))
 
 
 def _resize(
@@ -53,7 +56,7 @@ def _both_as_pixels(source: Operand, out: Operand) -> list[Operand]:
     return [channels_last(source), channels_last(out)]
 
 
-@op("aten::upsample_nearest2d.vec_out")
+@op("aten::upsample_nearest2d.vec_out", traits=_RESAMPLING, upstream=portable_file("op_upsample_nearest2d.cpp"))
 def upsample_nearest2d(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -114,7 +117,7 @@ def _resample(
         compute(ctx, Resample(rows, columns, out.dtype if filters else None), [source], out)
 
 
-@op("aten::upsample_bilinear2d.vec_out")
+@op("aten::upsample_bilinear2d.vec_out", traits=_RESAMPLING, upstream=portable_file("op_upsample_bilinear2d.cpp"))
 def upsample_bilinear2d(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -128,7 +131,11 @@ def upsample_bilinear2d(
     _resample(ctx, input.view, out.view, factors, align_corners, filters=False)
 
 
-@op("aten::_upsample_bilinear2d_aa.out")
+@op(
+    "aten::_upsample_bilinear2d_aa.out",
+    traits=_RESAMPLING.with_roles(input="self"),
+    upstream=portable_file("op_upsample_bilinear2d_aa.cpp"),
+)
 def upsample_antialiased(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -147,7 +154,7 @@ def upsample_antialiased(
     _resample(ctx, self.view, out.view, factors, align_corners, filters=True)
 
 
-@op("aten::grid_sampler_2d.out")
+@op("aten::grid_sampler_2d.out", traits=_RESAMPLING, upstream=portable_file("op_grid_sampler_2d.cpp"))
 def grid_sampler_2d(
     ctx: KernelRuntimeContext,
     input: Tensor,

@@ -9,6 +9,7 @@ from dspsim.ops.common.moves import along, computed, converted
 from dspsim.ops.common.promotion import FLOATS
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import Reduction, fold
+from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
@@ -39,7 +40,7 @@ def _spread(
     return Term(means)
 
 
-@op("aten::var.out")
+@op("aten::var.out", traits=REDUCTION, upstream=portable_file("op_var.cpp"))
 def var(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -53,7 +54,7 @@ def var(
     _spread(ctx, self, Reduction(ctx, self, dim, keepdim), int(unbiased), out)
 
 
-@op("aten::var.correction_out")
+@op("aten::var.correction_out", traits=REDUCTION, upstream=portable_file("op_var.cpp"))
 def var_correction(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -66,7 +67,7 @@ def var_correction(
     _spread(ctx, self, Reduction(ctx, self, dim, keepdim), correction, out)
 
 
-@op("aten::var_mean.correction_out")
+@op("aten::var_mean.correction_out", traits=REDUCTION, upstream=portable_file("op_var_mean.cpp"))
 def var_mean(
     ctx: KernelRuntimeContext,
     self: Tensor,
