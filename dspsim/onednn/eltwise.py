@@ -5,7 +5,7 @@ The OpenCL kernel (gpu/ocl/ocl_eltwise.h) and benchdnn (common/math_utils.hpp) s
 
 import numpy as np
 
-from dspsim.kernels.elementwise import _libm as _onednn
+from dspsim.kernels.elementwise.libm import libm_function
 from dspsim.onednn.post_ops import PRELU
 from dspsim.program.dtypes import FLOAT32, FLOAT64, Array, DType
 
@@ -70,34 +70,27 @@ def _formula(name: str, x: Array, alpha: np.float32, beta: np.float32, opencl: b
             if name == "hardswish":
                 result *= x
         case "elu":
-            result = np.where(x > 0, x, alpha * _libm("expm1", x))
+            result = np.where(x > 0, x, alpha * libm_function("expm1", x))
         case "pow":
-            result = alpha * _libm("pow", x, float(beta))
+            result = alpha * libm_function("pow", x, float(beta))
         case "logistic":
             result = _logistic(x, opencl)
         case "swish":
-            result = x / (_ONE + _libm("exp", -alpha * x)) if opencl else x * _logistic(alpha * x, opencl)
+            result = x / (_ONE + libm_function("exp", -alpha * x)) if opencl else x * _logistic(alpha * x, opencl)
         case "soft_relu":
             result = _soft_relu(x, alpha, opencl, dst_type)
         case "mish":
-            result = _libm("tanh", _soft_relu(x, _ONE, opencl, dst_type)) * x
+            result = libm_function("tanh", _soft_relu(x, _ONE, opencl, dst_type)) * x
         case "gelu_erf":
-            result = (_libm("erf", x * _SQRT_HALF) + _ONE) * (_HALF * x)
+            result = (libm_function("erf", x * _SQRT_HALF) + _ONE) * (_HALF * x)
         case "gelu_tanh":
-            result = _libm("tanh", (_GELU_CUBIC * x * x + _ONE) * (_SQRT_2_OVER_PI * x))
+            result = libm_function("tanh", (_GELU_CUBIC * x * x + _ONE) * (_SQRT_2_OVER_PI * x))
             if opencl:
                 result = (result + _ONE) * (_HALF * x)
             else:
                 result = ((result.astype(FLOAT64) + 1) * (x.astype(FLOAT64) / 2)).astype(FLOAT32)
         case _:
-            result = _libm(name, x)
-    return result
-
-
-def _libm(name: str, x: Array, exponent: float = 0.0) -> Array:
-    """NumPy's own versions of these functions differ from the C library's in the last bit."""
-    result = np.empty(x.shape, FLOAT32)
-    _onednn.apply_libm(name, np.ascontiguousarray(x).reshape(-1), exponent, result.reshape(-1))
+            result = libm_function(name, x)
     return result
 
 
@@ -109,16 +102,16 @@ def _relu(x: Array, slope: Array | np.float32, opencl: bool) -> Array:
 
 
 def _logistic(x: Array, opencl: bool) -> Array:
-    result: Array = _ONE / (_ONE + _libm("exp", -x))
+    result: Array = _ONE / (_ONE + libm_function("exp", -x))
     if not opencl:
         np.copyto(result, _ZERO, where=~(-x < _EXP_OVERFLOWS))
     return result
 
 
 def _soft_relu(x: Array, alpha: np.float32, opencl: bool, dst_type: DType) -> Array:
-    bound = _libm("log", np.array([_opencl_data_max(dst_type)], FLOAT32)) if opencl else _EXP_OVERFLOWS
+    bound = libm_function("log", np.array([_opencl_data_max(dst_type)], FLOAT32)) if opencl else _EXP_OVERFLOWS
     scaled = x * alpha
-    result = _libm("log1p", _libm("exp", scaled))
+    result = libm_function("log1p", libm_function("exp", scaled))
     np.copyto(result, scaled, where=~(scaled < bound))
     result /= alpha
     return result

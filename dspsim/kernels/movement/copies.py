@@ -1,4 +1,4 @@
-"""Kernels that move elements without changing them."""
+"""Kernels that copy whole strided operands, of any element size."""
 
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.kernel import Kernel, Operands

@@ -9,8 +9,7 @@ from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
 from dspsim.kernels.precision import type_codes
 from dspsim.kernels.reduce._reductions import ExtremePositionStep, ReduceStep, RunningSumStep
-from dspsim.kernels.reduce._top_k import TopKStep
-from dspsim.program.dtypes import FLOAT64, SCALAR_TYPE_CODES, DType
+from dspsim.program.dtypes import SCALAR_TYPE_CODES, DType
 
 
 class Fold(IntEnum):
@@ -59,15 +58,3 @@ class RunningSum(Kernel):
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         out = outputs[0]
         return [RunningSumStep(out.bytes(), inputs[0].bytes(), type_codes(out.dtype, self.precision), out.shape)]
-
-
-class TopPositions(Kernel):
-    """Where the last dimension of a float64 or int64 input has its extremes: as many as the output has room for."""
-
-    largest: bool
-    ordered: bool
-
-    def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
-        out, source = outputs[0], inputs[0]
-        sizes = source.shape[-1], out.shape[-1]
-        return [TopKStep(out.flat(), source.bytes(), source.dtype == FLOAT64, *sizes, self.largest, self.ordered)]

@@ -3,7 +3,6 @@
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.precision import type_codes
-from dspsim.kernels.spatial._grid_sample import GridSampleStep
 from dspsim.kernels.spatial._resampling import ResampleStep
 from dspsim.program.dtypes import FLOAT64, Array, DType, is_floating
 
@@ -30,17 +29,3 @@ class Resample(Kernel):
             accumulation = type_codes(source.dtype, self.precision)[1] if floating else 0, not floating
         out, doubles = outputs[0].bytes(), source.dtype == FLOAT64
         return [ResampleStep(out, source.bytes(), doubles, source.shape, self.rows, self.columns, accumulation)]
-
-
-class GridSample(Kernel):
-    """`torch.grid_sampler_2d`, of [batch, channels, height, width] and a grid. The images are not empty."""
-
-    interpolation: int
-    padding: int
-    align_corners: bool
-
-    def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
-        source, grid = inputs
-        memory, points = (outputs[0].bytes(), source.bytes(), grid.bytes()), grid.shape[1] * grid.shape[2]
-        modes = self.interpolation, self.padding, self.align_corners
-        return [GridSampleStep(*memory, source.dtype == FLOAT64, source.shape, points, modes)]

@@ -7,7 +7,10 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.kernels.elementwise.casts import Cast
-from dspsim.kernels.elementwise.tile import Binary, Clamp, Compare, IntegerDivision, Select, Unary
+from dspsim.kernels.elementwise.binary import Binary, Clamp, IntegerDivision
+from dspsim.kernels.elementwise.compare import Compare
+from dspsim.kernels.elementwise.tile import Select
+from dspsim.kernels.elementwise.unary import Unary
 from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.kernel import Call, Kernel
 from dspsim.kernels.movement.copies import Copy

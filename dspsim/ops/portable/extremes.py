@@ -3,7 +3,8 @@
 from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.reduce.reductions import ExtremePosition, Fold, TopPositions
+from dspsim.kernels.reduce.reductions import ExtremePosition, Fold
+from dspsim.kernels.reduce.top_k import TopPositions
 from dspsim.ops.common.arguments import (
     BFLOAT16,
     SHORT_FLOATS,

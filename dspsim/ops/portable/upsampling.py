@@ -5,7 +5,8 @@ import numpy as np
 from dspsim.errors import ErrorCode
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
-from dspsim.kernels.spatial.resampling import Axis, GridSample, Resample
+from dspsim.kernels.spatial.grid_sample import GridSample
+from dspsim.kernels.spatial.resampling import Axis, Resample
 from dspsim.ops.common.arguments import check_kernel_type, check_shape, resize_like
 from dspsim.ops.common.moves import compute, converted, positions, taken
 from dspsim.ops.common.promotion import C_FLOATS, FLOATS, NUMBERS

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.kernels.elementwise.tile import Binary, Clamp, Compare, IntegerDivision, Select, Unary
+from dspsim.kernels.elementwise.binary import Binary, Clamp, IntegerDivision
+from dspsim.kernels.elementwise.compare import Compare
+from dspsim.kernels.elementwise.tile import Select
+from dspsim.kernels.elementwise.unary import Unary
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
