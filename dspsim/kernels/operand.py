@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.program.dtypes import Array, DType
+from dspsim.program.records import Shape
 
-Shape = tuple[int, ...]
 ALIGNMENT = 64
 
 

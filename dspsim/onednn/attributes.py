@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.onednn.layouts import Shape
 from dspsim.onednn.values import INT32_MAX, INT32_MIN, decimal, fields, one_of, quoted, terms
 from dspsim.program.dtypes import FLOAT32, INT32, Array
+from dspsim.program.records import Shape
 
 COMMON, PER_OC, PER_DIM_1 = "common", "per_oc", "per_dim_1"
 # Bit i is set where the values vary along dimension i.

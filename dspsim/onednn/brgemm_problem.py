@@ -9,13 +9,14 @@ import numpy as np
 
 from dspsim.errors import invalid
 from dspsim.onednn import references
-from dspsim.onednn.layouts import Shape, Strided
+from dspsim.onednn.layouts import Strided
 from dspsim.onednn.options import ATTRIBUTE_OPTIONS, FPMATH_OPTION, Globals, Option, Settings
 from dspsim.onednn.problem import check_memory
 from dspsim.onednn.product_problem import ALL_F32, ProductProblem, data_types, operand_shapes
 from dspsim.onednn.roles import Role, numpy_type
 from dspsim.onednn.values import INT32_MIN, UNDEFINED, decimal, fields, integer, one_of, optional_data_type, terms
 from dspsim.program.dtypes import FLOAT32, INT32, Array
+from dspsim.program.records import Shape
 
 _FIXED_TAGS = {"stag": "abx", "wtag": UNDEFINED, "dtag": "abx"}  # read only so that a canonical line can be
 _SKIP = "generate_skip_accumulation"

@@ -11,19 +11,19 @@ _LARGEST_FLOAT_IN_INT32 = 2147483520
 _SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
 
 
-class Saturation(NamedTuple):
+class SaturationRule(NamedTuple):
     """The two things on which oneDNN's references disagree when they convert to an integer."""
 
     nan_is_zero: bool  # or else the type's minimum
     int32_top: int
 
 
-REORDER = Saturation(False, _LARGEST_FLOAT_IN_INT32)
-BENCHDNN = Saturation(False, INT32_MAX)
-OPENCL = Saturation(True, INT32_MAX)
+REORDER = SaturationRule(False, _LARGEST_FLOAT_IN_INT32)
+BENCHDNN = SaturationRule(False, INT32_MAX)
+OPENCL = SaturationRule(True, INT32_MAX)
 
 
-def convert(values: Array, dtype: DType, saturation: Saturation) -> Array:
+def convert(values: Array, dtype: DType, saturation: SaturationRule) -> Array:
     """To nearest even. `values` is float32, and may be overwritten."""
     if dtype == FLOAT32:
         return values

@@ -43,7 +43,7 @@ def expand(driver: str, path: PathLike) -> list[Problem]:
     return reader.problems()
 
 
-class _Source(NamedTuple):
+class _PendingWords(NamedTuple):
     """Text that is being read: a batch file, or with no `path` a command line."""
 
     path: str
@@ -71,7 +71,7 @@ class BatchReader:
         self._globals: Globals = ()
         self._name = ""
         self._groups: list[_Group] = []
-        self._sources: list[_Source] = []
+        self._sources: list[_PendingWords] = []
         self._open_files: set[str] = set()
         self._files_read = self._bytes_read = 0
 
@@ -157,8 +157,8 @@ class BatchReader:
         raise Error(ErrorCode.AccessFailed, f"cannot find batch file {quoted(name)}; looked in {tried}")
 
 
-def _source(path: str, text: str) -> _Source:
-    return _Source(path, ((word.text, word.line) for words in statements(text, DRIVERS) for word in words))
+def _source(path: str, text: str) -> _PendingWords:
+    return _PendingWords(path, ((word.text, word.line) for words in statements(text, DRIVERS) for word in words))
 
 
 @contextmanager

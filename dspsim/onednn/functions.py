@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.onednn import references
-from dspsim.onednn.layouts import Shape, tagged
+from dspsim.onednn.layouts import tagged
 from dspsim.onednn.post_ops import ELTWISE, SUM, PostOp, post_op_name
 from dspsim.onednn.problem import REFERENCES, check_memory
 from dspsim.onednn.product_problem import product_shape
@@ -18,6 +18,7 @@ from dspsim.onednn.roles import Role, numpy_type, real_number
 from dspsim.onednn.sums import are_bytes
 from dspsim.onednn.values import MAX_RANK, NUMPY_NAMES, one_of
 from dspsim.program.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT16, Array, DType, dtype_named
+from dspsim.program.records import Shape
 from dspsim.runtime.inputs import converted
 
 PostOps = Sequence[str | tuple[Any, ...]]

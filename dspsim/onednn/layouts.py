@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import as_strided
 from dspsim.errors import invalid
 from dspsim.onednn.values import MAX_RANK, UNDEFINED, print_dimensions, quoted
 from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape
 
-Shape = tuple[int, ...]
 ANY = "any"
 
 _LETTERS = "abcdefghijkl"

@@ -9,12 +9,13 @@ from typing import Any, ClassVar, Self
 
 from dspsim.errors import invalid
 from dspsim.onednn import references
-from dspsim.onednn.layouts import ANY, Layout, Shape, format_tag, strided, tagged
+from dspsim.onednn.layouts import ANY, Layout, format_tag, strided, tagged
 from dspsim.onednn.options import ATTRIBUTE_OPTIONS, CONTEXT_OPTIONS, FPMATH_OPTION, Globals, Option, Settings
 from dspsim.onednn.product_problem import ALL_F32, ProductProblem, data_types, operand_shapes, product_shape
 from dspsim.onednn.roles import Role, numpy_type
 from dspsim.onednn.values import UNDEFINED, dimensions, fields, integer, optional_data_type, print_dimensions, quoted
 from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape
 
 _TAG_OPTIONS = ("stag", "wtag", "dtag")
 _DEFAULT_BIAS_MASK = 2

@@ -17,13 +17,13 @@ from dspsim.onednn.attributes import (
     masked,
     zero_point_table,
 )
-from dspsim.onednn.layouts import Shape
 from dspsim.onednn.post_ops import SUM
 from dspsim.onednn.problem import Problem
 from dspsim.onednn.references import Chain
 from dspsim.onednn.roles import Role, numpy_type
 from dspsim.onednn.values import UNDEFINED, data_type, dimensions, print_dimensions, quoted, unsupported
 from dspsim.program.dtypes import FLOAT32, INT32, Array
+from dspsim.program.records import Shape
 
 ALL_F32 = ("f32", "f32", "f32")
 

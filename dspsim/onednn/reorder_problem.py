@@ -24,7 +24,7 @@ from dspsim.onednn.attributes import (
     without_default_scales,
     zero_point_table,
 )
-from dspsim.onednn.layouts import Shape, format_tag, tagged
+from dspsim.onednn.layouts import format_tag, tagged
 from dspsim.onednn.options import ATTRIBUTE_OPTIONS, CONTEXT_OPTIONS, Globals, Option, Settings
 from dspsim.onednn.post_ops import SUM
 from dspsim.onednn.problem import Problem
@@ -42,6 +42,7 @@ from dspsim.onednn.values import (
     unsupported,
 )
 from dspsim.program.dtypes import FLOAT32, INT32, Array
+from dspsim.program.records import Shape
 
 S8S8, ZERO_POINT = "s8s8_comp", "zp_comp"
 Flags = tuple[tuple[str, int], ...]  # kinds of compensation, each with its mask

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, invalid
-from dspsim.onednn.layouts import Layout, Shape
+from dspsim.onednn.layouts import Layout
 from dspsim.onednn.values import NUMPY_NAMES, quoted, unsupported
 from dspsim.program.dtypes import FLOAT32, Array, DType, describe, dtype_named
+from dspsim.program.records import Shape
 from dspsim.runtime.inputs import converted
 
 PHYSICAL = "_physical"  # ends the name of a role's flat form, which is in memory order

@@ -8,8 +8,9 @@ from collections import Counter
 
 from dspsim.kernels.kernel import Call, Kernel
 from dspsim.kernels.movement.copies import Concatenate, Copy
-from dspsim.kernels.operand import Operand, Shape, Storage, merge_dimensions
+from dspsim.kernels.operand import Operand, Storage, merge_dimensions
 from dspsim.optimize._views import Alias
+from dspsim.program.records import Shape
 from dspsim.runtime.graph import Graph
 
 _SHORT_ROW = 64

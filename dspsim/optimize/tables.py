@@ -16,7 +16,7 @@ from dspsim.runtime.graph import Graph
 _NAMED_INSTRUCTIONS = 16  # of a chain, for the profile; keeps a long chain linear
 
 
-class _Function(NamedTuple):
+class _ByteFunction(NamedTuple):
     """Of the 8-bit `source`, element by element."""
 
     source: Operand
@@ -25,14 +25,14 @@ class _Function(NamedTuple):
 
 
 def tabulate(graph: Graph) -> Graph:
-    known: dict[Storage, tuple[Alias, _Function]] = {}
+    known: dict[Storage, tuple[Alias, _ByteFunction]] = {}
 
-    def function_of(operand: Operand) -> _Function | None:
+    def function_of(operand: Operand) -> _ByteFunction | None:
         if operand.storage in known:
             origin, function = known[operand.storage]
             if (source := origin.view(operand)) is not None:
                 return function._replace(source=source)
-        return _Function(operand, every_byte(operand.dtype), ()) if operand.dtype in (INT8, UINT8) else None
+        return _ByteFunction(operand, every_byte(operand.dtype), ()) if operand.dtype in (INT8, UINT8) else None
 
     calls = []
     for call in graph.calls:
@@ -54,7 +54,7 @@ def _is_number(operand: Operand) -> bool:
     return operand.constant and operand.end - operand.offset == operand.dtype.itemsize
 
 
-def _compose(call: Call, arguments: dict[Operand, _Function | None]) -> _Function | None:
+def _compose(call: Call, arguments: dict[Operand, _ByteFunction | None]) -> _ByteFunction | None:
     """The call's output as a function, if its varying arguments are all functions of the same elements."""
     functions = {operand: function for operand, function in arguments.items() if function is not None}
     if len(functions) < len(arguments) or len({function.source for function in functions.values()}) != 1:
@@ -69,4 +69,4 @@ def _compose(call: Call, arguments: dict[Operand, _Function | None]) -> _Functio
         entries = evaluate(Call(call.kernel, tuple(inputs), (Operand.temporary(call.outputs[0].dtype, (256,)),)))[
             0
         ].array()
-    return _Function(first.source, entries, tuple(sorted(instructions)[-_NAMED_INSTRUCTIONS:]))
+    return _ByteFunction(first.source, entries, tuple(sorted(instructions)[-_NAMED_INSTRUCTIONS:]))

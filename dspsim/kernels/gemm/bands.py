@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.kernels.operand import Operand, Shape
+from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
+from dspsim.program.records import Shape
 
 Pair = tuple[int, int]
 

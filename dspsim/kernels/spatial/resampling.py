@@ -6,7 +6,7 @@ from dspsim.kernels.precision import type_codes
 from dspsim.kernels.spatial._resampling import ResampleStep
 from dspsim.program.dtypes import FLOAT64, Array, DType, is_floating
 
-Axis = tuple[Array, Array]  # for each output, two int64 positions and a row of float32 weights
+AxisWeights = tuple[Array, Array]  # for each output, two int64 positions and a row of float32 weights
 
 
 class Resample(Kernel):
@@ -15,8 +15,8 @@ class Resample(Kernel):
     With a `precision` it sums a window instead, in that type, and the positions are the window's start and length.
     """
 
-    rows: Axis
-    columns: Axis
+    rows: AxisWeights
+    columns: AxisWeights
     precision: DType | None = None
 
     def operations(self, inputs: Operands, outputs: Operands) -> int:

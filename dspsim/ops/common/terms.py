@@ -6,8 +6,8 @@ Every operation takes terms of one type and rounds or wraps its result to that t
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.kernels.elementwise.casts import Cast
 from dspsim.kernels.elementwise.binary import Binary, Clamp, IntegerDivision
+from dspsim.kernels.elementwise.casts import Cast
 from dspsim.kernels.elementwise.compare import Compare
 from dspsim.kernels.elementwise.tile import Select
 from dspsim.kernels.elementwise.unary import Unary

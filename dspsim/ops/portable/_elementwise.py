@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import dropwhile, zip_longest
 
-from dspsim.kernels.operand import Shape
 from dspsim.ops.common.promotion import ALL_TYPES, check_type, release_of
 from dspsim.ops.common.terms import Term, number
 from dspsim.program.dtypes import DType
+from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor

@@ -6,7 +6,7 @@ from dspsim.errors import ErrorCode
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.spatial.grid_sample import GridSample
-from dspsim.kernels.spatial.resampling import Axis, Resample
+from dspsim.kernels.spatial.resampling import AxisWeights, Resample
 from dspsim.ops.common.arguments import check_kernel_type, check_shape, resize_like
 from dspsim.ops.common.moves import compute, converted, positions, taken
 from dspsim.ops.common.promotion import C_FLOATS, FLOATS, NUMBERS
@@ -76,7 +76,7 @@ def upsample_nearest2d(
         result = taken(ctx, result, dim, Operand.of(table.clip(0, size - 1)), destination if dim == 1 else None)
 
 
-def _neighbours(size: int, length: int, pitch: np.float32, align_corners: bool) -> Axis:
+def _neighbours(size: int, length: int, pitch: np.float32, align_corners: bool) -> AxisWeights:
     steps = positions(length)
     if size == length:
         return np.stack([steps, steps], 1), np.tile(np.array([1, 0], FLOAT32), (length, 1))
@@ -87,7 +87,7 @@ def _neighbours(size: int, length: int, pitch: np.float32, align_corners: bool) 
     return np.stack([first, np.minimum(first + 1, size - 1)], 1), np.stack([1 - share, share], 1)
 
 
-def _triangles(size: int, length: int, pitch: np.float32, align_corners: bool) -> Axis:
+def _triangles(size: int, length: int, pitch: np.float32, align_corners: bool) -> AxisWeights:
     """A window for each output, weighted by a triangle that widens as the image shrinks."""
     centres, support = pitch * (positions(length).astype(FLOAT32) + _HALF), max(pitch, np.float32(1))
     starts = (centres - support + _HALF).astype(INT64).clip(0, size)
