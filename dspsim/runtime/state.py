@@ -1,7 +1,7 @@
 """Which of a method's tensors may carry bytes from one call to the next.
 
-A plan sees only what its own input shapes read. A call with other shapes, or another method that shares the memory,
-may read more, so this is decided from the program alone.
+A plan sees only what its own input shapes read. A call with other shapes may read more, so this is decided from the
+program alone.
 """
 
 from collections.abc import Mapping
@@ -9,38 +9,41 @@ from collections.abc import Mapping
 from dspsim.errors import Error
 from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec
 from dspsim.runtime.operator import Operator
+from dspsim.runtime.traits import Effect
 
 
 def lasting_tensors(spec: MethodSpec, operators: Mapping[str, Operator]) -> set[int]:
     """The indices of the tensors whose memory an optimised plan must leave as the unoptimised one would."""
     tensors = {index: value for index, value in enumerate(spec.values) if isinstance(value, TensorSpec)}
     calls = [call for call in spec.instructions if isinstance(call, OperatorCall)]
-    shapes_vary = any(tensors[index].dynamism for index in spec.inputs if index in tensors)
-    if shapes_vary and len(calls) < len(spec.instructions):
-        return set(tensors)  # other shapes may take other branches, which skip any write
+    buffers = {index for index, tensor in tensors.items() if tensor.data is not None or tensor.name}
+    if not any(tensors[index].dynamism for index in spec.inputs if index in tensors):
+        return buffers  # there is one plan, and it knows exactly which bytes it reads before it writes them
+    if len(calls) < len(spec.instructions):
+        return set(tensors)  # other shapes may take other branches, which can skip any write
+    return buffers | _read_before_written(spec, calls, operators)
 
-    lasting = {index for index, tensor in tensors.items() if tensor.data is not None or tensor.name}
-    written = set(spec.inputs)
-    read_unwritten = set()
+
+def _read_before_written(spec: MethodSpec, calls: list[OperatorCall], operators: Mapping[str, Operator]) -> set[int]:
+    """Of a method without jumps. A tensor that is changed in place always counts, as the change may enlarge it."""
+    written, found = set(spec.inputs), set[int]()
     for call in calls:
         operator = operators[call.operator]
         try:
             arguments = operator.name_arguments(call.args)
-        except Error:  # reported if the instruction is ever reached
+        except Error:  # the machine reports it when it reaches the instruction
             continue
         outputs = []
         for parameter in operator.schema.parameters:
             members = spec.tensors_of(arguments[parameter.name]) if parameter.name in arguments else []
             if parameter.is_output:
                 outputs += members
+            elif parameter.is_result:
+                found.update(members)
             else:
-                read_unwritten.update(set(members) - written)
-                if parameter.is_result:
-                    lasting.update(members)
-        if operator.fills_outputs:
+                found.update(set(members) - written)
+        if operator.traits.effect in (Effect.WRITES, Effect.VIEW):  # a view's base has just counted as read
             written.update(outputs)
         else:
             written.difference_update(outputs)
-    read_unwritten.update({member for index in spec.outputs for member in spec.tensors_of(index)} - written)
-    # With fixed shapes there is one plan, and it knows exactly which bytes it reads before it writes them.
-    return lasting | read_unwritten if shapes_vary else lasting
+    return found | ({member for index in spec.outputs for member in spec.tensors_of(index)} - written)
