@@ -1,9 +1,10 @@
 """Gives an offset to each planned tensor that has none. Tensors share memory only if they are never live together."""
 
-import heapq
-from bisect import bisect, insort
+from bisect import bisect
+from itertools import zip_longest
 
 from dspsim.errors import invalid
+from dspsim.program.allocator import LifetimeAllocator
 from dspsim.program.records import Free, JumpFalse, Move, OperatorCall
 from dspsim.sequence.inference import VIEW_OPERATOR
 from dspsim.sequence.instructions import Statement
@@ -30,13 +31,14 @@ def plan_memory(
                 raise invalid(f"{table.names.get(index)!r} {cause}")
             tops[tensor.arena] = max(tops[tensor.arena], end)
 
-    arenas = [_Arena(top) for top in tops]
+    arenas = [LifetimeAllocator(_ALIGNMENT, top) for top in tops]
     if unplaced := [index for index, tensor in tensors.items() if tensor.offset is None]:
         lives = _lifetimes(table, statements, outputs)
         for (first, last), index in sorted((lives.get(index, (-1, -1)), index) for index in unplaced):
             tensor = tensors[index]
-            tensor.offset = arenas[tensor.arena].allocate(tensor.layout().nbytes, first, last)
-    return tuple(max(arena.top, size) for arena, size in zip(arenas, [0, *given, *[0] * len(tops)], strict=False))
+            nbytes = max(tensor.layout().nbytes, 1)  # an empty tensor gets an offset of its own too
+            tensor.offset = arenas[tensor.arena].allocate(nbytes, first, last)
+    return tuple(map(max, zip_longest([arena.top for arena in arenas], [0, *given], fillvalue=0)))
 
 
 def _check_nop_operators(table: ValueTable, statements: list[Statement]) -> None:
@@ -67,7 +69,8 @@ def _lifetimes(table: ValueTable, statements: list[Statement], outputs: tuple[in
         used: tuple[int, ...] = ()
         if isinstance(instruction, JumpFalse):
             used = (instruction.condition,)
-            loops += [(instruction.destination, position)] * (instruction.destination <= position)
+            if instruction.destination <= position:
+                loops.append((instruction.destination, position))
         elif isinstance(instruction, OperatorCall | Move | Free):
             used = instruction.args if isinstance(instruction, OperatorCall) else tuple(instruction)
         members = [member for index in used for member in table.members(index)]
@@ -98,34 +101,3 @@ def _merged(loops: list[tuple[int, int]]) -> tuple[list[int], list[int]]:
             starts.append(start)
             ends.append(end)
     return starts, ends
-
-
-class _Arena:
-    """First fit, for requests in the order of their first instructions."""
-
-    def __init__(self, top: int) -> None:
-        self.top = top
-        self._holes: list[tuple[int, int]] = []
-        self._live: list[tuple[int, int, int]] = []
-
-    def allocate(self, nbytes: int, first: int, last: int) -> int:
-        while self._live and self._live[0][0] < first:
-            self._release(*heapq.heappop(self._live)[1:])
-        size = max(nbytes + -nbytes % _ALIGNMENT, _ALIGNMENT)
-        hole = next((hole for hole in self._holes if hole[1] - hole[0] >= size or hole[1] == self.top), None)
-        start = self.top + -self.top % _ALIGNMENT if hole is None else hole[0]
-        if hole is not None:
-            self._holes.remove(hole)
-            if start + size < hole[1]:
-                insort(self._holes, (start + size, hole[1]))
-        self.top = max(self.top, start + size)
-        heapq.heappush(self._live, (last, start, start + size))
-        return start
-
-    def _release(self, start: int, end: int) -> None:
-        at = bisect(self._holes, (start, end))
-        if at < len(self._holes) and self._holes[at][0] == end:
-            end = self._holes.pop(at)[1]
-        if at and self._holes[at - 1][1] == start:
-            start = self._holes.pop(at - 1)[0]
-        insort(self._holes, (start, end))
