@@ -1,7 +1,6 @@
 """Programs with results recorded from upstream's kernels: see tests/data/README.md."""
 
 import json
-import platform
 import zlib
 from functools import cache
 from pathlib import Path
@@ -11,10 +10,8 @@ import numpy as np
 import pytest
 
 import dspsim
-from support import DATA, MODELS
+from support import DATA, MODELS, c_library
 from support.bits import assert_same_bits
-
-SAME_C_LIBRARY = (platform.machine(), platform.libc_ver()) == ("x86_64", ("glibc", "2.36"))
 
 
 @cache
@@ -38,37 +35,51 @@ class Recording(NamedTuple):
         arrays, prefix = _opened(self.path)[1], f"{self.case['method']}/{run}/{role}/"
         return [arrays[f"{prefix}{i}"] for i in range(sum(name.startswith(prefix) for name in arrays))]
 
-    def check(self, program=None, **options):
-        """Runs the case on `program`, by default the recorded one."""
-        if "error" in self.case:
-            with pytest.raises(dspsim.Error) as caught:
-                self._method(program, options).execute(self.arrays(0, "input"))
-            assert caught.value.code.name == self.case["error"]
-            return
-        try:
-            self._check_intermediates(self._method(program, options))
-            self._check_outputs(self._method(program, options))
-        except AssertionError:
-            if self.case.get("libm") and not SAME_C_LIBRARY:
-                pytest.skip("recorded with another C library")
-            raise
+    @property
+    def is_network(self):
+        return len(self.program._method_spec(self.case["method"]).instructions) > 1
 
-    def _method(self, program, options):
+    def load(self, program=None, **options):
+        """A fresh method of `program`, by default the recorded one."""
         return (program or self.program).load_method(self.case["method"], self.target, **options)
 
-    def _check_intermediates(self, method):
-        rows = _opened(self.path)[1].get(f"{self.case['method']}/0/crc32")
-        if rows is not None:
-            steps = {step.instruction: step for step in method.trace(self.arrays(0, "input"))}
-            for instruction, index, crc in rows.tolist():
-                step = steps[instruction]
-                assert zlib.crc32(np.asarray(step.outputs[index]).tobytes()) == crc, (instruction, step.operator)
+    def check(self, program=None, **options):
+        """As `check_exactly`, but skips if another C library's last bits are shown to be the only difference."""
+        try:
+            self.check_exactly(program, **options)
+        except AssertionError:
+            if c_library.SAME_C_LIBRARY or "error" in self.case:
+                raise
+            c_library.assert_only_last_bits_differ(self, lambda: self.load(program, **options))
+            pytest.skip("this C library's last bits differ from those of the recording")
 
-    def _check_outputs(self, method):
+    def check_exactly(self, program=None, **options):
+        if "error" in self.case:
+            with pytest.raises(dspsim.Error) as caught:
+                self.load(program, **options).execute(self.arrays(0, "input"))
+            assert caught.value.code.name == self.case["error"]
+            return
+        if self._crcs(0):
+            steps = self.load(program, **options).trace(self.arrays(0, "input"))
+            self.check_crcs(0, {step.instruction: (step.operator, step.outputs) for step in steps})
+        method = self.load(program, **options)
         results = [method.execute(self.arrays(run, "input")) for run in range(self.case["runs"])]
-        for run, outputs in enumerate(results):
-            for found, expected in zip(outputs, self.arrays(run, "output"), strict=True):
-                assert_same_bits(found, expected)
+        for run, outputs in enumerate(results):  # after all runs, to show that none changes an earlier one's outputs
+            self.check_outputs(run, outputs)
+
+    def check_crcs(self, run, results):
+        """`results` has the operator and the outputs of each instruction, by its number."""
+        for instruction, index, crc in self._crcs(run):
+            operator, outputs = results[instruction]
+            assert zlib.crc32(np.asarray(outputs[index]).tobytes()) == crc, (instruction, operator)
+
+    def check_outputs(self, run, outputs):
+        for found, expected in zip(outputs, self.arrays(run, "output"), strict=True):
+            assert_same_bits(found, expected)
+
+    def _crcs(self, run):
+        rows = _opened(self.path)[1].get(f"{self.case['method']}/{run}/crc32")
+        return [] if rows is None else rows.tolist()
 
 
 def recordings(*folders):
