@@ -7,7 +7,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.ops.table import BUILT_IN
+from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array
 from dspsim.runtime.inputs import converted
 from dspsim.runtime.operator import Operator
@@ -28,14 +28,15 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     return f"; expected one of {', '.join(names)}" if 0 < len(names) <= 20 else ""
 
 
-def operator_named(name: Any, operators: Mapping[str, Operator]) -> Operator:
+def operator_named(name: Any, operators: Mapping[str, Operator], table: OperatorTable = BUILT_IN) -> Operator:
+    """`operators` is `table`, or a target's version of it."""
     if not isinstance(name, str):
         raise invalid(f"an operator is named by a string such as 'aten::bmm.out', found {repr(name)[:80]}")
     if name in operators:
         return operators[name]
     stem = name.rpartition("::")[2].partition(".")[0]
     overloads = [known for known in operators if known.rpartition("::")[2].partition(".")[0] == stem]
-    cause = f"did you mean {' or '.join(map(repr, overloads))}?" if overloads else BUILT_IN.why_missing(name)
+    cause = f"did you mean {' or '.join(map(repr, overloads))}?" if overloads else table.why_missing(name)
     raise Error(ErrorCode.OperatorMissing, f"unknown operator {name[:200]!r}: {cause}")
 
 
@@ -55,7 +56,8 @@ def bound_arguments(operator: Operator, positional: Sequence[Any], named: Mappin
         given[name] = value
     given = {p.name: None for p in parameters if p.optional and p.default is REQUIRED} | given
     if missing := [p.name for p in parameters if p.name not in given and p.default is REQUIRED and not p.is_output]:
-        raise invalid(f"missing argument{'s' * (len(missing) > 1)} {', '.join(map(repr, missing))}; {usage}")
+        noun = "arguments" if len(missing) > 1 else "argument"
+        raise invalid(f"missing {noun} {', '.join(map(repr, missing))}; {usage}")
     return {name: given[name] for name in names if name in given}
 
 
@@ -107,9 +109,9 @@ def list_output_length(operator: Operator, given: Mapping[str, Any]) -> int:
     source, *rest = [given.get(p.name, p.default) for p in operator.schema.parameters if not p.is_output]
     if isinstance(rest[0], list):
         return len(rest[0])
-    statement, dim = rest if len(rest) == 2 else (1, rest[0])
-    if not (isinstance(source, Tensor) and type(statement) is type(dim) is int and -source.rank <= dim < source.rank):
+    length, dim = rest if len(rest) == 2 else (1, rest[0])
+    if not (isinstance(source, Tensor) and type(length) is type(dim) is int and -source.rank <= dim < source.rank):
         return 1
-    count = max(-(-source.shape[dim] // max(statement, 1)), len(rest) - 1)
+    count = max(-(-source.shape[dim] // max(length, 1)), len(rest) - 1)
     limits.VALUES.check(count, "its results")
     return count

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dspsim.ops.table import OperatorTable
 from dspsim.program.dtypes import dtype_of_code
-from dspsim.program.records import OperatorCall, TensorList, TensorSpec, Value
+from dspsim.program.records import OperatorCall, TensorSpec, Value, members
 from dspsim.runtime.schema import Parameter
-from dspsim.sequence.instructions import any_operator
 from dspsim.sequence.values import LIST_KINDS
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -28,9 +28,9 @@ class NamedCall(NamedTuple):
     written: list[int]
 
 
-def named_call(call: OperatorCall, values: Sequence[Value]) -> NamedCall | None:
-    """None unless reading the names back would give the same call: the operator may be unknown, or its schema older."""
-    operator = any_operator(call.operator)
+def named_call(call: OperatorCall, values: Sequence[Value], operators: OperatorTable) -> NamedCall | None:
+    """None if the named form would not read back as the same call, as with an unknown operator or an older schema."""
+    operator = operators.get(call.operator)
     if operator is None:
         return None
     parameters, returns_scalar = operator.schema
@@ -41,10 +41,9 @@ def named_call(call: OperatorCall, values: Sequence[Value]) -> NamedCall | None:
         return None
     written = [index for parameter, index in arguments if parameter.is_result]
     read = [index for parameter, index in arguments if not parameter.is_result]
-    lists = [value.items for index in written if isinstance(value := values[index], TensorList)]
-    for value in (values[index] for indices in (written, *lists) for index in indices):
+    for value in (values[member] for index in written for member in members(values, index)):
         if isinstance(value, TensorSpec) and value.placement is None and (value.data is not None or value.external):
-            return None
+            return None  # it writes to a constant, which the named form refuses
     if returns_scalar:
         result = call.args[-1]
         return None if isinstance(values[result], tuple) else NamedCall(arguments, result, read, [*written, result])

@@ -10,10 +10,12 @@ import numpy as np
 from dspsim import limits
 from dspsim.errors import Error, invalid
 from dspsim.kernels.operand import Operand, Storage
+from dspsim.ops.table import OperatorTable
 from dspsim.program.dtypes import Array
-from dspsim.program.records import BoolList, DoubleList, Dynamism, Move, OperatorCall, ReferenceList
+from dspsim.program.records import BoolList, DoubleList, Dynamism, Move, OperatorCall, ReferenceList, members
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Effect
 from dspsim.sequence.fields import place
 from dspsim.sequence.instructions import Statement
 from dspsim.sequence.tensors import Declaration
@@ -21,10 +23,8 @@ from dspsim.sequence.values import ValueTable
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
 
-VIEW_OPERATOR = "executorch_prim::et_view.default"
 
-
-def infer(table: ValueTable, statements: list[Statement]) -> None:
+def infer(table: ValueTable, statements: list[Statement], operators: OperatorTable) -> None:
     """Completes the declarations, and checks each instruction that has a result for dspsim to place.
 
     An instruction that is written out in full is left to the runtime, so that it can be one that kernels refuse.
@@ -32,7 +32,7 @@ def infer(table: ValueTable, statements: list[Statement]) -> None:
     written = {index for statement in statements for index in statement.written}
     if not any(_is_open(table.values[index]) for index in written):
         return
-    inference = _Inference(table, written)
+    inference = _Inference(table, operators, written)
     for statement in statements:
         with place(statement.place):
             if isinstance(statement.instruction, Move):
@@ -42,12 +42,14 @@ def infer(table: ValueTable, statements: list[Statement]) -> None:
 
 
 def _is_open(value: Any) -> bool:
+    """Whether it is a tensor whose type, shape or offset the sequence leaves to dspsim."""
     return isinstance(value, Declaration) and (value.needs_offset or not value.complete)
 
 
 class _Inference:
-    def __init__(self, table: ValueTable, written: set[int]) -> None:
+    def __init__(self, table: ValueTable, operators: OperatorTable, written: set[int]) -> None:
         self._table = table
+        self._operators = operators
         self._live: dict[int, Any] = {}
         # Each number that an instruction writes, under the guesses 0 and 1.
         numbers = {
@@ -74,15 +76,11 @@ class _Inference:
         if not results:
             return self._compute_number(statement)
         checked = any(_is_open(values[index]) for index in results)
-        if statement.instruction.operator == VIEW_OPERATOR and values[results[0]].offset is None:
+        if statement.effect is Effect.VIEW and values[results[0]].offset is None:
             values[results[0]].planned = False  # it takes the memory of its base
         if unknown := [index for index in dict.fromkeys(results) if not values[index].complete]:
-            read = [
-                i
-                for arg in statement.arguments.values()
-                for i in self._table.members(arg)
-                if i not in statement.written
-            ]
+            used = [index for arg in statement.arguments.values() for index in members(values, arg)]
+            read = [index for index in used if index not in statement.written]
             varies = any(index in self._numbers or getattr(self._value(index), "dynamism", 0) for index in read)
             for index, tensor in zip(unknown, self._natural_results(statement, unknown), strict=True):
                 _complete(values[index], tensor, varies)
@@ -92,7 +90,7 @@ class _Inference:
         except Error:
             if checked and not self._guessed:
                 raise
-        if self._guessed:  # what follows must fit the bound, not the guess
+        if self._guessed:  # later instructions must see the declared bound, not the shape that the guess gave
             for index in results:
                 self._live.pop(index, None)
 
@@ -132,17 +130,17 @@ class _Inference:
         return found[0]
 
     def _prepare(self, statement: Statement, guess: int) -> list[Any]:
-        """For the first target that accepts the arguments."""
+        """A sequence belongs to no target, so any that accepts the arguments will do. Returns the outputs."""
         assert isinstance(statement.instruction, OperatorCall) and statement.arguments is not None
         self._guess = guess
         given = {name: self._value(index) for name, index in statement.arguments.items()}
         errors = []
         for target in TARGETS.values():
-            if operator := operators_for(target).get(statement.instruction.operator):
-                try:
-                    return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._read), given)
-                except Error as error:
-                    errors.append(error)
+            operator = operators_for(target, self._operators)[statement.instruction.operator]
+            try:
+                return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._read), given)
+            except Error as error:
+                errors.append(error)
         raise errors[0]
 
     def _read(self, operand: Operand) -> Array:

@@ -8,15 +8,15 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.program.records import Free, Instruction, JumpFalse, Move, OperatorCall, TensorList
+from dspsim.ops.table import OperatorTable
+from dspsim.program.records import Free, Instruction, JumpFalse, Move, OperatorCall, TensorList, members
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import Parameter
+from dspsim.runtime.traits import Effect
 from dspsim.sequence.arguments import bound_arguments, literal_tensor, operator_named, plain_argument, suggestion
 from dspsim.sequence.fields import fields, place, shown, typed
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import LIST_KINDS, ValueTable
-from dspsim.targets.operators import operators_for
-from dspsim.targets.target import TARGETS
 
 _EXAMPLE = '{"op": "aten::bmm.out", "self": "x", "mat2": "w", "out": "y"}'
 _CONTROL_KEYS = {"move": ("move", "to"), "jump": ("jump", "unless"), "free": ("free",)}
@@ -24,18 +24,13 @@ _CONTROL_KEYS = {"move": ("move", "to"), "jump": ("jump", "unless"), "free": ("f
 
 class Statement(NamedTuple):
     instruction: Instruction
-    place: str
+    place: str  # the words that begin an error about it
     arguments: dict[str, int] | None = None  # of a call with named arguments
     written: tuple[int, ...] = ()
+    effect: Effect | None = None  # of a call to a known operator
 
 
-def any_operator(name: Any) -> Operator | None:
-    """The row of the first target that has one. A sequence belongs to no target."""
-    rows = (operators_for(target).get(name) for target in TARGETS.values() if isinstance(name, str))
-    return next(filter(None, rows), None)
-
-
-def read_instructions(entries: list[Any], table: ValueTable) -> list[Statement]:
+def read_instructions(entries: list[Any], table: ValueTable, operators: OperatorTable) -> list[Statement]:
     given: list[dict[str, Any]] = []
     labels: dict[str, int] = {}
     limits.INSTRUCTIONS.check(len(entries), "the sequence")
@@ -51,28 +46,40 @@ def read_instructions(entries: list[Any], table: ValueTable) -> list[Statement]:
                 if not entry:
                     continue
             given.append(entry)
-    _check_operators(given)
+    _check_operators(given, operators)
     for number, entry in enumerate(given):
-        for name in _written_names(entry):
+        for name in _written_names(entry, operators):
             table.makers.setdefault(name, number)
 
     statements = []
     for number, entry in enumerate(given):
         words = f"instruction {number}" + (f" ({entry['op'][:200]})" if "op" in entry else "")
+        operator = _operator_of(entry, operators)
         with place(words):
-            statement = _call(entry, table) if "op" in entry else _control(entry, table, labels)
-        statements.append(statement._replace(place=words))
+            if "op" not in entry:
+                statement = _control(entry, table, labels)
+            elif operator is None or _is_raw(entry):
+                statement = _raw_call(entry, table)
+            else:
+                statement = _named_call(entry, operator, table)
+        statements.append(statement._replace(place=words, effect=operator.traits.effect if operator else None))
     return statements
 
 
-def _check_operators(given: list[dict[str, Any]]) -> None:
+def _operator_of(entry: dict[str, Any], operators: OperatorTable) -> Operator | None:
+    name = entry.get("op")
+    return operators.get(name) if isinstance(name, str) else None
+
+
+def _check_operators(given: list[dict[str, Any]], operators: OperatorTable) -> None:
     """Names every unknown operator at once. A call by "args" needs no schema, and is left to `load_method`."""
     faults: dict[str, str] = {}
     for number, entry in enumerate(given):
-        if "op" in entry and not (isinstance(entry["op"], str) and _is_raw(entry)) and not any_operator(entry["op"]):
+        needs_schema = "op" in entry and not (isinstance(entry["op"], str) and _is_raw(entry))
+        if needs_schema and _operator_of(entry, operators) is None:
             try:
                 if shown(entry["op"]) not in faults and len(faults) < 50:
-                    operator_named(entry["op"], operators_for(TARGETS["generic"]))
+                    operator_named(entry["op"], operators, operators)
             except Error as error:
                 faults[shown(entry["op"])] = f"instruction {number}: {error.message}"
     if faults:
@@ -83,9 +90,9 @@ def _is_raw(entry: dict[str, Any]) -> bool:
     return isinstance(entry.get("args"), list)
 
 
-def _written_names(entry: dict[str, Any]) -> Iterator[str]:
-    keys = ["to"] * ("move" in entry)
-    if not _is_raw(entry) and (operator := any_operator(entry.get("op"))):
+def _written_names(entry: dict[str, Any], operators: OperatorTable) -> Iterator[str]:
+    keys = ["to"] if "move" in entry else []
+    if not _is_raw(entry) and (operator := _operator_of(entry, operators)):
         keys = ["out", operator.mutates or "out", *(p.name for p in operator.schema.parameters if p.is_output)]
     for value in map(entry.get, keys):
         yield from (name for name in (value if isinstance(value, list) else [value]) if isinstance(name, str))
@@ -113,13 +120,14 @@ def _control(entry: dict[str, Any], table: ValueTable, labels: dict[str, int]) -
     return Statement(Move(source, destination), "", None, (destination,))
 
 
-def _call(entry: dict[str, Any], table: ValueTable) -> Statement:
-    if _is_raw(entry):
-        args = [table.read(item, checked=False) for item in fields(entry, "", ("op", "args"))["args"]]
-        table.made.update(index for arg in args for index in table.members(arg))
-        return Statement(OperatorCall(entry["op"], tuple(args)), "")
-    operator = any_operator(entry["op"])
-    assert operator is not None
+def _raw_call(entry: dict[str, Any], table: ValueTable) -> Statement:
+    """Without a schema, any argument may be a result, so all count as made from here on."""
+    args = [table.read(item, checked=False) for item in fields(entry, "", ("op", "args"))["args"]]
+    table.made.update(index for arg in args for index in members(table.values, arg))
+    return Statement(OperatorCall(entry["op"], tuple(args)), "")
+
+
+def _named_call(entry: dict[str, Any], operator: Operator, table: ValueTable) -> Statement:
     named = {key: value for key, value in entry.items() if key != "op"}
     if isinstance(named.get("args"), dict):
         raise invalid(f'write the arguments beside "op", as in {_EXAMPLE}')
@@ -135,7 +143,7 @@ def _call(entry: dict[str, Any], table: ValueTable) -> Statement:
         with place(f"argument {parameter.name!r}"):
             if parameter.is_result:
                 indices[parameter.name] = _output(parameter, given.get(parameter.name), table)
-                written += table.members(indices[parameter.name])
+                written += members(table.values, indices[parameter.name])
             else:
                 indices[parameter.name] = _input(parameter, given.get(parameter.name, parameter.default), table)
     args = [indices[parameter.name] for parameter in operator.schema.parameters]
@@ -169,7 +177,7 @@ def _output(parameter: Parameter, name: Any, table: ValueTable) -> int:
 def _input(parameter: Parameter, written: Any, table: ValueTable) -> int:
     kind = parameter.kind
     if kind == "ScalarType" and isinstance(written, str) and written in table.indices:
-        with suppress(Error):  # a type's name goes before a value's
+        with suppress(Error):  # a name such as "int8" means the type, even if a value has that name too
             return table.add(plain_argument(parameter, written))
         return table.read(written)
     if isinstance(written, dict) or (isinstance(written, str) and kind not in ("str", "ScalarType")):

@@ -5,8 +5,8 @@ from itertools import zip_longest
 
 from dspsim.errors import invalid
 from dspsim.program.allocator import LifetimeAllocator
-from dspsim.program.records import Free, JumpFalse, Move, OperatorCall
-from dspsim.sequence.inference import VIEW_OPERATOR
+from dspsim.program.records import Free, JumpFalse, Move, OperatorCall, members
+from dspsim.runtime.traits import Effect
 from dspsim.sequence.instructions import Statement
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import ValueTable
@@ -43,8 +43,8 @@ def plan_memory(
 
 def _check_nop_operators(table: ValueTable, statements: list[Statement]) -> None:
     for statement in statements:
-        is_nop = isinstance(statement.instruction, OperatorCall) and "_nop." in statement.instruction.operator
-        if is_nop and any(getattr(table.values[index], "needs_offset", False) for index in statement.written):
+        unplaced = any(getattr(table.values[index], "needs_offset", False) for index in statement.written)
+        if unplaced and statement.effect is Effect.NOP:
             cause = 'it copies nothing, so its result needs an "offset" under "values"; or use the copying operator'
             raise invalid(f"{statement.place}: {cause}")
 
@@ -59,13 +59,18 @@ def _lifetimes(table: ValueTable, statements: list[Statement], outputs: tuple[in
             index = parents[index]
         return index
 
+    def with_members(indices: tuple[int, ...]) -> list[int]:
+        """A list counts beside its members, since a move can give it others."""
+        return [member for index in indices for member in (index, *members(table.values, index))]
+
     end = len(statements)
-    uses = [(member, end) for index in outputs for member in table.members(index)]
+    uses = [(member, end) for member in with_members(outputs)]
     for index, value in enumerate(table.values):
         if isinstance(value, Declaration) and value.section in ("inputs", "state"):
             uses += [(index, -1), (index, end if value.section == "state" else -1)]
     loops = []
-    for position, (instruction, *_) in enumerate(statements):
+    for position, statement in enumerate(statements):
+        instruction = statement.instruction
         used: tuple[int, ...] = ()
         if isinstance(instruction, JumpFalse):
             used = (instruction.condition,)
@@ -73,12 +78,12 @@ def _lifetimes(table: ValueTable, statements: list[Statement], outputs: tuple[in
                 loops.append((instruction.destination, position))
         elif isinstance(instruction, OperatorCall | Move | Free):
             used = instruction.args if isinstance(instruction, OperatorCall) else tuple(instruction)
-        members = [member for index in used for member in table.members(index)]
-        uses += [(member, position) for member in members]
-        if isinstance(instruction, Move) or (isinstance(instruction, OperatorCall) and instruction[0] == VIEW_OPERATOR):
-            for member in members[1:]:
-                if group(member) != group(members[0]):
-                    parents[group(member)] = group(members[0])
+        touched = with_members(used)
+        uses += [(member, position) for member in touched]
+        if isinstance(instruction, Move) or statement.effect is Effect.VIEW:
+            for member in touched[1:]:
+                if group(member) != group(touched[0]):
+                    parents[group(member)] = group(touched[0])
 
     # What a loop uses may be needed in its next round, so it lives through the whole loop.
     starts, ends = _merged(loops)

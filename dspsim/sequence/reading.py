@@ -3,6 +3,7 @@
 from typing import Any
 
 from dspsim.errors import Error, ErrorCode, invalid
+from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.records import MethodSpec, ProgramSpec
 from dspsim.program.validate import validate_method
 from dspsim.sequence.constants import Folder
@@ -18,7 +19,7 @@ _METHOD_KEYS = (*SECTIONS, "instructions", "outputs", "arenas")
 _EXAMPLE = '{"version": 1, "inputs": {...}, "instructions": [...], "outputs": [...]}'
 
 
-def build_program(document: Any, folder: str | None = None) -> ProgramSpec:
+def build_program(document: Any, folder: str | None = None, operators: OperatorTable = BUILT_IN) -> ProgramSpec:
     """`document` may hold a NumPy array wherever a constant or its data can stand. It is left unchanged."""
     given = fields(document, _EXAMPLE)
     version = given.pop("version", None)
@@ -30,24 +31,24 @@ def build_program(document: Any, folder: str | None = None) -> ProgramSpec:
         raise Error(ErrorCode.NotSupported, f"the sequence has version {shown(version)}; dspsim reads {VERSION}")
     files = Folder(folder)
     if "methods" not in given:
-        return ProgramSpec([_method("forward", given, files)])
+        return ProgramSpec([_method("forward", given, files, operators)])
     methods = []
     for name, method in entries(fields(given, "", ["methods"])["methods"], '"methods": {"forward": {...}}').items():
         with place(f"method {shown(name)}"):
-            methods.append(_method(name, method, files))
+            methods.append(_method(name, method, files, operators))
     if not methods:
         raise Error(ErrorCode.InvalidProgram, "the sequence holds no method")
     return ProgramSpec(methods)
 
 
-def _method(name: str, written: Any, folder: Folder) -> MethodSpec:
+def _method(name: str, written: Any, folder: Folder, operators: OperatorTable) -> MethodSpec:
     given = fields(written, _EXAMPLE, _METHOD_KEYS)
     table = ValueTable(folder)
     table.declare(given)
-    statements = read_instructions(typed(given, "instructions", list, []), table)
+    statements = read_instructions(typed(given, "instructions", list, []), table, operators)
     with place("outputs"):
         outputs = _outputs(given.get("outputs"), table, statements)
-    infer(table, statements)
+    infer(table, statements, operators)
     for index, value in enumerate(table.values):
         if isinstance(value, Declaration) and not value.complete:
             raise invalid(

@@ -7,11 +7,12 @@ from dspsim.formats.files import PathLike, replace_file, suffix_of
 from dspsim.formats.programs.c_header import write_c_header
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.npy import write_npz
+from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.records import ProgramSpec
 from dspsim.sequence.writing import sequence_document, sequence_text
 
 
-def save_program(path: PathLike, program: ProgramSpec) -> list[str]:
+def save_program(path: PathLike, program: ProgramSpec, operators: OperatorTable = BUILT_IN) -> list[str]:
     """Returns the files written: a sequence's large constants go in NAME.constants.npz beside it."""
     name, suffix = os.fspath(path), suffix_of(path)
     if suffix not in (".pte", ".h", ".json"):
@@ -22,7 +23,7 @@ def save_program(path: PathLike, program: ProgramSpec) -> list[str]:
             file.write(content if suffix == ".pte" else write_c_header(content))
         return [name]
     constants = os.path.splitext(name)[0] + ".constants.npz"
-    document, arrays = sequence_document(program, os.path.basename(constants))
+    document, arrays = sequence_document(program, os.path.basename(constants), operators)
     with replace_file(name) as file:
         file.write(sequence_text(document).encode())
         file.flush()  # so that a full disk shows before the other file is replaced

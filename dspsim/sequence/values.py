@@ -6,14 +6,14 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import invalid
-from dspsim.program.records import BoolList, DoubleList, IntList, OptionalTensorList, ReferenceList, TensorList
+from dspsim.program.records import BoolList, DoubleList, IntList, OptionalTensorList, TensorList
 from dspsim.sequence.arguments import suggestion
 from dspsim.sequence.constants import Folder
 from dspsim.sequence.fields import NON_FINITE, entries, place, shown
 from dspsim.sequence.tensors import Declaration, declaration
 
 SECTIONS = ("inputs", "constants", "state", "values")
-# A literal of a kind that JSON cannot tell is an object with the kind as its only key.
+# JSON cannot tell these lists apart, so one may be written with its kind as the only key: {"int[]": []}.
 LIST_KINDS: dict[str, type] = {
     "int[]": IntList,
     "float[]": DoubleList,
@@ -29,7 +29,7 @@ class ValueTable:
         self.indices: dict[str, int] = {}
         self.names: dict[int, str] = {}
         self.makers: dict[str, int] = {}  # the first instruction that writes each name
-        self.made: set[int] = set()
+        self.made: set[int] = set()  # the values that the instructions read so far write
         self._folder = folder
 
     def add(self, value: Any, name: str | None = None) -> int:
@@ -112,7 +112,7 @@ class ValueTable:
             index = -1 if item is None and kind == "Tensor?[]" else self.read(item, checked)
             allowed = {"int[]": (int,), "float[]": (float, int), "bool[]": (bool,)}.get(kind, (Declaration,))
             if index >= 0 and type(self.values[index]) not in allowed:
-                advice = '; a tensor is written as {"dtype": "int8", "data": [...]}' * isinstance(item, list)
+                advice = '; a tensor is written as {"dtype": "int8", "data": [...]}' if isinstance(item, list) else ""
                 raise invalid(f"{shown(item)} does not belong in a list of type {kind}{advice}")
             if kind in ("float[]", "bool[]") and isinstance(item, str) and item in self.makers:
                 raise invalid(f"a list of type {kind} is constant, so it cannot hold the result {shown(item)}")
@@ -121,16 +121,12 @@ class ValueTable:
             return DoubleList(tuple(float(self.values[index]) for index in indices))
         return LIST_KINDS[kind](tuple(self.values[i] for i in indices) if kind == "bool[]" else tuple(indices))
 
-    def members(self, index: int) -> list[int]:
-        """A value's own index, and for a list those of its items."""
-        value = self.values[index]
-        return [index, *(item for item in value.items if item >= 0)] if isinstance(value, ReferenceList) else [index]
-
     def _is_there(self, index: int, name: str) -> bool:
         value = self.values[index]
         if index in self.made or not isinstance(value, Declaration) or value.section != "values":
             return True
-        return value.complete and not value.needs_offset and name not in self.makers  # a view, by its offset
+        # A tensor with an offset that no instruction writes is a view of whatever lies there.
+        return value.complete and not value.needs_offset and name not in self.makers
 
     def _kind_of(self, items: Any) -> str:
         named = [self.values[self.indices[i]] if isinstance(i, str) and i in self.indices else i for i in items]

@@ -3,12 +3,14 @@
 import json
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.programs.pte_writer import check_writable, overread_weights
+from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.dtypes import BOOL, Array, is_floating
 from dspsim.program.records import (
     BoolList,
@@ -22,6 +24,7 @@ from dspsim.program.records import (
     ProgramSpec,
     ReferenceList,
     TensorSpec,
+    members,
 )
 from dspsim.runtime.schema import Parameter
 from dspsim.sequence.calls import NamedCall, named_call
@@ -33,18 +36,21 @@ _INLINE_ELEMENTS = 64
 _KIND_NAMES = {record: kind for kind, record in LIST_KINDS.items()}
 
 
-def sequence_document(program: ProgramSpec, file: str) -> tuple[dict[str, Any], dict[str, Array]]:
+def sequence_document(
+    program: ProgramSpec, file: str, operators: OperatorTable = BUILT_IN
+) -> tuple[dict[str, Any], dict[str, Array]]:
     """The document, and the large constants that it expects in the .npz `file` beside it."""
     check_writable(program)
     arrays: dict[str, Array] = {}
+
+    def store(prefix: str, name: str, array: Array) -> dict[str, str]:
+        arrays[prefix + name] = array
+        return {"file": file, "key": prefix + name} if prefix else {"file": file}
+
     methods = {}
-    for number, method in reversed(list(enumerate(program.methods))):  # of two with one name, the first counts
-
-        def store(name: str, array: Array, prefix: str = f"m{number}/" * (len(program.methods) > 1)) -> dict[str, str]:
-            arrays[prefix + name] = array
-            return {"file": file, "key": prefix + name} if prefix else {"file": file}
-
-        methods[method.name] = _MethodWriter(method, store).document()
+    for number, method in reversed(list(enumerate(program.methods))):  # so the first of two with one name is kept
+        prefix = f"m{number}/" if len(program.methods) > 1 else ""
+        methods[method.name] = _MethodWriter(method, partial(store, prefix), operators).document()
     if list(methods) == ["forward"]:
         return {"version": VERSION, **methods["forward"]}, arrays
     return {"version": VERSION, "methods": {method.name: methods[method.name] for method in program.methods}}, arrays
@@ -70,18 +76,20 @@ def sequence_text(document: dict[str, Any]) -> str:
 class _MethodWriter:
     """Values are named after their indices. Those that are not tensors, and never change, are written in place."""
 
-    def __init__(self, method: MethodSpec, store: Callable[[str, Array], dict[str, str]]) -> None:
+    def __init__(
+        self, method: MethodSpec, store: Callable[[str, Array], dict[str, str]], operators: OperatorTable
+    ) -> None:
         self._method, self._values, self._store = method, method.values, store
         if len(set(method.inputs)) < len(method.inputs):
             raise Error(ErrorCode.NotSupported, f"method {method.name!r} takes one value as two of its inputs")
         self._calls = {
-            position: named_call(instruction, method.values)
+            position: named_call(instruction, method.values, operators)
             for position, instruction in enumerate(method.instructions)
             if isinstance(instruction, OperatorCall)
         }
         self._named = {index for index, value in enumerate(method.values) if isinstance(value, TensorSpec)}
         self._named.update(method.inputs)
-        self._carried: set[int] = set()  # read before they are written
+        self._carried: set[int] = set()  # read before they are written, so they are state
         self._inputs, self._overread = set(method.inputs), overread_weights(method)
         seen: set[int] = set()
         made: set[int] = set()
@@ -105,8 +113,10 @@ class _MethodWriter:
         targets = {jump.destination for jump in method.instructions if isinstance(jump, JumpFalse)}
         instructions = []
         for position in range(len(method.instructions) + 1):
-            instructions += [{"label": f"at{position}"}] * (position in targets)
-            instructions += [self._instruction(position)] if position < len(method.instructions) else []
+            if position in targets:
+                instructions.append({"label": f"at{position}"})
+            if position < len(method.instructions):
+                instructions.append(self._instruction(position))
         return {
             **{section: declared for section, declared in sections.items() if declared},
             "instructions": instructions,
@@ -122,8 +132,7 @@ class _MethodWriter:
         return (self._members(call.read), self._members(call.written)) if call else ([], [])
 
     def _members(self, indices: list[int]) -> list[int]:
-        lists = [value for index in indices if isinstance(value := self._values[index], ReferenceList)]
-        return [*indices, *(item for value in lists for item in value.items if item >= 0)]
+        return [member for index in indices for member in members(self._values, index)]
 
     def _section(self, index: int) -> str:
         value = self._values[index]
@@ -174,7 +183,7 @@ class _MethodWriter:
         return {"op": instruction.operator, **named} | ({} if call.result is None else {"out": f"v{call.result}"})
 
     def _argument(self, parameter: Parameter, index: int) -> Any:
-        """The parameter's kind says what a literal is."""
+        """The schema gives a named argument's kind, so a literal is written without its {"kind": ...} wrapper."""
         written, value = self._reference(index), self._values[index]
         if index not in self._named and parameter.kind == "ScalarType" and value is not None:
             return parameter.accept(value).name
@@ -195,7 +204,7 @@ class _MethodWriter:
         if isinstance(value, DoubleList | BoolList):
             return {_KIND_NAMES[type(value)]: [self._literal(item) for item in value.values]}
         if isinstance(value, float) and not math.isfinite(value):
-            return "-" * (math.copysign(1, value) < 0) + str(abs(value))
+            return f"-{abs(value)}" if math.copysign(1, value) < 0 else str(value)  # str drops the sign of a NaN
         return {"str": value} if isinstance(value, str) else value
 
 
