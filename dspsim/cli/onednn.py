@@ -13,8 +13,8 @@ from dspsim.formats.files import replace_file
 from dspsim.kernels.isa import current_isa
 from dspsim.onednn import vectors
 from dspsim.onednn.expansion import BatchReader
-from dspsim.onednn.matmul_problem import MatmulProblem
-from dspsim.onednn.problem import REFERENCES, Problem
+from dspsim.onednn.matmul_problem import MatmulProblem, why_kernel_declines
+from dspsim.onednn.problem import REFERENCES, Problem, is_only_listed, roles_of
 from dspsim.onednn.roles import Role, checked_arrays, with_physical
 from dspsim.onednn.words import is_lead_in
 from dspsim.program.dtypes import Array
@@ -63,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     problems = _problems(args.unparsed)
-    if args.list or all(("mode", "L") in problem._globals for problem in problems):
+    if args.list or all(map(is_only_listed, problems)):
         if args.inputs or args.expected or args.output:
             raise invalid("listing runs nothing, so it takes no -i, -o or --expected")
         return _list(problems, args.json)
@@ -153,7 +153,7 @@ def _check_paths(args: argparse.Namespace, problems: list[Problem]) -> None:
 
 
 def _outcome(args: argparse.Namespace, index: int, problem: Problem) -> dict[str, Any]:
-    input_roles, result_roles = problem._checked_roles()
+    input_roles, result_roles = roles_of(problem)
     roles = input_roles | result_roles
     for folder in args.expected:
         if os.path.isdir(folder) and not os.path.exists(path := vectors.numbered_file(folder, index)):
@@ -169,7 +169,8 @@ def _outcome(args: argparse.Namespace, index: int, problem: Problem) -> dict[str
     results = problem.run(inputs, reference=args.reference, rescale_factor=args.rescale_factor)
 
     record: dict[str, Any] = {"status": "computed", "crc32": f"{zlib.crc32(results['dst'].tobytes()):08x}"}
-    if isinstance(problem, MatmulProblem) and args.reference == "ocl" and (cause := problem._kernel_declines(inputs)):
+    wants_kernel = args.reference == "ocl"
+    if wants_kernel and isinstance(problem, MatmulProblem) and (cause := why_kernel_declines(problem, inputs)):
         record["note"] = f"benchdnn's reference, as the OpenCL kernel does not take {cause}"
     if args.expected:
         theirs = _only(recorded, result_roles)

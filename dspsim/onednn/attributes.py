@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
     def __str__(self) -> str:
         value = self.value if isinstance(self.value, int) else f"{self.value:g}"
-        return f"{self.argument}:{self.policy}:{value}{'*' * self.runtime}"
+        return f"{self.argument}:{self.policy}:{value}{'*' if self.runtime else ''}"
 
 
 Entries = tuple[Entry, ...]  # in printed order, and without those that are defaults

@@ -11,14 +11,12 @@ from dspsim.formats.files import PathLike, read_file
 from dspsim.onednn.brgemm_problem import BrgemmProblem
 from dspsim.onednn.matmul_problem import MatmulProblem
 from dspsim.onednn.options import GLOBAL_OPTIONS, IGNORED_OPTIONS, VERBOSITY, Globals, Settings, with_global
-from dspsim.onednn.problem import Problem
+from dspsim.onednn.problem import Driver, Problem, driver_of
 from dspsim.onednn.reorder_problem import ReorderProblem
 from dspsim.onednn.values import one_of, quoted
 from dspsim.onednn.words import statements
 
-DRIVERS: dict[str, type[Problem]] = {
-    f"--{kind.driver}": kind for kind in (ReorderProblem, MatmulProblem, BrgemmProblem)
-}
+DRIVERS = {f"--{kind.driver}": driver_of(kind) for kind in (ReorderProblem, MatmulProblem, BrgemmProblem)}
 
 
 def parse(line: str) -> Problem:
@@ -38,7 +36,7 @@ def expand(driver: str, path: PathLike) -> list[Problem]:
     if not isinstance(path, str | os.PathLike):
         raise invalid(f"expected the path of a batch file, found {type(path).__name__}")
     reader = BatchReader()
-    reader.read("--" + one_of(str(driver).removeprefix("--"), [kind.driver for kind in DRIVERS.values()], "driver"))
+    reader.read("--" + one_of(str(driver).removeprefix("--"), [known.name for known in DRIVERS.values()], "driver"))
     reader.read_batch(os.fspath(path))
     return reader.problems()
 
@@ -53,7 +51,7 @@ class _PendingWords(NamedTuple):
 class _Group(NamedTuple):
     """A descriptor, with the options in force where it stands."""
 
-    kind: type[Problem]
+    driver: Driver
     dimensions: str
     name: str
     settings: Settings
@@ -66,7 +64,7 @@ class BatchReader:
 
     def __init__(self) -> None:
         self.count = 0
-        self._kind: type[Problem] | None = None
+        self._driver: Driver | None = None
         self._settings: Settings = {}
         self._globals: Globals = ()
         self._name = ""
@@ -85,9 +83,9 @@ class BatchReader:
 
     def problems(self) -> list[Problem]:
         problems: list[Problem] = []
-        for kind, dimensions, name, settings, global_options, place in self._groups:
+        for driver, dimensions, name, settings, global_options, place in self._groups:
             with _located(place, dimensions):
-                problems += kind._combinations(dimensions, name, settings, global_options)
+                problems += driver.make_problems(dimensions, name, settings, global_options)
         return problems
 
     def _drain(self) -> None:
@@ -104,31 +102,31 @@ class BatchReader:
 
     def _take(self, word: str, place: str) -> None:
         name, equals, value = word[2:].partition("=") if word.startswith("--") else ("", "", "")
-        if word in DRIVERS:  # a new command, which owes nothing to those before it
-            self._kind, self._globals = DRIVERS[word], ()
-            self._settings, self._name = self._kind._defaults(), ""
+        if word in DRIVERS:  # a new command: every option goes back to its default
+            self._driver, self._globals = DRIVERS[word], ()
+            self._settings, self._name = self._driver.defaults, ""
         elif equals and name in GLOBAL_OPTIONS:
             self._globals = with_global(self._globals, name, value)
         elif (equals and name in IGNORED_OPTIONS) or VERBOSITY.fullmatch(word):
             pass
         elif equals and name == "batch":
             self._include(value)
-        elif self._kind is None:
+        elif self._driver is None:
             other = "" if word.startswith("-") or word[:1].isdigit() else "there is no such batch file, or else "
             raise invalid(f"{other}a driver must come first: one of {', '.join(DRIVERS)}")
         elif word == "--reset":
-            self._settings, self._name = self._kind._defaults(), ""
-        elif equals and name in self._kind._OPTIONS:
-            self._settings = {**self._settings, name: self._kind._OPTIONS[name].values(value)}
+            self._settings, self._name = self._driver.defaults, ""
+        elif equals and name in self._driver.options:
+            self._settings = {**self._settings, name: self._driver.options[name].values(value)}
         elif word[:1].isdigit():
-            self.count += self._kind._count(self._settings)
+            self.count += self._driver.count_problems(self._settings)
             limits.ONEDNN_PROBLEMS.check(self.count, "the list so far")
             dimensions, named, name = word.partition("n")
             self._name = name if named else self._name  # in benchdnn, a name stays until the next one or --reset
-            group = _Group(self._kind, dimensions.removesuffix("_"), self._name, self._settings, self._globals, place)
+            group = _Group(self._driver, dimensions.removesuffix("_"), self._name, self._settings, self._globals, place)
             self._groups.append(group)
         else:
-            raise invalid(_not_understood(word, name, self._kind))
+            raise invalid(_not_understood(word, name, self._driver))
 
     def _include(self, name: str) -> None:
         path = self._find(name)
@@ -148,7 +146,7 @@ class BatchReader:
     def _find(self, name: str) -> str:
         """Beside the files that are being read, then from the working folder, then where benchdnn keeps its own."""
         folders = [os.path.dirname(source.path) for source in reversed(self._sources[-10:])]
-        folders += ["", *([os.path.join("inputs", self._kind.driver)] if self._kind else [])]
+        folders += ["", *([os.path.join("inputs", self._driver.name)] if self._driver else [])]
         for folder in folders:
             path = os.path.join(folder, name)
             if name and os.path.exists(path):
@@ -169,13 +167,13 @@ def _located(place: str, word: str) -> Iterator[None]:
         raise error.prefixed(f"{place}{quoted(word)}: ") from None
 
 
-def _not_understood(word: str, name: str, kind: type[Problem]) -> str:
+def _not_understood(word: str, name: str, driver: Driver) -> str:
     from difflib import get_close_matches
 
     if not word.startswith("-"):
-        return f"expected an option, or dimensions such as {kind._EXAMPLE}, or a batch file as --batch=FILE"
-    known = [*kind._OPTIONS, *GLOBAL_OPTIONS, *IGNORED_OPTIONS, "batch"]
+        return f"expected an option, or dimensions such as {driver.example}, or a batch file as --batch=FILE"
+    known = [*driver.options, *GLOBAL_OPTIONS, *IGNORED_OPTIONS, "batch"]
     if name in known:
         return f"this option needs a value, as in --{name}=VALUE"
     close = get_close_matches(word.lstrip("-").partition("=")[0][:40], [*known, "reset"], n=1)
-    return f"unknown option of the {kind.driver} driver" + (f"; did you mean --{close[0]}?" if close else "")
+    return f"unknown option of the {driver.name} driver" + (f"; did you mean --{close[0]}?" if close else "")

@@ -124,9 +124,6 @@ class MatmulProblem(ProductProblem):
     def _compute(self, arrays: dict[str, Array], reference: str, rescale_factor: float) -> dict[str, Array]:
         return {"dst": references.matmul(**self._arguments(arrays), reference=reference)}
 
-    def _kernel_declines(self, arrays: dict[str, Array]) -> str:
-        return references.kernel_declines(**self._arguments(arrays))
-
     def _arguments(self, arrays: dict[str, Array]) -> dict[str, Any]:
         return {
             "src": arrays["src"],
@@ -136,3 +133,8 @@ class MatmulProblem(ProductProblem):
             "tables": references.Quantization.among(arrays),
             "chain": self._chain(arrays),
         }
+
+
+def why_kernel_declines(problem: MatmulProblem, arrays: dict[str, Array]) -> str:
+    """What oneDNN's OpenCL kernel cannot do in this problem, or "" if it can do it all."""
+    return references.kernel_declines(**problem._arguments(arrays))

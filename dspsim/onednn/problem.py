@@ -2,10 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -26,7 +25,8 @@ _BYTES_PER_ELEMENT = 24  # an array, its float32 copy, and the intermediate resu
 class Problem(ABC):
     """One benchdnn problem, from `parse` or `expand`. `str` gives benchdnn's short form of it.
 
-    The public members are `driver` and the methods without an underscore.
+    The public members are `driver` and the methods without an underscore. What the rest of dspsim needs besides
+    is in the functions of this module, which keeps it out of the public interface.
     """
 
     driver: ClassVar[str]
@@ -61,7 +61,7 @@ class Problem(ABC):
         """
         one_of(str(reference), REFERENCES, "reference")
         with memory_errors_reported(), np.errstate(all="ignore"):
-            inputs, results = self._checked_roles()
+            inputs, results = roles_of(self)
             found = self._compute(
                 checked_arrays(arrays, inputs, results), reference, real_number(rescale_factor, "rescale_factor")
             )
@@ -74,7 +74,7 @@ class Problem(ABC):
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise invalid(f"the seed must be a whole number from 0, found {seed!r}")
         with memory_errors_reported(), np.errstate(all="ignore"):
-            inputs, _ = self._checked_roles()
+            inputs, _ = roles_of(self)
             return {
                 name: role.table() if role.table else seeded_array(name, role, int(seed), *self._spread(name))
                 for name, role in inputs.items()
@@ -92,11 +92,6 @@ class Problem(ABC):
         check_memory(self.driver, role.shape[0])
         return role.table()
 
-    def _checked_roles(self) -> tuple[dict[str, Role], dict[str, Role]]:
-        inputs, results = self._roles()
-        check_memory(self.driver, sum(role.size for roles in (inputs, results) for role in roles.values()))
-        return inputs, results
-
     def _line(self, canonical: bool) -> str:
         words = [f"--{self.driver}", *print_globals(self._globals, canonical)]
         words += [f"--{name}={value}" for name, value, is_set in self._printed_options() if is_set or canonical]
@@ -113,11 +108,6 @@ class Problem(ABC):
         return " ".join([*words, self._descriptor() + (f"_n{self._name}" if self._name else "")])
 
     @classmethod
-    @cache
-    def _defaults(cls) -> Settings:
-        return {name: option.values("") for name, option in cls._OPTIONS.items()}
-
-    @classmethod
     def _count(cls, settings: Settings) -> int:
         """The number of problems that `_combinations` gives."""
         return math.prod(map(len, settings.values()))
@@ -125,7 +115,7 @@ class Problem(ABC):
     @classmethod
     @abstractmethod
     def _combinations(cls, text: str, name: str, settings: Settings, global_options: Globals) -> Iterable[Self]:
-        """`text` holds the dimensions."""
+        """A problem with the dimensions in `text` for each combination of the options' values, in benchdnn's order."""
 
     @abstractmethod
     def _printed_options(self) -> Iterable[tuple[str, object, bool]]:
@@ -147,6 +137,34 @@ class Problem(ABC):
 
     @abstractmethod
     def _compute(self, arrays: dict[str, Array], reference: str, rescale_factor: float) -> dict[str, Array]: ...
+
+
+class Driver(NamedTuple):
+    """What the reader of batch files needs to know about one kind of problem."""
+
+    name: str
+    options: dict[str, Option]
+    defaults: Settings
+    example: str  # of its dimensions
+    count_problems: Callable[[Settings], int]
+    make_problems: Callable[[str, str, Settings, Globals], Iterable[Problem]]  # of dimensions, with a name
+
+
+def driver_of(kind: type[Problem]) -> Driver:
+    defaults = {name: option.values("") for name, option in kind._OPTIONS.items()}
+    return Driver(kind.driver, kind._OPTIONS, defaults, kind._EXAMPLE, kind._count, kind._combinations)
+
+
+def roles_of(problem: Problem) -> tuple[dict[str, Role], dict[str, Role]]:
+    """The inputs and the results. Raises if the reference does not compute the problem, or if it is too large."""
+    inputs, results = problem._roles()
+    check_memory(problem.driver, sum(role.size for roles in (inputs, results) for role in roles.values()))
+    return inputs, results
+
+
+def is_only_listed(problem: Problem) -> bool:
+    """Whether it came with benchdnn's `--mode=L`."""
+    return ("mode", "L") in problem._globals
 
 
 def check_memory(subject: str, elements: int) -> None:
