@@ -62,13 +62,18 @@ def read_console_log(text: str) -> ConsoleLog:
             log.arena_sizes[int(found[1]) + 1] = int(found[2])
         elif found := _FAILURE.search(line):
             log.failure = log.failure or found[0][:200]
-        elif (found := _VALUE.search(line)) and _skeleton(line[: found.start()]) == heading_prefix:
-            printing.values.extend([float(found[1])] * (len(printing.values) < printing.announced))
+        elif (found := _VALUE.search(line)) and len(printing.values) < printing.announced:
+            prefix = _skeleton(line[: found.start()])
+            if prefix == heading_prefix:
+                printing.values.append(float(found[1]))
     log.runs = [run for run in log.runs if run.checksums or any(output.values for output in run.outputs.values())]
     return log
 
 
 def _skeleton(prefix: str) -> str:
-    """What stays the same in the prefixes of one program's lines. It tells its values from other tasks' numbers."""
+    """A line's prefix without time stamps: its source file, or else all but its digits and spaces.
+
+    Other tasks may print numbers on the same console. A value counts only if its skeleton is that of its heading.
+    """
     source = _SOURCE.search(prefix)
     return source[1] if source else re.sub(r"[\d\s]", "", prefix)

@@ -42,7 +42,7 @@ def read_etdump(data: bytes, debug_buffer: bytes) -> list[DumpedRun]:
     elif data[4:8] == _IDENTIFIER:
         root = reader.root()
     else:
-        swapped = "; the debug buffer is one, so the two are swapped" * (_IDENTIFIER in debug_buffer[4:12])
+        swapped = "; the debug buffer is one, so the two are swapped" if _IDENTIFIER in debug_buffer[4:12] else ""
         raise Error(ErrorCode.InvalidArgument, f"the dump is {'not an ETDump' if data else 'empty'}{swapped}")
     runs = [_run(block, debug_buffer) for block in root.tables(1)]
     return [run for run in runs if run.results or run.outputs]

@@ -139,7 +139,10 @@ class Archive:
             return self._zip.read(name)
 
     def listing(self) -> str:
-        return ", ".join(map(repr, list(self.keys)[:12])) + ", ..." * (len(self.keys) > 12) or "none"
+        shown = [repr(key) for key in list(self.keys)[:12]]
+        if len(self.keys) > 12:
+            shown.append("...")
+        return ", ".join(shown) or "none"
 
 
 def storable(value: Any) -> Array:

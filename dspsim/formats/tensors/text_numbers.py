@@ -146,7 +146,8 @@ class _Converter:
         elif not field:
             raise ValueError("is an empty cell; every element needs a number")
         else:
-            raise ValueError("is not a number" + "; hexadecimal needs 0x" * bool(re.fullmatch("[0-9a-f]+", field)))
+            advice = "; hexadecimal needs 0x" if re.fullmatch("[0-9a-f]+", field) else ""
+            raise ValueError(f"is not a number{advice}")
         if not self._holds(value):
             raise ValueError(f"is a number that {self._name} cannot hold")
         return value if self._floating else int(value)

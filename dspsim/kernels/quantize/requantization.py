@@ -77,7 +77,7 @@ class Requantization(NamedTuple):
 
 
 def _for_channels(values: float | Array, dtype: DType, channels: int) -> Array:
-    result = np.zeros(channels + _PADDING * (channels > 1), dtype)
+    result = np.zeros(channels + _PADDING if channels > 1 else channels, dtype)
     result[:channels] = values
     return result
 
