@@ -1,4 +1,4 @@
-"""What recordings cannot show of the elementwise and primitive operators: natural types, messages and remarks."""
+"""What recordings cannot show of the elementwise and primitive operators: natural types, messages and oddities."""
 
 import numpy as np
 import pytest
@@ -106,8 +106,8 @@ def channels_last(shape=(1, 3, 2, 2)):
         ),
     ],
 )
-def test_an_add_that_goes_wrong_upstream_is_remarked_on(target, tensors, rules):
+def test_an_add_that_goes_wrong_upstream_is_an_oddity(target, tensors, rules):
     operator = operators_for(TARGETS[target])["aten::add.out"]
     context = KernelRuntimeContext(TARGETS[target], operator.label)
     operator.prepare(context, dict(zip(["self", "other", "out"], tensors, strict=True)))
-    assert [remark.rule for remark in context.oddities] == rules
+    assert [oddity.rule for oddity in context.oddities] == rules

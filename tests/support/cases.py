@@ -1,4 +1,4 @@
-"""Operator calls that are checked against a slow model, for what no recording of upstream's kernels covers.
+"""Operator calls that are checked against a slow model, where no recording of upstream's kernels covers them.
 
 Each module tests/ops/cases_*.py has a list `CASES`, which tests/ops/test_cases.py runs.
 """

@@ -6,9 +6,9 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.arguments import check_min_rank
+from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import computed, joined, resolved, selected, taken
 from dspsim.ops.common.terms import Term
-from dspsim.ops.portable._reducing import fold
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8
 from dspsim.runtime.context import KernelRuntimeContext

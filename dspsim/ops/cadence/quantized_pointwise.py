@@ -5,6 +5,7 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Combine, Relu
 from dspsim.ops.cadence._upstream import generic
+from dspsim.ops.common.arguments import broadcast_shape
 from dspsim.ops.common.quantized import (
     BYTES,
     Float,
@@ -16,7 +17,6 @@ from dspsim.ops.common.quantized import (
     inverse,
     read_first,
 )
-from dspsim.ops.portable._elementwise import broadcast_shape
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import INT8, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext

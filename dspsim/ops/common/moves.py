@@ -1,6 +1,6 @@
 """Small compositions of kernel calls, for the operators that are not elementwise.
 
-Where a function takes `out`, it writes there, or else to a temporary. It returns that operand.
+Where `out` is optional, the result goes to a new temporary without it. Either way, the function returns the result.
 """
 
 from collections.abc import Sequence
@@ -19,11 +19,11 @@ from dspsim.program.dtypes import FLOAT32, FLOAT64, INT64, Array, DType, is_floa
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 
-_TABLE_BYTES = 64  # for each position: a table, and the arrays from which it is made
+_TABLE_BYTES = 64  # the memory allowed for each position: its entry, and the arrays from which that is computed
 
 
 def positions(count: int) -> Array:
-    """0, 1, 2 and so on, to make a table from."""
+    """`numpy.arange`, for a table of positions. Refuses a count whose table would pass the limit on memory."""
     limits.SCRATCH_BYTES.check(count * _TABLE_BYTES, "a table of positions")
     return np.arange(count, dtype=INT64)
 
@@ -33,6 +33,7 @@ def constant(value: float, dtype: DType) -> Operand:
 
 
 def store(ctx: KernelRuntimeContext, source: Operand, out: Operand) -> Operand:
+    """Copies `source` to `out`, with a cast if their types differ."""
     ctx.emit(Copy() if source.dtype == out.dtype else Cast(), [source], [out])
     return out
 
@@ -42,23 +43,28 @@ def converted(ctx: KernelRuntimeContext, source: Operand, dtype: DType) -> Opera
 
 
 def by_way_of_int64(ctx: KernelRuntimeContext, source: Operand, dtype: DType) -> Operand:
-    """The first half of upstream's `convert`, by which a float32 or float64 reaches an integer type or bool."""
+    """Prepares `source` for a cast to `dtype`, as upstream's `convert` does.
+
+    That takes a float32 or float64 to int64 before any integer type or bool, so large values wrap and a half is false.
+    """
     return converted(ctx, source, INT64) if source.dtype in (FLOAT32, FLOAT64) and not is_floating(dtype) else source
 
 
 def reshaped(ctx: KernelRuntimeContext, source: Operand, shape: Shape) -> Operand:
+    """Copies `source` first if it is not contiguous."""
     dense = source if source.contiguous else store(ctx, source, Operand.temporary(source.dtype, source.shape))
     return dense.reshape(shape)
 
 
 def compute(ctx: KernelRuntimeContext, kernel: Kernel, inputs: Sequence[Operand], out: Operand) -> Operand:
-    """For a kernel whose result has the type of its first input. That result is cast, if `out` has another."""
+    """Emits a kernel whose result has the type of its first input, and a cast if `out` has another type."""
     result = out if out.dtype == inputs[0].dtype else Operand.temporary(inputs[0].dtype, out.shape)
     ctx.emit(kernel, inputs, [result])
     return out if result is out else store(ctx, result, out)
 
 
 def selected(source: Operand, dim: int, index: int) -> Operand:
+    """A view of one index along `dim`, without that dimension."""
     row = source.narrow(dim, index, 1)
     return row.strided(replaced(row.shape, dim), replaced(row.strides, dim))
 
@@ -74,13 +80,13 @@ def joined(ctx: KernelRuntimeContext, pieces: Sequence[Operand], dim: int, out: 
 def padded(
     ctx: KernelRuntimeContext, source: Operand, dim: int, pad: Sequence[int], fill: Operand, out: Operand | None = None
 ) -> Operand:
-    """`pad` is the number of elements before and after."""
+    """Adds `pad[0]` elements of `fill` before `source` along `dim`, and `pad[1]` after it."""
     before, after = [fill.broadcast_to(replaced(source.shape, dim, size)) for size in pad]
     return joined(ctx, [before, source, after], dim, out)
 
 
 def along(table: Operand, dim: int, shape: Shape) -> Operand:
-    """`table`, whose dimensions begin at `dim`, repeated to fill `shape`."""
+    """A view of `shape` in which `table` spans the dimensions from `dim` on, and is repeated along all others."""
     return table.strided(shape, (0,) * dim + table.strides + (0,) * (len(shape) - dim - len(table.shape)))
 
 
@@ -97,7 +103,11 @@ def taken(ctx: KernelRuntimeContext, source: Operand, dim: int, table: Operand, 
 def resolved(
     ctx: KernelRuntimeContext, index: Operand, name: str, length: int, wraps: bool = False, outer: Operand | None = None
 ) -> Operand:
-    """A tensor's values as checked positions. See `Resolve`."""
+    """The values of `index` as int64 positions in a dimension of `length`. One out of range fails at run time.
+
+    If `wraps`, negative values count from the end. `outer` holds positions in the dimensions before, and the result
+    is then the row-major position in all of them.
+    """
     ctx.check(length or not index.size, f"{name} points into an empty dimension")
     out = Operand.temporary(INT64, index.shape)
     outer = (outer or constant(0, INT64)).broadcast_to(index.shape)
@@ -106,6 +116,7 @@ def resolved(
 
 
 def computed(ctx: KernelRuntimeContext, term: Term) -> Operand:
+    """Emits the calls of `term`, if it needs any, and gives the operand that holds its values."""
     if term.kernel is not None:
         term.store(ctx, term.operand)
     return term.operand

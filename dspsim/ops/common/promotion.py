@@ -11,7 +11,7 @@ from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
 from dspsim.targets.releases import RELEASES, Release
 
-# Sets of types go by name, since bfloat16's dtype is slow to import.
+# Sets of types go by name, since bfloat16's dtype is slow to import. `C_` sets leave out the 16-bit floats.
 INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
 C_FLOATS = ("float32", "float64")
 FLOATS = ("float16", "bfloat16", *C_FLOATS)
@@ -49,8 +49,11 @@ def check_type(ctx: KernelRuntimeContext, tensor: Tensor, allowed: Sequence[str]
 
 
 def check_castable(ctx: KernelRuntimeContext, dtype: DType, out: Tensor) -> None:
-    """A float result does not go into an integer, and only a bool goes into a bool."""
-    check_type(ctx, out, FLOATS if is_floating(dtype) else ALL_TYPES if dtype == BOOL else NUMBERS)
+    """Refuses an `out` of a lower category than the result: an integer for a float, or a bool for a number."""
+    if is_floating(dtype):
+        check_type(ctx, out, FLOATS)
+    else:
+        check_type(ctx, out, ALL_TYPES if dtype == BOOL else NUMBERS)
 
 
 def scalar_type(value: Scalar) -> DType:
@@ -59,6 +62,7 @@ def scalar_type(value: Scalar) -> DType:
 
 
 def _category(dtype: DType) -> int:
+    """Bools rank below integers, and integers below floats."""
     return 2 if is_floating(dtype) else int(dtype != BOOL)
 
 
@@ -71,7 +75,11 @@ def _promote(a: DType, b: DType) -> DType:
 
 
 def common_type(*values: Tensor | Scalar) -> DType:
-    """A tensor of rank 0 counts in full, unlike in PyTorch. A number counts only if it is of a higher category."""
+    """The type to which the operands are promoted.
+
+    A tensor of rank 0 counts like any other, unlike in PyTorch. A number counts only if its category is higher than
+    that of every tensor, as a float's is among integers.
+    """
     common = BOOL
     for value in values:
         if isinstance(value, Tensor):
@@ -80,6 +88,7 @@ def common_type(*values: Tensor | Scalar) -> DType:
 
 
 def floating(dtype: DType) -> DType:
+    """The result type of a function such as `exp`: float32 for integers and bool."""
     return dtype if is_floating(dtype) else FLOAT32
 
 
@@ -88,6 +97,7 @@ def is_short_float(dtype: DType) -> bool:
 
 
 def compute_type(dtype: DType) -> DType:
+    """The type in which an elementwise kernel computes: it widens 16-bit floats."""
     return FLOAT32 if is_short_float(dtype) else dtype
 
 

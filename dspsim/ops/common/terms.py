@@ -1,6 +1,7 @@
 """Elementwise formulas, written as upstream's C++ has them, that turn into kernel calls.
 
-Every operation takes terms of one type and rounds or wraps its result to that type. A number takes the other side's.
+Every operation takes terms of one type and rounds or wraps its result to that type.
+A Python number is first cast to the type of the term that it meets.
 """
 
 import numpy as np
@@ -24,7 +25,7 @@ _DIVISIONS = ("div", "floor_divide", "remainder")
 
 
 class Term:
-    """Data that is at hand, or a temporary that `kernel` will make from `arguments`."""
+    """A node of a formula: an operand that exists, or a temporary that `kernel` will compute from `arguments`."""
 
     __slots__ = ("arguments", "kernel", "operand")
 
@@ -38,7 +39,8 @@ class Term:
     def to(self, dtype: DType) -> "Term":
         if dtype == self.dtype:
             return self
-        if self._is_number and not (is_floating(self.dtype) and dtype.kind in "iu"):  # NumPy agrees, and is quicker
+        # NumPy casts a single number sooner than a kernel. From float to integer it may differ from C, out of range.
+        if self._is_number and not (is_floating(self.dtype) and dtype.kind in "iu"):
             value = self.operand.array()
             return Term(Operand.of((value.astype(FLOAT32) if is_short_float(dtype) else value).astype(dtype)))
         return _call(Cast(), dtype, self)
@@ -47,17 +49,18 @@ class Term:
         return self._computed(Unary(function))
 
     def binary(self, function: str, other: "Term | Scalar") -> "Term":
-        traps = function in _DIVISIONS and not is_floating(self.dtype)
-        return self._computed(IntegerDivision(function) if traps else Binary(function), other)
+        checks_divisor = function in _DIVISIONS and not is_floating(self.dtype)
+        return self._computed(IntegerDivision(function) if checks_divisor else Binary(function), other)
 
     def clamp(self, low: "Term | Scalar", high: "Term | Scalar") -> "Term":
         return self._computed(Clamp(), low, high)
 
     def compare(self, relation: str, other: "Term | Scalar") -> "Term":
-        lane = self.dtype if self.dtype in (BOOL, UINT8) else _lane(self.dtype)
-        return _call(Compare(relation), BOOL, self.to(lane), self._alike(other).to(lane))
+        working = self.dtype if self.dtype in (BOOL, UINT8) else _arithmetic_type(self.dtype)
+        return _call(Compare(relation), BOOL, self.to(working), self._alike(other).to(working))
 
     def where(self, condition: "Term", otherwise: "Term | Scalar") -> "Term":
+        """This term where `condition` holds, and `otherwise` elsewhere."""
         return _call(Select(), self.dtype, condition, self, self._alike(otherwise))
 
     def __neg__(self) -> "Term":
@@ -106,8 +109,10 @@ class Term:
         return term
 
     def _computed(self, kernel: Kernel, *others: "Term | Scalar") -> "Term":
-        lane = _lane(self.dtype)
-        return _call(kernel, lane, self.to(lane), *(self._alike(other).to(lane) for other in others)).to(self.dtype)
+        working = _arithmetic_type(self.dtype)
+        return _call(kernel, working, self.to(working), *(self._alike(other).to(working) for other in others)).to(
+            self.dtype
+        )
 
 
 def number(value: Scalar, dtype: DType) -> Term:
@@ -119,12 +124,13 @@ def number(value: Scalar, dtype: DType) -> Term:
     return Term(Operand.of(np.array(value, INT64))).to(dtype)
 
 
-def _lane(dtype: DType) -> DType:
-    """The type that C++ computes in."""
+def _arithmetic_type(dtype: DType) -> DType:
+    """C++ widens types of under 32 bits to int or float before it computes."""
     return dtype if dtype.itemsize >= 4 else FLOAT32 if is_floating(dtype) else INT32
 
 
 def _call(kernel: Kernel, dtype: DType, *arguments: Term) -> Term:
+    """A term for the kernel's result. If all arguments are single numbers, it is computed at once."""
     operands = tuple([argument.operand for argument in arguments])
     shapes = {operand.shape for operand in operands} - {()}
     result = Operand.temporary(dtype, np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ()))

@@ -13,6 +13,8 @@ from dspsim.runtime.context import KernelRuntimeContext
 
 
 class Axis(NamedTuple):
+    """One spatial dimension of a convolution or a pool. A tap is one position of its kernel."""
+
     size: int  # of the input
     kernel: int
     stride: int = 1
@@ -22,19 +24,24 @@ class Axis(NamedTuple):
 
     @property
     def reach(self) -> int:
+        """The distance from the first tap to the last."""
         return self.dilation * (self.kernel - 1)
 
     @property
     def spread(self) -> int:
+        """The distance between inputs. A transposed convolution is a plain one over inputs with gaps between."""
         return self.stride if self.transposed else 1
 
     def length(self, ceil_mode: bool = False) -> int:
-        """Of the output. Upstream's division truncates, so a window that is slightly too large still gives one."""
+        """The output's size. Upstream's division truncates, so a window that is slightly too large gives 1."""
         if self.transposed:
             return (self.size - 1) * self.stride - 2 * self.padding + self.reach + 1
-        room = self.size + 2 * self.padding - self.reach - 1 + (self.stride - 1) * ceil_mode
+        room = self.size + 2 * self.padding - self.reach - 1
+        if ceil_mode:
+            room += self.stride - 1
         length = (room // self.stride if room >= 0 else -(-room // self.stride)) + 1
-        return length - (ceil_mode and (length - 1) * self.stride >= self.size + self.padding)
+        last_starts_in_padding = (length - 1) * self.stride >= self.size + self.padding
+        return length - 1 if ceil_mode and last_starts_in_padding else length
 
     def origins(self, length: int) -> Array:
         """Where each output's first tap lies, among inputs that are `spread` apart."""
@@ -52,7 +59,7 @@ def axes_of(sizes: Sequence[int], *steps: Sequence[int], transposed: bool = Fals
 
 
 def per_axis(ctx: KernelRuntimeContext, name: str, values: list[int], count: int, least: int) -> list[int]:
-    """As portable operators read a list: one entry stands for all."""
+    """Checks a list of `count` values of at least `least`. As in portable kernels, one entry stands for all."""
     ctx.check(
         len(values) in (1, count), f"{name} must have one entry, or one for each of {count} axes, found {len(values)}"
     )
@@ -60,7 +67,7 @@ def per_axis(ctx: KernelRuntimeContext, name: str, values: list[int], count: int
 
 
 def leading(ctx: KernelRuntimeContext, name: str, values: list[int], count: int, least: int, bits: int) -> list[int]:
-    """As Cadence's operators read a list: its first entries, as integers of so many bits."""
+    """Checks and gives the first `count` entries, which must fit in `bits` bits. Cadence's kernels ignore the rest."""
     most = 2 ** (bits - 1) - 1
     if len(values) < count or not all(least <= value <= most for value in values[:count]):
         ctx.fail(f"{name} must have {count} entries from {least} to {most}, found {values[:8]}")
@@ -77,7 +84,7 @@ def channels_last(operand: Operand) -> Operand:
 
 
 def by_group(weight: Operand, groups: int) -> Operand:
-    """Splits the first dimension into the groups and the share of each."""
+    """Splits the first dimension into [groups, entries of a group]."""
     share, stride = weight.shape[0] // groups, weight.strides[0]
     return weight.strided((groups, share, *weight.shape[1:]), (share * stride, *weight.strides))
 
@@ -92,7 +99,12 @@ def convolve(
     taps_outermost: bool = False,
     bias_last: bool = False,
 ) -> None:
-    """The tensors are channels-last, and the weight is [groups, filters of a group, channels of a group, *kernel]."""
+    """Emits a convolution that adds its products in a fixed order, since the order decides a float's bits.
+
+    Each sum runs over channels and, within each, over taps; `taps_outermost` swaps the two. It begins with the bias,
+    unless `bias_last`. The tensors are channels-last, and the weight is [groups, filters of a group, channels of a
+    group, *kernel].
+    """
     if not out.size or not source.shape[-1]:
         store(ctx, bias.broadcast_to(out.shape), out)
         return
@@ -124,11 +136,13 @@ def _convolve_by_phases(
     weight: Operand,
     bias: Operand,
     out: Operand,
-    *order: bool,
+    taps_outermost: bool,
+    bias_last: bool,
 ) -> None:
-    """Fills the lanes of a transposed convolution that has few filters, such as one that makes a waveform.
+    """A faster transposed convolution for few filters, as in one that makes a waveform. The bits are the same.
 
-    Each of `stride` neighbouring outputs reads the same inputs, so they count as further filters of one output.
+    The kernel computes `LANES` filters at once, so few filters leave most lanes idle. But `stride` neighbouring
+    outputs read the same inputs, so they can be computed as further filters of one output.
     """
     last, filters, rank = axes[-1], weight.shape[1], len(weight.shape)
     phases, (skipped, first) = last.stride, divmod(last.padding, last.stride)
@@ -139,6 +153,6 @@ def _convolve_by_phases(
     bias = reshaped(ctx, bias.broadcast_to((phases, filters)), (phases * filters,))
     steps = -(-(first + out.shape[-2]) // phases)
     result = Operand.temporary(out.dtype, (*out.shape[:-2], steps, phases * filters))
-    convolve(ctx, [*axes[:-1], axis], source, weight, bias, result, *order)
+    convolve(ctx, [*axes[:-1], axis], source, weight, bias, result, taps_outermost, bias_last)
     result = result.reshape((*out.shape[:-2], steps * phases, filters))
     store(ctx, result.narrow(len(out.shape) - 2, first, out.shape[-2]), out)

@@ -1,8 +1,9 @@
 """What elementwise operators begin with: checking the inputs, sizing the output and lining up the elements."""
 
 from collections.abc import Sequence
-from itertools import dropwhile, zip_longest
+from itertools import dropwhile
 
+from dspsim.ops.common.arguments import broadcast_shape
 from dspsim.ops.common.promotion import ALL_TYPES, check_type, release_of
 from dspsim.ops.common.terms import Term, number
 from dspsim.program.dtypes import DType
@@ -15,7 +16,11 @@ from dspsim.runtime.tensor import Tensor
 def load(
     ctx: KernelRuntimeContext, tensors: Sequence[Tensor], out: Tensor, result: DType, allowed: Sequence[str] = ALL_TYPES
 ) -> list[Term]:
-    """Resizes `out` to the tensors' broadcast shape. `result` is its type if it is undeclared."""
+    """Checks the tensors, resizes `out` to their broadcast shape, and gives a term for each.
+
+    `result` is the type that `out` takes if it is undeclared, as it is when the caller of `dspsim.call` leaves it
+    out.
+    """
     for tensor in tensors:
         check_type(ctx, tensor, allowed)
     ctx.check_same_dim_order(*tensors, out)
@@ -42,28 +47,19 @@ def load_alike(ctx: KernelRuntimeContext, tensor: Tensor, out: Tensor, allowed: 
     return load(ctx, [tensor], out, tensor.dtype, allowed)[0]
 
 
-def broadcast_shape(ctx: KernelRuntimeContext, tensors: Sequence[Tensor]) -> Shape:
-    shape = []
-    for sizes in zip_longest(*(reversed(tensor.shape) for tensor in tensors), fillvalue=1):
-        stretched = set(sizes) - {1}
-        if len(stretched) > 1:
-            found = " and ".join(f"{ctx.name(tensor)} {list(tensor.shape)}" for tensor in tensors)
-            ctx.fail(f"the shapes do not broadcast: {found}")
-        shape.append(stretched.pop() if stretched else 1)
-    return tuple(reversed(shape))
-
-
 def same_but_for_leading_ones(first: Shape, second: Shape) -> bool:
     return list(dropwhile((1).__eq__, first)) == list(dropwhile((1).__eq__, second))
 
 
 def lined_up(ctx: KernelRuntimeContext, tensors: Sequence[Tensor], out: Tensor) -> list[Term]:
-    """The inputs as they meet `out.raw`: upstream fills the output in memory order, whatever its dim order.
+    """A term for each input, whose elements pair up with those of `out.raw` as they do upstream.
 
-    It follows strides only where an input broadcasts. Otherwise it reads the inputs in memory order too.
+    Upstream fills the output in memory order, whatever its dim order. It reads the inputs in memory order too, and
+    follows their strides only where an input broadcasts.
     """
     if release_of(ctx).broadcast_strides_all_inputs:
-        strided = [not all(same_but_for_leading_ones(tensor.shape, out.shape) for tensor in tensors)] * len(tensors)
+        broadcasts = not all(same_but_for_leading_ones(tensor.shape, out.shape) for tensor in tensors)
+        strided = [broadcasts for _ in tensors]
     else:
         strided = [tensor.shape != out.shape for tensor in tensors]
     if any(tensor.size != out.size for tensor in tensors):
@@ -72,6 +68,7 @@ def lined_up(ctx: KernelRuntimeContext, tensors: Sequence[Tensor], out: Tensor) 
 
 
 def note_if_scrambled(ctx: KernelRuntimeContext, out: Tensor, read_by_strides: Sequence[Tensor]) -> None:
+    """Inputs that are read in logical order land in the wrong places of a channels-last output."""
     if not out.view.contiguous and any(tensor.size > 1 for tensor in read_by_strides):
         message = f"{ctx.name(out)} is channels-last but is filled in the default order, so elements are misplaced"
         ctx.note_oddity("dim-order-ignored", message)

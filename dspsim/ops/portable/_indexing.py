@@ -19,7 +19,7 @@ def at_least_1d(tensor: Tensor) -> Operand:
 
 
 def check_index_fits(ctx: KernelRuntimeContext, index: Tensor, tensor: Tensor, free_dim: int | None) -> None:
-    """The rule of `gather` and `scatter`: the same rank, and no larger but in `free_dim`."""
+    """For `gather` and `scatter`: `index` has the tensor's rank, and is no larger except in `free_dim`."""
     ctx.check_dtype(index, [INT64])
     wanted, present = index.shape or (1,), tensor.shape or (1,)
     larger = [dim for dim, (a, b) in enumerate(zip(wanted, present, strict=False)) if a > b and dim != free_dim]
@@ -28,13 +28,20 @@ def check_index_fits(ctx: KernelRuntimeContext, index: Tensor, tensor: Tensor, f
 
 
 def true_positions(ctx: KernelRuntimeContext, mask: Tensor, shape: Shape) -> Array:
-    """Row-major in `shape`, to which the mask broadcasts. They decide a shape, so the mask is read at once."""
+    """The row-major positions at which the mask, broadcast to `shape`, is true.
+
+    Their number decides an output's shape, so the mask is read now and not by a kernel.
+    """
     limits.SCRATCH_BYTES.check(prod(shape) * INT64.itemsize, "a mask's positions")
     return np.flatnonzero(np.broadcast_to(ctx.read(mask.raw), shape) != 0)
 
 
 class Selection:
-    """`source[indices]`, as one `take` along `dim` of the source permuted by `order` and reshaped to `merged`."""
+    """NumPy's `source[indices]`, reduced to a `take` along one dimension.
+
+    Permuting the source by `order` puts the indexed dimensions, `dims`, side by side. Reshaping it to `merged` makes
+    them the one dimension `dim`, into which `positions()` points. The result has `shape`.
+    """
 
     def __init__(self, ctx: KernelRuntimeContext, source: Tensor, indices: list[Tensor | None]) -> None:
         self._ctx = ctx
@@ -68,8 +75,8 @@ class Selection:
         )
 
     def positions(self) -> Operand:
-        """Emits the checks of the indices."""
+        """The positions along `dim`. The kernels that compute them also check each index's range."""
         result = constant(0, INT64)
         for operand, name, length in self._indices:
-            result = resolved(self._ctx, operand.broadcast_to(self.index_shape), name, length, True, result)
+            result = resolved(self._ctx, operand.broadcast_to(self.index_shape), name, length, wraps=True, outer=result)
         return result

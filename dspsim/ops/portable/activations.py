@@ -55,7 +55,7 @@ def hardtanh(
     check_no_overflow(ctx, "min_val", min_val, x.dtype)
     check_no_overflow(ctx, "max_val", max_val, x.dtype)
     low, high = number(min_val, x.dtype), number(max_val, x.dtype)
-    if is_short_float(x.dtype):  # where a zero meets a bound of zero, these types take the bound's sign
+    if is_short_float(x.dtype):  # for these types, a zero that equals a bound takes the bound's sign
         high.binary("minimum", low.binary("maximum", x)).store(ctx, out.raw)
     else:
         x.clamp(low, high).store(ctx, out.raw)

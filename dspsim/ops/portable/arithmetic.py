@@ -1,5 +1,6 @@
 """Sums, differences, products, extremes and powers of two operands."""
 
+from dspsim.ops.common.arguments import broadcast_shape
 from dspsim.ops.common.promotion import (
     ALL_TYPES,
     NUMBERS,
@@ -11,7 +12,7 @@ from dspsim.ops.common.promotion import (
     release_of,
 )
 from dspsim.ops.common.terms import Term
-from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load_as
+from dspsim.ops.portable._elementwise import lined_up, load_as
 from dspsim.ops.portable._traits import BINARY, ELEMENTWISE, portable_file
 from dspsim.ops.registry import op
 from dspsim.program import dim_order
@@ -24,7 +25,7 @@ from dspsim.runtime.tensor import Tensor
 def _promoted(
     ctx: KernelRuntimeContext, a: Tensor, b: Tensor | Scalar, out: Tensor, allowed: tuple[str, ...] = ALL_TYPES
 ) -> list[Term]:
-    """With a number for `b`, `out` must have the very type of the result."""
+    """Both operands in the type to compute in. If `b` is a number, `out` must have exactly the promoted type."""
     common = common_type(a, b)
     if isinstance(b, Tensor):
         check_castable(ctx, common, out)
@@ -133,7 +134,7 @@ def numeric_common_type(ctx: KernelRuntimeContext, a: Tensor | Scalar, b: Tensor
 def through_floats(
     ctx: KernelRuntimeContext, function: str, first: Tensor | Scalar, second: Tensor | Scalar, out: Tensor
 ) -> None:
-    """Integers are computed in float64, and cast from there straight to the output's type."""
+    """Applies a C function of two floats. Integers are computed in float64, then cast to the output's type."""
     common = numeric_common_type(ctx, first, second, out)
     a, b = load_as(ctx, FLOAT32 if compute_type(common) == FLOAT32 else FLOAT64, [first, second], out, common)
     a.binary(function, b).store(ctx, out.raw)

@@ -1,9 +1,10 @@
 """Operators that copy a tensor, perhaps into another type or dim order."""
 
 from dspsim.errors import ErrorCode
+from dspsim.ops.common.arguments import broadcast_shape
 from dspsim.ops.common.promotion import ALL_TYPES, check_type, release_of
 from dspsim.ops.common.terms import Term, number
-from dspsim.ops.portable._elementwise import broadcast_shape, lined_up, load, same_but_for_leading_ones
+from dspsim.ops.portable._elementwise import lined_up, load, same_but_for_leading_ones
 from dspsim.ops.portable._traits import ELEMENTWISE, MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dim_order import is_channels_last, is_contiguous
@@ -84,7 +85,8 @@ def to_dim_order(
     ctx.resize(out, self.shape, self.dtype)
     if clones:
         ctx.check_dtype(out, [self.dtype])
-    if self.size and not (clones and order == self.dim_order):  # upstream copies the bytes of any type otherwise
+    copies_bytes = clones and order == self.dim_order  # which works for any type
+    if self.size and not copies_bytes:
         check_type(ctx, self, ALL_TYPES)
         check_type(ctx, out, ALL_TYPES)
     Term(self.view).store(ctx, out.view)
@@ -123,7 +125,7 @@ def copy_in_place(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, non_bloc
 def native_dropout(
     ctx: KernelRuntimeContext, input: Tensor, p: float, train: bool | None, *, out0: Tensor, out1: Tensor
 ) -> None:
-    """`out1` is the mask of the elements that are kept, which at inference are all."""
+    """`out1` is the mask of the elements that are kept. At inference, all are."""
     ctx.check(0 <= p <= 1, f"p must be from 0 to 1, found {p}")
     ctx.check_dtype(out1, [BOOL])
     ctx.check_same_dim_order(input, out0, out1)

@@ -61,9 +61,8 @@ def convolution(
     kernels = by_group(weight.view, groups)
     if transposed:
         kernels = flipped(ctx, kernels.permute((0, 2, 1, *range(3, input.rank + 1))), range(3, input.rank + 1))
-    convolve(
-        ctx, axes, channels_last(input.view), kernels, offsets, channels_last(out.view), transposed, not transposed
-    )
+    source, result = channels_last(input.view), channels_last(out.view)
+    convolve(ctx, axes, source, kernels, offsets, result, taps_outermost=transposed, bias_last=not transposed)
 
 
 def _offsets(ctx: KernelRuntimeContext, bias: Tensor | None, filters: int, input: Tensor) -> Operand:

@@ -7,10 +7,10 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, common_shape, resize_like
+from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import computed, positions, taken
 from dspsim.ops.common.promotion import FLOATS
 from dspsim.ops.common.terms import Term, number
-from dspsim.ops.portable._reducing import fold
 from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT64
@@ -19,15 +19,20 @@ from dspsim.runtime.tensor import Tensor
 
 
 def _distances(ctx: KernelRuntimeContext, first: Operand, second: Operand, p: float, out: Operand) -> None:
-    """Between rows, which the last dimension runs along."""
+    """The p-norm of `first - second` along the last dimension."""
     dtype, gaps = out.dtype, (Term(first) - Term(second)).unary("abs")
-    if p == inf:  # `std::max` passes over a NaN
+    if p == inf:  # upstream's `std::max` ignores a NaN, so it counts as 0
         fold(ctx, Fold.MAXIMUM, computed(ctx, gaps.where(gaps.compare("ge", 0), 0)), out, dtype)
         return
     power = number(p, dtype)
-    terms = (
-        gaps.compare("ne", 0) if p == 0 else gaps if p == 1 else gaps * gaps if p == 2 else gaps.binary("pow", power)
-    )
+    if p == 0:
+        terms = gaps.compare("ne", 0)
+    elif p == 1:
+        terms = gaps
+    elif p == 2:
+        terms = gaps * gaps
+    else:
+        terms = gaps.binary("pow", power)
     total = Term(fold(ctx, Fold.SUM, computed(ctx, terms), Operand.temporary(dtype, out.shape), dtype))
     if p not in (0, 1):
         total = total.unary("sqrt") if p == 2 else total.to(FLOAT64).binary("pow", 1.0 / power.to(FLOAT64))

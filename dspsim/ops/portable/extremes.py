@@ -14,10 +14,11 @@ from dspsim.ops.common.arguments import (
     replaced,
     resize_like,
 )
+from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import converted, reshaped, store
 from dspsim.ops.common.promotion import NUMBERS, check_castable, release_of
 from dspsim.ops.portable._indexing import at_least_1d
-from dspsim.ops.portable._reducing import Reduction, fold
+from dspsim.ops.portable._reducing import Reduction
 from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, FLOAT64, INT64, UINT8, is_floating
@@ -104,6 +105,7 @@ def max_of_all(ctx: KernelRuntimeContext, kind: Fold, self: Tensor, *, out: Tens
 
 
 def _truths(ctx: KernelRuntimeContext, self: Tensor, terms: Operand, out: Tensor) -> Operand:
+    """Checks the arguments of `any`, and gives the terms as bools."""
     check_kernel_type(ctx, self, new=BFLOAT16)
     ctx.check_dtype(out, [BOOL, UINT8])
     ctx.check_same_dim_order(self, out)

@@ -109,7 +109,7 @@ def arange(ctx: KernelRuntimeContext, end: Scalar, *, out: Tensor) -> None:
 
 @op("aten::arange.start_out", traits=FILL, upstream=portable_file("op_arange.cpp"))
 def arange_from(ctx: KernelRuntimeContext, start: Scalar, end: Scalar, step: Scalar = 1, *, out: Tensor) -> None:
-    """Counts in double, whatever the types."""
+    """Upstream computes the values in double, whatever the types of the arguments and of `out`."""
     kinds = {type(start), type(end), type(step)}
     ctx.check(bool not in kinds, "start, end and step must be numbers, found a bool")
     first, last, stride = (float(number(value, FLOAT64).operand.array()) for value in (start, end, step))

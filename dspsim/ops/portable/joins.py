@@ -38,6 +38,7 @@ def _joined_dtype(ctx: KernelRuntimeContext, tensors: list[Tensor], out: Tensor,
 @op("aten::cat.out", traits=_JOIN, upstream=portable_file("op_cat.cpp"))
 def cat(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
     dtype = _joined_dtype(ctx, tensors, out, BFLOAT16)
+    # Tensors of shape [0] are skipped, whatever the rank of the others.
     model = next((tensor for tensor in reversed(tensors) if tensor.shape != (0,)), None)
     if model is None:
         ctx.check(dim >= -1, f"dim must not be below -1, found {dim}")
@@ -85,7 +86,10 @@ def _check_count(ctx: KernelRuntimeContext, out: list[Tensor], count: int) -> No
     ctx.check(len(out) == count, f"out must have {count} tensors, found {len(out)}")
 
 
-def _deal(ctx: KernelRuntimeContext, self: Tensor, pieces: Sequence[Operand], out: list[Tensor], resizes: bool) -> None:
+def _store_pieces(
+    ctx: KernelRuntimeContext, self: Tensor, pieces: Sequence[Operand], out: list[Tensor], resizes: bool
+) -> None:
+    """Copies each piece to its output. Unless upstream's kernel `resizes` them, the shapes must match already."""
     for piece, tensor in zip(pieces, out, strict=True):
         ctx.check_same_dim_order(self, tensor)
         if not resizes:
@@ -106,7 +110,7 @@ def split_with_sizes_copy(
     _check_count(ctx, out, len(split_sizes))
     starts = accumulate(split_sizes, initial=0)
     pieces = [self.raw.narrow(dim, start, size) for start, size in zip(starts, split_sizes, strict=False)]
-    _deal(ctx, self, pieces, out, resizes=True)
+    _store_pieces(ctx, self, pieces, out, resizes=True)
 
 
 @op("aten::split_copy.Tensor_out", traits=MOVEMENT, upstream=portable_file("op_split_copy.cpp"))
@@ -116,7 +120,9 @@ def split_copy(ctx: KernelRuntimeContext, self: Tensor, split_size: int, dim: in
     ctx.check(split_size >= min(size, 1), f"split_size must be positive, found {split_size}")
     starts = range(0, size or 1, split_size or 1)
     _check_count(ctx, out, len(starts))
-    _deal(ctx, self, [self.raw.narrow(dim, at, min(split_size, size - at)) for at in starts], out, resizes=False)
+    _store_pieces(
+        ctx, self, [self.raw.narrow(dim, at, min(split_size, size - at)) for at in starts], out, resizes=False
+    )
 
 
 @op("aten::unbind_copy.int_out", traits=MOVEMENT, upstream=portable_file("op_unbind_copy.cpp"))
@@ -124,4 +130,4 @@ def unbind_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int = 0, *, out: l
     dim = _cut_dimension(ctx, self, dim)
     ctx.check_default_dim_order(self)
     _check_count(ctx, out, self.shape[dim])
-    _deal(ctx, self, [selected(self.raw, dim, index) for index in range(len(out))], out, resizes=False)
+    _store_pieces(ctx, self, [selected(self.raw, dim, index) for index in range(len(out))], out, resizes=False)

@@ -37,7 +37,7 @@ def compare(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, *, out: Tens
 
 
 def compare_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, *, out: Tensor, relation: str) -> None:
-    """An integer wraps into the tensor's type first."""
+    """An integer `other` is cast to the tensor's type first, so one that is out of range wraps."""
     _compare(ctx, self, other, out, relation)
 
 

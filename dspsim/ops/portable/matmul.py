@@ -24,7 +24,7 @@ _LINEAR = Traits(Family.LINEAR, Layout.FEATURES_LAST, Roles(input="input", weigh
 
 
 def _multiply(ctx: KernelRuntimeContext, a: Operand, b: Operand, out: Operand, bias: Operand | None = None) -> None:
-    """[M, K] times [K, N], or a batch of such. The sums start at the bias [N]."""
+    """[M, K] times [K, N], or a batch of such products. The sums start at the bias [N], or at 0."""
     dtype = out.dtype
     if len(out.shape) == 2:
         a, b, out = a.unsqueeze(0), b.unsqueeze(0), out.unsqueeze(0)
@@ -128,7 +128,10 @@ def fully_connected(
 def linear(
     ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor
 ) -> None:
-    """Upstream has only an optimized kernel, whose order of summation is its BLAS's. This sums as fully_connected."""
+    """Sums in the order of `fully_connected`, so the bits are approximate.
+
+    Upstream has only an optimized kernel, whose order of summation depends on its BLAS library.
+    """
     shape = _linear_shape(ctx, input, weight, bias)
     ctx.check(
         bias is None or bias.shape in ((1,), shape[-1:]), f"bias must have 1 or {shape[-1]} elements, found {bias}"

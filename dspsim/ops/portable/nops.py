@@ -1,6 +1,7 @@
 """The operators that Cadence's memory planner leaves where it has already put the bytes in place.
 
-They do nothing. An output that no plan has placed, as in `dspsim.call`, gets the ordinary copy.
+They emit no kernel call, and note an oddity if the bytes are not in place. An output that no plan has placed, as in
+`dspsim.call`, gets the ordinary copy.
 """
 
 from dspsim.kernels.operand import Operand
@@ -16,6 +17,7 @@ _NOP = MOVEMENT._replace(effect=Effect.NOP)  # they name no upstream file, since
 
 
 def _expect_in_place(ctx: KernelRuntimeContext, source: Operand, out: Tensor, skip: int = 0) -> None:
+    """`source` must be the very bytes of `out` from `skip` bytes in."""
     if source.size and not (source.contiguous and (source.storage, source.offset) == (out.storage, out.offset + skip)):
         ctx.note_oddity(
             "misplaced-nop", "the memory plan does not put the input where the output lies, so out is stale"

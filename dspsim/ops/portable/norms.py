@@ -15,10 +15,10 @@ from dspsim.ops.common.arguments import (
     check_shape,
     resize_like,
 )
+from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import along, computed, constant, converted, store
 from dspsim.ops.common.promotion import FLOATS, release_of
 from dspsim.ops.common.terms import Term, number
-from dspsim.ops.portable._reducing import fold
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, FLOAT64
@@ -42,7 +42,7 @@ def _check(
 
 
 def _affine(input: Tensor, weight: Tensor | None, bias: Tensor | None, count: int) -> list[Operand]:
-    """Upstream multiplies by 1 and adds 0 where they are absent, which turns -0.0 into 0.0."""
+    """The weight and the bias. Upstream applies 1 and 0 in place of absent ones, which turns -0.0 into 0.0."""
     return [
         constant(default, input.dtype).broadcast_to((count,)) if tensor is None else tensor.raw.reshape((count,))
         for tensor, default in ((weight, 1), (bias, 0))
@@ -50,6 +50,7 @@ def _affine(input: Tensor, weight: Tensor | None, bias: Tensor | None, count: in
 
 
 def _normalize(ctx: KernelRuntimeContext, kernel: Normalize, inputs: list[Operand], *outs: Tensor) -> None:
+    """`outs` are the result, the means and the inverse deviations. Empty rows have 0 and NaN for the last two."""
     if not inputs[0].size:
         for out, value in zip(outs[1:], (0, nan), strict=True):
             store(ctx, constant(value, out.dtype).broadcast_to(out.shape), out.raw)
@@ -205,7 +206,7 @@ def batch_norm_no_stats(
     save_mean: Tensor,
     save_invstd: Tensor,
 ) -> None:
-    """Instance norm, too, comes to this."""
+    """Normalises by the batch's own statistics. Instance norm is exported as this operator too."""
     check_min_rank(ctx, input, 2)
     (batch, channels), pixels, dtype = input.shape[:2], prod(input.shape[2:]), input.dtype
     _check(ctx, input, [channels], [weight, bias], out, save_mean, save_invstd)

@@ -22,7 +22,7 @@ from dspsim.runtime.tensor import Tensor
 
 
 def _pads(ctx: KernelRuntimeContext, self: Tensor, amounts: list[int], out: Tensor) -> dict[int, list[int]]:
-    """Resizes the output. Gives the amounts before and after, for each padded dimension from the last."""
+    """Resizes the output, and gives the amounts before and after for each padded dimension, the last one first."""
     pads = {self.rank - 1 - at // 2: amounts[at : at + 2] for at in range(0, len(amounts), 2)}
     resize_like(ctx, out, [size + sum(pads.get(dim, ())) for dim, size in enumerate(self.shape)], self)
     return {dim: pad for dim, pad in pads.items() if any(pad) and out.size}

@@ -1,4 +1,4 @@
-"""Operators that reorder dimensions. Most of upstream's ignore dim order, and so work on `raw` memory here."""
+"""Operators that reorder dimensions. Most of upstream's kernels ignore dim order, so these use `raw`, not `view`."""
 
 from math import prod
 

@@ -17,7 +17,7 @@ from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Layout, Roles, Traits
 
-_AS_KERNEL: list[int] = []
+_AS_KERNEL: list[int] = []  # an empty stride means the kernel's size
 _ZERO, _ONE = [0], [1]
 _POOLING = Traits(Family.POOLING, Layout.PLANES, Roles(input="self"))
 _WINDOWED = _POOLING.with_roles(padding="padding")
@@ -30,6 +30,7 @@ def _check_images(ctx: KernelRuntimeContext, self: Tensor) -> None:
 
 
 def _pixels(operand: Operand) -> Operand:
+    """As [batch, height, width, channels]."""
     return channels_last(operand if len(operand.shape) == 4 else operand.unsqueeze(0))
 
 
@@ -84,7 +85,8 @@ def max_pool2d(
         source = converted(ctx, _pixels(self.view), FLOAT32 if self.dtype.itemsize < 4 else working_dtype(self.dtype))
         places = indices.raw.strided(out.shape, out.view.strides)  # upstream lays them out as it does the values
         compute(ctx, MaximumPool(rows, columns), [source], _pixels(out.view))
-        ctx.emit(MaximumPool(rows, columns, gives_positions=True), [source], [_pixels(places)])  # seldom read
+        # A call of its own, which the optimiser drops if nothing reads the indices.
+        ctx.emit(MaximumPool(rows, columns, gives_positions=True), [source], [_pixels(places)])
 
 
 @op("aten::avg_pool2d.out", traits=_WINDOWED, upstream=portable_file("op_avg_pool2d.cpp"))
@@ -113,6 +115,7 @@ def avg_pool2d(
 
 
 def _padded_extents(axis: Axis, length: int) -> Array:
+    """The size of each window with the padding, but without what `ceil_mode` adds beyond it."""
     return (axis.size + axis.padding - axis.origins(length)).clip(0, axis.kernel)
 
 

@@ -38,6 +38,7 @@ def local_scalar_dense(ctx: KernelRuntimeContext, self: Tensor) -> Scalar:
 
 
 def _resize(ctx: KernelRuntimeContext, tensor: Tensor, shape: list[int], like: Tensor, code: ErrorCode) -> None:
+    """Primitive operators report a failed resize with error codes of their own."""
     try:
         ctx.resize(tensor, shape, like.dtype)
     except Error as error:

@@ -71,7 +71,7 @@ def repeat(ctx: KernelRuntimeContext, self: Tensor, repeats: list[int], *, out: 
     if not out.size:
         return
     dims = [dim for dim, count in enumerate(repeats) if count > 1] or [0]
-    for dim in reversed(dims):  # one at a time, since each adds a dimension to the walk
+    for dim in reversed(dims):  # one at a time, since each needs an extra dimension, and ranks are limited
         copies = result.unsqueeze(dim)
         copies = copies.broadcast_to(replaced(copies.shape, dim, repeats[dim] if repeats else 1))
         shape = result.shape[:dim] + out.shape[dim:]

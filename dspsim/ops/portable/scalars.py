@@ -33,7 +33,7 @@ def _check_kinds(ctx: KernelRuntimeContext, kinds: tuple[type, ...], *values: Sc
 
 
 def _alike(ctx: KernelRuntimeContext, a: Scalar, b: Scalar) -> tuple[float, float]:
-    """Two integers or two floats."""
+    """Both as integers if both are integers, and otherwise both as floats."""
     _check_kinds(ctx, (int, float), a, b)
     return (a, b) if type(a) is type(b) else (float(a), float(b))
 
@@ -75,7 +75,8 @@ def floordiv(ctx: KernelRuntimeContext, a: Scalar, b: Scalar) -> Scalar:
     if b == 0:
         return math.copysign(math.inf, a)
     rest = float(np.fmod(a, b))
-    return (a - rest) / b - (rest != 0 and (rest < 0) != (b < 0))
+    truncated = (a - rest) / b
+    return truncated - 1 if rest != 0 and (rest < 0) != (b < 0) else truncated
 
 
 @_primitive("floordiv.int")

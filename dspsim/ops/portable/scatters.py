@@ -43,7 +43,7 @@ def _scatter(
 def _scatter_by_index(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, values: Operand, out: Tensor, adds: bool = False
 ) -> None:
-    """`values` is no smaller than `index`."""
+    """`values` may be larger than `index`. Only its leading part of that shape is used."""
     dim, base = dimension(ctx, dim, self.rank), at_least_1d(self)
     ctx.check_dtype(index, [INT64])
     resize_like(ctx, out, self.shape, self)
@@ -115,7 +115,7 @@ def index_put(
 def index_put_in_place(
     ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor | None], values: Tensor, accumulate: bool = False
 ) -> None:
-    """Upstream has this one case alone, which updates a cache."""
+    """Upstream supports only what updating a cache needs: one index of rank 1, without accumulation."""
     given = [(dim, index) for dim, index in enumerate(indices) if index is not None]
     ctx.check(not accumulate, "accumulate must be False")
     ctx.check(len(given) == 1 and len(indices) <= self.rank, f"indices must hold one tensor, for a dimension of {self}")

@@ -18,6 +18,7 @@ _SOFTMAX = Traits(Family.SOFTMAX, roles=Roles(input="self"))
 
 
 def _emit(ctx: KernelRuntimeContext, tensor: Tensor, dim: int, out: Operand, logarithm: bool, precision: DType) -> None:
+    """Upstream sees the memory as [sizes before `dim`, size of `dim`, stride of `dim`], whatever the dim order."""
     shape, strides = tensor.shape or (1,), tensor.view.strides or (1,)
     ctx.check(-len(shape) <= dim < len(shape), f"dim must be a dimension of {tensor}, found {dim}")
     blocks = (prod(shape[: dim % len(shape)]), shape[dim], strides[dim])

@@ -14,9 +14,10 @@ from dspsim.ops.common.arguments import (
     check_min_rank,
     dimension,
 )
+from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import compute, converted
 from dspsim.ops.common.promotion import FLOATS, compute_type, release_of
-from dspsim.ops.portable._reducing import Reduction, fold
+from dspsim.ops.portable._reducing import Reduction
 from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT64, DType, is_floating

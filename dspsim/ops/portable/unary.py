@@ -61,7 +61,7 @@ def rsqrt(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
 @op("aten::floor.out", traits=ELEMENTWISE, upstream=portable_file("op_floor.cpp"), fixed={"function": "floor"})
 @op("aten::trunc.out", traits=ELEMENTWISE, upstream=portable_file("op_trunc.cpp"), fixed={"function": "trunc"})
 def whole_part(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
-    """Integers take the way through floats too, and large ones lose their low bits."""
+    """Upstream casts integers to float and back, so large ones lose their low bits."""
     x = load_alike(ctx, self, out, (*C_NUMBERS, "float16") if is_old(ctx) else NUMBERS)
     _library_argument(ctx, x).unary(function).store(ctx, out.raw)
 

@@ -18,7 +18,7 @@ from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Layout, Roles, Traits
 
-_MANY_CHANNELS = 8  # from here on, it pays to work across the channels
+_MANY_CHANNELS = 8  # with this many, an inner loop over the channels is the faster one
 _HALF = np.float32(0.5)
 _RESAMPLING = Traits(Family.RESAMPLING, Layout.CHANNELS_FIRST, Roles(input="input"))
 
@@ -26,7 +26,7 @@ _RESAMPLING = Traits(Family.RESAMPLING, Layout.CHANNELS_FIRST, Roles(input="inpu
 def _resize(
     ctx: KernelRuntimeContext, input: Tensor, output_size: list[int] | None, factors: list[float] | None, out: Tensor
 ) -> list[float]:
-    """Returns the two factors."""
+    """Checks the arguments and resizes `out`. Returns the scale factors of the height and the width."""
     check_kernel_type(ctx, input, NUMBERS)
     ctx.check_rank(input, 4)
     ctx.check_same_dim_order(input, out)
@@ -50,7 +50,7 @@ def _pitch(size: int, length: int, factor: float, align_corners: bool) -> np.flo
 
 
 def _both_as_pixels(source: Operand, out: Operand) -> list[Operand]:
-    """As [images, height, width, channels]. Where there are few channels, each becomes an image."""
+    """Both as [images, height, width, channels]. With few channels, each counts as an image of one channel."""
     batch, channels = source.shape[:2]
     if channels < _MANY_CHANNELS and source.contiguous and out.contiguous:
         return [operand.reshape((batch * channels, *operand.shape[2:], 1)) for operand in (source, out)]
@@ -77,6 +77,7 @@ def upsample_nearest2d(
 
 
 def _neighbours(size: int, length: int, pitch: np.float32, align_corners: bool) -> AxisWeights:
+    """For each output, the two inputs that bilinear interpolation reads, and their weights."""
     steps = positions(length)
     if size == length:
         return np.stack([steps, steps], 1), np.tile(np.array([1, 0], FLOAT32), (length, 1))
@@ -88,14 +89,17 @@ def _neighbours(size: int, length: int, pitch: np.float32, align_corners: bool) 
 
 
 def _triangles(size: int, length: int, pitch: np.float32, align_corners: bool) -> AxisWeights:
-    """A window for each output, weighted by a triangle that widens as the image shrinks."""
+    """For each output, the start and size of its antialiasing window, and the weights.
+
+    The weights form a triangle, which widens as the image shrinks.
+    """
     centres, support = pitch * (positions(length).astype(FLOAT32) + _HALF), max(pitch, np.float32(1))
     starts = (centres - support + _HALF).astype(INT64).clip(0, size)
     counts = np.maximum((centres + support + _HALF).astype(INT64).clip(0, size) - starts, 0)
     widest = max(int(counts.max()), 1)
     taps = positions(length * widest).reshape(length, widest) % widest
     distances = ((starts[:, None] + taps).astype(FLOAT32) - centres[:, None] + _HALF) * (np.float32(1) / support)
-    weights = np.maximum(1 - abs(distances), 0) * (taps < counts[:, None])
+    weights = np.maximum(1 - abs(distances), 0) * (taps < counts[:, None])  # 0 past the window's end
     totals = weights.cumsum(1)[:, -1]
     weights /= totals[:, None]
     vacant = ~(totals > 0)  # such an output takes the nearest input
@@ -104,18 +108,17 @@ def _triangles(size: int, length: int, pitch: np.float32, align_corners: bool) -
 
 
 def _resample(
-    ctx: KernelRuntimeContext, source: Operand, out: Operand, factors: list[float], align_corners: bool, filters: bool
+    ctx: KernelRuntimeContext, source: Operand, out: Operand, factors: list[float], align_corners: bool, antialias: bool
 ) -> None:
     if out.size:
+        axis_of = _triangles if antialias else _neighbours
         rows, columns = [
-            (_triangles if filters else _neighbours)(
-                size, length, _pitch(size, length, factor, align_corners), align_corners
-            )
+            axis_of(size, length, _pitch(size, length, factor, align_corners), align_corners)
             for size, length, factor in zip(source.shape[2:], out.shape[2:], factors, strict=True)
         ]
         source, out = _both_as_pixels(source, out)
         source = converted(ctx, source, FLOAT64 if source.dtype == FLOAT64 else FLOAT32)
-        compute(ctx, Resample(rows, columns, out.dtype if filters else None), [source], out)
+        compute(ctx, Resample(rows, columns, out.dtype if antialias else None), [source], out)
 
 
 @op("aten::upsample_bilinear2d.vec_out", traits=_RESAMPLING, upstream=portable_file("op_upsample_bilinear2d.cpp"))
@@ -129,7 +132,7 @@ def upsample_bilinear2d(
     out: Tensor,
 ) -> None:
     factors = _resize(ctx, input, output_size, scale_factors, out)
-    _resample(ctx, input.view, out.view, factors, align_corners, filters=False)
+    _resample(ctx, input.view, out.view, factors, align_corners, antialias=False)
 
 
 @op(
@@ -152,7 +155,7 @@ def upsample_antialiased(
     if scales_h is not None and scales_w is not None:
         factors = [scales_h, scales_w]
         ctx.check(min(factors) > 2**-31, f"scales_h and scales_w must be positive, found {factors}")
-    _resample(ctx, self.view, out.view, factors, align_corners, filters=True)
+    _resample(ctx, self.view, out.view, factors, align_corners, antialias=True)
 
 
 @op("aten::grid_sampler_2d.out", traits=_RESAMPLING, upstream=portable_file("op_grid_sampler_2d.cpp"))

@@ -5,10 +5,11 @@ from math import nan
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_kernel_type
+from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import along, computed, converted
 from dspsim.ops.common.promotion import FLOATS
 from dspsim.ops.common.terms import Term, number
-from dspsim.ops.portable._reducing import Reduction, fold
+from dspsim.ops.portable._reducing import Reduction
 from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -16,7 +17,7 @@ from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
 
 
-def _spread(
+def _variances(
     ctx: KernelRuntimeContext,
     self: Tensor,
     reduction: Reduction,
@@ -24,7 +25,10 @@ def _spread(
     out: Tensor,
     by_rows: bool = False,
 ) -> Term:
-    """Two passes, both in the output's type. Returns the means."""
+    """Writes the variances to `out`, and returns the means.
+
+    One pass finds the means and a second sums the squared differences, both in the output's type.
+    """
     result, dtype = reduction.resized(out, self.dtype), out.dtype
     check_kernel_type(ctx, self, FLOATS, new=SHORT_FLOATS)
     check_kernel_type(ctx, out, FLOATS, new=SHORT_FLOATS)
@@ -51,7 +55,7 @@ def var(
     out: Tensor,
 ) -> None:
     check_contiguous(ctx, self, out)
-    _spread(ctx, self, Reduction(ctx, self, dim, keepdim), int(unbiased), out)
+    _variances(ctx, self, Reduction(ctx, self, dim, keepdim), int(unbiased), out)
 
 
 @op("aten::var.correction_out", traits=REDUCTION, upstream=portable_file("op_var.cpp"))
@@ -64,7 +68,7 @@ def var_correction(
     *,
     out: Tensor,
 ) -> None:
-    _spread(ctx, self, Reduction(ctx, self, dim, keepdim), correction, out)
+    _variances(ctx, self, Reduction(ctx, self, dim, keepdim), correction, out)
 
 
 @op("aten::var_mean.correction_out", traits=REDUCTION, upstream=portable_file("op_var_mean.cpp"))
@@ -80,5 +84,5 @@ def var_mean(
 ) -> None:
     reduction, dtype = Reduction(ctx, self, dim, keepdim), out0.dtype if out0.declared else self.dtype
     ctx.check_dtype(out1, [dtype])
-    means = _spread(ctx, self, reduction, correction, out0, reduction.takes_row_path(dtype))
+    means = _variances(ctx, self, reduction, correction, out0, reduction.takes_row_path(dtype))
     means.store(ctx, reduction.resized(out1, dtype))
