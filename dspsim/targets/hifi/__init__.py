@@ -2,7 +2,7 @@
 
 from dspsim.targets.hifi.defects import DEFECTS
 from dspsim.targets.hifi.oddities import ODDITIES
-from dspsim.targets.hifi.rows import ROWS
+from dspsim.targets.hifi.routes import ROWS
 from dspsim.targets.rules import Overrides
 
 OVERRIDES = Overrides(ROWS, DEFECTS, ODDITIES, on_host=False)

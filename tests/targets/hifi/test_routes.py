@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from dspsim.targets.hifi.rows import ROWS
+from dspsim.targets.hifi.routes import ROWS
 from dspsim.targets.operators import operators_for
 from dspsim.targets.rules import Invocation, matches
 from dspsim.targets.target import TARGETS
