@@ -1,6 +1,7 @@
 """`dspsim ops`: the operator table, on screen or as the manual's page."""
 
 import argparse
+from itertools import groupby
 
 from dspsim.analysis.inspect import full_note, standing
 from dspsim.cli._inputs import add_target_argument
@@ -24,7 +25,6 @@ The argument names are those that [op sequences](sequences.md) and `dspsim.call`
 | recorded | equal to recordings of upstream code |
 | modelled | follows published sources, unchecked against a recording or a device |
 | approximate | depends on the C library, or on a vendor's exp, reciprocal or fused multiply-add |
-| - | the target has no such operator |
 """
 
 
@@ -35,30 +35,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    rows = [row for name, row in operators_for(target_named(args.target)).items() if args.text.lower() in name.lower()]
-    if not rows:
-        cause = f"target {args.target} has no operator like {args.text!r}: {BUILT_IN.why_missing(args.text)}"
+    target = target_named(args.target)
+    table = operators_for(target)
+    operators = [table[name] for name in table if args.text.lower() in name.lower()]
+    if not operators:
+        cause = f"target {target.name} has no operator like {args.text!r}: {BUILT_IN.why_missing(args.text)}"
         raise Error(ErrorCode.OperatorMissing, cause)
-    listed = [{"name": row.name, "schema": str(row.schema), **standing(row)} for row in rows]
+    listed = [{"name": operator.name, "schema": str(operator.schema), **standing(operator)} for operator in operators]
     if args.json:
-        print_json({"target": args.target, "operators": listed})
+        print_json({"target": target.name, "operators": listed})
     elif args.markdown:
         print_text(manual_page().rstrip())
     else:
-        cells = [(row["name"], row["label"], full_note(row), row["schema"]) for row in listed]
+        cells = [(entry["name"], entry["label"], full_note(entry), entry["schema"]) for entry in listed]
         print_table(["operator", "label", "note", "schema"], cells)
     return 0
 
 
 def manual_page() -> str:
     tables = [operators_for(target) for target in TARGETS.values()]
-    lines, family = [_PAGE_OPENING.rstrip()], None
-    for name in sorted({name for table in tables for name in table}):
-        if name.partition("::")[0] != family:
-            family = name.partition("::")[0]
-            lines += ["", f"## {family}", "", f"| Operator | {' | '.join(TARGETS)} | Schema |"]
-            lines.append("|---" * (len(TARGETS) + 2) + "|")
-        labels = " | ".join(table[name].label.value if name in table else "-" for table in tables)
-        schema = next(table[name].schema for table in tables if name in table)
-        lines.append(f"| `{name}` | {labels} | `{schema}` |")
+    columns = ["Operator", *TARGETS, "Schema"]
+    lines = [_PAGE_OPENING.rstrip()]
+    for namespace, operators in groupby(BUILT_IN.values(), lambda operator: operator.namespace):
+        lines += ["", f"## {namespace}", "", f"| {' | '.join(columns)} |", "|---" * len(columns) + "|"]
+        for operator in operators:
+            labels = " | ".join(table[operator.name].label for table in tables)
+            lines.append(f"| `{operator.name}` | {labels} | `{operator.schema}` |")
     return "\n".join(lines) + "\n"

@@ -1,14 +1,14 @@
-"""The decorator that makes a function an operator."""
+"""The decorator that declares a function to be an operator, and the finding of a module's declarations."""
 
 from collections.abc import Callable, Mapping
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from dspsim.runtime.operator import Operator
-from dspsim.runtime.traits import Effect, Traits
+from dspsim.runtime.traits import Traits
 from dspsim.targets.target import Label
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-REGISTERED: dict[str, Operator] = {}
 _NO_TRAITS = Traits()
 
 
@@ -20,7 +20,6 @@ def op(
     fixed: Mapping[str, Any] | None = None,
     primitive: bool = False,
     mutates: str | None = None,
-    fills_outputs: bool = True,
     libm: bool = False,
     label: Label = Label.RECORDED,
 ) -> Callable[[Function], Function]:
@@ -28,16 +27,36 @@ def op(
 
     The function checks its arguments, sizes its outputs and emits kernel calls. Its signature is the schema.
     `upstream` completes the traits, so that operators of several files can share them.
+    The declarations are kept on the function, and change no table.
     """
 
-    def register(function: Function) -> Function:
-        known = Label.APPROXIMATE if libm else label
-        own = traits._replace(upstream=upstream or traits.upstream)
-        if not fills_outputs:
-            own = own._replace(effect=Effect.UNWRITTEN)
-        for name in names:
-            assert name not in REGISTERED, name
-            REGISTERED[name] = Operator(name, function, own, boxed, fixed or {}, primitive, mutates, libm, known)
+    def declare(function: Function) -> Function:
+        operators = [
+            Operator(
+                name,
+                function,
+                traits=traits._replace(upstream=upstream or traits.upstream),
+                boxed=boxed,
+                fixed=fixed or {},
+                primitive=primitive,
+                mutates=mutates,
+                libm=libm,
+                label=Label.APPROXIMATE if libm else label,
+            )
+            for name in names
+        ]
+        vars(function)["operators"] = (*operators, *operators_of(function))
         return function
 
-    return register
+    return declare
+
+
+def operators_of(function: Callable[..., Any]) -> tuple[Operator, ...]:
+    return getattr(function, "operators", ())
+
+
+def declared_in(module: ModuleType) -> list[Operator]:
+    """The operators of the functions that the module defines at its top level."""
+    functions = [value for value in vars(module).values() if isinstance(value, FunctionType)]
+    own = [function for function in functions if function.__module__ == module.__name__]
+    return [operator for function in own for operator in operators_of(function)]

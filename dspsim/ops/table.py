@@ -1,70 +1,48 @@
 """The operators that a program can use, before any target changes them."""
 
 import importlib
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
-from dspsim.ops.registry import REGISTERED
+from dspsim.ops.index import MODULES
+from dspsim.ops.registry import declared_in
 from dspsim.runtime.operator import Operator
 
-_FAMILIES = ("cadence", "portable")  # packages in which every module registers operators
-# Modules are imported only until an operator is found, so those that most networks need go first.
-_COMMON = (
-    "cadence.quantize",
-    "cadence.quantized_conv",
-    "cadence.quantized_matmul",
-    "cadence.quantized_pointwise",
-    "portable.sums",
-    "portable.permute",
-    "portable.reshape",
-    "portable.arithmetic",
-    "portable.fills",
-    "portable.joins",
-    "cadence.quantized_pool",
-    "cadence.quantized_rows",
-    "portable.activations",
-    "portable.division",
-    "portable.softmax",
-)
+_MODULE_OF = {name: module for module, names in MODULES.items() for name in names.split()}
 
 
 @cache
-def _modules() -> list[str]:
-    folder = os.path.dirname(__file__)
-    files = [f"{family}.{file}" for family in _FAMILIES for file in sorted(os.listdir(os.path.join(folder, family)))]
-    return [*dict.fromkeys([*_COMMON, *(name[:-3] for name in files if name.endswith(".py") and "._" not in name)])]
-
-
-def _register(wanted: str | None = None) -> None:
-    """Until `wanted` is registered, or else all."""
-    for module in _modules():
-        if wanted in REGISTERED:
-            return
-        importlib.import_module(f"dspsim.ops.{module}")
+def _operators_in(module: str) -> dict[str, Operator]:
+    return {operator.name: operator for operator in declared_in(importlib.import_module(f"dspsim.ops.{module}"))}
 
 
 class OperatorTable(Mapping[str, Operator]):
-    """dspsim's own operators, and `added` ones, which come first. It never changes, and it can be pickled."""
+    """dspsim's own operators, and `added` ones, which replace any of the same name.
+
+    It never changes, and it can be pickled if the added functions can. Looking one of dspsim's up imports its module.
+    """
 
     def __init__(self, added: Iterable[Operator] = ()) -> None:
         self._added = {operator.name: operator for operator in added}
 
+    @property
+    def added(self) -> Mapping[str, Operator]:
+        return dict(self._added)
+
     def __getitem__(self, name: str) -> Operator:
-        if name in self._added:
-            return self._added[name]
-        _register(name)
-        return REGISTERED[name]
+        return self._added.get(name) or _operators_in(_MODULE_OF[name])[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._added or name in _MODULE_OF
 
     def __iter__(self) -> Iterator[str]:
-        _register()
-        return iter(sorted({*REGISTERED, *self._added}))
+        return iter(sorted(_MODULE_OF.keys() | self._added.keys()))
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(_MODULE_OF.keys() | self._added.keys())
 
     def __hash__(self) -> int:
-        return hash(tuple(self._added.values()))
+        return hash(frozenset(self._added))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, OperatorTable) and self._added == other._added

@@ -30,6 +30,7 @@ class KernelRuntimeContext:
         self.target = target
         self.label = label  # an operator may change it, where its arguments decide which code a device runs
         self.note = ""  # set with the label: it then says more than the operator's note
+        self.operator = ""  # its name; this and the arguments are set when it is prepared
         self.arguments: Mapping[str, Any] = {}
         self.calls: list[Call] = []
         self.oddities: list[Oddity] = []

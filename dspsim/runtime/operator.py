@@ -83,7 +83,7 @@ class Operator:
         """Checks and sizes, and leaves the kernel calls in `ctx`. Returns the outputs: tensors, or one scalar."""
         parameters = self.schema.parameters
         arguments = {p.name: p.accept(given[p.name]) if p.name in given else p.default for p in parameters}
-        ctx.arguments = arguments
+        ctx.operator, ctx.arguments = self.name, arguments
         _check_empty_tensors(ctx)
         unboxed = {p.name: _unbox(ctx, p, arguments[p.name]) for p in parameters if p.boxed is not None}
         complete = {**arguments, **unboxed, **self.fixed}

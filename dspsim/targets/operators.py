@@ -1,32 +1,42 @@
-"""The operator table of each target."""
+"""The operators of a table, as one target runs them."""
 
-import importlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.runtime.operator import Operator
 from dspsim.targets.recorded import RECORDED
 from dspsim.targets.stock import STOCK
-from dspsim.targets.target import Label, Target
+from dspsim.targets.target import Core, Label, Target
+
+if TYPE_CHECKING:
+    from dspsim.targets.rules import Rules
+
+
+def operators_for(target: Target, table: OperatorTable = BUILT_IN) -> Mapping[str, Operator]:
+    return _TargetOperators(target, table)
+
+
+def rules_of(core: Core) -> "Rules | None":
+    if not core.rules:
+        return None
+    from pkgutil import resolve_name
+
+    rules: Rules = resolve_name(core.rules)
+    return rules
 
 
 class _TargetOperators(Mapping[str, Operator]):
+    """A core's rules describe upstream's kernels, so none applies to an added operator, whatever its name or traits."""
+
     def __init__(self, target: Target, table: OperatorTable) -> None:
-        self._table = table
-        self._stock, self._recorded = set(STOCK[target.build].split()), set(RECORDED[target.release].split())
-        self._overrides = target.overrides and importlib.import_module(f"dspsim.targets.{target.overrides}").OVERRIDES
-        self._rows: dict[str, Operator] = {}
+        self._target, self._table = target, table
+        self._added = {name: _labelled(operator, target, recorded=False) for name, operator in table.added.items()}
 
     def __getitem__(self, name: str) -> Operator:
-        """An operator is `recorded` only if targets/recorded.py lists it, so a new one starts as `modelled`."""
-        if name not in self._rows:
-            row = self._table[name]
-            label = Label.MODELLED if row.label == Label.RECORDED and name not in self._recorded else row.label
-            row = replace(row, label=label, registered=row.primitive or name in self._stock)
-            self._rows.setdefault(name, self._overrides.applied_to(row) if self._overrides else row)
-        return self._rows[name]
+        return self._added.get(name) or _built_in(self._target, name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._table)
@@ -36,5 +46,20 @@ class _TargetOperators(Mapping[str, Operator]):
 
 
 @cache
-def operators_for(target: Target, table: OperatorTable = BUILT_IN) -> Mapping[str, Operator]:
-    return _TargetOperators(target, table)
+def _built_in(target: Target, name: str) -> Operator:
+    """An operator is `recorded` only if recorded.py lists it, so a new one starts as `modelled`."""
+    version = target.release.version
+    operator = _labelled(BUILT_IN[name], target, recorded=name in _names(RECORDED.get(version, "")))
+    rules = rules_of(target.core)
+    return rules.applied_to(operator, version) if rules else operator
+
+
+def _labelled(operator: Operator, target: Target, recorded: bool) -> Operator:
+    label = Label.MODELLED if operator.label == Label.RECORDED and not recorded else operator.label
+    stock = _names(STOCK[target.core.stock][target.release.version])
+    return replace(operator, label=label, registered=operator.primitive or operator.name in stock)
+
+
+@cache
+def _names(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())

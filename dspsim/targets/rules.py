@@ -1,11 +1,10 @@
-"""How a target differs from the host kernels, as three tables, and the code that follows them.
+"""How a core differs from the host kernels, as three tables of rules, and the code that follows them.
 
-The operator's own function checks the arguments and emits its calls. A row then rewrites the one call that computes.
+The operator's own function checks the arguments and emits its calls. A route then rewrites the one call that computes.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,17 +15,16 @@ from dspsim.program.dtypes import DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets.target import Label
-
-GENERIC_KERNEL = "the generic kernel"
+from dspsim.targets.groups import Selection, selects
+from dspsim.targets.target import Label, Version
 
 
 class Invocation:
-    """One call of an operator, as a table's conditions see it. Indexing gives an argument by name."""
+    """One call of an operator, as a rule sees it. Indexing gives an argument by name."""
 
     def __init__(self, ctx: KernelRuntimeContext, operator: Operator, arguments: Mapping[str, Any]) -> None:
-        self.ctx, self.name, self.arguments = ctx, operator.name, arguments
-        self.row: Route  # the one that applies
+        self.ctx, self.operator, self.arguments = ctx, operator, arguments
+        self.route: Route  # the one that applies
         self.call: Call  # the call that computes, once the operator's function has run
         self.following: list[Call] = []  # calls that a rewrite needs after it
 
@@ -45,8 +43,8 @@ class Invocation:
     def kernel(self) -> Any:
         return self.call.kernel
 
-    def is_one_of(self, operators: "Patterns") -> bool:
-        return matches(self.name, operators)
+    def is_one_of(self, operators: Selection) -> bool:
+        return selects(operators, self.operator)
 
     def change(self, **parameters: Any) -> None:
         self.call = self.call._replace(kernel=replace(self.kernel, **parameters))
@@ -59,107 +57,161 @@ class Invocation:
             self.ctx.emit(call.kernel, call.inputs, call.outputs)
 
 
-Patterns = tuple[str, ...]  # of operator names without their namespace, with * as in a shell
-Condition = Callable[[Invocation], object]
+Condition = Callable[[Invocation], object]  # gives false, or true, or words for what was found
+Rewrite = Callable[[Invocation], None]
 
 
-def matches(name: str, operators: Patterns) -> bool:
-    return any(fnmatchcase(name.partition("::")[2], pattern) for pattern in operators)
+@dataclass(frozen=True, eq=False)
+class Code:
+    """A body of code that a route leads to. Rules tell them apart by identity, and the title is only shown."""
+
+    title: str
 
 
-class Route(NamedTuple):
-    """Which code runs. The first row that fits a call applies, and an operator's last row is its usual one."""
+GENERIC_KERNEL = Code("the generic kernel")
 
-    operators: Patterns
-    when: str  # `condition` in words
-    condition: Condition | None  # it sees only arguments, which nothing has checked yet
-    runs: str
+
+class When(NamedTuple):
+    words: str
+    holds: Condition  # it sees only the arguments, which nothing has checked yet
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    operators: Selection
+    since: Version | None = None  # the first and the last release in which it holds; None is no limit
+    until: Version | None = None
+
+    def holds_in(self, version: Version) -> bool:
+        return (self.since or version) <= version <= (self.until or version)
+
+    def covers(self, operator: Operator, version: Version) -> bool:
+        return self.holds_in(version) and selects(self.operators, operator)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Route(Rule):
+    """Which code runs. The first route that fits a call applies, and a call that fits none is generic."""
+
+    runs: Code
+    when: When | None = None
     rounding: str = ""  # its name in docs/arithmetic.md
     label: Label | None = None  # or that of the generic kernel
-    rewrite: Callable[[Invocation], None] | None = None  # emits what runs in the place of `case.call`
+    rewrite: Rewrite | None = None  # emits what runs in the place of the call that computes
     arguments: Callable[[Invocation], Mapping[str, Any]] | None = None  # what the operator's function gets instead
 
 
-class DefectRule(NamedTuple):
-    """A call on which the target's code writes nothing, aborts, leaves its memory or overflows."""
+@dataclass(frozen=True, kw_only=True)
+class DefectRule(Rule):
+    """A call on which the core's code writes nothing, aborts, leaves its memory or overflows. It is refused.
 
-    rule: str
-    operators: Patterns
-    condition: Condition  # false, or true, or words for what was found
+    An `early` one is looked for before the operator's function runs, on every route, and sees only the arguments.
+    Any other also sees the call that computes, and is not looked for where the generic kernel runs.
+    """
+
+    name: str
     cause: str
-    way_around: str = ""
-    early: bool = False  # looked for before the operator's function runs; the others only where a row rewrites
+    condition: Condition | None = None  # None for every call
+    workaround: str = ""
+    early: bool = False
 
 
-class OddityRule(NamedTuple):
-    """An odd but defined result, which is computed and remarked on."""
+@dataclass(frozen=True, kw_only=True)
+class OddityRule(Rule):
+    """An odd but defined result, which is computed and noted. It is not looked for where the generic kernel runs."""
 
-    rule: str
-    operators: Patterns
-    condition: Condition
+    name: str
     effect: str
-    way_around: str = ""
-    rewrite: Callable[[Invocation], None] | None = None  # changes `case.call` before the row's does
+    condition: Condition | None = None  # None for every call
+    workaround: str = ""
+    rewrite: Rewrite | None = None  # changes the call that computes, before the route does
 
 
-class Overrides(NamedTuple):
-    rows: tuple[Route, ...]
+_GENERIC_ROUTE = Route(operators=(), runs=GENERIC_KERNEL)
+
+
+class Rules(NamedTuple):
+    routes: tuple[Route, ...]
     defects: tuple[DefectRule, ...] = ()
     oddities: tuple[OddityRule, ...] = ()
     on_host: bool = True  # if not, another compiler builds the generic kernels, and no recording is of that build
 
-    def applied_to(self, operator: Operator) -> Operator:
+    def covering(self, operator: Operator, version: Version) -> "Rules":
+        """The rules for one operator in one release. The last route, and no other, has no condition."""
+        routes = []
+        for route in (*(route for route in self.routes if route.covers(operator, version)), _GENERIC_ROUTE):
+            routes.append(route)
+            if route.when is None:
+                break
+        return self._replace(
+            routes=tuple(routes),
+            defects=tuple(defect for defect in self.defects if defect.covers(operator, version)),
+            oddities=tuple(oddity for oddity in self.oddities if oddity.covers(operator, version)),
+        )
+
+    def applied_to(self, operator: Operator, version: Version) -> Operator:
+        """The operator as the core runs it. Its label and note are those of its last route, the usual one."""
         label = Label.MODELLED if operator.label == Label.RECORDED and not self.on_host else operator.label
-        rows = tuple(row for row in self.rows if matches(operator.name, row.operators))
-        if not rows:
-            return replace(operator, label=label, note=f"runs on {GENERIC_KERNEL}")
-        if rows[-1].condition is not None:
-            rows += (Route((), "", None, GENERIC_KERNEL),)
-        rows = tuple(row._replace(label=row.label or label) for row in rows)
-        *others, usual = rows
-        exceptions = [f"{row.label} if {row.when}" for row in others if row.label != usual.label]
-        defects = tuple(defect for defect in self.defects if matches(operator.name, defect.operators))
-        oddities = tuple(oddity for oddity in self.oddities if matches(operator.name, oddity.operators))
-        varies = any(row.runs != usual.runs for row in others)
-        note = "; ".join([f"{'usually ' * varies}runs on {usual.runs}", *exceptions])
-        override = partial(_prepare, Overrides(rows, defects, oddities))
-        return replace(operator, label=usual.label or label, note=note, override=override)
+        own = self.covering(operator, version)
+        routes = tuple(replace(route, label=route.label or label) for route in own.routes)
+        is_generic = own.routes == (_GENERIC_ROUTE,) and not own.defects
+        override = None if is_generic else partial(_prepare, own._replace(routes=routes))
+        return replace(operator, label=routes[-1].label or label, note=_note(routes), override=override)
 
 
-def _prepare(own: Overrides, ctx: KernelRuntimeContext, operator: Operator, arguments: dict[str, Any]) -> Any:
-    """`own` has only this operator's entries."""
-    case = Invocation(ctx, operator, arguments)
-    case.row = row = next(row for row in own.rows if row.condition is None or row.condition(case))
-    ctx.label, ctx.note = row.label or ctx.label, f"runs on {row.runs}"
-    _refuse_defects(case, own, early=True)
-    result = operator.function(ctx, **{**arguments, **(row.arguments(case) if row.arguments else {})})
-    calls, position = ctx.calls, _computing(ctx.calls)
-    if row.rewrite is None or position is None:
-        return result
+def _note(routes: tuple[Route, ...]) -> str:
+    *others, usual = routes
+    runs = "runs on" if all(route.runs is usual.runs for route in others) else "usually runs on"
+    exceptions = [
+        f"{other.label} if {other.when.words}" for other in others if other.when and other.label != usual.label
+    ]
+    return "; ".join([f"{runs} {usual.runs.title}", *exceptions])
 
-    ctx.calls, case.call = calls[:position], calls[position]
-    _refuse_defects(case, own, early=False)
-    for oddity in own.oddities:
-        if found := oddity.condition(case):
-            ctx.note_oddity(oddity.rule, _sentence(found, oddity.effect, oddity.way_around))
-            if oddity.rewrite:
-                oddity.rewrite(case)
-    row.rewrite(case)
-    ctx.calls += calls[position + 1 :]
+
+def _prepare(own: Rules, ctx: KernelRuntimeContext, operator: Operator, arguments: dict[str, Any]) -> Any:
+    """`own` has only this operator's rules."""
+    invocation = Invocation(ctx, operator, arguments)
+    invocation.route = route = next(route for route in own.routes if not route.when or route.when.holds(invocation))
+    ctx.label, ctx.note = route.label or ctx.label, f"runs on {route.runs.title}"
+    _refuse_defects(invocation, [defect for defect in own.defects if defect.early])
+    changed = route.arguments(invocation) if route.arguments else {}
+    result = operator.function(ctx, **{**arguments, **changed})
+    if route.runs is not GENERIC_KERNEL:
+        _rewrite_computing_call(invocation, own)
     return result
 
 
-def _computing(calls: list[Call]) -> int | None:
-    """The other calls only move data for it. There is none for an empty output."""
-    return next((position for position, call in enumerate(calls) if not isinstance(call.kernel, Copy)), None)
+def _rewrite_computing_call(invocation: Invocation, own: Rules) -> None:
+    """That is the first call that is no copy. An empty output has none."""
+    ctx, calls = invocation.ctx, invocation.ctx.calls
+    position = next((position for position, call in enumerate(calls) if not isinstance(call.kernel, Copy)), None)
+    if position is None:
+        return
+    ctx.calls, invocation.call = calls[:position], calls[position]
+    _refuse_defects(invocation, [defect for defect in own.defects if not defect.early])
+    for oddity in own.oddities:
+        if found := _found(oddity, invocation):
+            ctx.note_oddity(oddity.name, _sentence(found, oddity.effect, oddity.workaround))
+            if oddity.rewrite:
+                oddity.rewrite(invocation)
+    if invocation.route.rewrite:
+        invocation.route.rewrite(invocation)
+    else:
+        invocation.emit()
+    ctx.calls += calls[position + 1 :]
 
 
-def _refuse_defects(case: Invocation, own: Overrides, early: bool) -> None:
-    for defect in own.defects:
-        if defect.early == early and (found := defect.condition(case)):
-            message = f"on {case.ctx.target.name}, {_sentence(found, defect.cause, defect.way_around)}"
-            raise DefectError(ErrorCode.InvalidArgument, message, defect.rule)
+def _refuse_defects(invocation: Invocation, defects: list[DefectRule]) -> None:
+    for defect in defects:
+        if found := _found(defect, invocation):
+            message = f"on {invocation.ctx.target.name}, {_sentence(found, defect.cause, defect.workaround)}"
+            raise DefectError(ErrorCode.InvalidArgument, message, defect.name)
 
 
-def _sentence(found: object, cause: str, way_around: str) -> str:
-    return cause + (f" ({found})" if isinstance(found, str) else "") + (f"; {way_around}" if way_around else "")
+def _found(rule: DefectRule | OddityRule, invocation: Invocation) -> object:
+    return rule.condition is None or rule.condition(invocation)
+
+
+def _sentence(found: object, cause: str, workaround: str) -> str:
+    sentence = f"{cause} ({found})" if isinstance(found, str) else cause
+    return f"{sentence}; {workaround}" if workaround else sentence

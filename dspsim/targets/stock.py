@@ -1,7 +1,7 @@
-"""The operators that each stock build registers, by the lists in ExecuTorch's backends/cadence/aot/."""
+"""By core and release, the operators that a stock build registers, from ExecuTorch's backends/cadence/aot/."""
 
 # At v1.4.1, in both functions.yaml and functions_hifi.yaml.
-_SHARED = """
+_SHARED_1_4 = """
     aten::_softmax.out aten::_to_copy.out aten::add.out aten::bmm.out aten::cat.out aten::clone.out aten::div.out
     aten::div.out_mode aten::embedding.out aten::exp.out aten::full.out aten::gelu.out aten::hardtanh.out
     aten::max_pool2d_with_indices.out aten::mean.out aten::mul.out aten::native_layer_norm.out aten::neg.out
@@ -39,13 +39,13 @@ _SHARED = """
     cadence::quantized_max_pool2d_nhwc.out cadence::quantized_relu.out cadence::quantized_relu.per_tensor_out
     cadence::quantized_relu_asym8s_asym8s.per_tensor_out cadence::quantized_relu_asym8u_asym8u.per_tensor_out
 """
-_GENERIC = """
+_GENERIC_1_4 = """
     aten::any.out aten::empty.out aten::eq.Scalar_out aten::expand_copy.out aten::logical_not.out
     aten::mul.Scalar_out aten::native_group_norm.out aten::sum.IntList_out cadence::quantized_add.per_tensor_out
     cadence::quantized_conv2d_depthwise_nhwc.out cadence::quantized_max_pool2d.out
     cadence::quantized_mul.per_tensor_out cadence::requantize.out cadence::requantize.per_tensor_out
 """
-_HIFI = """
+_HIFI_1_4 = """
     aten::atan2.out aten::bitwise_and.Scalar_out aten::bitwise_and.Tensor_out aten::bitwise_or.Scalar_out
     aten::bitwise_or.Tensor_out aten::bitwise_xor.Scalar_out aten::bitwise_xor.Tensor_out aten::clamp.Tensor_out
     aten::eq.Tensor_out aten::fmod.Scalar_out aten::fmod.Tensor_out aten::ge.Scalar_out aten::ge.Tensor_out
@@ -57,7 +57,7 @@ _HIFI = """
 """
 
 # functions.yaml at v0.5.0.
-_REFERENCE = """
+_GENERIC_0_5 = """
     aten::_softmax.out aten::_to_copy.out aten::add.out aten::any.out aten::bmm.out aten::cat.out aten::clone.out
     aten::div.out aten::div.out_mode aten::embedding.out aten::empty.out aten::eq.Scalar_out aten::expand_copy.out
     aten::full.out aten::gelu.out aten::hardtanh.out aten::logical_not.out aten::max_pool2d_with_indices.out
@@ -70,4 +70,7 @@ _REFERENCE = """
     cadence::quantized_linear.per_tensor_out cadence::quantized_matmul.out cadence::quantized_relu.out
 """
 
-STOCK = {"generic": _SHARED + _GENERIC, "hifi": _SHARED + _HIFI, "reference": _REFERENCE}
+STOCK = {
+    "generic": {(0, 5): _GENERIC_0_5, (1, 4): _SHARED_1_4 + _GENERIC_1_4},
+    "hifi4": {(1, 4): _SHARED_1_4 + _HIFI_1_4},
+}

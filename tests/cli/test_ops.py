@@ -10,7 +10,7 @@ from support.command_line import command
 def test_every_operator_of_the_target_is_listed(target):
     listed = command("ops", "--target", target, "--json").json["operators"]
     assert {row["name"]: row["label"] for row in listed} == {
-        n: row.label for n, row in operators_for(TARGETS[target]).items()
+        name: operator.label for name, operator in operators_for(TARGETS[target]).items()
     }
 
 

@@ -5,14 +5,21 @@ PYTHONPATH=tests python -m support.recorded_operators
 
 import textwrap
 
+from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import JumpFalse, OperatorCall
+from dspsim.runtime.traits import Effect
 from dspsim.targets.target import TARGETS
 from support import ROOT
 from support.recordings import recordings
 
 # The recording builds ran these on code that is not that release's: stand-ins, and kernels taken from v0.6.0.
-_STAND_INS = ("_nop.",)
-_NOT_OF_RELEASE = {(1, 4): _STAND_INS, (0, 5): (*_STAND_INS, "quantized_relu.per_tensor", "quantized_fully_connected")}
+_STAND_INS = {name for name, operator in BUILT_IN.items() if operator.traits.effect is Effect.NOP}
+_FROM_0_6 = {
+    "cadence::quantized_relu.per_tensor_out",
+    "cadence::quantized_fully_connected.out",
+    "cadence::quantized_fully_connected.per_tensor_out",
+}
+_NOT_OF_RELEASE = {(1, 4): _STAND_INS, (0, 5): _STAND_INS | _FROM_0_6}
 
 
 def recorded_operators():
@@ -20,9 +27,8 @@ def recorded_operators():
     found = {release: set() for release in _NOT_OF_RELEASE}
     for recording in recordings():
         if "error" not in recording.case:
-            release = TARGETS[recording.target].release
-            names = _executed(recording)
-            found[release] |= {name for name in names if not any(part in name for part in _NOT_OF_RELEASE[release])}
+            release = TARGETS[recording.target].release.version
+            found[release] |= _executed(recording) - _NOT_OF_RELEASE[release]
     return found
 
 
@@ -51,4 +57,4 @@ def _module():
 
 
 if __name__ == "__main__":
-    (ROOT / "dspsim" / "ops" / "recorded.py").write_text(_module())
+    (ROOT / "dspsim" / "targets" / "recorded.py").write_text(_module())

@@ -3,6 +3,7 @@ import re
 import numpy as np
 
 import dspsim
+from support import ROOT
 from support.target_tables import PAGE, current_page
 
 
@@ -12,7 +13,9 @@ def test_the_page_lists_the_tables_as_they_are():
 
 def test_the_worked_tie_is_what_each_target_computes():
     header, _, *rows = (
-        re.search(r"^\| Sum \|.*?\n\n", PAGE.read_text(), re.DOTALL | re.MULTILINE)[0].strip().split("\n")
+        re.search(r"^\| Sum \|.*?\n\n", (ROOT / "docs" / "arithmetic.md").read_text(), re.DOTALL | re.MULTILINE)[0]
+        .strip()
+        .split("\n")
     )
     table = np.array([row.strip("|").split("|") for row in rows], float)
     arguments = table[:, :1].astype(np.int8), np.int8([[1]]), np.int32([0]), 0, 0, 2**30, -1, -5

@@ -19,21 +19,29 @@ TABLES = {name: operators_for(target) for name, target in TARGETS.items()}
 def test_only_an_operator_with_a_recording_of_its_release_is_labelled_recorded():
     covered = recorded_operators()
     for target, table in TABLES.items():
-        claimed = {name for name, row in table.items() if row.label == "recorded"}
-        assert claimed <= covered[TARGETS[target].release], target
+        claimed = {name for name, operator in table.items() if operator.label == "recorded"}
+        assert claimed <= covered[TARGETS[target].release.version], target
         assert bool(claimed) != target.startswith("hifi"), target
 
 
 def test_the_c_library_makes_an_operator_approximate_on_every_target():
-    assert {row.label for table in TABLES.values() for row in table.values() if row.libm} == {"approximate"}
+    assert {operator.label for table in TABLES.values() for operator in table.values() if operator.libm} == {
+        "approximate"
+    }
 
 
 def test_every_operator_of_a_stock_build_is_known():
-    assert {name for names in STOCK.values() for name in names.split()} <= TABLES["generic"].keys()
+    assert {name for lists in STOCK.values() for names in lists.values() for name in names.split()} <= TABLES[
+        "generic"
+    ].keys()
 
 
 def test_hifi_has_code_of_its_own_only_for_what_it_registers():
-    assert all("runs on the generic kernel" in row.note for row in TABLES["hifi4"].values() if not row.registered)
+    assert all(
+        "runs on the generic kernel" in operator.note
+        for operator in TABLES["hifi4"].values()
+        if not operator.registered
+    )
 
 
 @pytest.mark.parametrize(
@@ -54,8 +62,12 @@ def test_ops_and_inspect_show_label_and_note(capsys):
     assert main(["ops", "--target", "hifi4", "quantized_conv2d_nchw.per"]) == 0
     assert "modelled  usually runs on the integer library; approximate if dilated" in capsys.readouterr().out
     assert main(["ops", "--target", "onednn", "--json", "quantized_max_pool2d_nchw"]) == 0
-    (row,) = json.loads(capsys.readouterr().out)["operators"]
-    assert (row["label"], row["registered"], row["note"]) == ("recorded", False, "runs on the generic kernel")
+    (operator,) = json.loads(capsys.readouterr().out)["operators"]
+    assert (operator["label"], operator["registered"], operator["note"]) == (
+        "recorded",
+        False,
+        "runs on the generic kernel",
+    )
     assert main(["inspect", str(MODELS / "wakeword_tcn.pte"), "--target", "hifi4"]) == 0
     shown = " ".join(capsys.readouterr().out.split())
     assert "quantized_conv1d_ncl.per_tensor_out modelled runs on the integer library" in shown
@@ -66,4 +78,4 @@ def test_generic_imports_no_other_target():
     code = f"import dspsim, sys; dspsim.load({str(MODELS / 'kws_dscnn.pte')!r}).load_method(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True).stdout
     assert "dspsim.targets.operators" in modules
-    assert [name for name in modules.split() if name.endswith(("ops.hifi", ".onednn", "ops.overrides"))] == []
+    assert [name for name in modules.split() if name.endswith(("targets.hifi", ".onednn", "targets.rules"))] == []

@@ -36,7 +36,7 @@ def run(example):
 
 
 @pytest.mark.parametrize(("example", "differs"), MODELLED, ids=str)
-def test_a_row_equals_its_model(example, differs, isa):
+def test_a_route_equals_its_model(example, differs, isa):
     result, label = run(example)
     assert_same_bits(result, example.expected("onednn"))
     assert_same_bits(example.call("onednn"), result)
@@ -83,6 +83,6 @@ def test_quantize_and_dequantize_are_the_reorder_even_at_the_edges(dtype, name, 
     assert_same_bits(back, onednn.parse(line).run({"src": whole, "src_scales": F([-0.5])})["dst"])
 
 
-def test_diff_shows_where_the_two_part():
+def test_diff_shows_where_the_two_differ():
     program, inputs = linear_chain(2, rows=64)
     assert dspsim.diff(program, inputs, target="generic", against="onednn").mismatches[0].instruction == 0

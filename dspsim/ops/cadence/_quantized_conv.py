@@ -1,7 +1,6 @@
 """The one convolution behind all quantized overloads."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dspsim.kernels.gemm.bands import Window
 from dspsim.kernels.gemm.encoding import wrapped
@@ -33,9 +32,38 @@ class Overload(NamedTuple):
     byte_weight_zero: bool = False  # upstream aborts unless the weights' zero point fits int8
 
 
-def convolve(ctx: KernelRuntimeContext, overload: Overload, given: Mapping[str, Any]) -> None:
-    """`given` holds the schema's arguments."""
-    input, weight, out, groups = given["input"], given["weight"], given["out"], given["groups"]
+class Geometry(NamedTuple):
+    stride: list[int]
+    padding: list[int]
+    dilation: list[int]
+    groups: int
+
+
+class ZeroPoints(NamedTuple):
+    input: int
+    weight: int
+    out: int
+
+
+class Scaling(NamedTuple):
+    bias_scale: float
+    out_scale: float
+    multiplier: int  # the host kernels ignore these two
+    shift: int
+
+
+def convolve(
+    ctx: KernelRuntimeContext,
+    overload: Overload,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    geometry: Geometry,
+    zero_points: ZeroPoints,
+    scaling: Scaling,
+    out: Tensor,
+) -> None:
+    groups = geometry.groups
     check_product_types(ctx, input, weight, overload.types)
     ctx.check_rank(input, *overload.ranks)
     image = _channels_last(input.raw, overload)
@@ -43,7 +71,7 @@ def convolve(ctx: KernelRuntimeContext, overload: Overload, given: Mapping[str, 
     depthwise_layout = overload.depthwise or (
         overload.channels_last and channels == groups and weight.rank < input.rank
     )
-    ctx.check_rank(weight, input.rank - depthwise_layout)
+    ctx.check_rank(weight, input.rank - 1 if depthwise_layout else input.rank)
     if depthwise_layout:
         weights = weight.raw.reshape((*weight.shape[:-1], *(1,) * (4 - input.rank), weight.shape[-1], 1))
         weights = weights.permute([2, 0, 1, 3])
@@ -54,7 +82,7 @@ def convolve(ctx: KernelRuntimeContext, overload: Overload, given: Mapping[str, 
         ctx.fail(f"input, {input}, and weight, {weight}, do not fit {groups} group(s)")
     ctx.check(0 not in weights.shape[1:3], f"weight, {weight}, has an empty kernel")
 
-    window = _window(ctx, overload, given)
+    window = _window(ctx, overload, geometry, input.rank)
     sizes = [(image.shape[1 + a] + 2 * window.padding[a] - window.extent(a, weights.shape[1 + a])) for a in (0, 1)]
     ctx.check(min(sizes) >= 0, f"the kernel of weight, {weight}, is larger than input, {input}, with its padding")
     spatial = [size // stride + 1 for size, stride in zip(sizes, window.stride, strict=True)][: input.rank - 2]
@@ -67,13 +95,13 @@ def convolve(ctx: KernelRuntimeContext, overload: Overload, given: Mapping[str, 
         ctx.emit(Copy(), [image.unsqueeze(4).broadcast_to(repeated.shape)], [repeated])
         image, groups = repeated.reshape((*image.shape[:3], columns)), columns
     kernel = IntegerProduct(
-        _requantization(ctx, given),
-        *_zero_points(ctx, overload, given),
+        _requantization(ctx, scaling, wrapped(zero_points.out, input.dtype)),
+        *_narrowed(ctx, overload, zero_points, input.dtype, weight.dtype),
         window,
         groups,
         "channels last" if overload.channels_last else "channels first",
     )
-    ctx.emit(kernel, [image, weights, first_elements(ctx, given["bias"], INT32, columns)], [result])
+    ctx.emit(kernel, [image, weights, first_elements(ctx, bias, INT32, columns)], [result])
 
 
 def _channels_last(operand: Operand, overload: Overload) -> Operand:
@@ -83,16 +111,17 @@ def _channels_last(operand: Operand, overload: Overload) -> Operand:
     return operand if len(operand.shape) == 4 else operand.unsqueeze(2)
 
 
-def _window(ctx: KernelRuntimeContext, overload: Overload, given: Mapping[str, Any]) -> Window:
+def _window(ctx: KernelRuntimeContext, overload: Overload, geometry: Geometry, rank: int) -> Window:
     pairs = []
-    for name, lowest in (("stride", 1), ("padding", 0), ("dilation", 1)):
-        values, needed = given[name], 1 if overload.last_elements else 2
+    needed = 1 if overload.last_elements else 2
+    lists = ("stride", geometry.stride, 1), ("padding", geometry.padding, 0), ("dilation", geometry.dilation, 1)
+    for name, values, lowest in lists:
         ctx.check(len(values) >= needed, f"{name} must have {needed} element(s), found {values}")
         used = values[-1:] if overload.last_elements else values[:2]
         ctx.check(
             all(lowest <= v <= _LARGEST for v in used), f"{name} must be from {lowest} to {_LARGEST}, found {values}"
         )
-        if given["input"].rank == 4:
+        if rank == 4:
             pairs.append((used[0], used[1]))
         else:
             ctx.check(
@@ -102,21 +131,21 @@ def _window(ctx: KernelRuntimeContext, overload: Overload, given: Mapping[str, A
     return Window(*pairs)
 
 
-def _zero_points(ctx: KernelRuntimeContext, overload: Overload, given: Mapping[str, Any]) -> tuple[int, int]:
-    input: Tensor = given["input"]
-    weight_zero = int32(given["weight_zero_point"])
+def _narrowed(
+    ctx: KernelRuntimeContext, overload: Overload, zero_points: ZeroPoints, input_type: DType, weight_type: DType
+) -> tuple[int, int]:
+    """The zero points of the input and the weights, in the types that upstream's kernel gives them."""
+    weight_zero = int32(zero_points.weight)
     if overload.byte_weight_zero and not -128 <= weight_zero <= 127:
         ctx.fail(f"weight_zero_point must be from -128 to 127, found {weight_zero}")
-    if (input.dtype, given["weight"].dtype) == (INT16, INT8):
+    if (input_type, weight_type) == (INT16, INT8):
         weight_zero = wrapped(weight_zero, INT8)
-    input_zero = wrapped(given["input_zero_point"], INT32 if overload.depthwise else input.dtype)
+    input_zero = wrapped(zero_points.input, INT32 if overload.depthwise else input_type)
     check_float_sum_zero_points(ctx, input_zero, weight_zero)
     return input_zero, weight_zero
 
 
-def _requantization(ctx: KernelRuntimeContext, given: Mapping[str, Any]) -> Requantization:
-    """The host kernels ignore the multiplier and shift."""
-    zero_point = wrapped(given["out_zero_point"], given["input"].dtype)
-    scale, prescale = inverse(float32(given["out_scale"])), float32(given["bias_scale"])
-    multiplier, shift = int32(given["out_multiplier"]), int32(given["out_shift"])
-    return Requantization(ctx.target.rounding, scale, zero_point, multiplier, shift, prescale)
+def _requantization(ctx: KernelRuntimeContext, scaling: Scaling, zero_point: int) -> Requantization:
+    scale, prescale = inverse(float32(scaling.out_scale)), float32(scaling.bias_scale)
+    multiplier, shift = int32(scaling.multiplier), int32(scaling.shift)
+    return Requantization(ctx.target.release.quantizer_rounding, scale, zero_point, multiplier, shift, prescale)

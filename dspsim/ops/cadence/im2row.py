@@ -7,7 +7,6 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.moves import converted, padded, positions, store, taken
-from dspsim.ops.common.promotion import is_old
 from dspsim.ops.common.terms import number
 from dspsim.ops.common.windows import Axis, axes_of, leading, output_lengths
 from dspsim.ops.registry import op
@@ -16,6 +15,7 @@ from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Layout, Roles, Traits
 
+_LEAST = {"kernel_size": 1, "stride": 1, "padding": 0, "dilation": 1, "output_padding": 0}
 _IM2ROW = Traits(
     Family.MOVEMENT,
     Layout.CHANNELS_FIRST,
@@ -75,7 +75,7 @@ def _unfold(
     ctx.check_rank(input, 3, 4)
     first, channel = (1, 3) if channel_last else (2, 1)  # the dimensions of the rows and of the channels
     images = input.raw if input.rank == 4 else input.raw.unsqueeze(first)
-    pairs = [leading(ctx, name, values, 2, int("padding" not in name), bits=32) for name, values in lists.items()]
+    pairs = [leading(ctx, name, values, 2, _LEAST[name], bits=32) for name, values in lists.items()]
     transposed, extra = len(pairs) > 4, pairs[4] if len(pairs) > 4 else [0, 0]
     axes = axes_of(images.shape[first : first + 2], *pairs[:4], transposed=transposed)
     height, width = output_lengths(ctx, [axis.length() + amount for axis, amount in zip(axes, extra, strict=True)])
@@ -94,7 +94,7 @@ def _unfold(
         row * down,
         column * across,
     )
-    windows = images.strided(shape, tuple([stride * (size > 1) for size, stride in zip(shape, strides, strict=True)]))
+    windows = images.strided(shape, tuple(step if size > 1 else 0 for size, step in zip(shape, strides, strict=True)))
     windows = windows.permute((0, 1, 2, 4, 5, 3)) if taps_outermost else windows
     store(ctx, windows, result.reshape(windows.shape))
 
@@ -108,9 +108,8 @@ def _im2row(
     out: Tensor,
 ) -> None:
     ctx.check_dtype(input, [FLOAT32, UINT8, INT8])
-    _unfold(
-        ctx, input, lists, fill, channel_last, channel_last and is_old(ctx), out
-    )  # 1.x has one order for both layouts
+    taps_outermost = channel_last and ctx.target.release.im2row_keeps_channels_last
+    _unfold(ctx, input, lists, fill, channel_last, taps_outermost, out)
 
 
 @op("cadence::im2row.out", traits=_IM2ROW)

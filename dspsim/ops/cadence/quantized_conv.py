@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dspsim.ops.cadence._quantized_conv import Overload, convolve
+from dspsim.ops.cadence._quantized_conv import Geometry, Overload, Scaling, ZeroPoints, convolve
 from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.quantized import BYTES, Float, Int
 from dspsim.ops.registry import Function, op
@@ -71,13 +71,16 @@ def quantized_conv(
     out: Tensor,
     overload: Overload,
 ) -> None:
-    convolve(ctx, overload, locals())
+    geometry = Geometry(stride, padding, dilation, groups)
+    zero_points = ZeroPoints(input_zero_point, weight_zero_point, out_zero_point)
+    scaling = Scaling(bias_scale, out_scale, out_multiplier, out_shift)
+    convolve(ctx, overload, input, weight, bias, geometry, zero_points, scaling, out)
 
 
 for _suffix, _dtype in (("asym8sxsym8s_asym8s", INT8), ("asym8uxsym8u_asym8u", UINT8)):
     for _layout, _untyped in (("nchw", _NCHW), ("nhwc", _NHWC)):
         for _kind in ("", "_dilated", "_depthwise"):
-            _typed = _untyped._replace(types=(_dtype,), depthwise=_layout + _kind == "nhwc_depthwise")
+            _typed = _untyped._replace(types=(_dtype,), depthwise=(_layout, _kind) == ("nhwc", "_depthwise"))
             _name = f"cadence::quantized_conv2d_{_layout}{_kind}_{_suffix}.per_tensor_out"
             _conv(_name, _typed, "conv2d")(quantized_conv)
 
@@ -105,7 +108,10 @@ def quantized_conv_with_offset(
     out: Tensor,
     overload: Overload,
 ) -> None:
-    convolve(ctx, overload, locals())
+    geometry = Geometry(stride, padding, dilation, groups)
+    zero_points = ZeroPoints(input_zero_point, weight_zero_point, out_zero_point)
+    scaling = Scaling(bias_scale, out_scale, out_multiplier, out_shift)
+    convolve(ctx, overload, input, weight, bias, geometry, zero_points, scaling, out)
 
 
 @op("cadence::quantized_conv.per_tensor_out", traits=_EITHER)
@@ -131,4 +137,8 @@ def quantized_conv_in_either_layout(
     out: Tensor,
 ) -> None:
     """The overloads of ExecuTorch 0.5."""
-    convolve(ctx, Overload(channel_last, BYTES), locals())
+    overload = Overload(channel_last, BYTES)
+    geometry = Geometry(stride, padding, dilation, groups)
+    zero_points = ZeroPoints(input_zero_point, weight_zero_point, out_zero_point)
+    scaling = Scaling(bias_scale, out_scale, out_multiplier, out_shift)
+    convolve(ctx, overload, input, weight, bias, geometry, zero_points, scaling, out)

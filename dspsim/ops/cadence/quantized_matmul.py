@@ -8,7 +8,6 @@ import numpy as np
 from dspsim.kernels.gemm.products import IntegerProduct, as_product, zero_bias
 from dspsim.kernels.operand import Operand
 from dspsim.ops.cadence._upstream import generic
-from dspsim.ops.common.promotion import is_old
 from dspsim.ops.common.quantized import (
     BYTES,
     by_multiplier,
@@ -154,17 +153,19 @@ def quantized_linear(
     out: Tensor,
     fully_connected: bool,
 ) -> None:
-    """Per channel if the multiplier has several elements. ExecuTorch 0.5's linear sums in float32."""
+    """Per channel if the multiplier has several elements."""
     check_product_types(ctx, src, weight)
     ctx.check_rank(weight, 2)
-    old = is_old(ctx)
-    ctx.check(out_multiplier.size == 1 or not old, f"ExecuTorch 0.5 takes one out_multiplier, found {out_multiplier}")
+    release = ctx.target.release
+    if out_multiplier.size != 1 and not release.linear_scales_per_channel:
+        ctx.fail(f"ExecuTorch {release.name} takes one out_multiplier, found {out_multiplier}")
     count = 1 if out_multiplier.size == 1 else max(weight.shape[0], 1)
     scaling = [read_first(ctx, tensor, INT32, count) for tensor in (out_multiplier, out_shift)]
     multiplier, shift = scaling if count > 1 else (part.item() for part in scaling)
     zero_points = int32(src_zero_point), read_first(ctx, weight_zero_point, INT32).item()
-    float_sum: Literal["channels last"] | None = "channels last" if old and not fully_connected else None
-    if float_sum:
+    float_sum: Literal["channels last"] | None = None
+    if release.linear_sums_in_float32 and not fully_connected:
+        float_sum = "channels last"
         check_float_sum_zero_points(ctx, src_zero_point, zero_points[1])
     kernel = IntegerProduct(by_multiplier(ctx, multiplier, shift, out_zero_point), *zero_points, float_sum=float_sum)
     _linear(ctx, kernel, [src, weight, bias, out], fully_connected)

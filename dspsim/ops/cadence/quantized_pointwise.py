@@ -61,7 +61,7 @@ def quantized_relu_per_tensor(
     ctx.emit(kernel, [X.raw], [ctx.expect(out, X.shape, X.dtype)])
 
 
-@op("cadence::quantized_relu.out", "cadence::quantized_relu_per_tensor.out", traits=_RELU)
+@op("cadence::quantized_relu.out", "cadence::quantized_relu_per_tensor.out", traits=_RELU, fixed={"narrows": True})
 def quantized_relu(
     ctx: KernelRuntimeContext,
     X: Tensor,
@@ -71,16 +71,17 @@ def quantized_relu(
     out_shift: Tensor,
     *,
     out: Tensor,
+    narrows: bool,
 ) -> None:
-    """This overload reads the zero point in the input's type, and narrows the difference to it."""
+    """This overload reads the zero point in the input's type. The host kernel also narrows the difference to it."""
     ctx.check_dtype(X, BYTES)
     zero_point = read_first(ctx, X_zero_point, X.dtype).item()
     multiplier, shift = (read_first(ctx, tensor, INT32).item() for tensor in (out_multiplier, out_shift))
-    if X.dtype == INT8 and zero_point < 0:
+    if narrows and X.dtype == INT8 and zero_point < 0:
         ctx.note_oddity(
             "wrapping-relu", f"X - X_zero_point is narrowed to int8, so values above {127 + zero_point} wrap"
         )
-    kernel = Relu(by_multiplier(ctx, multiplier, shift, out_zero_point), zero_point, wraps=True)
+    kernel = Relu(by_multiplier(ctx, multiplier, shift, out_zero_point), zero_point, wraps=narrows)
     ctx.emit(kernel, [X.raw], [ctx.expect(out, X.shape, X.dtype)])
 
 

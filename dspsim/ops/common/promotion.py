@@ -9,7 +9,7 @@ from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, is_float
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets.releases import RELEASES, Release
+from dspsim.targets.releases import Release
 
 # Sets of types go by name, since bfloat16's dtype is slow to import. `C_` sets leave out the 16-bit floats.
 INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
@@ -30,12 +30,12 @@ _LARGEST = {
 
 
 def release_of(ctx: KernelRuntimeContext) -> Release:
-    return RELEASES[ctx.target.release]
+    return ctx.target.release
 
 
 def is_old(ctx: KernelRuntimeContext) -> bool:
     """Whether the kernels are those of ExecuTorch 0.5."""
-    return ctx.target.release < (1, 0)
+    return ctx.target.release.version < (1, 0)
 
 
 def by_release(ctx: KernelRuntimeContext, types: Sequence[str]) -> Sequence[str]:

@@ -34,15 +34,16 @@ def inverse(scale: float) -> float:
 
 
 def by_scale(ctx: KernelRuntimeContext, inverse_scale: float, zero_point: int) -> Requantization:
-    return Requantization(ctx.target.rounding, inverse_scale, int32(zero_point))
+    return Requantization(ctx.target.release.quantizer_rounding, inverse_scale, int32(zero_point))
 
 
 def by_multiplier(ctx: KernelRuntimeContext, multiplier: Any, shift: Any, zero_point: int) -> Requantization:
     """The host kernels make one float of the two. They may be numbers, or int32 arrays by channel."""
     scale = (np.asarray(multiplier, np.float64) / 2**31 * np.exp2(np.asarray(shift, np.float64))).astype(FLOAT32)
+    rounding = ctx.target.release.quantizer_rounding
     if scale.ndim:
-        return Requantization(ctx.target.rounding, scale, int32(zero_point), multiplier, shift)
-    return Requantization(ctx.target.rounding, float(scale), int32(zero_point), int32(multiplier), int32(shift))
+        return Requantization(rounding, scale, int32(zero_point), multiplier, shift)
+    return Requantization(rounding, float(scale), int32(zero_point), int32(multiplier), int32(shift))
 
 
 def check_product_types(

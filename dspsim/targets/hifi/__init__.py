@@ -1,8 +1,10 @@
 """What a HiFi4 build of ExecuTorch 1.4.1 runs, from its backends/cadence/hifi/. Nothing was checked on a device."""
 
+from dspsim.kernels.quantize.requantization import Rounding
 from dspsim.targets.hifi.defects import DEFECTS
 from dspsim.targets.hifi.oddities import ODDITIES
-from dspsim.targets.hifi.routes import ROWS
-from dspsim.targets.rules import Overrides
+from dspsim.targets.hifi.routes import routes
+from dspsim.targets.rules import Rules
 
-OVERRIDES = Overrides(ROWS, DEFECTS, ODDITIES, on_host=False)
+RULES = Rules(routes(products=Rounding.DOUBLE, relu=Rounding.DOUBLE_NEGATED), DEFECTS, ODDITIES, on_host=False)
+SINGLE_ROUNDING_RULES = RULES._replace(routes=routes(products=Rounding.SINGLE, relu=Rounding.SINGLE))

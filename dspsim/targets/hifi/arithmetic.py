@@ -11,62 +11,63 @@ from dspsim.targets.hifi.families import UNTYPED_RELU, conv_scale
 from dspsim.targets.rules import Invocation
 
 
-def product(case: Invocation) -> None:
-    case.change_requantization(rounding=case.ctx.target.product_rounding)
-    case.emit()
+def product(rounding: Rounding, invocation: Invocation) -> None:
+    invocation.change_requantization(rounding=rounding)
+    invocation.emit()
 
 
-def convolution(case: Invocation) -> None:
+def convolution(rounding: Rounding, invocation: Invocation) -> None:
     """The program's multiplier and shift are ignored."""
-    multiplier = int(min(conv_scale(case) * 2**31, 2**31 - 1))
-    case.change(float_sum=None)
-    case.change_requantization(multiplier=multiplier, shift=0, zero_point=int32(case["out_zero_point"]))
-    product(case)
+    multiplier = int(min(conv_scale(invocation) * 2**31, 2**31 - 1))
+    invocation.change(float_sum=None)
+    invocation.change_requantization(multiplier=multiplier, shift=0, zero_point=int32(invocation["out_zero_point"]))
+    product(rounding, invocation)
 
 
-def any_weight_zero_point(case: Invocation) -> dict[str, Any]:
+def any_weight_zero_point(invocation: Invocation) -> dict[str, Any]:
     """Only the generic kernel insists that it fit int8."""
-    return {"overload": case["overload"]._replace(byte_weight_zero=False)}
+    return {"overload": invocation["overload"]._replace(byte_weight_zero=False)}
 
 
-def relu(case: Invocation) -> None:
-    case.ctx.oddities = [remark for remark in case.ctx.oddities if remark.rule != "wrapping-relu"]
-    case.change(rectifies=False, wraps=False)
-    case.change_requantization(rounding=case.ctx.target.relu_rounding)
-    case.emit()
+def relu(rounding: Rounding, invocation: Invocation) -> None:
+    invocation.change(rectifies=False)
+    invocation.change_requantization(rounding=rounding)
+    invocation.emit()
 
 
-def narrowed_zero_points(case: Invocation) -> dict[str, Any]:
-    dtype = UINT8 if case.dtype == UINT8 and case.is_one_of(UNTYPED_RELU) else INT32
-    names = [name for name in ("X_zero_point", "out_zero_point") if isinstance(case[name], int)]
-    return {name: wrapped(case[name], dtype) for name in names}
+def relu_arguments(invocation: Invocation) -> dict[str, Any]:
+    """The zero points are narrowed to the library's types, but the difference from the input never is."""
+    dtype = UINT8 if invocation.dtype == UINT8 and invocation.is_one_of(UNTYPED_RELU) else INT32
+    names = [name for name in ("X_zero_point", "out_zero_point") if isinstance(invocation[name], int)]
+    changed = {name: wrapped(invocation[name], dtype) for name in names}
+    return {**changed, "narrows": False} if "narrows" in invocation.arguments else changed
 
 
-def quantize_int8(case: Invocation) -> None:
-    case.change_requantization(rounding=Rounding.HALF_AWAY_THEN_ZERO, scale=inverse(float32(case["scale"])))
-    case.emit()
+def quantize_int8(invocation: Invocation) -> None:
+    invocation.change_requantization(rounding=Rounding.HALF_AWAY_THEN_ZERO, scale=inverse(float32(invocation["scale"])))
+    invocation.emit()
 
 
-def local(case: Invocation) -> None:
-    """With no multiply-add fused."""
-    case.change_requantization(rounding=Rounding.ZERO_THEN_HALF_AWAY)
-    case.emit()
+def local(invocation: Invocation) -> None:
+    """The rounding of HiFi's own float loops. A DSP may fuse their multiply-add, which this does not."""
+    invocation.change_requantization(rounding=Rounding.ZERO_THEN_HALF_AWAY)
+    invocation.emit()
 
 
-def dequantize_in_pairs(case: Invocation) -> None:
+def dequantize_in_pairs(invocation: Invocation) -> None:
     """A pair is converted to float32 before the subtraction, and an odd last element after it."""
-    source, out = (operand.reshape((operand.size,)) for operand in (*case.call.inputs, *case.call.outputs))
-    if source.dtype.itemsize < 4 and abs(case.kernel.zero_point) < 2**23:  # both orders are exact
-        return case.emit()
+    source, out = (operand.reshape((operand.size,)) for operand in (*invocation.call.inputs, *invocation.call.outputs))
+    if source.dtype.itemsize < 4 and abs(invocation.kernel.zero_point) < 2**23:  # both orders are exact
+        return invocation.emit()
     paired = source.size & ~1
     values = Term(source.narrow(0, 0, paired)).to(FLOAT32)
-    ((values - case.kernel.zero_point) * case.kernel.scale).store(case.ctx, out.narrow(0, 0, paired))
+    ((values - invocation.kernel.zero_point) * invocation.kernel.scale).store(invocation.ctx, out.narrow(0, 0, paired))
     if paired < source.size:
-        case.ctx.emit(case.kernel, [source.narrow(0, paired, 1)], [out.narrow(0, paired, 1)])
+        invocation.ctx.emit(invocation.kernel, [source.narrow(0, paired, 1)], [out.narrow(0, paired, 1)])
 
 
-def layer_norm(case: Invocation) -> None:
-    """With the reciprocal and the square root correctly rounded."""
-    case.change(in_float32=True)
-    case.change_requantization(scale=inverse(float32(case["output_scale"])))
-    local(case)
+def layer_norm(invocation: Invocation) -> None:
+    """All in float32. The reciprocal and the square root are correctly rounded here, which a DSP's may not be."""
+    invocation.change(in_float32=True)
+    invocation.change_requantization(scale=inverse(float32(invocation["output_scale"])))
+    local(invocation)

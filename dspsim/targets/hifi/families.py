@@ -2,54 +2,63 @@
 
 from dspsim.ops.common.quantized import float32
 from dspsim.program.dtypes import INT8, DType
-from dspsim.targets.rules import Invocation
+from dspsim.targets.groups import LINEAR_LAYERS, MATMUL, QUANTIZE, UNTYPED_FULLY_CONNECTED, Selection, named
+from dspsim.targets.rules import Code, Invocation
 
-LIBRARY = "the integer library"  # Cadence's NNLib
-LOOP = "HiFi's float loop"
+LIBRARY = Code("the integer library")  # Cadence's NNLib
 
-UNTYPED_LINEAR = ("quantized_linear.*",)
-UNTYPED_FULLY_CONNECTED = ("quantized_fully_connected.*",)
-LINEAR = ("quantized_linear*",)
-FULLY_CONNECTED = ("quantized_fully_connected*",)
-MATMUL = ("quantized_matmul*",)
-PRODUCTS = LINEAR + FULLY_CONNECTED + MATMUL
 
-NCHW = ("quantized_conv2d_nchw.*",)
-NHWC = ("quantized_conv2d_nhwc.*",)
-TYPED_NHWC = ("quantized_conv2d_nhwc_asym*",)
-TYPED_PLAIN = ("quantized_conv2d_nchw_asym*", *TYPED_NHWC)
-TYPED_DEPTHWISE = ("quantized_conv2d_*_depthwise_asym*",)
-TYPED_DILATED = ("quantized_conv2d_*_dilated_asym*",)
-NCL = ("quantized_conv1d_ncl.per_tensor_out",)
-NLC = ("quantized_conv1d_nlc.per_tensor_out",)
-DEPTHWISE_NLC = ("quantized_depthwise_conv1d_nlc.*",)
-ALWAYS_SIGNED = TYPED_PLAIN + TYPED_DEPTHWISE + DEPTHWISE_NLC
+def _typed(title: str, stem: str, second: str) -> Selection:
+    """The int8 and uint8 overloads. `second` says how the second operand is quantized."""
+    return named(
+        title, cadence=" ".join(f"{stem}_asym8{sign}x{second}8{sign}_asym8{sign}.per_tensor_out" for sign in "su")
+    )
+
+
+FULLY_CONNECTED = UNTYPED_FULLY_CONNECTED + _typed("typed fully_connected", "quantized_fully_connected", "asym")
+PRODUCTS = LINEAR_LAYERS + MATMUL
+
+NCHW = named("NCHW conv", cadence="quantized_conv2d_nchw.out quantized_conv2d_nchw.per_tensor_out")
+NHWC = named("NHWC conv", cadence="quantized_conv2d_nhwc.out quantized_conv2d_nhwc.per_tensor_out")
+TYPED_NHWC = _typed("typed NHWC conv", "quantized_conv2d_nhwc", "sym")
+TYPED_PLAIN = _typed("typed NCHW conv", "quantized_conv2d_nchw", "sym") + TYPED_NHWC
+_TYPED_DEPTHWISE_NHWC = _typed("typed depthwise NHWC conv", "quantized_conv2d_nhwc_depthwise", "sym")
+TYPED_DEPTHWISE = _typed("typed depthwise NCHW conv", "quantized_conv2d_nchw_depthwise", "sym") + _TYPED_DEPTHWISE_NHWC
+TYPED_DILATED_NHWC = _typed("typed dilated NHWC conv", "quantized_conv2d_nhwc_dilated", "sym")
+TYPED_DILATED = _typed("typed dilated NCHW conv", "quantized_conv2d_nchw_dilated", "sym") + TYPED_DILATED_NHWC
+NCL = named("NCL conv", cadence="quantized_conv1d_ncl.per_tensor_out")
+NLC = named("NLC conv", cadence="quantized_conv1d_nlc.per_tensor_out")
+DEPTHWISE_NLC = named("depthwise NLC conv", cadence="quantized_depthwise_conv1d_nlc.per_tensor_out")
+ALWAYS_SIGNED = TYPED_PLAIN + TYPED_DEPTHWISE + DEPTHWISE_NLC  # they call the int8 function for either type
 CONVOLUTIONS = NCHW + NHWC + NCL + NLC + ALWAYS_SIGNED
 
-UNTYPED_RELU = ("quantized_relu.*", "quantized_relu_per_tensor.*")
-RELU = ("quantized_relu*",)
-QUANTIZE = ("quantize_per_tensor*",)
-DEQUANTIZE = ("dequantize_per_tensor*",)
-TYPED_ADD = ("quantized_add_asym*",)
-LAYER_NORM = ("quantized_layer_norm.*",)
-MAX_POOL = ("quantized_max_pool2d_nhwc.*",)
+UNTYPED_RELU = named(
+    "untyped relu", cadence="quantized_relu.out quantized_relu.per_tensor_out quantized_relu_per_tensor.out"
+)
+QUANTIZE_INT8 = named("quantize to int8", cadence="quantize_per_tensor_asym8s.out")
+QUANTIZE_UINT16 = named("quantize to uint16", cadence="quantize_per_tensor_asym16u.out")
+DEQUANTIZE_INT8 = named("dequantize from int8", cadence="dequantize_per_tensor_asym8s.out")
+DEQUANTIZE_INT32 = named("dequantize from int32", cadence="dequantize_per_tensor_asym32s.out")
+TYPED_ADD = _typed("typed add", "quantized_add", "asym")
+LAYER_NORM = named("layer_norm", cadence="quantized_layer_norm.out quantized_layer_norm.per_tensor_out")
+MAX_POOL = named("NHWC max pool", cadence="quantized_max_pool2d_nhwc.out")
 
 
-def in_library(case: Invocation) -> bool:
-    return case.row.runs == LIBRARY
+def in_library(invocation: Invocation) -> bool:
+    return invocation.route.runs is LIBRARY
 
 
-def library_dtype(case: Invocation) -> DType:
+def library_dtype(invocation: Invocation) -> DType:
     """The 8-bit type of the library function that is called."""
-    return INT8 if case.is_one_of(ALWAYS_SIGNED + QUANTIZE) else case.dtype
+    return INT8 if invocation.is_one_of(ALWAYS_SIGNED + QUANTIZE) else invocation.dtype
 
 
-def conv_scale(case: Invocation) -> float:
+def conv_scale(invocation: Invocation) -> float:
     """bias_scale times the reciprocal of out_scale, all in float32."""
-    requantization = case.kernel.requantization
+    requantization = invocation.kernel.requantization
     return float32(requantization.prescale * requantization.scale)
 
 
-def matmul_sizes(case: Invocation) -> tuple[int, int, int]:
+def matmul_sizes(invocation: Invocation) -> tuple[int, int, int]:
     """M, K and N."""
-    return case["X"].shape[-2], case["X"].shape[-1], case.call.outputs[0].shape[-1]
+    return invocation["X"].shape[-2], invocation["X"].shape[-1], invocation.call.outputs[0].shape[-1]

@@ -1,4 +1,4 @@
-"""Where a HiFi4 build gives a defined result that is not the intended one. dspsim computes it, and remarks on it."""
+"""Where a HiFi4 build gives a defined result that is not the intended one. dspsim computes it, and notes it."""
 
 import numpy as np
 
@@ -9,170 +9,191 @@ from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.quantized import int32
 from dspsim.program.dtypes import INT8, INT16, UINT8
+from dspsim.targets.groups import (
+    MATMUL,
+    QUANTIZE,
+    RELU,
+    UNTYPED_FULLY_CONNECTED,
+    UNTYPED_LINEAR,
+)
 from dspsim.targets.hifi import families as of
 from dspsim.targets.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
 from dspsim.targets.rules import Invocation, OddityRule
 
 
-def _with_input(case: Invocation, position: int, operand: Operand) -> None:
-    inputs = case.call.inputs
-    case.call = case.call._replace(inputs=(*inputs[:position], operand, *inputs[position + 1 :]))
+def _with_input(invocation: Invocation, position: int, operand: Operand) -> None:
+    inputs = invocation.call.inputs
+    invocation.call = invocation.call._replace(inputs=(*inputs[:position], operand, *inputs[position + 1 :]))
 
 
-def _store_as(case: Invocation, dtype: np.dtype[np.generic]) -> None:
+def _store_as(invocation: Invocation, dtype: np.dtype[np.generic]) -> None:
     """The output gets the bits of a result of this type."""
-    out = case.call.outputs[0]
+    out = invocation.call.outputs[0]
     result = Operand.temporary(dtype, out.shape)
-    case.call = case.call._replace(outputs=(result,))
-    case.following.append(Call(Cast(), (result,), (out,)))
+    invocation.call = invocation.call._replace(outputs=(result,))
+    invocation.following.append(Call(Cast(), (result,), (out,)))
 
 
-def _first_channel(case: Invocation) -> None:
-    parts = {name: getattr(case.kernel.requantization, name) for name in ("scale", "multiplier", "shift")}
-    case.change_requantization(**{name: part[0].item() for name, part in parts.items()})
+def _first_channel(invocation: Invocation) -> None:
+    parts = {name: getattr(invocation.kernel.requantization, name) for name in ("scale", "multiplier", "shift")}
+    invocation.change_requantization(**{name: part[0].item() for name, part in parts.items()})
 
 
-def _scaling_varies(case: Invocation) -> bool:
-    requantization = case.kernel.requantization
+def _scaling_varies(invocation: Invocation) -> bool:
+    requantization = invocation.kernel.requantization
     return any(np.unique(part).size > 1 for part in (requantization.multiplier, requantization.shift))
 
 
-def _scrambles_y(case: Invocation) -> bool:
-    rows, depth, _ = matmul_sizes(case)
-    return not case["transposed"] and rows != depth and 1 not in (rows, depth)
+def _scrambles_y(invocation: Invocation) -> bool:
+    rows, depth, _ = matmul_sizes(invocation)
+    return not invocation["transposed"] and rows != depth and 1 not in (rows, depth)
 
 
-def _transpose_as_x(case: Invocation) -> None:
-    rows, depth, _ = matmul_sizes(case)
-    shape = case.call.inputs[1].shape
-    scrambled = Operand.temporary(case.dtype, (shape[0], depth, rows))
-    case.ctx.emit(Copy(), [case["Y"].raw.strided(scrambled.shape, (rows * depth, 1, depth))], [scrambled])
-    _with_input(case, 1, scrambled.reshape(shape))
+def _transpose_as_x(invocation: Invocation) -> None:
+    rows, depth, _ = matmul_sizes(invocation)
+    shape = invocation.call.inputs[1].shape
+    scrambled = Operand.temporary(invocation.dtype, (shape[0], depth, rows))
+    invocation.ctx.emit(Copy(), [invocation["Y"].raw.strided(scrambled.shape, (rows * depth, 1, depth))], [scrambled])
+    _with_input(invocation, 1, scrambled.reshape(shape))
 
 
-def _shift_can_overflow(case: Invocation) -> bool:
-    shift = int(np.ravel(case.kernel.requantization.shift)[0])
+def _shift_can_overflow(invocation: Invocation) -> bool:
+    shift = int(np.ravel(invocation.kernel.requantization.shift)[0])
     if shift <= 0:
         return False
-    return (255 if case.is_one_of(of.RELU) else int(case.kernel.sum_bound(case.call.inputs))) << shift >= 2**31
+    largest = 255 if invocation.is_one_of(RELU) else int(invocation.kernel.sum_bound(invocation.call.inputs))
+    return largest << shift >= 2**31
 
 
-def _as_signed(case: Invocation) -> None:
-    for position, operand in enumerate(case.call.inputs[:2]):
+def _as_signed(invocation: Invocation) -> None:
+    for position, operand in enumerate(invocation.call.inputs[:2]):
         signed = Operand.temporary(INT8, operand.shape)
-        case.ctx.emit(Cast(), [operand], [signed])
-        _with_input(case, position, signed)
-    case.change(input_zero=int32(case["input_zero_point"]))
-    _store_as(case, INT8)
+        invocation.ctx.emit(Cast(), [operand], [signed])
+        _with_input(invocation, position, signed)
+    invocation.change(input_zero=int32(invocation["input_zero_point"]))
+    _store_as(invocation, INT8)
 
 
-def _without_weights(case: Invocation) -> None:
-    _with_input(case, 1, Operand.of(np.zeros(case.call.inputs[1].shape, INT8)))
+def _int8_weights_have_zero_point(invocation: Invocation) -> bool:
+    return in_library(invocation) and library_dtype(invocation) == INT8 and invocation.kernel.weight_zero != 0
 
 
-def _without_dilation(case: Invocation) -> None:
-    case.change(window=case.kernel.window._replace(dilation=(1, 1)))
+def _scale_above_one(invocation: Invocation) -> str:
+    scale = conv_scale(invocation)
+    return f"it is {scale:.6g}" if scale > 1 else ""
 
 
-def _leaks(case: Invocation) -> bool:
-    lowest = integer_range(case.dtype)[0]
-    return bool(case.kernel.zero_point > lowest and case.kernel.requantization.zero_point > lowest)
+def _signed_in_float_loop(invocation: Invocation) -> bool:
+    return not in_library(invocation) and invocation.call.outputs[0].dtype.kind == "i"
 
 
-def _read_as_int16(case: Invocation) -> None:
-    _with_input(case, 0, case.call.inputs[0]._replace(dtype=INT16))
+def _without_weights(invocation: Invocation) -> None:
+    _with_input(invocation, 1, Operand.of(np.zeros(invocation.call.inputs[1].shape, INT8)))
+
+
+def _without_dilation(invocation: Invocation) -> None:
+    invocation.change(window=invocation.kernel.window._replace(dilation=(1, 1)))
+
+
+def _leaks(invocation: Invocation) -> bool:
+    lowest = integer_range(invocation.dtype)[0]
+    return bool(invocation.kernel.zero_point > lowest and invocation.kernel.requantization.zero_point > lowest)
+
+
+def _read_as_int16(invocation: Invocation) -> None:
+    _with_input(invocation, 0, invocation.call.inputs[0]._replace(dtype=INT16))
 
 
 ODDITIES = (
     OddityRule(
-        "hifi-per-channel-ignored",
-        of.UNTYPED_LINEAR + of.UNTYPED_FULLY_CONNECTED,
-        _scaling_varies,
-        "every channel gets the first channel's multiplier and shift",
-        "quantize the weights per tensor",
-        _first_channel,
+        name="hifi-per-channel-ignored",
+        operators=UNTYPED_LINEAR + UNTYPED_FULLY_CONNECTED,
+        condition=_scaling_varies,
+        effect="every channel gets the first channel's multiplier and shift",
+        workaround="quantize the weights per tensor",
+        rewrite=_first_channel,
     ),
     OddityRule(
-        "hifi-matmul-scrambled",
-        of.MATMUL,
-        _scrambles_y,
-        "Y is transposed as if it had X's shape, which mixes up its elements",
-        "transpose Y first and set transposed, as the compiler does",
-        _transpose_as_x,
+        name="hifi-matmul-scrambled",
+        operators=MATMUL,
+        condition=_scrambles_y,
+        effect="Y is transposed as if it had X's shape, which mixes up its elements",
+        workaround="transpose Y first and set transposed, as the compiler does",
+        rewrite=_transpose_as_x,
     ),
     OddityRule(
-        "hifi-shift-overflow",
-        of.PRODUCTS + of.RELU,
-        _shift_can_overflow,
-        "on some inputs the left shift takes a sum out of int32, where dspsim saturates and a DSP may wrap",
-        "check this layer's calibration",
+        name="hifi-shift-overflow",
+        operators=of.PRODUCTS + RELU,
+        condition=_shift_can_overflow,
+        effect="on some inputs the left shift takes a sum out of int32, where dspsim saturates and a DSP may wrap",
+        workaround="check this layer's calibration",
     ),
     OddityRule(
-        "hifi-uint8-as-int8",
-        of.ALWAYS_SIGNED,
-        lambda case: case.dtype == UINT8,
-        "the uint8 bytes are given to a function for int8",
-        "quantize to int8",
-        _as_signed,
+        name="hifi-uint8-as-int8",
+        operators=of.ALWAYS_SIGNED,
+        condition=lambda invocation: invocation.dtype == UINT8,
+        effect="the uint8 bytes are given to a function for int8",
+        workaround="quantize to int8",
+        rewrite=_as_signed,
     ),
     OddityRule(
-        "hifi-weight-zero-ignored",
-        of.CONVOLUTIONS,
-        lambda case: in_library(case) and library_dtype(case) == INT8 and case.kernel.weight_zero != 0,
-        "the weights' zero point is taken to be 0",
-        "quantize the weights symmetrically",
-        lambda case: case.change(weight_zero=0),
+        name="hifi-weight-zero-ignored",
+        operators=of.CONVOLUTIONS,
+        condition=_int8_weights_have_zero_point,
+        effect="the weights' zero point is taken to be 0",
+        workaround="quantize the weights symmetrically",
+        rewrite=lambda invocation: invocation.change(weight_zero=0),
     ),
     OddityRule(
-        "hifi-conv1d-padding",
-        of.NLC,
-        lambda case: case.dtype == INT8 and case["padding"][-1] > 0,
-        "the padding goes on an axis of size 1, so every output is the requantized bias alone",
-        "export at opt_level 2 or below, or pad in an instruction of its own",
-        _without_weights,
+        name="hifi-conv1d-padding",
+        operators=of.NLC,
+        condition=lambda invocation: invocation.dtype == INT8 and invocation["padding"][-1] > 0,
+        effect="the padding goes on an axis of size 1, so every output is the requantized bias alone",
+        workaround="export at opt_level 2 or below, or pad in an instruction of its own",
+        rewrite=_without_weights,
     ),
     OddityRule(
-        "hifi-conv1d-scale-capped",
-        of.NCL + of.NLC,
-        lambda case: conv_scale(case) > 1 and f"it is {conv_scale(case):.6g}",
-        "bias_scale / out_scale is capped at 1",
-        "calibrate the output to a wider range",
+        name="hifi-conv1d-scale-capped",
+        operators=of.NCL + of.NLC,
+        condition=_scale_above_one,
+        effect="bias_scale / out_scale is capped at 1",
+        workaround="calibrate the output to a wider range",
     ),
     OddityRule(
-        "hifi-dilation-ignored",
-        of.TYPED_DEPTHWISE + of.MAX_POOL,
-        lambda case: case.kernel.window.dilation != (1, 1),
-        "the dilation is taken to be 1",
-        "export at opt_level 2 or below",
-        _without_dilation,
+        name="hifi-dilation-ignored",
+        operators=of.TYPED_DEPTHWISE + of.MAX_POOL,
+        condition=lambda invocation: invocation.kernel.window.dilation != (1, 1),
+        effect="the dilation is taken to be 1",
+        workaround="export at opt_level 2 or below",
+        rewrite=_without_dilation,
     ),
     OddityRule(
-        "hifi-relu-leaks",
-        of.RELU,
-        _leaks,
-        "negative inputs come through, since relu only clamps to the type's range",
-        "give the output the type's minimum as its zero point",
+        name="hifi-relu-leaks",
+        operators=RELU,
+        condition=_leaks,
+        effect="negative inputs come through, since relu only clamps to the type's range",
+        workaround="give the output the type's minimum as its zero point",
     ),
     OddityRule(
-        "hifi-uint16-as-int16",
-        ("quantize_per_tensor_asym16u.*",),
-        lambda case: True,
-        "the name is bound to the int16 kernel, so results are clamped to int16",
-        "use quantize_per_tensor.out",
-        lambda case: _store_as(case, INT16),
+        name="hifi-uint16-as-int16",
+        operators=of.QUANTIZE_UINT16,
+        effect="the name is bound to the int16 kernel, so results are clamped to int16",
+        workaround="use quantize_per_tensor.out",
+        rewrite=lambda invocation: _store_as(invocation, INT16),
     ),
     OddityRule(
-        "hifi-int32-as-int16",
-        ("dequantize_per_tensor_asym32s.*",),
-        lambda case: True,
-        "the name is bound to the int16 kernel, which reads the first half of the input as int16",
-        "export at opt_level 3 or below",
-        _read_as_int16,
+        name="hifi-int32-as-int16",
+        operators=of.DEQUANTIZE_INT32,
+        effect="the name is bound to the int16 kernel, which reads the first half of the input as int16",
+        workaround="export at opt_level 3 or below",
+        rewrite=_read_as_int16,
     ),
     OddityRule(
-        "hifi-unsigned-conversion",
-        of.QUANTIZE,
-        lambda case: not in_library(case) and case.call.outputs[0].dtype.kind == "i",
-        "an unsigned instruction converts the signed results, so a DSP may lose the negative ones that dspsim keeps",
+        name="hifi-unsigned-conversion",
+        operators=QUANTIZE,
+        condition=_signed_in_float_loop,
+        effect=(
+            "an unsigned instruction converts the signed results, so a DSP may lose the negative ones that dspsim keeps"
+        ),
     ),
 )

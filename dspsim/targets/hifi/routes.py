@@ -1,130 +1,194 @@
-"""Which code a HiFi4 build runs for each operator. An operator without a row runs on the generic kernel."""
+"""Which code a HiFi4 build runs for each operator. An operator without a route runs on the generic kernel."""
 
+from functools import partial
+
+from dspsim.kernels.quantize.requantization import Rounding
 from dspsim.program.dtypes import INT8, INT16, UINT8, is_floating
 from dspsim.runtime.operator import tensors_in
+from dspsim.targets.groups import (
+    DEQUANTIZE,
+    QUANTIZE,
+    RELU,
+    UNTYPED_DEQUANTIZE,
+    UNTYPED_LINEAR,
+    UNTYPED_MATMUL,
+    UNTYPED_QUANTIZE,
+    Selection,
+    named,
+)
 from dspsim.targets.hifi import arithmetic
 from dspsim.targets.hifi import families as of
-from dspsim.targets.hifi.families import LIBRARY, LOOP
-from dspsim.targets.rules import GENERIC_KERNEL, Condition, Invocation, Patterns, Route
+from dspsim.targets.hifi.families import LIBRARY
+from dspsim.targets.rules import GENERIC_KERNEL, Code, Invocation, Route, When
 from dspsim.targets.target import Label
 
-_VENDOR = "a vendor's float kernel"
-_OWN = "HiFi's own kernel"
+_LOOP = Code("HiFi's float loop")
+_VENDOR = Code("a vendor's float kernel")
+_OWN = Code("HiFi's own kernel")
 
 # The result depends on the vendor's exp, reciprocal or order of summation.
-_VENDOR_FLOAT = (
-    *("_softmax.out", "atan2.out", "bmm.out", "div.out", "div.out_mode", "fmod.*", "mean.out", "mm.out", "pow.*"),
-    *("remainder.Tensor_out", "rsqrt.out", "sigmoid.out", "tanh.out"),
+_VENDOR_FLOAT = named(
+    "vendor maths",
+    aten="""
+        _softmax.out atan2.out bmm.out div.out div.out_mode fmod.Scalar_out fmod.Tensor_out mean.out mm.out
+        pow.Scalar_out pow.Tensor_Scalar_out pow.Tensor_Tensor_out remainder.Tensor_out rsqrt.out sigmoid.out tanh.out
+    """,
 )
 # These move or compare values, or do one IEEE operation, so the generic kernel's arithmetic stands for them.
-_OWN_EXACT = (
-    *("add.out", "bitwise_and.*", "bitwise_or.*", "bitwise_xor.*", "cat.out", "clamp.Tensor_out", "embedding.out"),
-    *("eq.Tensor_out", "full.out", "ge.*_out", "gt.*_out", "hardtanh.out", "im2row.*", "le.*_out", "lt.*_out"),
-    *("masked_fill.Scalar_out", "maximum.out", "minimum.out", "mul.out", "ne.Tensor_out", "permute_copy.out"),
-    *("select_copy.int_out", "slice_copy.Tensor_out", "split_with_sizes_copy.out", "sub.out"),
-    *("transpose_copy.int_out", "view_copy.out", "where.self_out"),
+_OWN_EXACT = named(
+    "moves, comparisons and single operations",
+    aten="""
+        bitwise_and.Scalar_out bitwise_and.Tensor_out bitwise_or.Scalar_out bitwise_or.Tensor_out bitwise_xor.Scalar_out
+        bitwise_xor.Tensor_out cat.out clamp.Tensor_out embedding.out eq.Tensor_out full.out ge.Scalar_out ge.Tensor_out
+        gt.Scalar_out gt.Tensor_out hardtanh.out le.Scalar_out le.Tensor_out lt.Scalar_out lt.Tensor_out
+        masked_fill.Scalar_out maximum.out minimum.out mul.out ne.Tensor_out permute_copy.out select_copy.int_out
+        slice_copy.Tensor_out split_with_sizes_copy.out transpose_copy.int_out view_copy.out where.self_out
+    """,
+    cadence="im2row.out im2row.per_tensor_out",
 )
+_ADD_TENSORS = named("add and sub of tensors", aten="add.out sub.out")
+_ADD_SCALAR = named("add and sub of a scalar", aten="add.Scalar_out sub.Scalar_out rsub.Scalar_out")
 # Generic kernels with a float product that feeds a sum, which the DSP's compiler may fuse.
-_FUSABLE = (
-    *("_native_batch_norm*", "*upsample_bilinear2d*", "addmm.out", "arange.start_out", "conv?d.out", "convolution.*"),
-    *("fully_connected.out", "grid_sampler_2d.out", "native_*_norm.out", "rope*", "transposed_convolution.*", "var*"),
+_FUSABLE = named(
+    "sums of products",
+    aten="""
+        _native_batch_norm_legit.no_stats_out _native_batch_norm_legit.out _native_batch_norm_legit_no_training.out
+        _upsample_bilinear2d_aa.out addmm.out arange.start_out convolution.out grid_sampler_2d.out native_group_norm.out
+        native_layer_norm.out upsample_bilinear2d.vec_out var.correction_out var.out var_mean.correction_out
+    """,
+    cadence="""
+        conv1d.out conv2d.out conv3d.out fully_connected.out rope.out rope_rotate_stacked_halves.out
+        transposed_convolution.out
+    """,
 )
 
 
-def _int16(case: Invocation) -> bool:
-    return case.dtype == INT16
+def _int16(invocation: Invocation) -> bool:
+    return invocation.dtype == INT16
 
 
-def _has_floats(case: Invocation) -> bool:
-    return any(tensor.declared and is_floating(tensor.dtype) for tensor in tensors_in(case.arguments.values()))
+def _has_floats(invocation: Invocation) -> bool:
+    return any(tensor.declared and is_floating(tensor.dtype) for tensor in tensors_in(invocation.arguments.values()))
 
 
-def _integers(case: Invocation) -> bool:
-    return not _has_floats(case)
+def _integers(invocation: Invocation) -> bool:
+    return not _has_floats(invocation)
 
 
-def _scaled_floats(case: Invocation) -> bool:
-    return case["alpha"] != 1 and _has_floats(case)
+def _scaled_floats(invocation: Invocation) -> bool:
+    return invocation["alpha"] != 1 and _has_floats(invocation)
 
 
-def _dilated(case: Invocation) -> bool:
-    return any(dilation != 1 for dilation in case["dilation"][:2])
+def _dilated(invocation: Invocation) -> bool:
+    return any(dilation != 1 for dilation in invocation["dilation"][:2])
 
 
-def _nhwc_falls_back(case: Invocation) -> bool:
-    depthwise = case.source.shape[-1:] == (case["groups"],) and case["weight"].rank < case.source.rank
-    return case.dtype != INT8 or not (case["groups"] == 1 or depthwise)
+def _nhwc_falls_back(invocation: Invocation) -> bool:
+    depthwise = (
+        invocation.source.shape[-1:] == (invocation["groups"],) and invocation["weight"].rank < invocation.source.rank
+    )
+    return invocation.dtype != INT8 or not (invocation["groups"] == 1 or depthwise)
 
 
-def _ncl_falls_back(case: Invocation) -> bool:
-    return case["stride"][:1] != [1] or case["dilation"][:1] != [1] or (case.dtype == UINT8 and case["groups"] > 1)
+def _ncl_falls_back(invocation: Invocation) -> bool:
+    return (
+        invocation["stride"][:1] != [1]
+        or invocation["dilation"][:1] != [1]
+        or (invocation.dtype == UINT8 and invocation["groups"] > 1)
+    )
 
 
-def _dilated_in_length(case: Invocation) -> bool:
-    return bool(case["dilation"][-1:] != [1])
+def _dilated_in_length(invocation: Invocation) -> bool:
+    return bool(invocation["dilation"][-1:] != [1])
 
 
-def _nlc_falls_back(case: Invocation) -> bool:
-    return case["stride"][-1:] != [1] or _dilated_in_length(case) or bool(case["groups"] > 1)
+def _nlc_falls_back(invocation: Invocation) -> bool:
+    return invocation["stride"][-1:] != [1] or _dilated_in_length(invocation) or bool(invocation["groups"] > 1)
 
 
-def _gives_int8(case: Invocation) -> bool:
-    return bool((case["out"].dtype if case["out"].declared else case["dtype"]) == INT8)
+def _result_is_not_int8(invocation: Invocation) -> bool:
+    return bool((invocation["out"].dtype if invocation["out"].declared else invocation["dtype"]) != INT8)
 
 
-def _generic(operators: Patterns, when: str, condition: Condition) -> Route:
-    return Route(operators, when, condition, GENERIC_KERNEL)
+def _input_is_not_int8(invocation: Invocation) -> bool:
+    return invocation.dtype != INT8
 
 
-def _local(operators: Patterns, when: str = "", condition: Condition | None = None) -> Route:
-    return Route(operators, when, condition, LOOP, "local", Label.APPROXIMATE, arithmetic.local)
+_ALL_INTEGERS = When("all tensors are integers", _integers)
+_SCALED_FLOATS = When("alpha scales floats", _scaled_floats)
 
 
-_INT8_QUANTIZE = Route((), "", None, LIBRARY, "int8 quantize", rewrite=arithmetic.quantize_int8)
+def _generic(operators: Selection, when: When) -> Route:
+    return Route(operators=operators, when=when, runs=GENERIC_KERNEL)
 
-ROWS = (
-    _generic((*of.UNTYPED_LINEAR, "quantized_matmul.*", *of.NCHW, *of.NHWC), "the data is int16", _int16),
-    Route(of.PRODUCTS, "", None, LIBRARY, "double", rewrite=arithmetic.product),
-    _local(of.NCHW + of.NHWC, "dilated", _dilated)._replace(arguments=arithmetic.any_weight_zero_point),
-    _local(of.TYPED_DILATED)._replace(arguments=arithmetic.any_weight_zero_point),
-    _generic(of.NHWC, "uint8, or groups neither 1 nor depthwise", _nhwc_falls_back),
-    _generic(of.NCL, "strided, dilated, or uint8 in groups", _ncl_falls_back),
-    _generic(of.NLC, "strided, dilated, or in groups", _nlc_falls_back),
-    _generic(of.DEPTHWISE_NLC, "dilated", _dilated_in_length),
-    Route(of.CONVOLUTIONS, "", None, LIBRARY, "conv", None, arithmetic.convolution, arithmetic.any_weight_zero_point),
-    Route(of.RELU, "", None, LIBRARY, "double_negated", None, arithmetic.relu, arithmetic.narrowed_zero_points),
-    _local(("quantize_per_tensor.*",), "the type is not int8", lambda case: not _gives_int8(case)),
-    _INT8_QUANTIZE._replace(operators=("quantize_per_tensor.*", "quantize_per_tensor_asym8s.*")),
-    _local(("quantize_per_tensor_asym8u.*", "quantize_per_tensor_asym16?.*", "quantize_per_tensor_asym32s.*")),
+
+_local = partial(Route, runs=_LOOP, rounding="local", label=Label.APPROXIMATE, rewrite=arithmetic.local)
+
+
+def routes(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
+    """Given how the integer library was built to round linear, matmul and convolution, and how relu."""
+    return (*_layers(products, relu), *_CONVERSIONS, *_OTHERS)
+
+
+def _layers(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
+    return (
+        _generic(UNTYPED_LINEAR + UNTYPED_MATMUL + of.NCHW + of.NHWC, When("the data is int16", _int16)),
+        Route(
+            operators=of.PRODUCTS,
+            runs=LIBRARY,
+            rounding=products.name.lower(),
+            rewrite=partial(arithmetic.product, products),
+        ),
+        _local(operators=of.NCHW + of.NHWC, when=When("dilated", _dilated), arguments=arithmetic.any_weight_zero_point),
+        _local(operators=of.TYPED_DILATED, arguments=arithmetic.any_weight_zero_point),
+        _generic(of.NHWC, When("uint8, or groups neither 1 nor depthwise", _nhwc_falls_back)),
+        _generic(of.NCL, When("strided, dilated, or uint8 in groups", _ncl_falls_back)),
+        _generic(of.NLC, When("strided, dilated, or in groups", _nlc_falls_back)),
+        _generic(of.DEPTHWISE_NLC, When("dilated", _dilated_in_length)),
+        Route(
+            operators=of.CONVOLUTIONS,
+            runs=LIBRARY,
+            rounding="conv",
+            rewrite=partial(arithmetic.convolution, products),
+            arguments=arithmetic.any_weight_zero_point,
+        ),
+        Route(
+            operators=RELU,
+            runs=LIBRARY,
+            rounding=relu.name.lower(),
+            rewrite=partial(arithmetic.relu, relu),
+            arguments=arithmetic.relu_arguments,
+        ),
+    )
+
+
+_CONVERSIONS = (
+    _local(operators=UNTYPED_QUANTIZE, when=When("the type is not int8", _result_is_not_int8)),
     Route(
-        ("dequantize_per_tensor.*",),
-        "the type is not int8",
-        lambda case: case.dtype != INT8,
-        LOOP,
+        operators=UNTYPED_QUANTIZE + of.QUANTIZE_INT8,
+        runs=LIBRARY,
+        rounding="int8 quantize",
+        rewrite=arithmetic.quantize_int8,
+    ),
+    _local(operators=QUANTIZE),
+    Route(
+        operators=UNTYPED_DEQUANTIZE,
+        when=When("the type is not int8", _input_is_not_int8),
+        runs=_LOOP,
         rewrite=arithmetic.dequantize_in_pairs,
     ),
-    Route(("dequantize_per_tensor.*", "dequantize_per_tensor_asym8s.*"), "", None, LIBRARY, rewrite=Invocation.emit),
-    Route(
-        ("dequantize_per_tensor_asym8u.*", "dequantize_per_tensor_asym16?.*", "dequantize_per_tensor_asym32s.*"),
-        "",
-        None,
-        LOOP,
-        rewrite=arithmetic.dequantize_in_pairs,
-    ),
-    _local(of.TYPED_ADD),
-    _local(of.LAYER_NORM)._replace(rewrite=arithmetic.layer_norm),
-    Route(of.MAX_POOL, "", None, LIBRARY, rewrite=Invocation.emit),
-    Route(_VENDOR_FLOAT, "all tensors are integers", _integers, _OWN),
-    Route(_VENDOR_FLOAT, "", None, _VENDOR, label=Label.APPROXIMATE),
-    Route(("add.out", "sub.out"), "alpha scales floats", _scaled_floats, _OWN, label=Label.APPROXIMATE),
-    Route(_OWN_EXACT, "", None, _OWN),
-    Route(
-        ("add.Scalar_out", "sub.Scalar_out", "rsub.Scalar_out"),
-        "alpha scales floats",
-        _scaled_floats,
-        GENERIC_KERNEL,
-        label=Label.APPROXIMATE,
-    ),
-    _generic(_FUSABLE, "all tensors are integers", _integers),
-    Route(_FUSABLE, "", None, GENERIC_KERNEL, label=Label.APPROXIMATE),
+    Route(operators=UNTYPED_DEQUANTIZE + of.DEQUANTIZE_INT8, runs=LIBRARY),
+    Route(operators=DEQUANTIZE, runs=_LOOP, rewrite=arithmetic.dequantize_in_pairs),
+)
+_OTHERS = (
+    _local(operators=of.TYPED_ADD),
+    _local(operators=of.LAYER_NORM, rewrite=arithmetic.layer_norm),
+    Route(operators=of.MAX_POOL, runs=LIBRARY),
+    Route(operators=_VENDOR_FLOAT, when=_ALL_INTEGERS, runs=_OWN),
+    Route(operators=_VENDOR_FLOAT, runs=_VENDOR, label=Label.APPROXIMATE),
+    Route(operators=_ADD_TENSORS, when=_SCALED_FLOATS, runs=_OWN, label=Label.APPROXIMATE),
+    Route(operators=_ADD_TENSORS + _OWN_EXACT, runs=_OWN),
+    Route(operators=_ADD_SCALAR, when=_SCALED_FLOATS, runs=GENERIC_KERNEL, label=Label.APPROXIMATE),
+    _generic(_FUSABLE, _ALL_INTEGERS),
+    Route(operators=_FUSABLE, runs=GENERIC_KERNEL, label=Label.APPROXIMATE),
 )

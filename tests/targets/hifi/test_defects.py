@@ -118,13 +118,13 @@ def cases(table):
 def test_a_defect_is_refused(rule, example, target):
     with pytest.raises(DefectError) as caught:
         example.call(target)
-    defect = next(defect for defect in DEFECTS if defect.rule == rule)
+    defect = next(defect for defect in DEFECTS if defect.name == rule)
     assert caught.value.rule == rule
-    assert all(words in str(caught.value) for words in (example.operator, target, defect.cause, defect.way_around))
+    assert all(words in str(caught.value) for words in (example.operator, target, defect.cause, defect.workaround))
 
 
 @pytest.mark.parametrize("example", NEAR_MISSES, ids=str)
-def test_a_call_just_short_of_a_defect_runs_without_a_remark(example):
+def test_a_call_just_short_of_a_defect_runs_without_an_oddity(example):
     assert example.prepared("hifi4").oddities == []
     assert example.call("hifi4").shape == example.call("generic").shape
 
@@ -200,5 +200,5 @@ def test_an_oddity_is_computed_and_remarked_on(rule, case, isa):
 
 
 def test_every_rule_has_a_case():
-    assert list(REFUSED) == [defect.rule for defect in DEFECTS]
-    assert list(ODD) == [oddity.rule for oddity in ODDITIES]
+    assert list(REFUSED) == [defect.name for defect in DEFECTS]
+    assert list(ODD) == [oddity.name for oddity in ODDITIES]

@@ -1,13 +1,14 @@
-"""Each row of the HiFi table against the slow models."""
+"""Each route of the HiFi table against the slow models."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from dspsim.targets.hifi.routes import ROWS
+from dspsim.ops.table import BUILT_IN
+from dspsim.targets.hifi import RULES
 from dspsim.targets.operators import operators_for
-from dspsim.targets.rules import Invocation, matches
+from dspsim.targets.rules import Invocation
 from dspsim.targets.target import TARGETS
 from support import target_calls as calls
 from support.bits import assert_same_bits
@@ -122,7 +123,7 @@ EXPECTATIONS = [
 
 
 @pytest.mark.parametrize("expectation", EXPECTATIONS, ids=str)
-def test_a_row_equals_its_model(expectation, isa):
+def test_a_route_equals_its_model(expectation, isa):
     example, _, rounding, differs, _ = expectation
     expected = example.expected(rounding)
     assert_same_bits(example.call("hifi4"), expected)
@@ -141,19 +142,14 @@ def test_a_program_gives_the_same_and_says_what_ran(expectation):
     assert note == f"runs on {runs}"
 
 
-def test_every_row_has_an_expectation():
+def test_every_route_has_an_expectation():
     reached = set()
     for example, *_ in EXPECTATIONS:
-        context = example.prepared("hifi4")
-        case = Invocation(context, operators_for(TARGETS["hifi4"])[example.operator], context.arguments)
-        fitting = (n for n, row in enumerate(ROWS) if case.is_one_of(row.operators) and (row.condition or bool)(case))
-        reached.add(next(fitting, None))
-    assert reached - {None} == set(range(len(ROWS)))
-
-
-def test_every_pattern_names_an_operator():
-    names = operators_for(TARGETS["hifi4"])
-    assert [p for row in ROWS for p in row.operators if not any(matches(name, (p,)) for name in names)] == []
+        context, operator = example.prepared("hifi4"), BUILT_IN[example.operator]
+        invocation = Invocation(context, operator, context.arguments)
+        routes = RULES.covering(operator, (1, 4)).routes
+        reached.add(next(route for route in routes if route.when is None or route.when.holds(invocation)))
+    assert [route for route in RULES.routes if route not in reached] == []
 
 
 def test_a_uint8_convolution_takes_a_weight_zero_point_that_generic_aborts_on():
