@@ -112,6 +112,7 @@ class Traits(NamedTuple):
     effect: Effect = Effect.WRITES
     result_layout: Layout | None = None
     ignores_bias: bool = False  # it takes a bias, and upstream's kernel never reads it
+    overreads_weight: bool = False  # under an int16 input it reads an int8 weight as int16, and so past its end
     upstream: str = ""  # the file that it models, as a path in ExecuTorch's repository
 
     def with_roles(self, **roles: str) -> "Traits":

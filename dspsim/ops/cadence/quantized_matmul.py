@@ -43,7 +43,7 @@ _LINEAR = Traits(
     Values.QUANTIZED,
     upstream=generic("quantized_linear"),
 )
-_FULLY_CONNECTED = _LINEAR._replace(upstream=generic("quantized_fully_connected"))
+_FULLY_CONNECTED = _LINEAR._replace(overreads_weight=True, upstream=generic("quantized_fully_connected"))
 
 
 @op("cadence::quantized_matmul.out", traits=_MATMUL, fixed={"types": _ALL_TYPES})
