@@ -57,6 +57,11 @@ class Release(NamedTuple):
     def name(self) -> str:
         return f"{self.version[0]}.{self.version[1]}"
 
+    def types_lacking(self, operator: str) -> list[str]:
+        """The names of the types that this operator's kernel is not compiled for, though other releases' are."""
+        lists = {"float16": self.without_float16, "bfloat16": self.without_bfloat16}
+        return [name for name, operators in lists.items() if operator in operators]
+
 
 def _aten(names: str) -> frozenset[str]:
     return frozenset(f"aten::{name}" for name in names.split())

@@ -3,21 +3,9 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from dspsim.ops.common.promotion import ALL_TYPES, check_type, is_old
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
-
-# What an operator may have gained since ExecuTorch 0.5.
-SHORT_FLOATS = ("float16", "bfloat16")
-BFLOAT16 = ("bfloat16",)
-
-
-def check_kernel_type(
-    ctx: KernelRuntimeContext, tensor: Tensor, types: Sequence[str] = ALL_TYPES, new: Sequence[str] = ()
-) -> None:
-    """`types` are those that upstream's kernel is compiled for. In ExecuTorch 0.5 it lacks the `new` ones."""
-    check_type(ctx, tensor, [name for name in types if name not in new] if is_old(ctx) else types)
 
 
 def check_shape(ctx: KernelRuntimeContext, tensor: Tensor, shape: Sequence[int]) -> None:

@@ -9,7 +9,6 @@ from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, is_float
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets.releases import Release
 
 # Sets of types go by name, since bfloat16's dtype is slow to import. `C_` sets leave out the 16-bit floats.
 INTEGERS = ("uint8", "int8", "int16", "int32", "int64")
@@ -29,23 +28,15 @@ _LARGEST = {
 }
 
 
-def release_of(ctx: KernelRuntimeContext) -> Release:
-    return ctx.target.release
-
-
-def is_old(ctx: KernelRuntimeContext) -> bool:
-    """Whether the kernels are those of ExecuTorch 0.5."""
-    return ctx.target.release.version < (1, 0)
-
-
-def by_release(ctx: KernelRuntimeContext, types: Sequence[str]) -> Sequence[str]:
-    """For the operators that gained float16 and bfloat16 after 0.5."""
-    return [name for name in types if name in C_TYPES] if is_old(ctx) else types
-
-
 def check_type(ctx: KernelRuntimeContext, tensor: Tensor, allowed: Sequence[str]) -> None:
     if tensor.declared and tensor.dtype.name not in allowed:
         ctx.fail(f"{ctx.name(tensor)} must be {' or '.join(allowed)}, found {tensor.dtype.name}")
+
+
+def check_kernel_type(ctx: KernelRuntimeContext, tensor: Tensor, types: Sequence[str] = ALL_TYPES) -> None:
+    """`types` are those that upstream's kernel is compiled for, less any that it lacks in the target's release."""
+    lacking = ctx.target.release.types_lacking(ctx.operator)
+    check_type(ctx, tensor, [name for name in types if name not in lacking] if lacking else types)
 
 
 def check_castable(ctx: KernelRuntimeContext, dtype: DType, out: Tensor) -> None:
@@ -113,7 +104,7 @@ def fits(value: Scalar, dtype: DType) -> bool:
 
 def check_no_overflow(ctx: KernelRuntimeContext, name: str, value: Scalar, dtype: DType) -> None:
     """Upstream's check before it narrows a number. It lets a negative integer wrap into an unsigned type."""
-    if not release_of(ctx).checks_scalar_overflow:
+    if not ctx.target.release.checks_scalar_overflow:
         return
     magnitude = abs(value) if dtype.kind == "u" and isinstance(value, int) else value
     ctx.check(fits(magnitude, dtype), f"{name} must fit in {dtype.name}, found {value}")

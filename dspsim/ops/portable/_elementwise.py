@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import dropwhile
 
 from dspsim.ops.common.arguments import broadcast_shape
-from dspsim.ops.common.promotion import ALL_TYPES, check_type, release_of
+from dspsim.ops.common.promotion import ALL_TYPES, check_kernel_type
 from dspsim.ops.common.terms import Term, number
 from dspsim.program.dtypes import DType
 from dspsim.program.records import Shape
@@ -22,7 +22,7 @@ def load(
     out.
     """
     for tensor in tensors:
-        check_type(ctx, tensor, allowed)
+        check_kernel_type(ctx, tensor, allowed)
     ctx.check_same_dim_order(*tensors, out)
     ctx.resize(out, broadcast_shape(ctx, tensors), result)
     return lined_up(ctx, tensors, out)
@@ -57,7 +57,7 @@ def lined_up(ctx: KernelRuntimeContext, tensors: Sequence[Tensor], out: Tensor) 
     Upstream fills the output in memory order, whatever its dim order. It reads the inputs in memory order too, and
     follows their strides only where an input broadcasts.
     """
-    if release_of(ctx).broadcast_strides_all_inputs:
+    if ctx.target.release.broadcast_strides_all_inputs:
         broadcasts = not all(same_but_for_leading_ones(tensor.shape, out.shape) for tensor in tensors)
         strided = [broadcasts for _ in tensors]
     else:

@@ -6,7 +6,6 @@ from math import prod
 from dspsim.errors import ErrorCode
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import dimensions
-from dspsim.ops.common.promotion import release_of
 from dspsim.program.dtypes import DType
 from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
@@ -39,7 +38,7 @@ class Reduction:
 
     def takes_row_path(self, result: DType) -> bool:
         """Whether upstream runs its separate loop for the last dimension, which starts from 0.0, not the first term."""
-        return self._along_rows and result == self._source.dtype and release_of(self._ctx).row_sums_start_from_zero
+        return self._along_rows and result == self._source.dtype and self._ctx.target.release.row_sums_start_from_zero
 
     def resized(self, out: Tensor, natural_dtype: DType) -> Operand:
         """Resizes `out`, and gives its memory without the folded dimensions.

@@ -6,13 +6,12 @@ from dspsim.ops.common.promotion import (
     ALL_TYPES,
     FLOATS,
     NUMBERS,
-    by_release,
+    check_kernel_type,
     check_no_overflow,
     check_type,
     compute_type,
     floating,
     is_short_float,
-    release_of,
 )
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load_alike, load_as, note_if_scrambled
@@ -28,7 +27,7 @@ from dspsim.runtime.tensor import Tensor
 def sigmoid(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     common = floating(self.dtype)
     check_type(ctx, out, FLOATS)
-    allowed = ALL_TYPES if release_of(ctx).sigmoid_takes_bool else NUMBERS
+    allowed = ALL_TYPES if ctx.target.release.sigmoid_takes_bool else NUMBERS
     (x,) = load_as(ctx, compute_type(common), [self], out, common, allowed)
     x.unary("sigmoid").store(ctx, out.raw)
 
@@ -36,14 +35,14 @@ def sigmoid(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
 @op("aten::gelu.out", traits=ELEMENTWISE, upstream=portable_file("op_gelu.cpp"), libm=True)
 def gelu(ctx: KernelRuntimeContext, self: Tensor, approximate: str = "none", *, out: Tensor) -> None:
     ctx.check(approximate in ("none", "tanh"), f"approximate must be 'none' or 'tanh', found {approximate[:80]!r}")
-    x = load_alike(ctx, self, out, by_release(ctx, FLOATS))
+    x = load_alike(ctx, self, out, FLOATS)
     (x.unary("gelu") if approximate == "none" else _gelu_by_tanh(ctx, x)).store(ctx, out.raw)
 
 
 def _gelu_by_tanh(ctx: KernelRuntimeContext, x: Term) -> Term:
     kappa = number(0.044715, FLOAT32).to(x.dtype)
     tanh = ((x + kappa * (x * x * x)) * sqrt(2 / pi)).unary("tanh")
-    gate = tanh.to(FLOAT64) + 1 if release_of(ctx).gelu_adds_one_in_float64 else (tanh + 1).to(FLOAT64)
+    gate = tanh.to(FLOAT64) + 1 if ctx.target.release.gelu_adds_one_in_float64 else (tanh + 1).to(FLOAT64)
     return (x.to(FLOAT64) * 0.5 * gate).to(x.dtype).where(x.compare("ne", -inf), 0)
 
 
@@ -51,7 +50,7 @@ def _gelu_by_tanh(ctx: KernelRuntimeContext, x: Term) -> Term:
 def hardtanh(
     ctx: KernelRuntimeContext, self: Tensor, min_val: Scalar = -1, max_val: Scalar = 1, *, out: Tensor
 ) -> None:
-    x = load_alike(ctx, self, out, by_release(ctx, NUMBERS))
+    x = load_alike(ctx, self, out, NUMBERS)
     check_no_overflow(ctx, "min_val", min_val, x.dtype)
     check_no_overflow(ctx, "max_val", max_val, x.dtype)
     low, high = number(min_val, x.dtype), number(max_val, x.dtype)
@@ -63,7 +62,7 @@ def hardtanh(
 
 @op("aten::leaky_relu.out", traits=ELEMENTWISE, upstream=portable_file("op_leaky_relu.cpp"))
 def leaky_relu(ctx: KernelRuntimeContext, self: Tensor, negative_slope: Scalar = 0.01, *, out: Tensor) -> None:
-    x = load_alike(ctx, self, out, by_release(ctx, FLOATS))
+    x = load_alike(ctx, self, out, FLOATS)
     check_no_overflow(ctx, "negative_slope", negative_slope, x.dtype)
     x.where(x.compare("ge", 0), x * negative_slope).store(ctx, out.raw)
 
@@ -90,13 +89,13 @@ def glu(ctx: KernelRuntimeContext, self: Tensor, dim: int = -1, *, out: Tensor) 
     half, odd = divmod(self.shape[dim], 2)
     ctx.check(not odd, f"dimension {dim} of {self} must have an even size")
     for tensor in (self, out):
-        check_type(ctx, tensor, by_release(ctx, FLOATS))
+        check_kernel_type(ctx, tensor, FLOATS)
     ctx.check_same_dim_order(self, out)
     ctx.resize(out, (*self.shape[:dim], half, *self.shape[dim + 1 :]), self.dtype)
     note_if_scrambled(ctx, out, [self])
-    source = self.view if release_of(ctx).glu_follows_strides else self.raw
+    source = self.view if ctx.target.release.glu_follows_strides else self.raw
     value, gate = (Term(source.narrow(dim, start, half)) for start in (0, half))
-    if release_of(ctx).glu_sigmoid_in_float64:
+    if ctx.target.release.glu_sigmoid_in_float64:
         exponential = (-gate.to(out.dtype)).unary("exp").to(FLOAT64)
         result = value.to(out.dtype) * (1 / (exponential + 1)).to(out.dtype)
     else:

@@ -9,7 +9,6 @@ from dspsim.ops.common.promotion import (
     compute_type,
     fits,
     floating,
-    release_of,
 )
 from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._elementwise import lined_up, load_as
@@ -47,7 +46,7 @@ def _check_alpha(ctx: KernelRuntimeContext, alpha: Scalar, dtype: DType) -> None
 def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha: Scalar, out: Tensor) -> None:
     a, b = _promoted(ctx, self, other, out)
     scaled = _scaled(ctx, b, alpha)
-    if release_of(ctx).add_checks_alpha:
+    if ctx.target.release.add_checks_alpha:
         _check_alpha(ctx, alpha, a.dtype)
         ctx.check(fits(alpha, a.dtype), f"alpha must fit in {a.dtype.name}, found {alpha}")
     (a + scaled).store(ctx, out.raw)
@@ -55,7 +54,7 @@ def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha:
 
 @op("aten::add.out", traits=BINARY, upstream=portable_file("op_add.cpp"))
 def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
-    if "aten::add.out" in release_of(ctx).replaced_by_cadence and _suits_cadence_add(ctx, self, other, alpha, out):
+    if "aten::add.out" in ctx.target.release.replaced_by_cadence and _suits_cadence_add(ctx, self, other, alpha, out):
         if not dim_order.are_same([self.dim_order, other.dim_order, out.dim_order]):
             ctx.note_oddity(
                 "dim-order-ignored", "the dim orders differ, but the elements are paired as they lie in memory"

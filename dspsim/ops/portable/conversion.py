@@ -2,7 +2,7 @@
 
 from dspsim.errors import ErrorCode
 from dspsim.ops.common.arguments import broadcast_shape
-from dspsim.ops.common.promotion import ALL_TYPES, check_type, release_of
+from dspsim.ops.common.promotion import ALL_TYPES, check_type
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import lined_up, load, same_but_for_leading_ones
 from dspsim.ops.portable._traits import ELEMENTWISE, MOVEMENT, portable_file
@@ -95,7 +95,7 @@ def to_dim_order(
 def _assign(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, out: Tensor) -> None:
     ctx.check(broadcast_shape(ctx, [self, src]) == self.shape, f"src, {src}, must broadcast to self, {self}")
     copies_bytes = src.size and src.dtype == out.dtype and same_but_for_leading_ones(src.shape, out.shape)
-    if not (copies_bytes and release_of(ctx).copy_takes_any_type):
+    if not (copies_bytes and ctx.target.release.copy_takes_any_type):
         check_type(ctx, self, ALL_TYPES)
         check_type(ctx, src, ALL_TYPES)
     lined_up(ctx, [src], out)[0].store(ctx, out.raw)

@@ -1,9 +1,9 @@
 """ATen's convolution, in one or two dimensions."""
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops.common.arguments import BFLOAT16, check_kernel_type, resize_like
+from dspsim.ops.common.arguments import resize_like
 from dspsim.ops.common.moves import constant, converted, flipped
-from dspsim.ops.common.promotion import NUMBERS
+from dspsim.ops.common.promotion import NUMBERS, check_kernel_type, check_type
 from dspsim.ops.common.windows import axes_of, by_group, channels_last, convolve, output_lengths, per_axis
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
@@ -33,7 +33,7 @@ def convolution(
     *,
     out: Tensor,
 ) -> None:
-    check_kernel_type(ctx, input, NUMBERS, new=BFLOAT16)
+    check_kernel_type(ctx, input, NUMBERS)
     ctx.check_dtype(weight, [input.dtype])
     ctx.check_rank(input, 3, 4)
     ctx.check_rank(weight, input.rank)
@@ -68,6 +68,6 @@ def convolution(
 def _offsets(ctx: KernelRuntimeContext, bias: Tensor | None, filters: int, input: Tensor) -> Operand:
     if bias is None:  # a sum that begins with +0.0 is never -0.0, so adding zero changes nothing
         return constant(0, input.dtype).broadcast_to((filters,))
-    check_kernel_type(ctx, bias, NUMBERS)
+    check_type(ctx, bias, NUMBERS)
     ctx.check(bias.rank == 1 and bias.size >= filters, f"bias must have the shape [{filters}], found {bias}")
     return converted(ctx, bias.raw.narrow(0, 0, filters), input.dtype)

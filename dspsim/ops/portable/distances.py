@@ -6,10 +6,10 @@ import numpy as np
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
-from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, common_shape, resize_like
+from dspsim.ops.common.arguments import check_contiguous, common_shape, resize_like
 from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import computed, positions, taken
-from dspsim.ops.common.promotion import FLOATS
+from dspsim.ops.common.promotion import FLOATS, check_kernel_type
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
@@ -40,7 +40,7 @@ def _distances(ctx: KernelRuntimeContext, first: Operand, second: Operand, p: fl
 
 
 def _check_distance(ctx: KernelRuntimeContext, source: Tensor, p: float) -> None:
-    check_kernel_type(ctx, source, FLOATS, new=SHORT_FLOATS)
+    check_kernel_type(ctx, source, FLOATS)
     ctx.check(p >= 0, f"p must not be negative, found {p}")
 
 

@@ -5,18 +5,10 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.reductions import ExtremePosition, Fold
 from dspsim.kernels.reduce.top_k import TopPositions
-from dspsim.ops.common.arguments import (
-    BFLOAT16,
-    SHORT_FLOATS,
-    check_contiguous,
-    check_kernel_type,
-    dimension,
-    replaced,
-    resize_like,
-)
+from dspsim.ops.common.arguments import check_contiguous, dimension, replaced, resize_like
 from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import converted, reshaped, store
-from dspsim.ops.common.promotion import NUMBERS, check_castable, release_of
+from dspsim.ops.common.promotion import NUMBERS, check_castable, check_kernel_type
 from dspsim.ops.portable._indexing import at_least_1d
 from dspsim.ops.portable._reducing import Reduction
 from dspsim.ops.portable._traits import REDUCTION, portable_file
@@ -29,7 +21,7 @@ _LARGEST, _SMALLEST = {"kind": Fold.MAXIMUM}, {"kind": Fold.MINIMUM}
 
 
 def _extreme(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, kind: Fold, out: Tensor) -> None:
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self)
     ctx.check(reduction.count, f"self, {self}, is empty in a dimension to reduce")
     ctx.check_dtype(out, [self.dtype])
     fold(ctx, kind, reduction.terms, reduction.resized(out, self.dtype), self.dtype)
@@ -54,7 +46,7 @@ def amax(
     *,
     out: Tensor,
 ) -> None:
-    if release_of(ctx).amax_refuses_empty_input:
+    if ctx.target.release.amax_refuses_empty_input:
         ctx.check(self.size, f"self must not be empty, found {self}")
     ctx.check_same_dim_order(self, out)
     _extreme(ctx, self, Reduction(ctx, self, dim, keepdim), kind, out)
@@ -65,7 +57,7 @@ def amax(
 def argmax(
     ctx: KernelRuntimeContext, kind: Fold, self: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Tensor
 ) -> None:
-    check_kernel_type(ctx, self, NUMBERS, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self, NUMBERS)
     ctx.check_same_dim_order(self, out)
     _position(ctx, self, Reduction(ctx, self, None if dim is None else [dim], keepdim), kind, out)
 
@@ -106,7 +98,7 @@ def max_of_all(ctx: KernelRuntimeContext, kind: Fold, self: Tensor, *, out: Tens
 
 def _truths(ctx: KernelRuntimeContext, self: Tensor, terms: Operand, out: Tensor) -> Operand:
     """Checks the arguments of `any`, and gives the terms as bools."""
-    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_kernel_type(ctx, self)
     ctx.check_dtype(out, [BOOL, UINT8])
     ctx.check_same_dim_order(self, out)
     return converted(ctx, terms, BOOL)
@@ -147,7 +139,7 @@ def topk(
     values: Tensor,
     indices: Tensor,
 ) -> None:
-    check_kernel_type(ctx, self, NUMBERS, new=BFLOAT16)
+    check_kernel_type(ctx, self, NUMBERS)
     ctx.check_default_dim_order(self)
     ctx.check_dtype(indices, [INT64])
     dim, source = dimension(ctx, dim, self.rank), at_least_1d(self)

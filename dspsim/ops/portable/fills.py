@@ -8,13 +8,10 @@ from dspsim import limits
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.promotion import (
     ALL_TYPES,
-    C_TYPES,
     NUMBERS,
-    by_release,
+    check_kernel_type,
     check_no_overflow,
     check_type,
-    is_old,
-    release_of,
     scalar_type,
 )
 from dspsim.ops.common.terms import Term, number
@@ -36,15 +33,11 @@ def _fill(ctx: KernelRuntimeContext, name: str, value: Scalar, out: Tensor) -> N
     number(value, out.dtype).store(ctx, out.raw)
 
 
-def _check_full_type(ctx: KernelRuntimeContext, out: Tensor) -> None:
-    check_type(ctx, out, (*C_TYPES, "float16") if is_old(ctx) else ALL_TYPES)
-
-
 @op("aten::full.out", traits=FILL, upstream=portable_file("op_full.cpp"))
 def full(ctx: KernelRuntimeContext, size: list[int], fill_value: Scalar, *, out: Tensor) -> None:
     ctx.resize(out, size, scalar_type(fill_value))
-    _check_full_type(ctx, out)
-    if "aten::full.out" in release_of(ctx).replaced_by_cadence and out.dtype == FLOAT16:
+    check_kernel_type(ctx, out)
+    if "aten::full.out" in ctx.target.release.replaced_by_cadence and out.dtype == FLOAT16:
         ctx.note_oddity("needs-portable-kernel", "the stock build's full aborts for float16")
     _fill(ctx, "fill_value", fill_value, out)
 
@@ -58,21 +51,21 @@ def full_like(
     ctx.check_same_dim_order(self, out)
     ctx.check_default_dim_order(self)
     ctx.resize(out, self.shape, self.dtype)
-    _check_full_type(ctx, out)
+    check_kernel_type(ctx, out)
     _fill(ctx, "fill_value", fill_value, out)
 
 
 @op("aten::fill.Scalar_out", traits=FILL, upstream=portable_file("op_fill.cpp"))
 def fill(ctx: KernelRuntimeContext, self: Tensor, value: Scalar, *, out: Tensor) -> None:
-    load_alike(ctx, self, out, by_release(ctx, ALL_TYPES))
+    load_alike(ctx, self, out, ALL_TYPES)
     _fill(ctx, "value", value, out)
 
 
 @op("aten::fill.Tensor_out", traits=FILL, upstream=portable_file("op_fill.cpp"))
 def fill_by_tensor(ctx: KernelRuntimeContext, self: Tensor, value: Tensor, *, out: Tensor) -> None:
     ctx.check_rank(value, 0)
-    check_type(ctx, value, by_release(ctx, ALL_TYPES))
-    load_alike(ctx, self, out, by_release(ctx, ALL_TYPES))
+    check_kernel_type(ctx, value)
+    load_alike(ctx, self, out, ALL_TYPES)
     Term(value.raw).store(ctx, out.raw)
 
 
@@ -85,13 +78,13 @@ def zeros(ctx: KernelRuntimeContext, size: list[int], *, out: Tensor) -> None:
 @op("aten::ones.out", traits=FILL, upstream=portable_file("op_ones.cpp"))
 def ones(ctx: KernelRuntimeContext, size: list[int], *, out: Tensor) -> None:
     ctx.resize(out, size, FLOAT32)
-    check_type(ctx, out, by_release(ctx, ALL_TYPES))
+    check_kernel_type(ctx, out)
     number(1, out.dtype).store(ctx, out.raw)
 
 
 def _through_int64(ctx: KernelRuntimeContext, dtype: DType) -> bool:
     """Whether `scalar_tensor` and `arange` cast a double to int64 before they cast it to `dtype`."""
-    return release_of(ctx).fills_cast_through_int64 and not is_floating(dtype)
+    return ctx.target.release.fills_cast_through_int64 and not is_floating(dtype)
 
 
 @op("aten::scalar_tensor.out", traits=FILL, upstream=portable_file("op_scalar_tensor.cpp"))
@@ -118,7 +111,7 @@ def arange_from(ctx: KernelRuntimeContext, start: Scalar, end: Scalar, step: Sca
     steps = (last - first) / stride
     ctx.check(steps <= 2**31 - 1, f"from {start} to {end} there are too many steps of {step}")
     ctx.resize(out, [ceil(steps)], FLOAT32 if float in kinds else INT64)
-    check_type(ctx, out, by_release(ctx, NUMBERS))
+    check_kernel_type(ctx, out, NUMBERS)
     limits.SCRATCH_BYTES.check(out.size * FLOAT64.itemsize, "the range")
     values = Term(Operand.of(first + np.arange(out.size, dtype=FLOAT64) * stride))
     (values.to(INT64) if _through_int64(ctx, out.dtype) else values).store(ctx, out.raw)

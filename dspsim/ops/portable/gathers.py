@@ -5,17 +5,14 @@ import numpy as np
 from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import (
-    BFLOAT16,
-    SHORT_FLOATS,
     check_contiguous,
-    check_kernel_type,
     common_shape,
     dimension,
     replaced,
     resize_like,
 )
 from dspsim.ops.common.moves import positions, reshaped, resolved, store, taken
-from dspsim.ops.common.promotion import release_of
+from dspsim.ops.common.promotion import check_kernel_type
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
@@ -37,7 +34,7 @@ def embedding(
 ) -> None:
     ctx.check_rank(weight, 2)
     shape = (*indices.shape, weight.shape[1])
-    if "aten::embedding.out" in release_of(ctx).replaced_by_cadence:
+    if "aten::embedding.out" in ctx.target.release.replaced_by_cadence:
         ctx.check_dtype(indices, [INT64])
         result = ctx.expect(out, shape, weight.dtype)
     else:
@@ -65,7 +62,7 @@ def gather(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, sparse_grad: bool = False, *, out: Tensor
 ) -> None:
     dim, source = dimension(ctx, dim, self.rank), at_least_1d(self)
-    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_kernel_type(ctx, self)
     check_index_fits(ctx, index, self, dim)
     resize_like(ctx, out, index.shape, self)
     if index.size:
@@ -79,8 +76,8 @@ def index_tensor(ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor |
     check_contiguous(ctx, self, out)
     selection = Selection(ctx, self, indices)
     copies_bytes = len(selection.dims) == 1 and len(selection.index_shape) == 1
-    if not (copies_bytes and release_of(ctx).index_takes_any_type):
-        check_kernel_type(ctx, self, new=BFLOAT16)
+    if not (copies_bytes and ctx.target.release.index_takes_any_type):
+        check_kernel_type(ctx, self)
     resize_like(ctx, out, selection.shape, self)
     if out.size:
         source = reshaped(ctx, self.raw.permute(selection.order), selection.merged)
@@ -100,7 +97,7 @@ def masked_select(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, *, out:
 
 @op("aten::nonzero.out", traits=MOVEMENT, upstream=portable_file("op_nonzero.cpp"))
 def nonzero(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self)
     ctx.check_dtype(out, [INT64])
     table = true_positions(ctx, self, self.shape)
     ctx.resize(out, (len(table), self.rank), INT64)

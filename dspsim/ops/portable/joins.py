@@ -4,17 +4,9 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from dspsim.kernels.operand import Operand
-from dspsim.ops.common.arguments import (
-    BFLOAT16,
-    SHORT_FLOATS,
-    check_kernel_type,
-    check_min_rank,
-    check_shape,
-    dimension,
-    replaced,
-)
+from dspsim.ops.common.arguments import check_min_rank, check_shape, dimension, replaced
 from dspsim.ops.common.moves import by_way_of_int64, converted, joined, selected, store
-from dspsim.ops.common.promotion import check_castable, common_type, release_of
+from dspsim.ops.common.promotion import check_castable, check_kernel_type, common_type
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import DType, is_floating
@@ -25,10 +17,10 @@ from dspsim.runtime.traits import Family, Traits
 _JOIN = Traits(Family.MOVEMENT)  # none of its tensors is the main one
 
 
-def _joined_dtype(ctx: KernelRuntimeContext, tensors: list[Tensor], out: Tensor, new: Sequence[str]) -> DType:
+def _joined_dtype(ctx: KernelRuntimeContext, tensors: list[Tensor], out: Tensor) -> DType:
     ctx.check(tensors, "tensors must not be empty")
     for tensor in (*tensors, out):
-        check_kernel_type(ctx, tensor, new=new)
+        check_kernel_type(ctx, tensor)
     ctx.check_same_dim_order(*tensors, out)
     common = common_type(*tensors)
     check_castable(ctx, common, out)
@@ -37,7 +29,7 @@ def _joined_dtype(ctx: KernelRuntimeContext, tensors: list[Tensor], out: Tensor,
 
 @op("aten::cat.out", traits=_JOIN, upstream=portable_file("op_cat.cpp"))
 def cat(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
-    dtype = _joined_dtype(ctx, tensors, out, BFLOAT16)
+    dtype = _joined_dtype(ctx, tensors, out)
     # Tensors of shape [0] are skipped, whatever the rank of the others.
     model = next((tensor for tensor in reversed(tensors) if tensor.shape != (0,)), None)
     if model is None:
@@ -55,7 +47,7 @@ def cat(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: 
 
 
 def _cat_piece(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType) -> Operand:
-    copies_bytes = tensor.dtype.itemsize == dtype.itemsize and release_of(ctx).cat_copies_bytes_of_equal_size
+    copies_bytes = tensor.dtype.itemsize == dtype.itemsize and ctx.target.release.cat_copies_bytes_of_equal_size
     if tensor.dtype == dtype or not copies_bytes:
         return converted(ctx, tensor.raw, dtype)
     if is_floating(dtype):  # between integers of one size, a conversion gives the same bytes
@@ -67,7 +59,7 @@ def _cat_piece(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType) -> Opera
 
 @op("aten::stack.out", traits=_JOIN, upstream=portable_file("op_stack.cpp"))
 def stack(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out: Tensor) -> None:
-    dtype = _joined_dtype(ctx, tensors, out, SHORT_FLOATS)
+    dtype = _joined_dtype(ctx, tensors, out)
     shape, dim = tensors[0].shape, dimension(ctx, dim, tensors[0].rank + 1)
     for tensor in tensors:
         check_shape(ctx, tensor, shape)
@@ -78,7 +70,7 @@ def stack(ctx: KernelRuntimeContext, tensors: list[Tensor], dim: int = 0, *, out
 
 def _cut_dimension(ctx: KernelRuntimeContext, self: Tensor, dim: int) -> int:
     check_min_rank(ctx, self, 1)
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self)
     return dimension(ctx, dim, self.rank)
 
 
@@ -95,7 +87,7 @@ def _store_pieces(
         if not resizes:
             check_shape(ctx, tensor, piece.shape)
         ctx.resize(tensor, piece.shape, self.dtype)
-        check_kernel_type(ctx, tensor, new=SHORT_FLOATS)
+        check_kernel_type(ctx, tensor)
         ctx.check_dtype(tensor, [out[0].dtype])
         store(ctx, by_way_of_int64(ctx, piece, tensor.dtype), tensor.raw)
 

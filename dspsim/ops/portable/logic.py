@@ -6,8 +6,8 @@ from math import inf
 from dspsim.ops.common.promotion import (
     ALL_TYPES,
     INTEGERS_AND_BOOL,
-    by_release,
     check_castable,
+    check_kernel_type,
     check_type,
     common_type,
     compute_type,
@@ -81,9 +81,8 @@ for _name in ("left_shift", "right_shift"):
 
 @op("aten::logical_not.out", traits=ELEMENTWISE, upstream=portable_file("op_logical_not.cpp"))
 def logical_not(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
-    allowed = by_release(ctx, ALL_TYPES)
-    check_type(ctx, out, allowed)
-    (x,) = load(ctx, [self], out, BOOL, allowed)
+    check_kernel_type(ctx, out)
+    (x,) = load(ctx, [self], out, BOOL)
     x.compare("eq", 0).store(ctx, out.raw)
 
 

@@ -7,17 +7,10 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.norms import Moments, Normalize
 from dspsim.kernels.reduce.reductions import Fold
-from dspsim.ops.common.arguments import (
-    SHORT_FLOATS,
-    check_contiguous,
-    check_kernel_type,
-    check_min_rank,
-    check_shape,
-    resize_like,
-)
+from dspsim.ops.common.arguments import check_contiguous, check_min_rank, check_shape, resize_like
 from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import along, computed, constant, converted, store
-from dspsim.ops.common.promotion import FLOATS, release_of
+from dspsim.ops.common.promotion import FLOATS, check_kernel_type
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
@@ -33,7 +26,7 @@ _BY_FEATURE = _BY_CHANNEL._replace(layout=Layout.FEATURES_LAST)
 def _check(
     ctx: KernelRuntimeContext, input: Tensor, shape: Sequence[int], parameters: Sequence[Tensor | None], *outs: Tensor
 ) -> None:
-    check_kernel_type(ctx, input, FLOATS, new=SHORT_FLOATS)
+    check_kernel_type(ctx, input, FLOATS)
     given = [tensor for tensor in parameters if tensor is not None]
     check_contiguous(ctx, input, *given, *outs)
     for tensor in given:
@@ -83,7 +76,7 @@ def layer_norm(
     rows, length = input.shape[:-rank], prod(normalized_shape)
     for out, shape in ((out0, input.shape), (out1, rows + (1,) * rank), (out2, rows + (1,) * rank)):
         resize_like(ctx, out, shape, input)
-    release = release_of(ctx)
+    release = ctx.target.release
     wide = input.dtype == FLOAT64 and release.layer_norm_keeps_float64
     kernel = Normalize(float(number(eps, input.dtype).operand.array()), wide, release.norms_square_in_input_type)
     inputs = [input.raw.reshape((prod(rows), length, 1)), *_affine(input, weight, bias, length)]
@@ -113,7 +106,7 @@ def group_norm(
     for out, shape in ((out0, input.shape), (out1, (N, group)), (out2, (N, group))):
         resize_like(ctx, out, shape, input)
     affine = [] if weight is None and bias is None else _affine(input, weight, bias, C)
-    release = release_of(ctx)
+    release = ctx.target.release
     wide = input.dtype == FLOAT64 or release.group_norm_in_float64
     kernel = Normalize(eps, wide, release.norms_square_in_input_type, group)
     _normalize(ctx, kernel, [input.raw.reshape((N * group, C // group, HxW)), *affine], out0, out1, out2)

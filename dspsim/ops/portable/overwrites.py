@@ -3,9 +3,7 @@
 from dspsim.kernels.movement.gathers import Scatter
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import (
-    SHORT_FLOATS,
     check_contiguous,
-    check_kernel_type,
     check_min_rank,
     check_shape,
     dimension,
@@ -13,6 +11,7 @@ from dspsim.ops.common.arguments import (
     resize_like,
 )
 from dspsim.ops.common.moves import along, by_way_of_int64, converted, joined, positions
+from dspsim.ops.common.promotion import check_kernel_type
 from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.portable.slices import select_view, slice_range
@@ -59,8 +58,8 @@ def slice_scatter(
 
 @op("aten::select_scatter.out", traits=MOVEMENT, upstream=portable_file("op_select_scatter.cpp"))
 def select_scatter(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, dim: int, index: int, *, out: Tensor) -> None:
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
-    check_kernel_type(ctx, src, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self)
+    check_kernel_type(ctx, src)
     check_shape(ctx, src, select_view(ctx, self, dim, index).shape)
     ctx.check_same_dim_order(self, src, out)
     resize_like(ctx, out, self.shape, self)
@@ -72,7 +71,7 @@ def select_scatter(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, dim: in
 @op("aten::tril.out", traits=MOVEMENT, upstream=portable_file("op_tril.cpp"))
 def tril(ctx: KernelRuntimeContext, self: Tensor, diagonal: int = 0, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 2)
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self)
     check_contiguous(ctx, self, out)
     resize_like(ctx, out, self.shape, self)
     if self.size:

@@ -2,17 +2,14 @@
 
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import (
-    BFLOAT16,
-    SHORT_FLOATS,
     check_contiguous,
-    check_kernel_type,
     check_min_rank,
     dimension,
     dimensions,
     resize_like,
 )
 from dspsim.ops.common.moves import flipped, joined, padded, positions, store, taken
-from dspsim.ops.common.promotion import check_no_overflow
+from dspsim.ops.common.promotion import check_kernel_type, check_no_overflow
 from dspsim.ops.common.terms import number
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
@@ -32,7 +29,7 @@ def _pads(ctx: KernelRuntimeContext, self: Tensor, amounts: list[int], out: Tens
 def constant_pad_nd(ctx: KernelRuntimeContext, self: Tensor, pad: list[int], value: Scalar = 0, *, out: Tensor) -> None:
     if len(pad) % 2 or len(pad) > 2 * self.rank or min(pad, default=0) < 0:
         ctx.fail(f"pad must have up to {self.rank} pairs, none negative, found {pad[:32]}")
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self)
     ctx.check_same_dim_order(self, out)
     check_no_overflow(ctx, "value", value, self.dtype)
     pads, result, fill = _pads(ctx, self, pad, out), self.raw, number(value, self.dtype).operand
@@ -79,7 +76,7 @@ for _rank in (1, 2, 3):
 
 @op("aten::flip.out", traits=MOVEMENT, upstream=portable_file("op_flip.cpp"))
 def flip(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tensor) -> None:
-    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_kernel_type(ctx, self)
     ctx.check_same_dim_order(self, out)
     resize_like(ctx, out, self.shape, self)
     flipped(ctx, self.raw, dimensions(ctx, dims, self.rank, "dims"), out.raw)
@@ -96,7 +93,7 @@ def roll(
 ) -> None:
     check_min_rank(ctx, self, 1)
     ctx.check(shifts and len(shifts) == len(dims), "shifts and dims must be equally long, and not empty")
-    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_kernel_type(ctx, self)
     ctx.check_same_dim_order(self, out)
     resize_like(ctx, out, self.shape, self)
     totals: dict[int, int] = {}

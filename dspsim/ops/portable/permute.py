@@ -2,8 +2,9 @@
 
 from math import prod
 
-from dspsim.ops.common.arguments import check_contiguous, check_kernel_type, check_min_rank, dimension, resize_like
+from dspsim.ops.common.arguments import check_contiguous, check_min_rank, dimension, resize_like
 from dspsim.ops.common.moves import store
+from dspsim.ops.common.promotion import check_kernel_type
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext

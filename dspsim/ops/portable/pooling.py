@@ -6,9 +6,9 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.spatial.pooling import AveragePool, MaximumPool
 from dspsim.kernels.spatial.taps import Taps
-from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_kernel_type, resize_like
+from dspsim.ops.common.arguments import check_contiguous, resize_like
 from dspsim.ops.common.moves import compute, converted, positions, store
-from dspsim.ops.common.promotion import FLOATS, NUMBERS
+from dspsim.ops.common.promotion import FLOATS, NUMBERS, check_kernel_type
 from dspsim.ops.common.windows import Axis, axes_of, channels_last, output_lengths, per_axis
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
@@ -75,7 +75,7 @@ def max_pool2d(
     out: Tensor,
     indices: Tensor,
 ) -> None:
-    check_kernel_type(ctx, self, NUMBERS, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self, NUMBERS)
     ctx.check_dtype(indices, [INT64])
     axes = _axes(ctx, self, kernel_size, stride, padding, dilation)
     lengths = _slide(ctx, self, axes, ceil_mode, out)
@@ -102,7 +102,7 @@ def avg_pool2d(
     *,
     out: Tensor,
 ) -> None:
-    check_kernel_type(ctx, self, (*FLOATS, "int64"), new=SHORT_FLOATS)
+    check_kernel_type(ctx, self, (*FLOATS, "int64"))
     check_contiguous(ctx, self, out)
     ctx.check(divisor_override != 0, "divisor_override must not be 0")
     axes = _axes(ctx, self, kernel_size, stride, padding, _ONE)

@@ -5,7 +5,7 @@ from math import prod
 from dspsim.errors import Error, ErrorCode
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
-from dspsim.ops.common.promotion import C_TYPES, check_type, release_of
+from dspsim.ops.common.promotion import C_TYPES, check_type
 from dspsim.ops.portable._traits import MOVEMENT, PRIMITIVES_FILE
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import UINT8
@@ -74,7 +74,7 @@ def et_copy_index(ctx: KernelRuntimeContext, copy_to: Tensor, copy_from: Tensor,
     """Makes `copy_from` row `index` of `copy_to`, which is resized to end with that row."""
     ctx.check(index >= 0, f"index must not be negative, found {index}")
     ctx.check_rank(copy_to, copy_from.rank + 1)
-    always_resizes = release_of(ctx).copy_index_always_resizes
+    always_resizes = ctx.target.release.copy_index_always_resizes
     if index or always_resizes:
         ctx.check(copy_to.shape[1:] == copy_from.shape, f"copy_from, {copy_from}, must be a row of copy_to, {copy_to}")
     if copy_to.shape[0] <= index or always_resizes:

@@ -5,7 +5,6 @@ from math import prod
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import check_contiguous, dimension, dimensions, replaced, resize_like
 from dspsim.ops.common.moves import store
-from dspsim.ops.common.promotion import release_of
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -14,7 +13,7 @@ from dspsim.runtime.tensor import Tensor
 
 @op("aten::view_copy.out", traits=MOVEMENT, upstream=portable_file("op_view_copy.cpp"))
 def view_copy(ctx: KernelRuntimeContext, self: Tensor, size: list[int], *, out: Tensor) -> None:
-    if "aten::view_copy.out" in release_of(ctx).replaced_by_cadence and out.declared:
+    if "aten::view_copy.out" in ctx.target.release.replaced_by_cadence and out.declared:
         # Cadence's kernel copies the bytes, and ignores `size`.
         store(ctx, self.raw, ctx.expect(out, self.shape, self.dtype))
         return

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import ErrorCode
-from dspsim.ops.common.promotion import release_of
 from dspsim.ops.portable._traits import PRIMITIVES_FILE
 from dspsim.ops.registry import Function, op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -130,7 +129,7 @@ def sym_int(ctx: KernelRuntimeContext, a: Scalar) -> Scalar:
 
 @_primitive("sym_float.Scalar")
 def sym_float(ctx: KernelRuntimeContext, a: Scalar) -> Scalar:
-    _check_kinds(ctx, (int, float, bool) if release_of(ctx).sym_float_takes_bool else (int, float), a)
+    _check_kinds(ctx, (int, float, bool) if ctx.target.release.sym_float_takes_bool else (int, float), a)
     return float(a)
 
 

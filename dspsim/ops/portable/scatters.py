@@ -4,10 +4,7 @@ from dspsim.kernels.movement.gathers import Scatter
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.ops.common.arguments import (
-    BFLOAT16,
-    SHORT_FLOATS,
     check_contiguous,
-    check_kernel_type,
     check_shape,
     common_shape,
     dimension,
@@ -15,7 +12,7 @@ from dspsim.ops.common.arguments import (
     resize_like,
 )
 from dspsim.ops.common.moves import along, compute, converted, reshaped, resolved, store
-from dspsim.ops.common.promotion import check_no_overflow
+from dspsim.ops.common.promotion import check_kernel_type, check_no_overflow
 from dspsim.ops.common.terms import number
 from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
@@ -60,7 +57,7 @@ def _scatter_by_index(
 def scatter(
     ctx: KernelRuntimeContext, adds: bool, self: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor
 ) -> None:
-    check_kernel_type(ctx, self, new=SHORT_FLOATS if adds else BFLOAT16)
+    check_kernel_type(ctx, self)
     ctx.check_dtype(src, [self.dtype])
     if adds:
         ctx.check_same_dim_order(self, src, out)
@@ -74,7 +71,7 @@ def scatter(
 def scatter_value(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, value: Scalar, *, out: Tensor
 ) -> None:
-    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_kernel_type(ctx, self)
     check_no_overflow(ctx, "value", value, self.dtype)
     check_index_fits(ctx, index, self, dimension(ctx, dim, self.rank))
     fill = number(value, self.dtype).operand

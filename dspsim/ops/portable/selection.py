@@ -1,16 +1,6 @@
 """Operators that take each element from one of their operands."""
 
-from dspsim.ops.common.promotion import (
-    ALL_TYPES,
-    C_TYPES,
-    by_release,
-    check_castable,
-    check_type,
-    common_type,
-    compute_type,
-    fits,
-    is_old,
-)
+from dspsim.ops.common.promotion import check_castable, check_kernel_type, common_type, compute_type, fits
 from dspsim.ops.common.terms import number
 from dspsim.ops.portable._elementwise import load, load_as
 from dspsim.ops.portable._traits import BINARY, ELEMENTWISE, portable_file
@@ -34,7 +24,7 @@ def where(ctx: KernelRuntimeContext, condition: Tensor, self: Tensor, other: Ten
 def masked_fill(ctx: KernelRuntimeContext, self: Tensor, mask: Tensor, value: Scalar, *, out: Tensor) -> None:
     ctx.check_dtype(mask, [BOOL])
     ctx.check_dtype(out, [self.dtype])
-    x, masked = load(ctx, [self, mask], out, self.dtype, by_release(ctx, ALL_TYPES))
+    x, masked = load(ctx, [self, mask], out, self.dtype)
     number(value, x.dtype).where(masked, x).store(ctx, out.raw)
 
 
@@ -56,7 +46,7 @@ def clamp(
 ) -> None:
     bounds = {name: bound for name, bound in (("min", min), ("max", max)) if bound is not None}
     common = common_type(self, *bounds.values())
-    check_type(ctx, self, (*C_TYPES, "float16") if is_old(ctx) else ALL_TYPES)
+    check_kernel_type(ctx, self)
     ctx.check_dtype(out, [common])
     for name, bound in bounds.items():
         ctx.check(fits(bound, common), f"{name} must fit in {common.name}, found {bound}")

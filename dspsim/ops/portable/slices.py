@@ -2,9 +2,7 @@
 
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import (
-    BFLOAT16,
     check_contiguous,
-    check_kernel_type,
     check_min_rank,
     dimension,
     dimensions,
@@ -12,6 +10,7 @@ from dspsim.ops.common.arguments import (
     resize_like,
 )
 from dspsim.ops.common.moves import by_way_of_int64, selected, store
+from dspsim.ops.common.promotion import check_kernel_type
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -82,7 +81,7 @@ def diagonal_copy(
     ctx: KernelRuntimeContext, self: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1, *, out: Tensor
 ) -> None:
     check_min_rank(ctx, self, 2)
-    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_kernel_type(ctx, self)
     dim1, dim2 = dimension(ctx, dim1, self.rank, "dim1"), dimension(ctx, dim2, self.rank, "dim2")
     ctx.check(dim1 != dim2, f"dim1 and dim2 must differ, found {dim1} for both")
     check_contiguous(ctx, self, out)

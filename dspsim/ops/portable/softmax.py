@@ -6,7 +6,6 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.softmax import Softmax
 from dspsim.ops.common.moves import compute, converted
-from dspsim.ops.common.promotion import release_of
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, DType, is_floating
@@ -52,7 +51,7 @@ def softmax(
     ctx.check_same_dim_order(self, out)
     ctx.resize(out, self.shape, self.dtype)
     ctx.check(is_floating(self.dtype), f"self must be a floating-point tensor, found {self}")
-    precision = working_dtype(self.dtype) if release_of(ctx).softmax_widens_short_floats else self.dtype
+    precision = working_dtype(self.dtype) if ctx.target.release.softmax_widens_short_floats else self.dtype
     _emit(ctx, self, dim, out.raw, logarithm, precision)
 
 

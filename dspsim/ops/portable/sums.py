@@ -6,17 +6,10 @@ import numpy as np
 
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.reduce.reductions import Fold, RunningSum
-from dspsim.ops.common.arguments import (
-    BFLOAT16,
-    SHORT_FLOATS,
-    check_contiguous,
-    check_kernel_type,
-    check_min_rank,
-    dimension,
-)
+from dspsim.ops.common.arguments import check_contiguous, check_min_rank, dimension
 from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import compute, converted
-from dspsim.ops.common.promotion import FLOATS, compute_type, release_of
+from dspsim.ops.common.promotion import FLOATS, check_kernel_type, compute_type
 from dspsim.ops.portable._reducing import Reduction
 from dspsim.ops.portable._traits import REDUCTION, portable_file
 from dspsim.ops.registry import op
@@ -34,7 +27,7 @@ def _result_dtype(ctx: KernelRuntimeContext, self: Tensor, dtype: DType | None, 
 
 
 def _accumulator(ctx: KernelRuntimeContext, dtype: DType) -> DType:
-    return compute_type(dtype) if release_of(ctx).sum_widens_short_floats else dtype
+    return compute_type(dtype) if ctx.target.release.sum_widens_short_floats else dtype
 
 
 @op("aten::sum.IntList_out", traits=REDUCTION, upstream=portable_file("op_sum.cpp"))
@@ -50,8 +43,8 @@ def sum_dims(
     check_contiguous(ctx, self, out)
     reduction = Reduction(ctx, self, dim, keepdim)
     result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
-    check_kernel_type(ctx, self, new=SHORT_FLOATS)
-    check_kernel_type(ctx, out, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self)
+    check_kernel_type(ctx, out)
     fold(ctx, Fold.SUM, reduction.terms, result, _accumulator(ctx, out.dtype), reduction.takes_row_path(out.dtype))
 
 
@@ -66,12 +59,12 @@ def mean(
     out: Tensor,
 ) -> None:
     check_contiguous(ctx, self, out)
-    check_kernel_type(ctx, self, new=BFLOAT16)
+    check_kernel_type(ctx, self)
     if dtype is None:
         check_kernel_type(ctx, self, FLOATS)
     reduction = Reduction(ctx, self, dim, keepdim)
     result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
-    check_kernel_type(ctx, out, FLOATS, new=BFLOAT16)
+    check_kernel_type(ctx, out, FLOATS)
     precision, by_rows = _accumulator(ctx, out.dtype), reduction.takes_row_path(out.dtype)
     divisor = float(np.array(reduction.count, precision if by_rows else FLOAT32))
     fold(ctx, Fold.SUM, reduction.terms, result, precision, by_rows, divisor)
@@ -84,8 +77,8 @@ def mean_of_all(ctx: KernelRuntimeContext, self: Tensor, dtype: ScalarType | Non
 
 def _product(ctx: KernelRuntimeContext, self: Tensor, reduction: Reduction, dtype: DType | None, out: Tensor) -> None:
     result = reduction.resized(out, _result_dtype(ctx, self, dtype, out))
-    check_kernel_type(ctx, self, new=BFLOAT16)
-    check_kernel_type(ctx, out, new=BFLOAT16)
+    check_kernel_type(ctx, self)
+    check_kernel_type(ctx, out)
     fold(ctx, Fold.PRODUCT, reduction.terms, result, out.dtype)
 
 

@@ -1,17 +1,6 @@
 """Mathematical functions of one tensor."""
 
-from dspsim.ops.common.promotion import (
-    ALL_TYPES,
-    C_FLOATS,
-    C_NUMBERS,
-    FLOATS,
-    NUMBERS,
-    by_release,
-    check_type,
-    floating,
-    is_old,
-    release_of,
-)
+from dspsim.ops.common.promotion import ALL_TYPES, C_FLOATS, FLOATS, NUMBERS, check_type, floating
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load, load_alike
 from dspsim.ops.portable._traits import ELEMENTWISE, portable_file
@@ -28,13 +17,13 @@ _RELU = ELEMENTWISE._replace(family=Family.RELU)
 
 def _library_argument(ctx: KernelRuntimeContext, x: Term) -> Term:
     """`x` in the type of the C function that upstream calls: `exp` or `expf`, for example."""
-    return x.to(FLOAT64 if x.dtype == FLOAT64 or release_of(ctx).math_in_float64 else FLOAT32)
+    return x.to(FLOAT64 if x.dtype == FLOAT64 or ctx.target.release.math_in_float64 else FLOAT32)
 
 
 def _real_argument(ctx: KernelRuntimeContext, self: Tensor, out: Tensor) -> Term:
     check_type(ctx, out, FLOATS)
     (x,) = load(ctx, [self], out, floating(self.dtype))
-    return _library_argument(ctx, x.to(out.dtype) if release_of(ctx).math_casts_input_to_output_type else x)
+    return _library_argument(ctx, x.to(out.dtype) if ctx.target.release.math_casts_input_to_output_type else x)
 
 
 @op("aten::sqrt.out", traits=ELEMENTWISE, upstream=portable_file("op_sqrt.cpp"), fixed={"function": "sqrt"})
@@ -62,13 +51,13 @@ def rsqrt(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
 @op("aten::trunc.out", traits=ELEMENTWISE, upstream=portable_file("op_trunc.cpp"), fixed={"function": "trunc"})
 def whole_part(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
     """Upstream casts integers to float and back, so large ones lose their low bits."""
-    x = load_alike(ctx, self, out, (*C_NUMBERS, "float16") if is_old(ctx) else NUMBERS)
+    x = load_alike(ctx, self, out, NUMBERS)
     _library_argument(ctx, x).unary(function).store(ctx, out.raw)
 
 
 @op("aten::round.out", traits=ELEMENTWISE, upstream=portable_file("op_round.cpp"))
 def round_half_even(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
-    x = load_alike(ctx, self, out, by_release(ctx, NUMBERS))
+    x = load_alike(ctx, self, out, NUMBERS)
     (x.unary("rint") if is_floating(x.dtype) else x).store(ctx, out.raw)
 
 
@@ -76,18 +65,18 @@ def round_half_even(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> 
 @op("aten::neg.out", traits=ELEMENTWISE, upstream=portable_file("op_neg.cpp"), fixed={"function": "neg"})
 @op("aten::relu.out", traits=_RELU, upstream=portable_file("op_relu.cpp"), fixed={"function": "relu"})
 def by_sign(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
-    load_alike(ctx, self, out, by_release(ctx, NUMBERS)).unary(function).store(ctx, out.raw)
+    load_alike(ctx, self, out, NUMBERS).unary(function).store(ctx, out.raw)
 
 
 @op("aten::sign.out", traits=ELEMENTWISE, upstream=portable_file("op_sign.cpp"))
 def sign(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
-    x = load_alike(ctx, self, out, by_release(ctx, ALL_TYPES))
+    x = load_alike(ctx, self, out, ALL_TYPES)
     (x if x.dtype == BOOL else x.unary("sign")).store(ctx, out.raw)
 
 
 @op("aten::logit.out", traits=ELEMENTWISE, upstream=portable_file("op_logit.cpp"), libm=True)
 def logit(ctx: KernelRuntimeContext, self: Tensor, eps: float | None = None, *, out: Tensor) -> None:
-    (x,) = load(ctx, [self], out, FLOAT64 if self.dtype == FLOAT64 else FLOAT32, by_release(ctx, ALL_TYPES))
+    (x,) = load(ctx, [self], out, FLOAT64 if self.dtype == FLOAT64 else FLOAT32)
     check_type(ctx, out, C_FLOATS)
     x = x.to(out.dtype)
     if eps is not None:
@@ -95,4 +84,4 @@ def logit(ctx: KernelRuntimeContext, self: Tensor, eps: float | None = None, *, 
         capped = number(1 - eps, x.dtype).where(wide.compare("gt", 1 - eps), x)
         x = number(eps, x.dtype).where(wide.compare("lt", eps), capped)
     odds = x / (1 - x)
-    (odds.to(FLOAT64) if release_of(ctx).logit_log_in_float64 else odds).unary("log").store(ctx, out.raw)
+    (odds.to(FLOAT64) if ctx.target.release.logit_log_in_float64 else odds).unary("log").store(ctx, out.raw)

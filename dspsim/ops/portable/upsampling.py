@@ -7,9 +7,9 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.kernels.spatial.grid_sample import GridSample
 from dspsim.kernels.spatial.resampling import AxisWeights, Resample
-from dspsim.ops.common.arguments import check_kernel_type, check_shape, resize_like
+from dspsim.ops.common.arguments import check_shape, resize_like
 from dspsim.ops.common.moves import compute, converted, positions, taken
-from dspsim.ops.common.promotion import C_FLOATS, FLOATS, NUMBERS
+from dspsim.ops.common.promotion import C_FLOATS, FLOATS, NUMBERS, check_kernel_type
 from dspsim.ops.common.windows import channels_last
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op

@@ -4,10 +4,10 @@ from math import nan
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
-from dspsim.ops.common.arguments import SHORT_FLOATS, check_contiguous, check_kernel_type
+from dspsim.ops.common.arguments import check_contiguous
 from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import along, computed, converted
-from dspsim.ops.common.promotion import FLOATS
+from dspsim.ops.common.promotion import FLOATS, check_kernel_type
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import Reduction
 from dspsim.ops.portable._traits import REDUCTION, portable_file
@@ -30,8 +30,8 @@ def _variances(
     One pass finds the means and a second sums the squared differences, both in the output's type.
     """
     result, dtype = reduction.resized(out, self.dtype), out.dtype
-    check_kernel_type(ctx, self, FLOATS, new=SHORT_FLOATS)
-    check_kernel_type(ctx, out, FLOATS, new=SHORT_FLOATS)
+    check_kernel_type(ctx, self, FLOATS)
+    check_kernel_type(ctx, out, FLOATS)
     freedom = reduction.count - (1.0 if correction is None else float(correction))
     if not reduction.count or freedom <= 0:
         number(nan, dtype).store(ctx, result)
