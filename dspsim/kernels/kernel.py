@@ -46,4 +46,4 @@ class Call(NamedTuple):
     kernel: Kernel
     inputs: tuple[Operand, ...]
     outputs: tuple[Operand, ...]
-    instructions: tuple[int, ...] = ()  # those whose work it does
+    instructions: tuple[int, ...] = ()  # those whose work it does: several, once the optimiser has fused calls

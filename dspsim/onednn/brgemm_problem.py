@@ -18,7 +18,8 @@ from dspsim.onednn.values import INT32_MIN, UNDEFINED, decimal, fields, integer,
 from dspsim.program.dtypes import FLOAT32, INT32, Array
 from dspsim.program.records import Shape
 
-_FIXED_TAGS = {"stag": "abx", "wtag": UNDEFINED, "dtag": "abx"}  # read only so that a canonical line can be
+# A canonical line prints these options, so they are accepted, but only with these values.
+_FIXED_TAGS = {"stag": "abx", "wtag": UNDEFINED, "dtag": "abx"}
 _SKIP = "generate_skip_accumulation"
 _KERNEL_ATTRIBUTES = (_SKIP, "postops_only", "use_interleave_stores", "use_uker", "wary_tail_read")
 

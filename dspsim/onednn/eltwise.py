@@ -118,7 +118,10 @@ def _soft_relu(x: Array, alpha: np.float32, opencl: bool, dst_type: DType) -> Ar
 
 
 def _opencl_data_max(dtype: DType) -> float:
-    """The kernel's soft_relu turns linear at the logarithm of this. For bf16, it takes the bits for the value."""
+    """The type's largest value as the OpenCL kernel has it. Its soft_relu is linear above the logarithm of this.
+
+    For bfloat16, the kernel uses that value's bit pattern as if it were the number.
+    """
     if dtype.name == "bfloat16":
         return 0x7F7F
     return np.iinfo(dtype).max if dtype.kind in "iu" else float(np.finfo(dtype).max)

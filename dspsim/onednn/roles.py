@@ -17,7 +17,7 @@ from dspsim.runtime.inputs import converted
 
 PHYSICAL = "_physical"  # ends the name of a role's flat form, which is in memory order
 _TENSORS = ("src", "wei", "dst_in", "acc_in", "dst")  # the other roles may be given flat
-_FINITE_IN_FLOAT16 = 30_000  # even twice over
+_FINITE_IN_FLOAT16 = 30_000  # a centre and a half-width of this size add up to less than float16's largest value
 
 
 class Role(NamedTuple):
@@ -28,7 +28,7 @@ class Role(NamedTuple):
 
     @property
     def size(self) -> int:
-        """Padding included. An empty tensor counts as if its zeros were ones, which keeps the others in bounds."""
+        """Elements, with padding. A size of 0 counts as 1, so the memory limit also bounds an empty tensor's shape."""
         return max(math.prod(length or 1 for length in self.shape), self.layout.size if self.layout else 0)
 
 

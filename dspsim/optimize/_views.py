@@ -34,7 +34,11 @@ class Alias:
         return self.source.strided(tuple(shape), tuple(strides), skip) if len(shape) <= MAX_RANK else None
 
     def _pieces(self, size: int, step: int, reach: list[int]) -> list[tuple[int, int]]:
-        """Sizes and strides in the source. `reach` holds the largest index of each of its dimensions so far."""
+        """One dimension of a view of the temporary, as (size, stride) pairs in the source, or [] if none fit.
+
+        `reach` is the largest index that the view takes in each of the source's dimensions, and is updated. An index
+        past a dimension's end would carry into the next dimension, which strides cannot express.
+        """
         pieces: list[tuple[int, int]] = []
         for dim in reversed(range(len(reach))):
             length = self._sizes[dim]

@@ -19,13 +19,19 @@ def tabulate_softmax(graph: Graph) -> Graph:
     producers = {call.outputs[0].storage: call for call in graph.calls if isinstance(call.kernel, LookUp | Dequantize)}
     calls = []
     for call in graph.calls:
-        kernel, producer = call.kernel, producers.get(call.inputs[0].storage) if call.inputs else None
-        plain = isinstance(kernel, Softmax) and not kernel.logarithm and kernel.precision == FLOAT32
-        calls += (plain and producer and _from_bytes(call, producer)) or [call]
+        kernel, replacement = call.kernel, []
+        is_float32_softmax = isinstance(kernel, Softmax) and not kernel.logarithm and kernel.precision == FLOAT32
+        if is_float32_softmax and (producer := producers.get(call.inputs[0].storage)):
+            replacement = _from_bytes(call, producer)
+        calls += replacement or [call]
     return Graph(calls, graph.results)
 
 
 def _from_bytes(call: Call, producer: Call) -> list[Call]:
+    """Calls that compute the softmax from the producer's 8-bit input, or [] if they cannot.
+
+    The kernel finds a row's maximum among the bytes, so the producer's values must be finite and rise with them.
+    """
     source = Alias(producer.outputs[0], producer.inputs[0]).view(call.inputs[0])
     if source is None or source.dtype.itemsize > 1 or source.size < _SMALLEST:
         return []

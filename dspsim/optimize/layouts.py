@@ -65,8 +65,11 @@ class _Rewriter:
         self._origins[out.storage] = Alias(out, source)
 
     def _readable(self, kernel: Kernel, position: int, operand: Operand, call: Call) -> Operand:
-        """Transposing first is faster than a pointwise kernel's own strided reads."""
-        if kernel.pointwise and _repeats_in_short_rows(operand):  # it becomes one long constant row
+        """The operand, or a dense copy of it if the kernel cannot read it or would be slow.
+
+        For a pointwise kernel, transposing first is faster than its own strided reads.
+        """
+        if kernel.pointwise and _repeats_in_short_rows(operand):  # constant folding makes this copy one long row
             dense = Operand.temporary(operand.dtype, operand.shape)
             self.calls.append(Call(Copy(), (operand,), (dense,), call.instructions))
             return dense

@@ -13,11 +13,13 @@ from dspsim.optimize._views import Alias
 from dspsim.program.dtypes import INT8, UINT8, Array
 from dspsim.runtime.graph import Graph
 
-_NAMED_INSTRUCTIONS = 16  # of a chain, for the profile; keeps a long chain linear
+_NAMED_INSTRUCTIONS = (
+    16  # the profile names only a chain's last instructions, or a long chain would take quadratic time
+)
 
 
 class _ByteFunction(NamedTuple):
-    """Of the 8-bit `source`, element by element."""
+    """A tensor whose every element is `entries` at the byte of the same element of the 8-bit `source`."""
 
     source: Operand
     entries: Array
@@ -66,7 +68,6 @@ def _compose(call: Call, arguments: dict[Operand, _ByteFunction | None]) -> _Byt
         inputs = [
             Operand.of(functions[op].entries) if op in functions else op.strided((256,), (0,)) for op in call.inputs
         ]
-        entries = evaluate(Call(call.kernel, tuple(inputs), (Operand.temporary(call.outputs[0].dtype, (256,)),)))[
-            0
-        ].array()
+        table = Operand.temporary(call.outputs[0].dtype, (256,))
+        entries = evaluate(Call(call.kernel, tuple(inputs), (table,)))[0].array()
     return _ByteFunction(first.source, entries, tuple(sorted(instructions)[-_NAMED_INSTRUCTIONS:]))

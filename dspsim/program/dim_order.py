@@ -18,5 +18,8 @@ def is_channels_last(dim_order: Shape) -> bool:
 
 
 def are_same(dim_orders: Sequence[Shape]) -> bool:
-    """Upstream's meaning: all contiguous or all channels-last, whatever their ranks. Equal is not enough."""
+    """As upstream decides it: all are contiguous or all are channels-last, whatever their ranks.
+
+    So two equal dim orders of any other kind are not the same.
+    """
     return len(dim_orders) < 2 or all(map(is_contiguous, dim_orders)) or all(map(is_channels_last, dim_orders))

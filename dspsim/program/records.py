@@ -37,7 +37,9 @@ class TensorSpec(NamedTuple):
     data: Array | None = None  # exactly `nbytes` read-only uint8, in memory order
     name: str | None = None
     external: bool = False  # the data is stored under `name` in a .ptd file
-    following: Array | None = None  # the next `nbytes` of the file, for int8 matrices, which one kernel reads as int16
+    # Of a constant int8 matrix: the next `nbytes` of the file. One upstream kernel reads its weight as int16, and so
+    # these bytes too.
+    following: Array | None = None
 
     @property
     def nbytes(self) -> int:

@@ -25,7 +25,7 @@ class Folder:
         self._bytes = 0
 
     def count(self, data: Array) -> None:
-        """A few words can fill a large tensor or name a large file again, so the limit is on their sum."""
+        """Checks the size of all data so far. A short sequence can fill large tensors, or name one file many times."""
         self._bytes += data.nbytes
         limits.ARENA_BYTES.check(self._bytes, "the sequence's constants and state")
 

@@ -127,7 +127,7 @@ def _read_memory(tensor: Declaration, given: dict[str, Any]) -> None:
         raise invalid(f'"arena" must be from 1 to {_MAX_ARENA}, and "offset" from 0 to 2**48')
     has_data = tensor.data is not None or tensor.external
     if tensor.section == "state" and tensor.needs_offset and tensor.complete and not has_data:
-        tensor.data = elements(0, tensor.dtype, tensor.shape)  # a device's arena may hold anything at the start
+        tensor.data = elements(0, tensor.dtype, tensor.shape)  # explicit, as a device does not clear its arenas
 
 
 def dynamism_named(name: Any) -> Dynamism:

@@ -57,7 +57,7 @@ def _run(block: Table, buffer: bytes) -> DumpedRun:
             run.kernels[timing.scalar(2, "i", -1)] = name.removeprefix(_KERNEL_PREFIX)
         if logged is not None and (entry := logged.table(2)) is not None:
             values, output_mark = _values(entry, buffer), entry.table(7)
-            # Only tensors get the mark, but all outputs are logged outside any chain of instructions.
+            # The runtime marks only tensors as the method's outputs. Other outputs show by their chain index, -1.
             if logged.scalar(0, "i") == -1 or (output_mark is not None and output_mark.scalar(0, "?")):
                 run.outputs.extend(values)
             else:

@@ -11,7 +11,7 @@ _PIECE = 1 << 20  # a large header is split a piece at a time, to bound memory
 
 
 def c_arrays(data: bytes) -> list[bytes]:
-    """Each array of numbers that is long enough to be a program, and begins with bytes."""
+    """The arrays that may be programs: those whose first eight elements are all bytes."""
     text = _COMMENT_OR_DIRECTIVE.sub(lambda comment: b" " + b"\n" * comment[0].count(b"\n"), data)
     arrays, position = [], 0
     while start := _START.search(text, position):
@@ -25,7 +25,7 @@ def c_arrays(data: bytes) -> list[bytes]:
 
 
 class _Bytes(dict[bytes, int]):
-    """A file has few spellings, so each is parsed once."""
+    """The value of each element by its text. A header repeats a few hundred texts, so each is parsed only once."""
 
     def __missing__(self, item: bytes) -> int:
         value = _byte(item)

@@ -103,7 +103,8 @@ class _Encoder:
         builder = self._builder
         builder.StartObject(len(fields))
         for slot, field in enumerate(fields):
-            if isinstance(field, tuple):  # no default stands for a double, or -0.0 would lose its sign
+            if isinstance(field, tuple):
+                # A field that equals its default is left out. A double gets none, because -0.0 equals 0.
                 getattr(builder, f"Prepend{field[0]}Slot")(slot, field[1], None if field[0] == "Float64" else 0)
             elif field is not None:
                 builder.PrependUOffsetTRelativeSlot(slot, field, 0)

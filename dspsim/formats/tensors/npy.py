@@ -32,7 +32,7 @@ def is_npz(head: bytes) -> bool:
 
 
 class _Piecemeal:
-    """A damaged header may claim gigabytes, which a file's `read` would set aside before finding its end."""
+    """Reads a file in pieces. A damaged header may claim gigabytes, which one `read` would allocate at once."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream

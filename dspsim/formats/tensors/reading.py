@@ -86,7 +86,7 @@ def _keys_for(archive: Archive, role: str, method: str) -> list[str]:
     """Numbered keys count in their numbers' order, and others in the order of saving."""
     keys = [key for key in archive.keys if key.startswith((f"{method}/0/{role}/", f"{role}/"))]
     if not keys and any(key.startswith(f"{method}/0/") for key in archive.keys):
-        return []  # a recording of a method that has none
+        return []  # the archive records a run of this method, which has no tensor in this role
     if not keys:
         other = r"(output|expected)s?[_/]?\d*" if role == "input" else r"inputs?[_/]?\d*|samples"
         keys = [key for key in archive.keys if not re.fullmatch(other, key)] or list(archive.keys)

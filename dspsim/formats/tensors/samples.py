@@ -66,12 +66,12 @@ def _rows(columns: list[Iterator[Any]], size: int) -> Iterator[list[Any] | Error
     try:
         for _ in range(size):
             yield [next(column) for column in columns]
-    except Error as error:  # nothing follows the damage in a file
+    except Error as error:  # a stacked file cannot be read past its damage, so this sample is the last
         yield error
 
 
 def _stack(source: TensorSource, spec: Any, stacked: bool) -> tuple[int, Iterator[Array]] | None:
-    if not isinstance(spec, TensorSpec):  # numbers are stacked only beside tensors that are
+    if not isinstance(spec, TensorSpec):  # a scalar input has a value for each sample only if the caller says `stacked`
         return _stack(source, scalar_spec(spec), False) if stacked and isinstance(spec, int | float) else None
     if isinstance(source, BareFile):
         return source.samples(spec) if stacked else None

@@ -90,7 +90,10 @@ def _array_body(text: str, name: str) -> str:
 
 
 def _without_addresses(text: str, name: str) -> str:
-    """A debugger prints whole elements. Other dumps group bytes in an order that their text does not show."""
+    """Removes a debugger's addresses, as it prints whole elements.
+
+    Other dumps with addresses are refused, because their text does not show the order of the bytes in a group.
+    """
     if dump := _DUMP_ADDRESS.search(text):
         cause = "this is a dump with addresses; remove them, or make raw bytes of it, as `xxd -r` and `objcopy` do"
         line_number = text.count("\n", 0, dump.start()) + 1

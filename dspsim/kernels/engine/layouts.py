@@ -6,7 +6,9 @@ from dspsim.kernels.operand import Operand
 
 
 def with_layout_copies(call: Call) -> list[Call]:
-    """The call between the copies that it needs. Its outputs must be dense, though in any order of dimensions."""
+    """The call, after copies of the inputs that its kernel cannot read as they lie, and before copies to any outputs
+    that are not contiguous. Its outputs must be dense, though in any order of dimensions.
+    """
     kernel, inputs, outputs, instructions = call
     if kernel.pointwise and not outputs[0].contiguous:
         order = outputs[0].memory_order

@@ -13,7 +13,7 @@ Pair = tuple[int, int]
 
 
 class Window(NamedTuple):
-    """Each along the height, then the width. The output's shape says how far the padding reaches at the far side."""
+    """Pairs are (height, width). `padding` is that at the top and left; the output's shape implies the rest."""
 
     stride: Pair = (1, 1)
     padding: Pair = (0, 0)
@@ -35,7 +35,11 @@ class Convolution(NamedTuple):
     def of(
         cls, image: Operand, weights: Operand, bias: Operand, out: Operand, window: Window, groups: int
     ) -> "Convolution":
-        """Simplified, so that staging copies nothing that is skipped, and lines are as long as they can be."""
+        """An equal convolution that is cheaper to stage.
+
+        Along an axis with one tap and no padding, the stride moves into the image's view, so skipped pixels are never
+        copied. A 1 x 1 convolution becomes a matrix product, with a row for each pixel.
+        """
         stride, dilation = list(window.stride), list(window.dilation)
         for axis in (0, 1):
             dim, taps, count = len(image.shape) - 3 + axis, weights.shape[axis - 3], out.shape[axis - 3]
@@ -86,7 +90,8 @@ class Bands(NamedTuple):
         images[:, 1] = item * (height * width * out_columns) + group * weights.shape[-4]
         images[:, 2] = np.arange(len(images)) % int(np.prod(weights.shape[:-4]))
         extent = window.extent(0, weights.shape[-3])
-        count = max(1, round(height / max(lines, (extent - 1) // window.stride[0], 1)))  # halos at most double it
+        # Neighbouring bands both stage the lines that they share. A band is kept at least as high as that overlap.
+        count = max(1, round(height / max(lines, (extent - 1) // window.stride[0], 1)))
         if len(images) % threads and height * width >= 24 * threads:
             count = -(-count // threads) * threads
         lines = min(height, -(-height // (count * multiple)) * multiple)

@@ -39,7 +39,8 @@ def depthwise_steps(
     across = [column * window.dilation[1] for column in range(columns)]
     across = [(at % phases * phase_pixels + at // phases) * channels for at in across]
     taps = [row * window.dilation[0] * line + at for row in range(rows) for at in across]
-    taps += taps[-1:] * (len(taps) % 2)
+    if len(taps) % 2:  # the micro-kernel takes taps in pairs; the extra one has weights of 0
+        taps.append(taps[-1])
     period = min(lcm(channels, vector), -(-merged * length // vector) * vector)
 
     def packing() -> tuple[tuple[Array, Array], Step]:

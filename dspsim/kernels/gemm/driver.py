@@ -66,7 +66,7 @@ def gemm_steps(
         rank = len(weights.shape)
         weights = weights.permute([*range(rank - 3), rank - 1, rank - 3, rank - 2])
         sizes, strides = [sizes[2], *sizes[:2]], [strides[2], *strides[:2]]
-    run = 1  # elements that lie side by side in the staged image, and so can share units
+    run = 1  # elements that lie side by side in the staged image, and so can share a unit: four bytes of a row
     while sizes and (sizes[-1] == 1 or strides[-1] == run * encoding.rows.itemsize):
         run *= sizes.pop()
         strides.pop()

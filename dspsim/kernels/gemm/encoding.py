@@ -16,13 +16,16 @@ _FEW_ROWS = 2
 
 
 class Encoding(NamedTuple):
-    """Staging subtracts an offset. The rest of each zero point is taken off the sums afterwards, modulo 2^32.
+    """The formats of the two operands, and how their zero points are taken off.
 
-    A row's rest is also the staged value of its padding. A column's rest needs each row's sum, which only a
-    kernel of one tap has.
+    Each zero point is an `offset` plus a `rest`. Staging subtracts the offset, which brings the values into the
+    format's range. The rest is corrected for in the sums afterwards, modulo 2^32.
+
+    Padding stands for the input's zero point, so it is staged as `row_rest`, which must then fit the format.
+    Correcting for `column_rest` takes the sum of each row, which staging has only if the window has one tap.
     """
 
-    name: str  # a key of FORMATS
+    name: str  # a key of FORMATS: narrow is 8-bit, wide int16, mixed wide rows by narrow columns, ordered float32
     row_offset: int = 0
     column_offset: int = 0
     row_rest: int = 0
@@ -64,13 +67,17 @@ def fits_int16(dtype: DType, zero: int) -> bool:
 def integer_encoding(
     narrow: DType | None, dtypes: tuple[DType, DType], zeros: tuple[int, int], padded: bool, one_tap: bool, rows: int
 ) -> Encoding | None:
-    """The fastest that gives exact sums, if any. `narrow` is the instruction set's type for 8-bit rows."""
+    """The fastest encoding that gives exact sums, or None if there is none.
+
+    `dtypes` and `zeros` are those of the input and the weights. `narrow` is the type in which the instruction set
+    multiplies 8-bit rows, or None if it has no such product.
+    """
     (row_low, row_high), (column_low, _) = integer_range(dtypes[0]), integer_range(dtypes[1])
     if narrow is not None and dtypes[0].itemsize == dtypes[1].itemsize == 1:
         encoding = _with_offsets("narrow", (row_low - integer_range(narrow)[0], column_low + 128), zeros)
         if (one_tap or not encoding.column_rest) and (not padded or row_low <= zeros[0] <= row_high):
             return encoding
-    row, column = (zero * fits_int16(dtype, zero) for dtype, zero in zip(dtypes, zeros, strict=True))
+    row, column = (zero if fits_int16(dtype, zero) else 0 for dtype, zero in zip(dtypes, zeros, strict=True))
     if narrow is None and rows <= _FEW_ROWS and one_tap and row == zeros[0] and dtypes[1].itemsize == 1:
         return _with_offsets("mixed", (row, column_low + 128), zeros)
     encoding = _with_offsets("wide", (row, column), zeros)

@@ -23,7 +23,7 @@ def integer_matmul(a: Array, b: Array, a_zero: int = 0, b_zero: int = 0) -> Arra
         return out
     idle = _idle_plans(current_isa().name, a.dtype, a.shape, b.dtype, b.shape, a_zero, b_zero)
     try:
-        calls, left, right, sums = idle.pop()  # so no other thread has it meanwhile
+        calls, left, right, sums = idle.pop()  # taken off the list, so that no other thread uses its buffers
     except IndexError:
         left, right, sums = np.empty(a.shape, a.dtype), np.empty(b.shape, b.dtype), np.empty_like(out)
         calls = _bound(left, right, sums, a_zero, b_zero)

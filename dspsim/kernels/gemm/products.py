@@ -85,8 +85,9 @@ class IntegerProduct(Requantizing, _Product):
             return self._integer_steps(inputs, out, encoding, threads)
         if not terms.can_be_guarded():
             return self._float_steps(problem, threads)
+        # The float steps seldom run. With weights not marked as constant, they pack them only when they do.
         unpacked = problem.weights._replace(storage=Storage(weights.storage.nbytes, weights.storage.data))
-        seldom = self._float_steps(problem._replace(weights=unpacked), threads)  # it packs only if it runs
+        seldom = self._float_steps(problem._replace(weights=unpacked), threads)
         return terms.guarded(isa, self._integer_steps(inputs, out, encoding, threads), seldom)
 
     def sum_bound(self, inputs: Operands) -> int:

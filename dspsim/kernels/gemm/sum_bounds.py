@@ -14,7 +14,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import INT16, Array
 
 _EXACT = 2**24
-_MOST_CHANNELS = 2**15  # whose squares add up within int32
+_MOST_CHANNELS = 2**15  # up to here, the squares of one pixel's channels add up within int32
 
 
 class Terms(NamedTuple):
@@ -27,7 +27,10 @@ class Terms(NamedTuple):
     weight_zero: int
 
     def bound(self) -> int:
-        """Takes each output channel's positive and negative terms apart, over the input type's whole range."""
+        """The largest magnitude of a partial sum, for any input and any order of the terms.
+
+        A sum is highest if the highest input meets each positive weight and the lowest each negative one.
+        """
         if not (self.weights.constant and self.weights.size and fits_int16(self.weights.dtype, self.weight_zero)):
             return self._rough_bound()
         values = [0.0, *(limit - self.input_zero for limit in integer_range(self.image.dtype))]  # 0: a term left out
@@ -37,6 +40,7 @@ class Terms(NamedTuple):
         return int(max(highest.max(), -lowest.min()))
 
     def can_be_exact(self) -> bool:
+        """Whether the bias is known and each single product is exact in float32, as any proof needs."""
         return self.bias.constant and prod(self._largest_factors()) <= _EXACT
 
     def always_exact(self) -> bool:
@@ -47,9 +51,11 @@ class Terms(NamedTuple):
         return small and self.weights.constant and self.image.size > 0 and bool((abs(self._start()) < _EXACT).all())
 
     def guarded(self, isa: InstructionSet, exact: list[Step], otherwise: list[Step]) -> list[Step]:
-        """Chooses for each input. By Cauchy and Schwarz, no sum of terms is larger than the product of the norms.
+        """Steps that measure each input, and run `exact` if no sum can pass 2^24 on it, or else `otherwise`.
 
-        If the input has one sign, so have the terms of the positive weights, and those of the negative ones.
+        By Cauchy and Schwarz, no partial sum exceeds the norm of the inputs times that of the weights. If all inputs
+        have one sign, the positive and the negative weights pull in opposite directions, so only the larger of their
+        two norms counts.
         """
         positive, negative = self._signed_sums(squares=True)
         one_sign = self.input_zero in integer_range(self.image.dtype)
@@ -73,7 +79,10 @@ class Terms(NamedTuple):
         return int(abs(self._start()).max(initial=0)) + prod(self.weights.shape[-3:]) * prod(self._largest_factors())
 
     def _signed_sums(self, squares: bool) -> Array:
-        """[positive or negative, matrix, output channel]"""
+        """The sums of the positive weights and of the negative ones, as [2, matrix, output channel].
+
+        With `squares`, each weight is squared and keeps its sign.
+        """
         weights = self.weights
         taps = sorted(range(-3, 0), key=lambda dim: -weights.strides[dim])  # in memory order, which needs no copy
         rows = weights.array().transpose(*range(len(weights.shape) - 3), *taps).reshape(-1, prod(weights.shape[-3:]))

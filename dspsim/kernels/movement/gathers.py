@@ -20,7 +20,9 @@ class _ReportingResolveStep(ResolveStep):
 
 
 class Resolve(Kernel):
-    """Checks an index, the first input, and gives `outer * length + index`. `outer` is the second input."""
+    """Turns indices into positions. Of the inputs `index` and `outer`, it checks the first against `length`, and gives
+    `outer * length + index`.
+    """
 
     name: str
     length: int

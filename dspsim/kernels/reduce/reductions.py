@@ -23,7 +23,7 @@ class Reduce(Kernel):
     """The input has the output's dimensions and then those to fold, in row-major order. It may also be uint8."""
 
     fold: Fold
-    initial: float  # a sum that begins with its first term begins with -0.0
+    initial: float  # -0.0 models a sum that starts from its first term, as adding it changes no float
     precision: DType  # each partial result is rounded to it
     divisor: float | None = None  # of the final float
 
