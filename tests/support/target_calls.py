@@ -32,7 +32,7 @@ class Example(NamedTuple):
         return dspsim.call(self.operator, target=target, **self.arguments)
 
     def prepared(self, target):
-        """The context, with its label, note and remarks."""
+        """The context, with its label, note and oddities."""
         operator = operators_for(TARGETS[target])[self.operator]
         context = KernelRuntimeContext(TARGETS[target], operator.label)
         operator.prepare(context, _arguments(operator, self.arguments, []))

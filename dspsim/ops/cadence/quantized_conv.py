@@ -11,10 +11,10 @@ from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Layout, Roles, Traits, Values
 
-_NCHW = Overload(False, (*BYTES, INT16), byte_weight_zero=True)
-_NHWC = Overload(True, (*BYTES, INT16))
-_NCL = Overload(False, BYTES, (3,), last_elements=True)
-_NLC = Overload(True, BYTES, (3,), last_elements=True)
+_NCHW = Overload(channels_last=False, types=(*BYTES, INT16), byte_weight_zero=True)
+_NHWC = Overload(channels_last=True, types=(*BYTES, INT16))
+_NCL = Overload(channels_last=False, types=BYTES, ranks=(3,), last_elements=True)
+_NLC = Overload(channels_last=True, types=BYTES, ranks=(3,), last_elements=True)
 
 _ROLES = Roles(
     "input",
@@ -32,9 +32,8 @@ _ROLES = Roles(
 )
 _FIRST = Traits(Family.CONVOLUTION, Layout.CHANNELS_FIRST, _ROLES, Values.QUANTIZED)
 _LAST = _FIRST._replace(layout=Layout.CHANNELS_LAST)
-_EITHER = _FIRST.with_roles(channel_last="channel_last")._replace(
-    upstream="backends/cadence/reference/operators/quantized_conv_out.cpp"
-)  # at v0.5.0
+_FILE_IN_0_5 = "backends/cadence/reference/operators/quantized_conv_out.cpp"
+_EITHER = _FIRST.with_roles(channel_last="channel_last")._replace(upstream=_FILE_IN_0_5)
 
 
 def _conv(name: str, overload: Overload, file: str, boxed: bool = False) -> Callable[[Function], Function]:

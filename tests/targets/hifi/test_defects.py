@@ -1,4 +1,4 @@
-"""Each defect is refused by its rule, and each oddity is computed and remarked on."""
+"""Each defect is refused by its rule, and each oddity is computed and noted."""
 
 import pickle
 
@@ -190,7 +190,7 @@ ODD = {
 
 
 @pytest.mark.parametrize(("rule", "case"), cases(ODD))
-def test_an_oddity_is_computed_and_remarked_on(rule, case, isa):
+def test_an_oddity_is_computed_and_noted(rule, case, isa):
     example, rounding = case
     expected, (program, inputs) = example.expected(rounding), example.program()
     assert_same_bits(example.call("hifi4"), expected)
