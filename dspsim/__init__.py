@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from dspsim.analysis.verify import verify
     from dspsim.api.data_sets.run_samples import run_samples
     from dspsim.api.fixed_point import requantize, split_scale
-    from dspsim.api.operator_call import Tensor, call
+    from dspsim.api.method import Method, TensorInfo, TraceStep
+    from dspsim.api.operator_call import TensorArgument as Tensor
+    from dspsim.api.operator_call import call
     from dspsim.api.program import Program, load
-    from dspsim.runtime.method import Method, TensorInfo, TraceStep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -46,13 +47,14 @@ __all__ = [
 ]
 
 # Imported on first use, so that `dspsim --help` needs no NumPy and each command only what it runs.
+# A name after a colon is the one that the object has in its module.
 _HOMES = {
     "Findings": "analysis.report.findings",
-    "Method": "runtime.method",
+    "Method": "api.method",
     "Program": "api.program",
-    "Tensor": "api.operator_call",
-    "TensorInfo": "runtime.method",
-    "TraceStep": "runtime.method",
+    "Tensor": "api.operator_call:TensorArgument",
+    "TensorInfo": "api.method",
+    "TraceStep": "api.method",
     "Verdict": "analysis.report.verdict",
     "call": "api.operator_call",
     "check": "analysis.check",
@@ -71,7 +73,8 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'dspsim' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"dspsim.{_HOMES[name]}"), name)
+        module, _, own_name = _HOMES[name].partition(":")
+        value = globals()[name] = getattr(import_module(f"dspsim.{module}"), own_name or name)
         return value
 
     def __dir__():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 
 class ErrorCode(IntEnum):
@@ -37,10 +37,20 @@ class Site(NamedTuple):
 
     method: str
     instruction: int
-    operator: str  # or the kind of an instruction that calls none, as in "JumpFalse"
+    operator: str  # empty if the instruction calls none
+    kind: str = ""  # what it does instead, as in "JumpFalse"
 
     def __str__(self) -> str:
-        return f"instruction {self.instruction} ({self.operator})"
+        return f"instruction {self.instruction} ({self.operator or self.kind})"
+
+    @property
+    def short_name(self) -> str:
+        """The operator without its namespace and overload, where a report has little room."""
+        return self.operator.partition("::")[2].partition(".")[0]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys by which every JSON report locates an instruction."""
+        return {"instruction": self.instruction, "operator": self.operator}
 
 
 class Error(Exception):
@@ -60,20 +70,25 @@ class Error(Exception):
     def __str__(self) -> str:
         return printable(self.message)
 
-    def prefixed(self, place: str) -> "Error":
+    def prefixed(self, place: str) -> Self:
         """This same error, its message now beginning with where it arose."""
         self.message = place + self.message
         self.args = (self.code, self.message)
         return self
 
-    def at(self, site: Site) -> "Error":
+    def at(self, site: Site) -> Self:
         """This same error, now located at an instruction."""
-        self.site = site
+        self.site, self.cause = site, self.message
         return self.prefixed(f"method {site.method!r}, {site}: ")
 
 
 class DefectError(Error):
     """A call on which the target's own code writes nothing, aborts, leaves its memory or overflows. Private."""
+
+
+def site_keys(site: Site | None) -> dict[str, Any]:
+    """`Site.to_dict`, also for what concerns no single instruction."""
+    return {"instruction": None, "operator": ""} if site is None else site.to_dict()
 
 
 def invalid(cause: str) -> Error:

@@ -6,8 +6,9 @@ from typing import Any
 from dspsim.analysis.diff import diff
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.verify import verify
-from dspsim.api.program import PathOrBytes, Program
+from dspsim.api.program import Program
 from dspsim.errors import invalid
+from dspsim.formats.files import PathOrBytes
 
 __all__ = ["assert_bit_exact"]
 _EVIDENCE = ("etdump", "debug_buffer", "log", "expected", "trace")

@@ -1,32 +1,29 @@
 """`dspsim.check`: finds trouble in a program before it is flashed."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from dspsim.analysis.checks.budget import over_budget
 from dspsim.analysis.checks.instructions import findings_for
 from dspsim.analysis.checks.overlaps import overlaps
-from dspsim.analysis.diagnose.roundings import LastStep
+from dspsim.analysis.checks.saturation import SaturationCounter
+from dspsim.analysis.checks.severities import finding
 from dspsim.analysis.diagnose.trial import Trial
-from dspsim.analysis.machines import TolerantMachine, as_program, cause_of
-from dspsim.analysis.report.findings import Finding, Findings, Saturation
-from dspsim.analysis.report.wording import numbered, percent
-from dspsim.analysis.sweep import Sweep
-from dspsim.api.program import PathOrBytes, Program
-from dspsim.errors import DefectError, Error, ErrorCode, invalid, memory_errors_reported
-from dspsim.ops.table import BUILT_IN
-from dspsim.program.records import MethodSpec, OperatorCall
+from dspsim.analysis.report.findings import Finding, Findings
+from dspsim.analysis.subject import Subject
+from dspsim.api.program import Program
+from dspsim.errors import Error, ErrorCode, Site, memory_errors_reported
+from dspsim.formats.files import PathOrBytes
+from dspsim.ops.table import OperatorTable
+from dspsim.program.records import OperatorCall
 from dspsim.runtime.inputs import checked_inputs
+from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.loading import check_loadable
-from dspsim.runtime.machine import Machine
-from dspsim.runtime.memory import Memory, constant_storages
-from dspsim.runtime.walk import run_prepared, walk
-from dspsim.targets.operators import operators_for
-from dspsim.targets.target import Target, target_named
-
-_WARNED_SATURATION = 0.05
+from dspsim.runtime.sweep import Sweep
+from dspsim.targets.target import target_named
+from dspsim.text.words import numbered
 
 
 def check(
@@ -41,16 +38,18 @@ def check(
 
     `budget` is the bytes that all arenas together may take, or the bytes of each arena by its number, from 1.
     """
-    spec, chosen = as_program(program)._method_spec(method), target_named(target)
+    subject, chosen = Subject.of(program, method), target_named(target)
+    spec, table = subject.spec, subject.executable.operators
     named = {call.operator for call in spec.instructions if isinstance(call, OperatorCall)}
-    check_loadable(spec, named, BUILT_IN.why_missing)
+    check_loadable(spec, named, table.why_missing)  # an unknown operator is a finding here, and no reason to stop
     with memory_errors_reported(), np.errstate(all="ignore"):
-        sweep = Sweep(_machine(spec, chosen))
-        found = [*_over_budget(spec, budget), *overlaps(spec, operators_for(chosen)), *_swept(sweep)]
+        interpreter = subject.executable.interpreter(spec, chosen, past_defects=True)
+        sweep = interpreter.sweep()
+        found = [*over_budget(spec, budget), *overlaps(spec, table), *_swept(interpreter, sweep, table)]
         report = Findings(spec.name, chosen.name, found, list(spec.arena_sizes[1:]))
         given = None if inputs is None else checked_inputs(spec, inputs)
-        if given is not None and named <= operators_for(chosen).keys():
-            _run(_machine(spec, chosen), given, report, set(sweep.skipped))
+        if given is not None and all(name in table for name in named):
+            _run(subject.load(chosen, past_defects=True), table, given, report, set(sweep.skipped))
         elif sweep.skipped:
             report.notes.append(f"Not checked, since it takes inputs: {numbered('instruction', sweep.skipped)}.")
     unique = {(item.instruction, item.rule, item.message): item for item in report.findings}
@@ -58,78 +57,42 @@ def check(
     return report
 
 
-def _machine(spec: MethodSpec, target: Target) -> TolerantMachine:
-    return TolerantMachine(spec, Memory(spec, constant_storages(spec)), operators_for(target), target)
-
-
-def _over_budget(spec: MethodSpec, budget: int | Mapping[int, int] | None) -> Iterator[Finding]:
-    sizes: dict[int | None, int] = {None: sum(spec.arena_sizes[1:]), **dict(enumerate(spec.arena_sizes[1:], 1))}
-    allowed: Mapping[Any, Any] = budget if isinstance(budget, Mapping) else {} if budget is None else {None: budget}
-    for arena, most in allowed.items():
-        if not isinstance(most, Integral) or int(most) < 0:
-            raise invalid(f"a budget must be a number of bytes, found {most!r}")
-        if arena not in sizes:
-            raise invalid(f"there is a budget for arena {arena!r}, but the method has arenas 1 to {len(sizes) - 1}")
-        if sizes[arena] > int(most):
-            subject = "the arenas take" if arena is None else f"arena {arena} takes"
-            message = f"{subject} {sizes[arena]:,} bytes, {sizes[arena] - int(most):,} more than the budget of {most:,}"
-            details = {"arena": arena, "bytes": sizes[arena], "budget": int(most)}
-            yield Finding(None, "", "error", "arena-budget", message, details)
-
-
-def _swept(sweep: Sweep) -> Iterator[Finding]:
-    machine = sweep.machine
-    for position, name, prepared, errors in sweep:
-        if name not in machine.operators:
-            yield Finding(position, name, "error", "unknown-operator", BUILT_IN.why_missing(name))
-        elif not machine.operators[name].registered:
-            message = (
-                f"a stock {machine.target.name} build does not register it, so yours must, or the method won't load"
-            )
-            yield Finding(position, name, "warning", "unregistered-operator", message)
-        yield from (_failure(machine, position, error) for error in errors)
+def _swept(interpreter: Interpreter, sweep: Sweep, table: OperatorTable) -> Iterator[Finding]:
+    build = interpreter.target.name
+    for site, prepared, defect, refusal in sweep:
+        if site.operator not in table:
+            yield finding(site, "unknown-operator", table.why_missing(site.operator))
+        elif not interpreter.operators[site.operator].registered:
+            message = f"a stock {build} build does not register it, so yours must, or the method won't load"
+            yield finding(site, "unregistered-operator", message)
+        yield from (_failure(site, error) for error in (defect, refusal) if error)
         if prepared is not None:
-            yield from findings_for(machine, prepared, sweep.is_known)
+            yield from findings_for(prepared, table, sweep.is_known)
 
 
-def _failure(machine: Machine, position: int, error: Error) -> Finding:
+def _failure(site: Site | None, error: Error) -> Finding:
     if error.code in (ErrorCode.OutOfResources, ErrorCode.MemoryAllocationFailed):  # dspsim's limit, not the target's
         raise error
-    cause = cause_of(error, machine, position)
-    rule = (
-        "refused-dim-order" if "dim order" in cause else "memory-overlap" if "bytes of memory" in cause else "refused"
-    )
-    operator = getattr(machine.spec.instructions[position], "operator", "")
-    return Finding(position, operator, "error", error.rule if isinstance(error, DefectError) else rule, cause)
+    return finding(site, error.rule, error.cause)
 
 
-def _run(machine: TolerantMachine, inputs: list[Any], report: Findings, unswept: set[int]) -> None:
+def _run(
+    interpreter: Interpreter, table: OperatorTable, inputs: list[Any], report: Findings, unswept: set[int]
+) -> None:
     """Adds what shows only on these inputs."""
-    totals: dict[int, Saturation] = {}
-    running = None
+    saturation = SaturationCounter()
     try:
-        for prepared in walk(machine, inputs):
-            running, name = prepared.instruction, prepared.operator.name
-            if machine.defect:
-                report.findings.append(_failure(machine, running, machine.defect))
-            if running in unswept:
-                unswept.remove(running)
-                report.findings += findings_for(machine, prepared, lambda operand: operand.constant)
-            if (step := LastStep.of(Trial(machine, prepared))) and (values := step.unclamped()) is not None:
-                # With the zero point at the bottom of the range, clamping there is how a ReLU is fused.
-                lowest = -np.inf if step.requantization.zero_point == step.range.min else step.range.min
-                clamped = int(np.count_nonzero((values > step.range.max) | (values < lowest)))
-                before = totals.get(running, Saturation(running, name, 0, 0))
-                totals[running] = Saturation(running, name, before.clamped + clamped, before.elements + values.size)
-            run_prepared(machine, prepared)
-            running = None
+        for prepared in interpreter.walk(inputs):
+            if prepared.defect:
+                report.findings.append(_failure(prepared.site, prepared.defect))
+            if prepared.instruction in unswept:
+                unswept.remove(prepared.instruction)
+                report.findings += findings_for(prepared, table, lambda operand: operand.constant)
+            saturation.add(prepared.site, Trial(prepared, table))
+            interpreter.run(prepared)
     except Error as error:
-        position = machine.position if running is None else running
-        report.findings.append(_failure(machine, position, error))
-        report.notes.append(f"The run on the inputs ended at instruction {position}.")
-    report.saturation = [item for item in totals.values() if item.elements]
-    for item in report.saturation:
-        if item.share >= _WARNED_SATURATION:
-            message = f"{item.clamped:,} of {item.elements:,} values ({percent(item.share)}) are clamped"
-            details = {"clamped": item.clamped, "elements": item.elements}
-            report.findings.append(Finding(item.instruction, item.operator, "warning", "saturation", message, details))
+        report.findings.append(_failure(error.site, error))
+        place = f" at instruction {error.site.instruction}" if error.site else ""
+        report.notes.append(f"The run on the inputs ended{place}.")
+    report.saturation = saturation.totals()
+    report.findings += saturation.findings()

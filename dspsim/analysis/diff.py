@@ -9,14 +9,16 @@ import numpy as np
 from dspsim.analysis.comparison.differences import Tolerance
 from dspsim.analysis.diagnose.explain import explain_as_target
 from dspsim.analysis.evidence.runs import Evidence, Run
-from dspsim.analysis.machines import as_program, flat_outputs, new_machine
 from dspsim.analysis.replay.judge import Judge
-from dspsim.analysis.report.verdict import Explanation, Verdict
-from dspsim.api.program import PathOrBytes, Program
+from dspsim.analysis.report.records import Explanation
+from dspsim.analysis.report.verdict import Verdict
+from dspsim.analysis.subject import Subject
+from dspsim.api.program import Program
 from dspsim.errors import DefectError, Error, memory_errors_reported
+from dspsim.formats.files import PathOrBytes
 from dspsim.runtime.inputs import checked_inputs
-from dspsim.runtime.walk import run_prepared, snapshot, walk
-from dspsim.targets.target import Label, target_named
+from dspsim.runtime.values import flattened, snapshot
+from dspsim.targets.target import Label, Target, target_named
 
 
 def diff(
@@ -34,24 +36,19 @@ def diff(
 
     If all of those lie within the tolerance but add up to outputs that do not, the outputs are the mismatches.
     """
-    program, tolerance, other = as_program(program), Tolerance(atol, rtol, lsb), target_named(against)
-    target_named(target)
+    tolerance, other = Tolerance(atol, rtol, lsb), target_named(against)
+    return verdict_between(Subject.of(program, method), inputs, target_named(target), other, tolerance)
+
+
+def verdict_between(
+    subject: Subject, inputs: Sequence[Any], target: Target, against: Target, tolerance: Tolerance
+) -> Verdict:
+    """The verdict of `diff`, for one call and for each sample of a data set alike."""
     with memory_errors_reported(), np.errstate(all="ignore"):
-        machine = new_machine(program, method, against)
-        run, labels = Run(checked_inputs(machine.spec, inputs)), []
+        run, labels = _recorded_run(subject, inputs, against)
+        judge = Judge(subject, Evidence(against.name, against.name, [run]), past_defects=False)
         try:
-            for prepared in walk(machine, run.inputs):
-                run_prepared(machine, prepared)
-                labels.append(prepared.context.label)
-                for index, value in enumerate(snapshot(prepared.outputs)):
-                    run.results[prepared.instruction, index].append(np.asarray(value))
-        except Error as error:
-            raise _on(against, error) from None
-        outputs = enumerate(flat_outputs(snapshot(machine.outputs())))
-        run.outputs = {place: np.asarray(value) for place, value in outputs if not isinstance(value, str | None)}
-        judge = Judge(program, machine.spec.name, Evidence(against, against, [run]), tolerant=False)
-        try:
-            verdict = judge.verdict(target, tolerance, partial(explain_as_target, other))
+            verdict = judge.verdict(target, tolerance, partial(explain_as_target, against))
         except Error as error:
             raise _on(target, error) from None
     for step, label in zip(verdict.steps, labels, strict=False):  # a comparison is as sure as its weaker side
@@ -64,5 +61,22 @@ def diff(
     return verdict
 
 
-def _on(target: str, error: Error) -> Error:
-    return error if isinstance(error, DefectError) else error.prefixed(f"on {target}, ")  # a defect names its target
+def _recorded_run(subject: Subject, inputs: Sequence[Any], target: Target) -> tuple[Run, list[Label]]:
+    """Every result of a run on `target`, and the label of each instruction that ran."""
+    interpreter = subject.load(target)
+    run, labels = Run(checked_inputs(subject.spec, inputs)), []
+    try:
+        for prepared in interpreter.walk(run.inputs):
+            interpreter.run(prepared)
+            labels.append(prepared.context.label)
+            for index, value in enumerate(snapshot(prepared.outputs)):
+                run.results[prepared.instruction, index].append(np.asarray(value))
+    except Error as error:
+        raise _on(target, error) from None
+    outputs = enumerate(flattened(snapshot(interpreter.outputs())))
+    run.outputs = {place: np.asarray(value) for place, value in outputs if not isinstance(value, str | None)}
+    return run, labels
+
+
+def _on(target: Target, error: Error) -> Error:
+    return error if isinstance(error, DefectError) else error.prefixed(f"on {target.name}, ")  # a defect names its own

@@ -1,7 +1,7 @@
 """`dspsim.golden`: inputs, expected outputs and a checksum of every result, as a C99 header."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,18 @@ import numpy as np
 from dspsim.analysis.comparison.differences import crc32, in_memory_order
 from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fingerprint
 from dspsim.analysis.golden_template import TEMPLATE
-from dspsim.analysis.machines import TolerantMachine, array_of, as_program, dim_order_of, flat_outputs
-from dspsim.api.program import PathOrBytes, Program
+from dspsim.analysis.subject import Subject
+from dspsim.api.program import Program
 from dspsim.errors import invalid, memory_errors_reported
 from dspsim.formats.device.console_log import CHECKSUM_VERSION
+from dspsim.formats.files import PathOrBytes
 from dspsim.program.dtypes import Array, describe
 from dspsim.program.records import Shape, TensorSpec
 from dspsim.runtime.inputs import checked_inputs
+from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.walk import run_prepared, walk
+from dspsim.runtime.values import array_of, dim_order_of, flattened
+from dspsim.targets.target import target_named
 
 _BYTES_PER_LINE = 24
 
@@ -33,32 +36,20 @@ def golden(
     """The header's text. All its names begin with `prefix`, so that firmware can include several."""
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z]\w{0,39}", prefix, re.ASCII):
         raise invalid(f"the prefix must be a C identifier of at most 40 characters, found {prefix!r}")
-    loaded = as_program(program).load_method(method, target, threads=1)
-    spec, own = loaded._spec, loaded._machine
-    machine = TolerantMachine(spec, loaded._memory, own.operators, own.target)
-    arenas: dict[object, int] = {storage: number for number, storage in loaded._memory.arenas.items()}
-    given, rows = checked_inputs(spec, inputs), []
+    subject = Subject.of(program, method)
+    spec, interpreter = subject.spec, subject.load(target_named(target))
+    given = checked_inputs(spec, inputs)
     with memory_errors_reported(), np.errstate(all="ignore"):
-        for prepared in walk(machine, given):
-            if machine.defect:
-                raise machine.defect
-            run_prepared(machine, prepared)
-            for index, result in enumerate(prepared.outputs):
-                if isinstance(result, Tensor) and not prepared.operator.primitive:
-                    place = arenas.get(result.storage, 0), result.offset, result.nbytes
-                    numbers = ", ".join(map(str, (machine.executed - 1, prepared.instruction, index, *place)))
-                    checksum = crc32(result.view.array(), result.dim_order)
-                    about = f"{prepared.operator.name} {result}, {prepared.context.label.value}"
-                    rows.append(f"    {{{numbers}, 0x{checksum:08x}u}}, /* {about} */\n")
+        rows = list(_result_rows(interpreter, given))
         specs = [spec.values[index] for index in spec.inputs]
         given_in = [(v, s.dim_order) if isinstance(s, TensorSpec) else None for v, s in zip(given, specs, strict=True)]
-        outputs = flat_outputs(machine.outputs())
+        outputs = flattened(interpreter.outputs())
         given_out = [(array_of(value), dim_order_of(value)) if isinstance(value, Tensor) else None for value in outputs]
         return TEMPLATE.substitute(
             prefix=prefix,
             PREFIX=prefix.upper(),
             method=re.sub(r"[^\w.-]", "_", spec.name[:80], flags=re.ASCII),
-            target=own.target.name,
+            target=interpreter.target.name,
             version=CHECKSUM_VERSION,
             program=f"{program_fingerprint(spec):08x}",
             inputs=f"{inputs_fingerprint(spec, given):08x}",
@@ -66,6 +57,19 @@ def golden(
             count=len(rows),
             rows="".join(rows),
         )
+
+
+def _result_rows(interpreter: Interpreter, inputs: Sequence[Any]) -> Iterator[str]:
+    """Runs the method, and gives the place and the checksum of each tensor that a kernel writes."""
+    for prepared in interpreter.walk(inputs):
+        interpreter.run(prepared)
+        for index, result in enumerate(prepared.outputs):
+            if isinstance(result, Tensor) and not prepared.operator.primitive:
+                place = interpreter.arena_of(result), result.offset, result.nbytes
+                numbers = ", ".join(map(str, (interpreter.executed - 1, prepared.instruction, index, *place)))
+                checksum = crc32(result.view.array(), result.dim_order)
+                about = f"{prepared.operator.name} {result}, {prepared.context.label.value}"
+                yield f"    {{{numbers}, 0x{checksum:08x}u}}, /* {about} */\n"
 
 
 def _tensors(prefix: str, role: str, tensors: list[tuple[Array, Shape] | None]) -> str:

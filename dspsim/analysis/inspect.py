@@ -1,11 +1,10 @@
-"""Describes a method as plain data, for `dspsim inspect`. It needs no inputs, and no method that loads. Private."""
+"""Describes a method as plain data, for `dspsim inspect`. It needs no inputs, and the method need not load."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+from dspsim.api.executable import Executable
 from dspsim.errors import DefectError, Error
-from dspsim.kernels.operand import Operand
-from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import (
     BoolList,
     DelegateCall,
@@ -19,21 +18,19 @@ from dspsim.program.records import (
     UnsupportedValue,
     members,
 )
-from dspsim.runtime.loading import check_loadable
-from dspsim.runtime.machine import Machine
-from dspsim.runtime.memory import Memory, constant_storages
+from dspsim.runtime.machine import Prepared
 from dspsim.runtime.operator import Operator
-from dspsim.runtime.walk import run_prepared, snapshot
+from dspsim.runtime.values import snapshot
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target
 
 _SHOWN_ELEMENTS = 4  # a constant this small is a parameter
 
 
-def describe_method(spec: MethodSpec, target: Target) -> dict[str, Any]:
-    listing, problem = _Listing(spec, target), None
+def describe_method(executable: Executable, spec: MethodSpec, target: Target) -> dict[str, Any]:
+    listing, problem = _Listing(executable, spec, target), None
     try:
-        check_loadable(spec, operators_for(target), BUILT_IN.why_missing)
+        executable.check_loadable(spec)
     except Error as error:
         problem = {"code": error.code.name, "message": error.message}
     stored = [value.data for value in spec.values if isinstance(value, TensorSpec) and value.data is not None]
@@ -45,6 +42,7 @@ def describe_method(spec: MethodSpec, target: Target) -> dict[str, Any]:
         "arenas": [{"arena": arena, "bytes": size} for arena, size in enumerate(spec.arena_sizes) if arena],
         "constant_bytes": sum({data.ctypes.data: data.nbytes for data in stored}.values()),
         "problem": problem,
+        "test_sets": len(executable.test_sets(spec)),
     }
 
 
@@ -55,28 +53,53 @@ def standing(operator: Operator) -> dict[str, Any]:
 
 def full_note(described: dict[str, Any]) -> str:
     """The note of a `standing`, as a table shows it."""
-    return "; ".join(filter(None, [described["note"], "not in the stock build" * (not described["registered"])]))
+    notes = [described["note"]] if described["note"] else []
+    return "; ".join(notes if described["registered"] else [*notes, "not in the stock build"])
+
+
+class _Swept(NamedTuple):
+    """What a sweep adds to an instruction's description."""
+
+    standing: dict[str, Any]  # a label can depend on the arguments
+    results: list[Any]  # if they are parameters made from constants, as older compilers make them with `aten::full`
+
+
+def _sweep(executable: Executable, spec: MethodSpec, target: Target) -> dict[int, _Swept]:
+    if any(isinstance(value, UnsupportedValue) for value in spec.values):
+        return {}
+    found = {}
+    with suppress(Error, MemoryError):  # a method that is too large to load is still listed
+        for site, prepared, _, refusal in executable.interpreter(spec, target).sweep():
+            if prepared is not None:
+                context = prepared.context
+                known = {"label": context.label.value, "note": context.note or prepared.operator.note}
+                found[site.instruction] = _Swept(
+                    known, snapshot(prepared.outputs) if _makes_parameters(prepared) else []
+                )
+            elif isinstance(refusal, DefectError):
+                found[site.instruction] = _Swept({"note": f"refused: {refusal.rule}"}, [])
+    return found
+
+
+def _makes_parameters(prepared: Prepared) -> bool:
+    calls = prepared.context.calls
+    small = all(output.size <= _SHOWN_ELEMENTS for call in calls for output in call.outputs)
+    return bool(calls) and small and all(tensor.raw.constant for tensor in prepared.inputs)
 
 
 class _Listing:
-    """Instructions are prepared in written order, since a label can depend on the arguments.
+    """The instructions must be asked for in order, since each shows what the earlier ones computed."""
 
-    Only those on constants run: older compilers pass each quantization parameter through `aten::full`.
-    """
-
-    def __init__(self, spec: MethodSpec, target: Target) -> None:
-        self._spec, self._operators = spec, operators_for(target)
+    def __init__(self, executable: Executable, spec: MethodSpec, target: Target) -> None:
+        self._spec, self._operators = spec, operators_for(target, executable.operators)
+        self._swept = _sweep(executable, spec, target)
         self._computed: dict[int, Any] = {}  # by value index: a small tensor's elements, or None if they are unknown
-        self._machine = None
-        with suppress(Error, MemoryError):
-            if not any(isinstance(value, UnsupportedValue) for value in spec.values):
-                self._machine = Machine(spec, Memory(spec, constant_storages(spec)), self._operators, target)
 
     def instruction(self, position: int) -> dict[str, Any]:
         instruction = self._spec.instructions[position]
         described: dict[str, Any]
         if isinstance(instruction, OperatorCall):
-            described = {"kind": "call", "operator": instruction.operator, **self._call(position, instruction)}
+            described = {"kind": "call", **self._spec.site(position).to_dict(), **self._call(position, instruction)}
         elif isinstance(instruction, DelegateCall):
             described = {"kind": "delegate", "backend": instruction.backend}
         elif isinstance(instruction, JumpFalse):
@@ -124,7 +147,7 @@ class _Listing:
 
     def _named_call(self, position: int, call: OperatorCall, operator: Operator) -> dict[str, Any]:
         indices, arguments = operator.name_arguments(call.args), {}
-        written = [call.args[-1]] * operator.schema.returns_scalar
+        written = [call.args[-1]] if operator.schema.returns_scalar else []
         for parameter in (p for p in operator.schema.parameters if p.name in indices):
             index, value = indices[parameter.name], self._spec.values[indices[parameter.name]]
             if not parameter.is_output:
@@ -133,22 +156,8 @@ class _Listing:
                     arguments[parameter.name] = parameter.accept(value).name
             if parameter.is_result:
                 written += members(self._spec.values, index)
+        swept = self._swept.get(position, _Swept({}, []))
         self._computed.update(dict.fromkeys(written))
-        known = standing(operator) | self._prepared_standing(position, written)
-        return {**known, "arguments": arguments, "outputs": [self.value(index) for index in written]}
-
-    def _prepared_standing(self, position: int, written: list[int]) -> dict[str, Any]:
-        if self._machine is None:
-            return {}
-        self._machine.position = position
-        try:
-            prepared = self._machine.step(Operand.array)
-            assert prepared is not None
-            calls = prepared.context.calls
-            small = all(output.size <= _SHOWN_ELEMENTS for call in calls for output in call.outputs)
-            if calls and small and all(source.constant for call in calls for source in call.inputs):
-                run_prepared(self._machine, prepared)
-                self._computed.update(zip(written, snapshot(prepared.outputs), strict=False))
-        except Error as error:
-            return {"note": f"refused: {error.rule}"} if isinstance(error, DefectError) else {}
-        return {"label": prepared.context.label.value, "note": prepared.context.note or prepared.operator.note}
+        self._computed.update(zip(written, swept.results, strict=False))
+        outputs = [self.value(index) for index in written]
+        return standing(operator) | swept.standing | {"arguments": arguments, "outputs": outputs}

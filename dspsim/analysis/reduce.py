@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from dspsim.analysis.comparison.differences import EXACT, in_memory_order
 from dspsim.analysis.diagnose.explain import explain
+from dspsim.analysis.evidence.gather import EvidenceOptions, Expected, TraceSource, gather
 from dspsim.analysis.evidence.runs import Evidence, Run
-from dspsim.analysis.machines import argument_indices, as_program, result_names
 from dspsim.analysis.replay.judge import Judge
-from dspsim.analysis.verify import Expected, TraceSource, gather
-from dspsim.api.program import PathOrBytes, Program
+from dspsim.analysis.replay.lockstep import Replay
+from dspsim.analysis.subject import Subject
+from dspsim.api.program import Program, executable_of
 from dspsim.errors import invalid, memory_errors_reported
-from dspsim.formats.files import PathLike, refuse_source
+from dspsim.formats.files import PathLike, PathOrBytes
+from dspsim.formats.guard import inputs_protected, refuse_if_input
 from dspsim.formats.tensors.outputs import write_outputs
 from dspsim.program.records import (
     MethodSpec,
@@ -28,9 +29,11 @@ from dspsim.program.records import (
     Value,
 )
 from dspsim.runtime.inputs import checked_inputs
-from dspsim.runtime.machine import Machine, Prepared
+from dspsim.runtime.interpreter import Interpreter
+from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
 from dspsim.sequence.saving import save_program
+from dspsim.targets.target import Target, target_named
 
 _ALIGNMENT = 16
 
@@ -56,31 +59,38 @@ def reduce(
     """
     if not isinstance(path, str | os.PathLike):
         raise invalid(f"path must be the name of the file to write, found {type(path).__name__}")
-    program, observed_path = as_program(program), os.path.splitext(path)[0] + ".observed.npz"
-    with memory_errors_reported(), np.errstate(all="ignore"):
-        if any(source is not None for source in (etdump, debug_buffer, log, expected, trace)):
-            name, evidence = gather(program, inputs, etdump, debug_buffer, log, expected, trace, method, target)
+    executable, chosen = executable_of(program), target_named(target)
+    options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
+    with memory_errors_reported(), np.errstate(all="ignore"), inputs_protected(executable.files):
+        if options.any_given:
+            subject, evidence = gather(executable, method, inputs, options)
         elif instruction is None:
             raise invalid("name the instruction to cut out, or give evidence that shows which one differs")
         else:
-            spec = program._method_spec(method)
-            name, evidence = spec.name, Evidence("", "", [Run(checked_inputs(spec, () if inputs is None else inputs))])
-        refuse_source(observed_path)
-        judge = Judge(program, name, evidence)
-        run, step = _choose(judge, target, instruction)
-        for number, replay in enumerate(judge.replays(target, EXACT, explain)):
-            for prepared in islice(replay, step, None) if number == run else replay:
-                if number == run:
-                    files = save_program(path, ProgramSpec([_Cut(replay.machine, prepared).method()]))
-                    observed = replay.observed(prepared)
-                    if observed and all(isinstance(values, np.ndarray) for values in observed):
-                        write_outputs(observed_path, observed)
-                        files.append(observed_path)
-                    return files
+            subject = Subject(executable, executable.method(method))
+            evidence = Evidence("", "", [Run(checked_inputs(subject.spec, () if inputs is None else inputs))])
+        observed_path = os.path.splitext(path)[0] + ".observed.npz"
+        refuse_if_input(observed_path)  # now, or the case would be written without it
+        replay, prepared = _replayed_until(Judge(subject, evidence), chosen, instruction)
+        files = save_program(path, ProgramSpec([_Cut(replay.interpreter, prepared).method()]))
+        observed = replay.observed(prepared)
+        if observed and all(isinstance(values, np.ndarray) for values in observed):
+            write_outputs(observed_path, observed)
+            files.append(observed_path)
+        return files
+
+
+def _replayed_until(judge: Judge, target: Target, instruction: int | None) -> tuple[Replay, Prepared]:
+    """Stops just before the chosen execution."""
+    run, step = _choose(judge, target, instruction)
+    for number, replay in enumerate(judge.replays(target, EXACT, explain)):
+        for index, prepared in enumerate(replay):
+            if (number, index) == (run, step):
+                return replay, prepared
     raise AssertionError("a replay took another path than the one before it")
 
 
-def _choose(judge: Judge, target: str, instruction: int | None) -> tuple[int, int]:
+def _choose(judge: Judge, target: Target, instruction: int | None) -> tuple[int, int]:
     """The run and the step of the first execution that differs, or failing that of the instruction's first."""
     first = None
     for run, replay in enumerate(judge.replays(target, EXACT, explain)):
@@ -99,25 +109,28 @@ def _choose(judge: Judge, target: str, instruction: int | None) -> tuple[int, in
 
 
 class _Cut:
-    def __init__(self, machine: Machine, prepared: Prepared) -> None:
-        self._machine, self._prepared = machine, prepared
+    """Builds a method of one instruction, whose arguments are copies of the values that they have now."""
+
+    def __init__(self, interpreter: Interpreter, prepared: Prepared) -> None:
+        self._interpreter, self._prepared = interpreter, prepared
         self._values: list[Value] = []
         self._results: list[int] = []
         self._arena_size = 0
 
     def method(self) -> MethodSpec:
-        operator = self._prepared.operator
+        operator, original = self._prepared.operator, self._interpreter.spec.instructions[self._prepared.instruction]
+        assert isinstance(original, OperatorCall)
         if not self._prepared.context.calls:
-            raise invalid(f"instruction {self._prepared.instruction} ({operator.name}) computes no tensor of its own")
-        results = result_names(operator)
-        named = argument_indices(self._machine, self._prepared).items()
+            raise invalid(f"{self._prepared.site} computes no tensor of its own")
+        results = operator.result_names
+        named = operator.name_arguments(original.args).items()
         args = {name: self._add(index, name in results, name == operator.mutates) for name, index in named}
-        returned = [args[results[0]] if len(results) == 1 else self._append(TensorList(tuple(self._results)))]
-        call = OperatorCall(operator.name, (*args.values(), *returned * (not operator.primitive)))
+        returned = args[results[0]] if len(results) == 1 else self._append(TensorList(tuple(self._results)))
+        call = OperatorCall(operator.name, tuple(args.values()) if operator.primitive else (*args.values(), returned))
         return MethodSpec("forward", self._values, (), tuple(self._results), [call], (0, self._arena_size))
 
     def _add(self, index: int, is_result: bool, is_mutated: bool) -> int:
-        original, value = self._machine.spec.values[index], self._machine.value(index)
+        original, value = self._interpreter.spec.values[index], self._interpreter.value(index)
         if isinstance(original, ReferenceList):
             items = [item if item < 0 else self._add(item, is_result, is_mutated) for item in original.items]
             return self._append(type(original)(tuple(items)))
@@ -126,6 +139,8 @@ class _Cut:
         tensor = TensorSpec(value.dtype, value.shape, value.dim_order)
         if is_mutated or not is_result:
             tensor = tensor._replace(data=in_memory_order(value.view.array(), value.dim_order).view(np.uint8).copy())
+        if not is_result and isinstance(original, TensorSpec):  # a kernel that reads past a constant must find the same
+            tensor = tensor._replace(following=original.following)
         if is_result:
             tensor = tensor._replace(placement=Placement(1, self._arena_size))
             self._arena_size += -(-tensor.nbytes // _ALIGNMENT) * _ALIGNMENT

@@ -1,83 +1,103 @@
 """`diff` and `verify` as per-sample functions, for data sets.
 
-A verdict is slow to make, so after the first sample one is made only where some bit differs. The others give None.
+Each verdict comes from the code that judges a single sample, started in the state that the sample had. That is slow,
+so a fast run goes first. A sample gives None, which passes, only if that run shows every bit equal and meets no defect.
+The first sample always gets a verdict, so that there is one to show.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import count
-from typing import Any
+from itertools import count, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dspsim.analysis.diff import diff
-from dspsim.analysis.repeated_trace import RepeatedTrace
+from dspsim.analysis.comparison.differences import Absent, Tolerance
+from dspsim.analysis.diff import verdict_between
+from dspsim.analysis.evidence.sources import Sources
 from dspsim.analysis.report.verdict import Verdict
-from dspsim.analysis.verify import verify
+from dspsim.analysis.subject import Subject
+from dspsim.analysis.verify import verdict_against
 from dspsim.api.program import Program
-from dspsim.errors import Error
-from dspsim.kernels.operand import Storage
-from dspsim.program.dtypes import UINT8, Array
-from dspsim.program.records import Placement, TensorSpec
-from dspsim.runtime.method import Method
+from dspsim.errors import Error, memory_errors_reported
+from dspsim.runtime.inputs import checked_inputs
+from dspsim.runtime.interpreter import Interpreter
+from dspsim.targets.target import target_named
 
 SampleJudge = Callable[[Any], Verdict | None]
 
 
-def diff_samples(program: Program, against: str, frames: bool, options: dict[str, Any]) -> SampleJudge:
+class Task(NamedTuple):
+    """What is the same for all samples. It is pickled for workers."""
+
+    program: Program
+    method: str | None
+    target: str
+    tolerance: Tolerance
+    frames: bool  # each sample starts in the state that the last one left
+
+
+def diff_samples(task: Task, against: str) -> SampleJudge:
     """A sample is the inputs. With `frames`, both targets start each one from the state of `against`."""
-    ours, theirs = (program.load_method(options["method"], target, 1) for target in (options["target"], against))
-    traces, calls = [RepeatedTrace(theirs), RepeatedTrace(ours)], count()
+    subject, target, other = Subject.of(task.program, task.method), target_named(task.target), target_named(against)
+    ours, theirs, calls = subject.load(target), subject.load(other), count()
 
     def judge(inputs: Sequence[Any]) -> Verdict | None:
-        start = _starting_point(program, theirs, frames)
-        for arena, storage in ours._memory.arenas.items():
-            np.copyto(_bytes(storage), _bytes(theirs._memory.arenas[arena]))
-        try:
-            same = _same(*(trace.results(inputs) for trace in traces))
-        except Error:
-            same = False  # `diff` says on which target
-        return diff(start, inputs, against=against, **options) if not next(calls) or not same else None
+        start = _next_start(subject, theirs, task.frames)
+        if start.state is None:
+            ours.reset()
+        else:
+            ours.restore_state(start.state)
+        is_first = next(calls) == 0
+        if _agree(ours, theirs, inputs) and not is_first:
+            return None
+        return verdict_between(start, inputs, target, other, task.tolerance)
 
     return judge
 
 
-def verify_samples(program: Program, threads: int | None, frames: bool, options: dict[str, Any]) -> SampleJudge:
-    """A sample is the inputs and the expected outputs. Outputs that the files leave out are not arrays there."""
-    method, calls = program.load_method(options["method"], options["target"], threads), count()
+def verify_samples(task: Task, threads: int | None) -> SampleJudge:
+    """A sample is the inputs and the expected outputs. An output that the files leave out is not an array there."""
+    subject, target = Subject.of(task.program, task.method), target_named(task.target)
+    interpreter, calls = subject.load(target, past_defects=True, threads=threads), count()
 
     def judge(sample: tuple[Sequence[Any], Sequence[Any]]) -> Verdict | None:
         inputs, given = sample
-        start = _starting_point(program, method, frames)
-        outputs = method.execute(inputs)
-        expected = [e if isinstance(e, np.ndarray | np.generic) else o for e, o in zip(given, outputs, strict=True)]
-        needed = not next(calls) or not _same(expected, outputs)
-        return verify(start, inputs, expected=expected, **options) if needed else None
+        start, is_first = _next_start(subject, interpreter, task.frames), next(calls) == 0
+        expected = [value if isinstance(value, np.ndarray | np.generic) else Absent("not recorded") for value in given]
+        pairs = [
+            pair for pair in zip(expected, interpreter.execute(inputs), strict=True) if type(pair[0]) is not Absent
+        ]
+        if not is_first and not interpreter.defects and pairs and all(_same(*pair) for pair in pairs):
+            return None
+        with memory_errors_reported(), np.errstate(all="ignore"):
+            sources = Sources(subject.spec, interpreter.operators, (), checked_inputs(subject.spec, inputs))
+            return verdict_against(start, sources.expected(expected), target, task.tolerance)
 
     return judge
 
 
-def _starting_point(program: Program, method: Method, frames: bool) -> Program:
-    """Readies `method` for the next sample, and gives a program whose method starts in the same state."""
-    if not frames:
-        method.reset()
-        return program
-    arenas = [
-        TensorSpec(UINT8, (storage.nbytes,), (0,), placement=Placement(arena, 0), data=_bytes(storage).copy())
-        for arena, storage in method._memory.arenas.items()
-    ]
-    spec = method._spec._replace(values=[*method._spec.values, *arenas])  # later initial values overwrite earlier ones
-    resumed = Program(program._spec._replace(methods=[spec]))
-    resumed._constants = program._constants
-    return resumed
+def _next_start(subject: Subject, interpreter: Interpreter, frames: bool) -> Subject:
+    """Readies `interpreter` for the next sample, and gives the subject that starts in the same state."""
+    if frames:
+        return subject._replace(state=interpreter.save_state())
+    interpreter.reset()
+    return subject
 
 
-def _bytes(storage: Storage) -> Array:
-    assert storage.data is not None
-    return storage.data
+def _agree(ours: Interpreter, theirs: Interpreter, inputs: Sequence[Any]) -> bool:
+    """Runs both to their end even after a difference, since the next frame needs their state."""
+    agree = True
+    try:
+        for our_results, their_results in zip_longest(ours.results(inputs), theirs.results(inputs)):
+            agree = agree and _same(our_results, their_results)
+    except Error:
+        return False  # the verdict's own run says on which target
+    return agree
 
 
 def _same(first: Any, second: Any) -> bool:
-    if isinstance(first, list) and isinstance(second, list):
-        return len(first) == len(second) and all(map(_same, first, second))
+    if isinstance(first, list) or isinstance(second, list):
+        alike = isinstance(first, list) and isinstance(second, list) and len(first) == len(second)
+        return alike and all(map(_same, first, second))
     first, second = np.asarray(first), np.asarray(second)
     return bool((first.dtype, first.shape, first.tobytes()) == (second.dtype, second.shape, second.tobytes()))

@@ -5,17 +5,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dspsim.api.program import thread_count
+from dspsim.api.executable import thread_count
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Storage
 from dspsim.program.records import TensorSpec
 from dspsim.program.validate import layout_fault
-from dspsim.runtime import tensor as runtime
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import Parameter
-from dspsim.runtime.walk import snapshot
+from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.values import snapshot
 from dspsim.sequence.arguments import (
     bound_arguments,
     list_output_length,
@@ -29,8 +29,8 @@ from dspsim.targets.target import target_named
 
 
 @dataclass(frozen=True, eq=False)
-class Tensor:
-    """An argument of `call`, with what a NumPy array cannot say. `array` has the logical shape.
+class TensorArgument:
+    """`dspsim.Tensor`: an argument of `call`, with what a NumPy array cannot say. `array` has the logical shape.
 
     `dim_order` lists the dimensions from the outermost in memory, or is "channels_last". A "bounded" output may be
     resized to any shape of the same rank that has no more elements than `array`.
@@ -48,12 +48,12 @@ def call(operator: str, /, *args: Any, target: str = "generic", threads: int | N
     device, and its array also receives the result if the shape stays the same.
     """
     chosen, count = target_named(target), thread_count(threads)
-    row = operator_named(operator, operators_for(chosen))
-    written: list[tuple[Any, runtime.Tensor]] = []
+    found = operator_named(operator, operators_for(chosen))
+    written: list[tuple[Any, Tensor]] = []
     try:
         with memory_errors_reported():
-            context = KernelRuntimeContext(chosen, row.label)
-            outputs = row.prepare(context, _arguments(row, bound_arguments(row, args, kwargs), written))
+            context = KernelRuntimeContext(chosen, found.label)
+            outputs = found.prepare(context, _arguments(found, bound_arguments(found, args, kwargs), written))
             BoundCalls(context.calls, count).run()
             results = snapshot(outputs)
     except Error as error:
@@ -61,18 +61,18 @@ def call(operator: str, /, *args: Any, target: str = "generic", threads: int | N
     for array, tensor in written:
         if isinstance(array, np.ndarray) and array.flags.writeable and array.shape == tensor.shape:
             np.copyto(array, tensor.view.array())
-    makes_list = any(p.is_output and p.kind == "Tensor[]" for p in row.schema.parameters)
+    makes_list = any(p.is_output and p.kind == "Tensor[]" for p in found.schema.parameters)
     return results[0] if len(results) == 1 and not makes_list else results
 
 
-def _arguments(row: Operator, given: dict[str, Any], written: list[tuple[Any, runtime.Tensor]]) -> dict[str, Any]:
+def _arguments(operator: Operator, given: dict[str, Any], written: list[tuple[Any, Tensor]]) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
-    for parameter in row.schema.parameters:
+    for parameter in operator.schema.parameters:
         name, value = parameter.name, given.get(parameter.name)
         destinations = written if parameter.is_result else None
         if parameter.is_output and value is None:
             many = parameter.kind == "Tensor[]"
-            tensors = [runtime.Tensor.undeclared() for _ in range(list_output_length(row, arguments) if many else 1)]
+            tensors = [Tensor.undeclared() for _ in range(list_output_length(operator, arguments) if many else 1)]
             arguments[name] = tensors if many else tensors[0]
         elif name not in given:
             continue
@@ -85,11 +85,11 @@ def _arguments(row: Operator, given: dict[str, Any], written: list[tuple[Any, ru
     return arguments
 
 
-def _tensor(parameter: Parameter, value: Any, written: list[tuple[Any, runtime.Tensor]] | None) -> Any:
+def _tensor(parameter: Parameter, value: Any, written: list[tuple[Any, Tensor]] | None) -> Any:
     """A copy of the caller's array. One that the operator writes to is added to `written`."""
     if value is None:
         return None
-    given = value if isinstance(value, Tensor) else Tensor(value)
+    given = value if isinstance(value, TensorArgument) else TensorArgument(value)
     array = literal_tensor(parameter, given.array)
     try:
         dim_order, dynamism = dim_order_named(given.dim_order, array.ndim), dynamism_named(given.dynamism)
@@ -98,7 +98,7 @@ def _tensor(parameter: Parameter, value: Any, written: list[tuple[Any, runtime.T
     except Error as error:
         raise error.prefixed(f"{parameter.name}: ") from None
     storage = Storage.allocated(array.nbytes)
-    tensor = runtime.Tensor(TensorSpec(array.dtype, array.shape, dim_order, dynamism), storage)
+    tensor = Tensor(TensorSpec(array.dtype, array.shape, dim_order, dynamism), storage)
     np.copyto(tensor.view.array(), array)
     storage.constant = written is None
     if written is not None:

@@ -10,15 +10,15 @@ from importlib import import_module
 from typing import NoReturn, TextIO
 
 from dspsim import __version__
-from dspsim.cli._output import print_json
+from dspsim.cli._output import CLOSED_PIPE, INTERRUPTED, UNUSABLE_INPUT, print_json
 from dspsim.errors import Error, ErrorCode, memory_errors_reported
-from dspsim.formats.files import sources_protected
+from dspsim.formats.guard import inputs_protected
 
 COMMANDS = {
     "run": "run a program and save or summarise its outputs",
     "inspect": "show a program's methods, instructions and memory",
     "verify": "compare a run with what came back from a device, and say where and why they differ",
-    "diff": "run two targets on the same inputs, and show where they part",
+    "diff": "run two targets on the same inputs, and show where they differ",
     "check": "find trouble in a program before it is flashed",
     "reduce": "cut one instruction, with the inputs that it had, into a program of its own",
     "golden": "write inputs, expected outputs and a checksum of each result as a C header",
@@ -27,7 +27,6 @@ COMMANDS = {
     "profile": "time each instruction and kernel on this host (not DSP cycles)",
     "onednn": "list, run or check benchdnn problems with oneDNN's reference arithmetic",
 }
-UNUSABLE_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -73,7 +72,7 @@ def _abandon(stream: TextIO) -> None:
 
 def _run_reporting_errors(arguments: list[str]) -> int:
     try:
-        with memory_errors_reported(), sources_protected():
+        with memory_errors_reported(), inputs_protected():
             parser = _parser(arguments[0] if arguments else "")
             args, unparsed = parser.parse_known_args(arguments)
             if unparsed and "unparsed" not in args:  # a command that reads the rest itself sets a default for this

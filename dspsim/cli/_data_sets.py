@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dspsim.cli._inputs import input_specs
-from dspsim.cli._output import print_note, progress_bar
+from dspsim.cli._output import INTERRUPTED, UNUSABLE_INPUT, print_note, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.limits import environment_integer
 from dspsim.program.records import MethodSpec
@@ -63,7 +63,8 @@ class Tally:
             self.first_bad, self.error = number, error
 
     def summary(self) -> str:
-        return f"{self.finished} of {self.size} sample(s) finished" + f", {self.failed} failed" * bool(self.failed)
+        finished = f"{self.finished} of {self.size} sample(s) finished"
+        return f"{finished}, {self.failed} failed" if self.failed else finished
 
     def document(self) -> dict[str, Any]:
         counts = {"samples": self.size, "finished": self.finished, "failed": self.failed}
@@ -72,8 +73,6 @@ class Tally:
 
     def exit_status(self, otherwise: int = 0) -> int:
         """Also reports why the run is incomplete, if it is."""
-        from dspsim.cli import INTERRUPTED, UNUSABLE_INPUT
-
         if self.error:
             print_note(f"dspsim: error: {self.error.message}")
         if self.interrupted:

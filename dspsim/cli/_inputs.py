@@ -8,25 +8,27 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from dspsim import limits
-from dspsim.api.program import Program, load
+from dspsim.api.program import Program, executable_of, load
 from dspsim.errors import Error, invalid
+from dspsim.formats.guard import protect
 from dspsim.program.dtypes import BOOL, Array, is_floating
 from dspsim.program.records import MethodSpec, TensorSpec
-from dspsim.runtime.inputs import checked_inputs
-from dspsim.runtime.method import Method
-from dspsim.targets.target import TARGETS
+from dspsim.runtime.inputs import all_ones, checked_inputs
+from dspsim.runtime.interpreter import Interpreter
+from dspsim.targets.target import TARGETS, target_named
 
 
 class Inputs(NamedTuple):
     values: list[Any]  # checked and converted
     origin: Literal["files", "bundled", "random", "ones", "none"]
     description: str  # completes "inputs: "
-    expected: list[Any] | None = None  # a test set's outputs. They come from PyTorch, so their bits may differ
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a .pte, .bpte, model_pte.h or JSON op sequence")
-    parser.add_argument("--data", action="append", metavar="FILE", help="a .ptd file with the program's weights")
+    parser.add_argument("model", type=protect, metavar="MODEL", help="a .pte, .bpte, model_pte.h or JSON op sequence")
+    parser.add_argument(
+        "--data", type=protect, action="append", metavar="FILE", help="a .ptd file with the program's weights"
+    )
 
 
 def add_method_arguments(parser: argparse.ArgumentParser, threads: bool = True) -> None:
@@ -48,6 +50,7 @@ def add_input_arguments(parser: argparse.ArgumentParser, seed: int | None = 0) -
         "-i",
         "--input",
         dest="inputs",
+        type=protect,
         action="append",
         default=[],
         metavar="INPUT",
@@ -62,15 +65,19 @@ def load_program(args: argparse.Namespace) -> Program:
     return load(args.model, data=args.data)
 
 
-def load_method(args: argparse.Namespace, program: Program, target: str | None = None) -> Method:
-    return program.load_method(args.method, target or args.target, args.threads)
+def load_interpreter(args: argparse.Namespace, program: Program) -> Interpreter:
+    return executable_of(program).load(chosen_method(args, program), target_named(args.target), args.threads)
+
+
+def chosen_method(args: argparse.Namespace, program: Program) -> MethodSpec:
+    return executable_of(program).method(args.method)
 
 
 def chosen_inputs(
     args: argparse.Namespace, program: Program, fallback: Literal["random", "ones"] | None = "random"
 ) -> Inputs:
     """Those of -i, or else a .bpte's own, or else the fallback. With no fallback, the origin is then "none"."""
-    spec = program._method_spec(args.method)
+    spec = chosen_method(args, program)
     specs = input_specs(spec)
     if args.inputs:
         from dspsim.formats.tensors.reading import read_tensors
@@ -87,26 +94,22 @@ def chosen_inputs(
                 isinstance(s, TensorSpec) and v.ndim and len(v) > 1 and v[0].size == prod(s.shape)
                 for s, v in zip(specs, values, strict=True)
             )
-            advice = "; if its first axis counts samples, use --samples with run, diff or verify" * stacked
+            advice = "; if its first axis counts samples, use --samples with run, diff or verify" if stacked else ""
             raise Error(error.code, f"{names}: {error.message}{advice}") from None
-    test_sets = [test_set for test_set in program._spec.test_sets if test_set.method == spec.name]
+    test_sets = executable_of(program).test_sets(spec)
     if test_sets or args.test_set is not None:
         number = args.test_set or 0
         if not 0 <= number < len(test_sets):
             raise invalid(f"there is no test set {number}: {args.model} has {len(test_sets)} for {spec.name!r}")
-        description = f"bundled test set {number}" + f" (of 0 to {len(test_sets) - 1})" * (len(test_sets) > 1)
-        return Inputs(
-            checked_inputs(spec, test_sets[number].inputs), "bundled", description, test_sets[number].expected
-        )
+        others = f" (of 0 to {len(test_sets) - 1})" if len(test_sets) > 1 else ""
+        return Inputs(checked_inputs(spec, test_sets[number].inputs), "bundled", f"bundled test set {number}{others}")
     if fallback is None:
         return Inputs([], "none", "none")
     if not any(isinstance(value, TensorSpec) for value in specs):
         return Inputs(specs, "none", "none")
     limits.ARENA_BYTES.check(sum(s.nbytes for s in specs if isinstance(s, TensorSpec)), "the inputs")
     if fallback == "ones":
-        return Inputs(
-            [np.ones(s.shape, s.dtype) if isinstance(s, TensorSpec) else s for s in specs], "ones", "all ones"
-        )
+        return Inputs(all_ones(spec), "ones", "all ones")
     return Inputs(random_inputs(spec, args.seed), "random", f"random, seed {args.seed} (give your own with -i)")
 
 

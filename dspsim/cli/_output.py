@@ -9,15 +9,12 @@ from typing import Any
 from dspsim.errors import printable
 from dspsim.text.tables import table_lines
 
+UNUSABLE_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141  # exit statuses
+
 
 def print_text(text: str = "") -> None:
     encoding = sys.stdout.encoding or "ascii"
     print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def one_line(name: str) -> str:
-    """So that a name from a file cannot pass for a further line of the report."""
-    return name.replace("\n", "\\n")
 
 
 def print_note(text: str) -> None:

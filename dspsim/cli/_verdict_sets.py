@@ -10,29 +10,29 @@ from typing import Any
 from dspsim.analysis.comparison.differences import Tolerance
 from dspsim.analysis.report.terminal import verdict_text
 from dspsim.analysis.report.verdict import Verdict
-from dspsim.analysis.samples import diff_samples, verify_samples
+from dspsim.analysis.samples import Task, diff_samples, verify_samples
 from dspsim.api.data_sets.mapping import Setup
 from dspsim.api.program import Program
 from dspsim.cli._data_sets import for_each_sample
-from dspsim.cli._inputs import output_specs
+from dspsim.cli._inputs import chosen_method, output_specs
 from dspsim.cli._output import print_json, print_table, print_text
-from dspsim.cli._verdicts import evidence_options, print_report, refuse_to_overwrite, verdict_options
-from dspsim.errors import Error, invalid, printable
-from dspsim.formats.files import replace_file
+from dspsim.cli._verdicts import evidence_options, print_report, write_page
+from dspsim.errors import Error, Site, invalid, printable, site_keys
+from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.samples import DataSet, open_data_set
 
 _LISTED_SAMPLES, _SHOWN_SAMPLES, _SHOWN_INSTRUCTIONS = 1000, 10, 20
 
 
 def diff_data_set(args: argparse.Namespace, program: Program, inputs: DataSet) -> int:
-    setup = partial(diff_samples, program, args.against, args.frames, verdict_options(args))
+    setup = partial(diff_samples, _task(args, program), args.against)
     return _judge_all(args, inputs, setup, inputs.samples)
 
 
 def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet) -> int:
     if [name for name, value in evidence_options(args).items() if value is not None] != ["expected"]:
         raise invalid("a data set is verified with --expected alone, which takes a folder or a stack of outputs")
-    spec = program._method_spec(args.method)
+    spec = chosen_method(args, program)
     expected = open_data_set(args.expected, output_specs(spec), "output", spec.name, stacked=True)
     if expected is None or expected.size != inputs.size:
         raise invalid(f"there are {inputs.size} samples, but expected outputs for {expected.size if expected else 1}")
@@ -40,8 +40,12 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
         _check_pairing(inputs.files, expected.files)
     pairs = zip(inputs.samples, expected.samples, strict=False)
     samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
-    setup = partial(verify_samples, program, args.threads, args.frames, verdict_options(args))
+    setup = partial(verify_samples, _task(args, program), args.threads)
     return _judge_all(args, inputs, setup, samples)
+
+
+def _task(args: argparse.Namespace, program: Program) -> Task:
+    return Task(program, args.method, args.target, Tolerance(args.atol, args.rtol, args.lsb), args.frames)
 
 
 def _check_pairing(inputs: list[str], expected: list[str]) -> None:
@@ -52,12 +56,12 @@ def _check_pairing(inputs: list[str], expected: list[str]) -> None:
         raise invalid(f"the folders do not hold the same samples: the input {first!r} would be paired with {second!r}")
 
 
-class _Findings:
+class _Mismatches:
     def __init__(self) -> None:
         self.shown: tuple[int, Verdict] | None = None  # the first that fails, or else the first
         self.count = 0
         self.samples: list[int] = []
-        self.instructions = Counter[tuple[int | None, str]]()
+        self.sites = Counter[Site | None]()
 
     def add(self, number: int, verdict: Verdict | None) -> None:
         if verdict is None:
@@ -66,17 +70,15 @@ class _Findings:
             self.shown = number, verdict
         if not verdict.ok:
             self.count += 1
-            self.samples += [number] * (len(self.samples) < _LISTED_SAMPLES)
-            self.instructions.update(
-                dict.fromkeys(((item.instruction, item.operator) for item in verdict.mismatches), 1)
-            )
+            if len(self.samples) < _LISTED_SAMPLES:
+                self.samples.append(number)
+            self.sites.update(dict.fromkeys((item.site for item in (*verdict.mismatches, *verdict.defects)), 1))
 
 
 def _judge_all(args: argparse.Namespace, data_set: DataSet, setup: Setup, samples: Iterable[Any]) -> int:
-    Tolerance(args.atol, args.rtol, args.lsb)  # refused once here, not for every sample
     if args.html:
-        refuse_to_overwrite(args, args.html)
-    found = _Findings()
+        refuse_if_input(args.html)
+    found = _Mismatches()
     tally = for_each_sample(args, data_set, setup, found.add, samples)
     status = tally.exit_status(1 if found.count else 0)
     summary = f"{tally.summary()}; {found.count} mismatch"
@@ -84,20 +86,21 @@ def _judge_all(args: argparse.Namespace, data_set: DataSet, setup: Setup, sample
     if number is not None and verdict is not None:
         verdict.notes.insert(0, f"Inputs: {data_set.name(number)} of a data set.")
         if args.html:
-            with replace_file(args.html) as file:
-                file.write(verdict.to_html().encode())
-    rows = [(at, operator, count) for (at, operator), count in found.instructions.most_common()]
+            write_page(args.html, verdict)
+    by_instruction = [site_keys(site) | {"samples": count} for site, count in found.sites.most_common()]
     if args.json:
-        by_instruction = [{"instruction": at, "operator": operator, "samples": count} for at, operator, count in rows]
         totals = {"mismatching": found.count, "mismatching_samples": found.samples, "by_instruction": by_instruction}
         shown = verdict.to_dict() if verdict is not None else {"mismatches": []}
         print_json(shown | {"ok": not status, "summary": summary, "sample": number} | tally.document() | totals)
         return status
-    names = ", ".join(map(data_set.name, found.samples[:_SHOWN_SAMPLES])) + ", ..." * (found.count > _SHOWN_SAMPLES)
+    names = ", ".join(map(data_set.name, found.samples[:_SHOWN_SAMPLES]))
+    if found.count > _SHOWN_SAMPLES:
+        names += ", ..."
     print_report(printable(f"{summary}\n{names}"), not status)
     if found.count:
         print_text()
-        print_table(["instruction", "operator", "samples"], rows[:_SHOWN_INSTRUCTIONS])
+        header = ["instruction", "operator", "samples"]
+        print_table(header, [[row[name] for name in header] for row in by_instruction[:_SHOWN_INSTRUCTIONS]])
     if number is not None and verdict is not None:
         print_text(f"\nIn {data_set.name(number)}:\n{verdict_text(verdict, args.all)}")
     return status

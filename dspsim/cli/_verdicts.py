@@ -1,7 +1,6 @@
 """What `verify`, `diff` and `reduce` share: the options for evidence and tolerance, and the printing of a verdict."""
 
 import argparse
-import os
 import sys
 from typing import Any
 
@@ -10,17 +9,21 @@ from dspsim.analysis.report.verdict import Verdict
 from dspsim.api.program import Program
 from dspsim.cli._inputs import chosen_inputs
 from dspsim.cli._output import print_json, print_text
-from dspsim.errors import invalid
 from dspsim.formats.files import replace_file
+from dspsim.formats.guard import protect
 
 
 def add_evidence_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what came back from the device")
-    group.add_argument("--etdump", metavar="FILE", help="an ETDump; it needs its --debug-buffer")
-    group.add_argument("--debug-buffer", metavar="FILE", help="the bytes of the ETDump's tensors")
-    group.add_argument("--log", metavar="FILE", help="a stock runner's console log, or a golden header's checksums")
-    group.add_argument("--expected", action="append", metavar="FILE", help="the outputs, in any form that -i takes")
-    group.add_argument("--trace", metavar="FILE", help="a trace that `dspsim run --trace` saved")
+    group.add_argument("--etdump", type=protect, metavar="FILE", help="an ETDump; it needs its --debug-buffer")
+    group.add_argument("--debug-buffer", type=protect, metavar="FILE", help="the bytes of the ETDump's tensors")
+    group.add_argument(
+        "--log", type=protect, metavar="FILE", help="a stock runner's console log, or a golden header's checksums"
+    )
+    group.add_argument(
+        "--expected", type=protect, action="append", metavar="FILE", help="the outputs, in any form that -i takes"
+    )
+    group.add_argument("--trace", type=protect, metavar="FILE", help="a trace that `dspsim run --trace` saved")
 
 
 def evidence_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -49,9 +52,7 @@ def verdict_options(args: argparse.Namespace) -> dict[str, Any]:
 def report(args: argparse.Namespace, verdict: Verdict) -> int:
     """Returns the exit status."""
     if args.html:
-        refuse_to_overwrite(args, args.html)
-        with replace_file(args.html) as file:
-            file.write(verdict.to_html().encode())
+        write_page(args.html, verdict)
     if args.json:
         print_json(verdict.to_dict())
     else:
@@ -72,9 +73,6 @@ def print_report(text: str, ok: bool) -> None:
         print_text(rest)
 
 
-def refuse_to_overwrite(args: argparse.Namespace, output: str) -> None:
-    """A dump may have taken hours to get."""
-    named = [getattr(args, name, None) for name in ("model", "etdump", "debug_buffer", "log", "trace")]
-    for source in filter(None, [*named, *args.inputs, *(args.data or ()), *(getattr(args, "expected", None) or ())]):
-        if os.path.isfile(output) and os.path.isfile(source) and os.path.samefile(source, output):
-            raise invalid(f"{output} is one of the files to read; write to another")
+def write_page(path: str, verdict: Verdict) -> None:
+    with replace_file(path) as file:
+        file.write(verdict.to_html().encode())

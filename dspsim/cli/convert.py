@@ -1,8 +1,8 @@
 """`dspsim convert`: a program as an op sequence, a .pte or a C header."""
 
 import argparse
-import os
 
+from dspsim.api.program import executable_of
 from dspsim.cli._inputs import add_program_arguments, load_program
 from dspsim.cli._output import print_json, print_note, print_text
 from dspsim.errors import invalid
@@ -19,9 +19,7 @@ def run(args: argparse.Namespace) -> int:
     if (args.destination is None) == (args.output is None):
         raise invalid("name one file to write, as in `dspsim convert model.pte model.json`")
     destination = args.destination or args.output or ""
-    spec = load_program(args)._spec
-    if os.path.exists(destination) and os.path.samefile(args.model, destination):
-        raise invalid(f"{destination} is the program itself; write to another file")
+    spec = executable_of(load_program(args)).spec
     files = save_program(destination, spec)
     if spec.test_sets:
         print_note(f"dspsim: note: the {len(spec.test_sets)} bundled test set(s) are left out")

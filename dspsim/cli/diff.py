@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
-    if data_set := _data_sets.chosen_data_set(args, program._method_spec(args.method)):
+    if data_set := _data_sets.chosen_data_set(args, _inputs.chosen_method(args, program)):
         from dspsim.cli._verdict_sets import diff_data_set
 
         return diff_data_set(args, program, data_set)

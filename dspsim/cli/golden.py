@@ -5,7 +5,6 @@ import argparse
 from dspsim.analysis.golden import golden
 from dspsim.cli import _inputs
 from dspsim.cli._output import print_json, print_text
-from dspsim.cli._verdicts import refuse_to_overwrite
 from dspsim.formats.files import replace_file
 
 
@@ -18,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
-    refuse_to_overwrite(args, args.output)
     inputs = _inputs.chosen_inputs(args, program, "ones" if args.seed is None else "random")  # as in `verify --log`
     header = golden(program, inputs.values, method=args.method, target=args.target, prefix=args.prefix)
     with replace_file(args.output) as file:

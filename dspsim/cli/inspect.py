@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from dspsim.analysis.inspect import describe_method, full_note
+from dspsim.api.program import executable_of
 from dspsim.cli._inputs import add_program_arguments, add_target_argument, load_program
 from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.targets.target import target_named
@@ -16,17 +17,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    program, target = load_program(args), target_named(args.target)
-    specs = program._spec.methods if args.method is None else [program._method_spec(args.method)]
-    methods = [
-        describe_method(spec, target) | {"test_sets": sum(s.method == spec.name for s in program._spec.test_sets)}
-        for spec in specs
-    ]
+    executable, target = executable_of(load_program(args)), target_named(args.target)
+    specs = executable.spec.methods if args.method is None else [executable.method(args.method)]
+    methods = [describe_method(executable, spec, target) for spec in specs]
     if args.json:
         print_json({"target": target.name, "methods": methods})
         return 0
     for number, method in enumerate(methods):
-        print_text("\n" * bool(number) + f"method {method['name']!r}, labelled for target {target.name}")
+        if number:
+            print_text()
+        print_text(f"method {method['name']!r}, labelled for target {target.name}")
         _print_method(method)
     return 0
 
@@ -79,4 +79,5 @@ def _shown(value: Any, with_values: bool = True) -> str:
         return f"{value['dtype']}({', '.join(map(str, value['values']))})"
     name = "const " if value["constant"] else f"v{value['index']}:"
     order = "" if value["dim_order"] == sorted(value["dim_order"]) else f" in dim order {value['dim_order']}"
-    return f"{name}{value['dtype']}{'<=' * value['dynamic']}{value['shape']}{order}"
+    bound = "<=" if value["dynamic"] else ""
+    return f"{name}{value['dtype']}{bound}{value['shape']}{order}"

@@ -10,6 +10,7 @@ from typing import Any
 from dspsim.cli._output import print_json, print_note, print_text, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.files import replace_file
+from dspsim.formats.guard import protect, refuse_if_input
 from dspsim.kernels.isa import current_isa
 from dspsim.onednn import vectors
 from dspsim.onednn.expansion import BatchReader
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-i",
         "--input",
         dest="inputs",
+        type=protect,
         action="append",
         default=[],
         metavar="INPUT",
@@ -45,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--expected",
+        type=protect,
         action="append",
         default=[],
         metavar="RESULT",
@@ -139,10 +142,7 @@ def _check_paths(args: argparse.Namespace, problems: list[Problem]) -> None:
                 raise invalid(f"there are {len(problems)} problems, so {path} must be a folder, with a file for each")
     if args.output is None:
         return
-    for source in args.inputs + args.expected:
-        for path in (source, source.partition("=")[2]):
-            if path and os.path.realpath(path) == os.path.realpath(args.output):
-                raise invalid(f"-o would overwrite {path}, which is being read")
+    refuse_if_input(args.output)
     if not is_file:
         try:
             os.makedirs(args.output, exist_ok=True)

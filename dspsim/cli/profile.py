@@ -4,12 +4,13 @@ import argparse
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from dspsim.cli._inputs import add_input_arguments, add_method_arguments, chosen_inputs, load_method, load_program
-from dspsim.cli._output import one_line, print_json, print_table, print_text
+from dspsim.cli._inputs import add_input_arguments, add_method_arguments, chosen_inputs, load_interpreter, load_program
+from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.errors import invalid
 from dspsim.kernels.isa import current_isa
-from dspsim.program.records import OperatorCall
+from dspsim.program.records import MethodSpec
 from dspsim.runtime.profile import KernelTime, profile
+from dspsim.text.words import one_line
 
 _NOTE = "These are times of the simulation on this host. They are not DSP cycles, and do not predict them."
 
@@ -25,28 +26,27 @@ def run(args: argparse.Namespace) -> int:
     if args.runs is not None and args.runs < 1:
         raise invalid(f"--runs must be at least 1, found {args.runs}")
     program = load_program(args)
-    method = load_method(args, program)
+    interpreter = load_interpreter(args, program)
     inputs = chosen_inputs(args, program)
-    times, runs = profile(method, inputs.values, args.runs)
-    names = {at: call.operator for at, call in enumerate(method._spec.instructions) if isinstance(call, OperatorCall)}
+    times, runs = profile(interpreter, inputs.values, args.runs)
+    spec, target, threads = interpreter.spec, interpreter.target.name, interpreter.threads
     by_instruction = [
-        {"instructions": list(key), "operators": [names[at] for at in key], **row}
+        {"instructions": list(key), "operators": [spec.site(at).operator for at in key], **row}
         for key, row in _totals(times, lambda time: time.instructions).items()
     ]
     by_kernel = sorted(_totals(times, lambda time: (time.kernel, time.path)).values(), key=lambda row: -row["seconds"])
     total, isa = sum(time.seconds for time in times), current_isa().name
     if args.json:
-        about = {"note": _NOTE, "method": method.name, "target": method.target, "isa": isa, "threads": method._threads}
+        about = {"note": _NOTE, "method": spec.name, "target": target, "isa": isa, "threads": threads}
         print_json({**about, "runs": runs, "seconds": total, "instructions": by_instruction, "kernels": by_kernel})
         return 0
 
-    print_text(
-        f"{one_line(method.name)} on {method.target}: {total * 1e3:.4g} ms in kernels, the median of {runs} run(s)"
-    )
-    print_text(f"{isa}, {method._threads} thread(s); inputs: {inputs.description}\n{_NOTE}\n")
+    print_text(f"{one_line(spec.name)} on {target}: {total * 1e3:.4g} ms in kernels, the median of {runs} run(s)")
+    print_text(f"{isa}, {threads} thread(s); inputs: {inputs.description}\n{_NOTE}\n")
     figures = ["us", "share", "operations", "GOP/s", "bytes", "kernel (path)"]
     rows = [
-        [",".join(map(str, row["instructions"])) or "-", *_cells(row, total), _short(row)] for row in by_instruction
+        [",".join(map(str, row["instructions"])) or "-", *_cells(row, total), _short_names(spec, row)]
+        for row in by_instruction
     ]
     print_table(["instruction", *figures, "operator"], rows)
     print_text()
@@ -80,5 +80,5 @@ def _cells(row: dict[str, Any], total: float) -> list[object]:
     ]
 
 
-def _short(row: dict[str, Any]) -> str:
-    return ", ".join(name.partition("::")[2].partition(".")[0] for name in row["operators"])
+def _short_names(spec: MethodSpec, row: dict[str, Any]) -> str:
+    return ", ".join(spec.site(at).short_name for at in row["instructions"])

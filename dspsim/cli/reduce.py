@@ -3,9 +3,9 @@
 import argparse
 
 from dspsim.analysis.reduce import reduce
-from dspsim.analysis.report.wording import listed
 from dspsim.cli import _inputs, _verdicts
 from dspsim.cli._output import print_json, print_text
+from dspsim.text.words import listed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,12 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     program, evidence = _inputs.load_program(args), _verdicts.evidence_options(args)
-    _verdicts.refuse_to_overwrite(args, args.output)
     if any(evidence.values()):
         inputs, origin = _verdicts.given_inputs(args, program), "as in the evidence"
     else:
         args.seed = args.seed or 0
-        inputs, _, origin, _ = _inputs.chosen_inputs(args, program)
+        inputs, _, origin = _inputs.chosen_inputs(args, program)
     options = {"instruction": args.instruction, "method": args.method, "target": args.target}
     files = reduce(program, inputs, path=args.output, **options, **evidence)
     if args.json:

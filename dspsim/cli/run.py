@@ -13,16 +13,18 @@ from dspsim.cli._inputs import (
     add_input_arguments,
     add_method_arguments,
     chosen_inputs,
-    load_method,
+    load_interpreter,
     load_program,
     output_specs,
 )
-from dspsim.cli._output import one_line, print_json, print_table, print_text
+from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.errors import invalid
+from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.outputs import check_output_name, named_outputs, write_outputs
 from dspsim.program.dtypes import Array, describe
-from dspsim.runtime.method import Method
-from dspsim.runtime.walk import snapshot
+from dspsim.runtime.interpreter import Interpreter
+from dspsim.runtime.values import snapshot
+from dspsim.text.words import one_line
 
 if TYPE_CHECKING:
     from dspsim.formats.tensors.samples import DataSet
@@ -40,70 +42,76 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     program = load_program(args)
-    method = load_method(args, program)
+    interpreter = load_interpreter(args, program)
     _check_destinations(args)
-    data_set = chosen_data_set(args, method._spec)
-    return _run_one(args, program, method) if data_set is None else _run_data_set(args, program, method, data_set)
+    if data_set := chosen_data_set(args, interpreter.spec):
+        return _run_data_set(args, program, interpreter, data_set)
+    return _run_one(args, program, interpreter)
 
 
 def _check_destinations(args: argparse.Namespace) -> None:
-    taken = {os.path.realpath(path) for path in (args.model, *args.inputs, *(args.data or ()))}
-    for path in (path for path in (args.output, args.trace) if path is not None):
-        if os.path.realpath(path) in taken and (os.path.isfile(path) or os.path.isdir(path) or path == args.output):
-            raise invalid(f"{path} is already one of this command's files; write to another")
-        taken.add(os.path.realpath(path))
+    """Before the work, and before one of two files is written."""
+    paths = [path for path in (args.output, args.trace) if path is not None]
+    for path in paths:
+        refuse_if_input(path)
+    if len({os.path.realpath(path) for path in paths}) < len(paths):
+        raise invalid(f"-o and --trace both name {args.trace}; write them to different files")
 
 
-def _run_one(args: argparse.Namespace, program: Program, method: Method) -> int:
+def _run_one(args: argparse.Namespace, program: Program, interpreter: Interpreter) -> int:
+    spec, target = interpreter.spec, interpreter.target.name
     if args.output is not None:
-        check_output_name(args.output, len(method.outputs))
+        check_output_name(args.output, len(spec.outputs))
     inputs = chosen_inputs(args, program)
     if args.trace is None:
-        outputs = method.execute(inputs.values)
+        outputs = interpreter.execute(inputs.values)
     else:
         from dspsim.formats.device.trace import Trace, TraceEntry, write_trace
 
-        steps = [TraceEntry(*step) for step in method.trace(inputs.values)]
-        outputs = snapshot(method._machine.outputs())
-        write_trace(args.trace, Trace(method.target, method.name, inputs.values, outputs, steps))
+        entries = [
+            TraceEntry(prepared.instruction, prepared.operator.name, results, prepared.context.label.value)
+            for prepared, results in interpreter.trace(inputs.values)
+        ]
+        outputs = snapshot(interpreter.outputs())
+        write_trace(args.trace, Trace(target, spec.name, inputs.values, outputs, entries))
     if args.output is not None:
-        write_outputs(args.output, outputs, output_specs(method._spec))
+        write_outputs(args.output, outputs, output_specs(spec))
     files, arrays = [path for path in (args.output, args.trace) if path], dict(named_outputs(outputs))
     if args.json:
         described = [_described(name, array, args.output is None) for name, array in arrays.items()]
         origin = {"origin": inputs.origin, "description": inputs.description}
-        print_json(
-            {"method": method.name, "target": method.target, "inputs": origin, "outputs": described, "files": files}
-        )
+        print_json({"method": spec.name, "target": target, "inputs": origin, "outputs": described, "files": files})
         return 0
-    print_text(f"method {one_line(method.name)}, target {method.target}, inputs: {inputs.description}")
+    print_text(f"method {one_line(spec.name)}, target {target}, inputs: {inputs.description}")
     print_table(["output", "type", "min", "max", "values"], [_row(name, array) for name, array in arrays.items()])
     if files:
         print_text(f"wrote {' and '.join(files)}")
     return 0
 
 
-def _run_data_set(args: argparse.Namespace, program: Program, method: Method, data_set: "DataSet") -> int:
+def _run_data_set(args: argparse.Namespace, program: Program, interpreter: Interpreter, data_set: "DataSet") -> int:
     from dspsim.api.data_sets.run_samples import runner
     from dspsim.formats.tensors.results import open_results
 
+    spec, target = interpreter.spec, interpreter.target.name
     if args.trace is not None:
         raise invalid("--trace takes one sample, not a data set")
     setup = partial(runner, program, args.method, args.target, args.threads, args.frames)
     if args.output is None:
         tally = for_each_sample(args, data_set, setup, lambda number, outputs: None)
     else:
-        results = open_results(args.output, data_set, output_specs(method._spec))
+        results = open_results(args.output, data_set, output_specs(spec))
         try:
             tally = for_each_sample(args, data_set, setup, results.add, skip_bad=results.allows_gaps)
         finally:
             results.close()
     files = [args.output] if args.output and tally.finished else []
     if args.json:
-        print_json({"method": method.name, "target": method.target, **tally.document(), "files": files})
+        print_json({"method": spec.name, "target": target, **tally.document(), "files": files})
     else:
-        print_text(f"method {one_line(method.name)}, target {method.target}: {tally.summary()}")
-        print_text(f"wrote {args.output}" if files else "no results were saved" + "; -o saves them" * (not args.output))
+        print_text(f"method {one_line(spec.name)}, target {target}: {tally.summary()}")
+        advice = "" if args.output else "; -o saves them"
+        print_text(f"wrote {args.output}" if files else f"no results were saved{advice}")
     return tally.exit_status()
 
 
@@ -124,5 +132,7 @@ def _row(name: str, array: Array) -> list[str]:
     def shown(value: Any) -> str:
         return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
-    first = " ".join(map(shown, array.flat[:_SHOWN].tolist())) + " ..." * (array.size > _SHOWN)
+    first = " ".join(map(shown, array.flat[:_SHOWN].tolist()))
+    if array.size > _SHOWN:
+        first += " ..."
     return [name, describe(array.dtype, array.shape), *map(shown, _extremes(array)), first]

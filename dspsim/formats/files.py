@@ -4,47 +4,22 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from typing import BinaryIO
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
+from dspsim.formats.guard import protect, refuse_if_input
 
 PathLike = str | os.PathLike[str]
+PathOrBytes = PathLike | bytes | bytearray | memoryview
 _PIPE_CHUNK = 1 << 20
-_sources: ContextVar[set[tuple[int, int]] | None] = ContextVar("sources", default=None)
-
-
-@contextmanager
-def sources_protected() -> Iterator[None]:
-    """Within the block, no file that has been read is replaced. That covers files which only other files name."""
-    token = _sources.set(set())
-    try:
-        yield
-    finally:
-        _sources.reset(token)
-
-
-def refuse_source(name: str) -> None:
-    if (sources := _sources.get()) and os.path.isfile(name) and _identity(name) in sources:
-        raise invalid(f"{name} is one of the files to read; write to another")
-
-
-def _note_source(file: BinaryIO) -> None:
-    if (sources := _sources.get()) is not None:
-        sources.add(_identity(file.fileno()))
-
-
-def _identity(file: str | int) -> tuple[int, int]:
-    status = os.stat(file)
-    return status.st_dev, status.st_ino
 
 
 def read_file(path: PathLike) -> bytes:
     name = os.fspath(path)
     try:
         with open(name, "rb") as file:
-            _note_source(file)
+            protect(name)
             size = os.fstat(file.fileno()).st_size
             limits.FILE_BYTES.check(size, name)
             chunks = [file.read(size)]
@@ -57,10 +32,19 @@ def read_file(path: PathLike) -> bytes:
         raise _access_error("read", name, error) from None
 
 
+def read_path_or_bytes(source: object) -> tuple[bytes, str | None]:
+    """The content, and the path if it is one."""
+    if isinstance(source, str | os.PathLike):
+        return read_file(source), os.fsdecode(source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source), None
+    raise invalid(f"expected a path or bytes, found {type(source).__name__}")
+
+
 def read_head(path: PathLike, size: int) -> bytes:
     try:
         with open(path, "rb") as file:
-            _note_source(file)
+            protect(os.fspath(path))
             return file.read(size)
     except (OSError, ValueError) as error:
         raise _access_error("read", os.fspath(path), error) from None
@@ -81,7 +65,7 @@ def replace_file(path: PathLike) -> Iterator[BinaryIO]:
     """A file to write to, which takes the place of `path` only once the block has ended without an error."""
     name = os.fspath(path)
     try:
-        refuse_source(name)
+        refuse_if_input(name)
         if name.endswith(os.sep) or (os.path.exists(name) and not stat.S_ISREG(os.stat(name).st_mode)):
             with open(name, "wb") as stream:  # a pipe or a device cannot be replaced, and a folder is refused
                 yield stream

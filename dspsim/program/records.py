@@ -5,6 +5,7 @@ from enum import IntEnum
 from math import prod
 from typing import Any, NamedTuple
 
+from dspsim.errors import Site
 from dspsim.program.dtypes import Array, DType
 
 Shape = tuple[int, ...]
@@ -120,6 +121,12 @@ class MethodSpec(NamedTuple):
     outputs: tuple[int, ...]
     instructions: Sequence[Instruction]
     arena_sizes: tuple[int, ...]  # indexed by Placement.arena
+
+    def site(self, position: int) -> Site:
+        instruction = self.instructions[position]
+        if isinstance(instruction, OperatorCall):
+            return Site(self.name, position, instruction.operator)
+        return Site(self.name, position, "", type(instruction).__name__)
 
     def tensors_of(self, index: int) -> list[int]:
         """The indices of the tensors that a value is or lists."""

@@ -97,3 +97,9 @@ def _scalar(spec: Any, value: Any) -> Any:
         found = "an array" if isinstance(value, np.ndarray) else repr(value)[:80]
         raise invalid(f"expected {spec!r}, the value that the method was exported with; found {found}")
     return spec
+
+
+def all_ones(method: MethodSpec) -> list[Any]:
+    """The inputs that the stock runners use."""
+    values = [method.values[index] for index in method.inputs]
+    return [np.ones(value.shape, value.dtype) if isinstance(value, TensorSpec) else value for value in values]

@@ -35,7 +35,8 @@ def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Cal
     if missing:
         shown = list(missing.items())[:_EXPLAINED]
         lines = [f"  {name!r} at instruction {_listed(uses)}: {why_missing(name)}" for name, uses in shown]
-        lines += [f"  and {len(missing) - _EXPLAINED} more"] * (len(missing) > _EXPLAINED)
+        if len(missing) > _EXPLAINED:
+            lines.append(f"  and {len(missing) - _EXPLAINED} more")
         raise Error(ErrorCode.OperatorMissing, "\n".join([f"{place} uses {len(missing)} missing operator(s):", *lines]))
 
 

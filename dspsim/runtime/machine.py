@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dspsim import limits
-from dspsim.errors import Error, ErrorCode
+from dspsim.errors import DefectError, Error, ErrorCode, Site
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.program.dtypes import BOOL, UINT8, Array
 from dspsim.program.records import (
@@ -24,28 +24,65 @@ from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.memory import Memory
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
-from dspsim.targets.target import Target
+from dspsim.targets.target import Label, Target
 
 ReadOperand = Callable[[Operand], Array]
 TensorState = tuple[Shape, Storage | None, int]
 Changes = dict[int | Tensor, Any]  # a new value for an index, or a new TensorState for a tensor
 
 
+class DataNeededError(Exception):
+    """A `ReadOperand` raises it if it does not have the values. The machine then stays at the instruction."""
+
+    def __init__(self, operand: Operand | None = None) -> None:
+        self.operand = operand
+
+
+class StandIn(NamedTuple):
+    """The kernels that run where the target's own have a known defect."""
+
+    target: Target
+    operators: Mapping[str, Operator]
+
+
 class Prepared(NamedTuple):
     """A kernel instruction that is ready to run. Its tensors are live, so later instructions may change them."""
 
-    instruction: int
+    site: Site
     operator: Operator
-    context: KernelRuntimeContext  # holds the arguments by name, the kernel calls, the label and the oddities
+    given: dict[str, Any]  # the program's arguments by name, as `Operator.prepare` takes them
+    context: KernelRuntimeContext  # holds the accepted arguments, the kernel calls, the label and the oddities
     outputs: list[Any]  # tensors, or one scalar
+    defect: DefectError | None = None  # the target's, if `operator` stands in for it
+
+    @property
+    def instruction(self) -> int:
+        return self.site.instruction
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        arguments = self.context.arguments
+        return tensors_in(arguments[p.name] for p in self.operator.schema.parameters if not p.is_output)
 
 
 class Machine:
-    def __init__(self, spec: MethodSpec, memory: Memory, operators: Mapping[str, Operator], target: Target) -> None:
+    """Without a `stand_in`, a known defect of the target is an error."""
+
+    def __init__(
+        self,
+        spec: MethodSpec,
+        memory: Memory,
+        operators: Mapping[str, Operator],
+        target: Target,
+        stand_in: StandIn | None = None,
+    ) -> None:
         self.spec = spec
         self.operators = operators
         self.target = target
         self.position = 0
+        self.executed = 0  # instructions of any kind since the last rewind
+        self.defects: dict[int, DefectError] = {}  # by instruction: all that the stand-in has been called for
+        self._stand_in = stand_in
         self.changes: Changes = {}  # since the caller last took them
         self._initial_values: list[Any] = [memory.tensors.get(index, value) for index, value in enumerate(spec.values)]
         self._initial_states = {tensor: _state(tensor) for tensor in memory.tensors.values()}
@@ -57,7 +94,7 @@ class Machine:
 
     def rewind(self, input_shapes: Sequence[Shape | None]) -> None:
         """Back to the first instruction. The shapes have been checked, and are None for scalar inputs."""
-        self.position = 0
+        self.position = self.executed = 0
         self.changes = {}
         self._values = list(self._initial_values)
         for tensor, state in self._initial_states.items():
@@ -97,12 +134,6 @@ class Machine:
             raise Error(ErrorCode.InvalidProgram, "an output is a list that holds a list")
         return outputs
 
-    def locate(self, position: int) -> str:
-        """The words that begin an error about this instruction."""
-        instruction = self.spec.instructions[position]
-        what = instruction.operator if isinstance(instruction, OperatorCall) else type(instruction).__name__
-        return f"method {self.spec.name!r}, instruction {position} ({what}): "
-
     def check_executed(self, count: int) -> None:
         limits.EXECUTED.check(count, f"method {self.spec.name!r} may be in an endless loop")
 
@@ -121,22 +152,35 @@ class Machine:
             elif isinstance(instruction, Free):
                 self._free(self._values[instruction.value])
         except Error as error:
-            raise error.prefixed(self.locate(self.position)) from None
+            raise error.at(self.spec.site(self.position)) from None
         self.position = following
+        self.executed += 1
         return prepared
 
     def _prepare(self, call: OperatorCall, reader: ReadOperand) -> Prepared:
         operator = self.operators[call.operator]
+        try:
+            return self._prepare_on(self.target, operator, call, reader)
+        except DefectError as error:
+            if self._stand_in is None:
+                raise
+            defect = self.defects[self.position] = error.at(self.spec.site(self.position))
+        prepared = self._prepare_on(self._stand_in.target, self._stand_in.operators[call.operator], call, reader)
+        if prepared.context.label == Label.RECORDED:  # the recordings are of the stand-in, not of this target
+            prepared.context.label = Label.MODELLED
+        return prepared._replace(defect=defect)
+
+    def _prepare_on(self, target: Target, operator: Operator, call: OperatorCall, reader: ReadOperand) -> Prepared:
         given = {name: self.value(index) for name, index in operator.name_arguments(call.args).items()}
         before = [(tensor, _state(tensor)) for tensor in tensors_in(given.values())]
-        context = KernelRuntimeContext(self.target, operator.label, self.position, reader)
+        context = KernelRuntimeContext(target, operator.label, self.position, reader)
         try:
             outputs = operator.prepare(context, given)
         finally:
             self.changes.update((tensor, _state(tensor)) for tensor, state in before if _state(tensor) != state)
         if operator.schema.returns_scalar:
             self._assign(call.args[-1], outputs[0])
-        return Prepared(self.position, operator, context, outputs)
+        return Prepared(self.spec.site(self.position), operator, given, context, outputs)
 
     def _assign(self, index: int, value: Any) -> None:
         old = self._values[index]

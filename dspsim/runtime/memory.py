@@ -7,8 +7,11 @@ import numpy as np
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
 from dspsim.kernels.operand import Storage
+from dspsim.program.dtypes import Array
 from dspsim.program.records import MethodSpec, TensorSpec
 from dspsim.runtime.tensor import Tensor
+
+SavedMemory = list[Array]
 
 
 def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
@@ -50,7 +53,8 @@ class Memory:
         used = {value.placement.arena for value in specs.values() if value.placement}
         self.arenas = {arena: Storage.allocated(spec.arena_sizes[arena]) for arena in sorted(used)}
         own = {**constants, **{index: Storage.allocated(specs[index].nbytes) for index in outside_plan}}
-        self._writable = [*self.arenas.values(), *(own[index] for index in outside_plan)]
+        writable = [*self.arenas.values(), *(own[index] for index in outside_plan)]
+        self._writable = [storage.data for storage in writable if storage.data is not None]
         self.tensors: dict[int, Tensor] = {}
         for index, value in specs.items():
             if value.placement:
@@ -65,10 +69,17 @@ class Memory:
         self._load_initial_values()
 
     def reset(self) -> None:
-        for storage in self._writable:
-            assert storage.data is not None
-            storage.data.fill(0)
+        for block in self._writable:
+            block.fill(0)
         self._load_initial_values()
+
+    def save(self) -> SavedMemory:
+        return [block.copy() for block in self._writable]
+
+    def restore(self, saved: SavedMemory) -> None:
+        """`saved` may come from any Memory of the same method."""
+        for block, content in zip(self._writable, saved, strict=True):
+            np.copyto(block, content)
 
     def _load_initial_values(self) -> None:
         for destination, data in self._initial_values:

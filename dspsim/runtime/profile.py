@@ -8,8 +8,7 @@ import numpy as np
 
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
-from dspsim.runtime.inputs import checked_inputs
-from dspsim.runtime.method import Method
+from dspsim.runtime.interpreter import Interpreter
 
 _SECONDS = 1.0  # without a number of runs, stop after this long or this many
 _MOST_RUNS = 1000
@@ -24,9 +23,8 @@ class KernelTime(NamedTuple):
     bytes: int  # read and written
 
 
-def profile(method: Method, inputs: Sequence[Any], runs: int | None) -> tuple[list[KernelTime], int]:
+def profile(interpreter: Interpreter, inputs: Sequence[Any], runs: int | None) -> tuple[list[KernelTime], int]:
     """In execution order, with the number of runs. In a loop, a call's figures are the sums over its repeats."""
-    inputs = checked_inputs(method._spec, inputs)
     samples: dict[BoundCalls, list[Any]] = {}
     repeats: dict[BoundCalls, int] = {}
     done = 0
@@ -38,12 +36,12 @@ def profile(method: Method, inputs: Sequence[Any], runs: int | None) -> tuple[li
         if (failed := bound.plan.run_timed(samples[bound][-1])) >= 0:
             bound.fail(failed)
 
-    method.execute(inputs)  # makes the plan and touches its memory
+    interpreter.execute(inputs)  # makes the plan and touches its memory
     deadline = perf_counter() + _SECONDS
     while done < (runs or _MOST_RUNS) and (runs or not done or perf_counter() < deadline):
         repeats.clear()
-        method.reset()
-        method._plans.execute(inputs, timed)
+        interpreter.reset()
+        interpreter.execute_with(inputs, timed)
         done += 1
     return [row for bound, count in repeats.items() for row in _rows(bound, np.median(samples[bound], 0), count)], done
 

@@ -15,24 +15,17 @@ from dspsim.kernels.engine.plan import BoundCalls, evaluate
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
-from dspsim.program.records import Shape
 from dspsim.runtime.graph import Boundary, Graph, Pass, optimized
-from dspsim.runtime.machine import Changes, Machine
+from dspsim.runtime.machine import Changes, DataNeededError, Machine
 from dspsim.runtime.operator import tensors_in
 from dspsim.runtime.state import lasting_tensors
 from dspsim.runtime.tensor import Tensor
-
-Shapes = tuple[Shape | None, ...]
+from dspsim.runtime.values import Shapes, shapes_of
 
 _CACHED_SEGMENTS = 1024
 _CACHED_BYTES = 1 << 29
 _LOOP_SEGMENT_INSTRUCTIONS = 256  # loops are unrolled into segments of about this length
 _PRODUCER_SEARCH = 64  # how far back to look for the call that made a parameter from constants
-
-
-class _DataNeededError(Exception):
-    def __init__(self, operand: Operand) -> None:
-        self.operand = operand
 
 
 class Segment:
@@ -64,7 +57,7 @@ class Plans:
 
     def execute(self, inputs: Sequence[Any], run: Callable[[BoundCalls], None] = BoundCalls.run) -> list[Any]:
         """The inputs have been checked and converted."""
-        shapes = tuple([value.shape if isinstance(value, np.ndarray) else None for value in inputs])
+        shapes = shapes_of(inputs)
         if self._full:
             self._first, self._segments, self._bytes = {}, 0, 0
         segment = self._first.get(shapes)
@@ -92,7 +85,7 @@ class Plans:
                     self._restore(shapes, segment)
                 known = {} if segment.probe is None or data is None else {**segment.known, segment.probe: data}
                 following = at_machine = self._build(segment, known)
-                if self._full:  # it is used once, and nothing may lead back to the segments before it
+                if self._full:  # not cached: cut its links, so that a long loop does not pile up segments
                     following.parent, following.following, following.loop_heads = None, {}, {}
                 else:
                     segment.following[key] = following
@@ -136,7 +129,7 @@ class Plans:
         if self._passes and calls and not segment.in_loop:
             boundary = Boundary([place for place in places if place], self._lasting) if whole else None
             graph = optimized(graph, self._passes, boundary)
-        segment.bound = BoundCalls(graph.calls, self._threads, machine.locate, graph.results)
+        segment.bound = BoundCalls(graph.calls, self._threads, machine.spec.site, graph.results)
         segment.inputs = [place.array() if place else None for place in places]
         if machine.finished:
             arrays = [result.array() for result in reversed(graph.results)]
@@ -163,7 +156,7 @@ class Plans:
             position = machine.position
             try:
                 prepared = machine.step(read)
-            except _DataNeededError as needed:
+            except DataNeededError as needed:
                 segment.probe = needed.operand
                 break
             segment.known = {}
@@ -186,7 +179,7 @@ def _made_from_constants(operand: Operand, calls: list[Call]) -> Array:
             if covers and not call.kernel.can_fail and all(source.constant for source in call.inputs):
                 return operand._replace(storage=evaluate(call)[0].storage, offset=0).array()
             break
-    raise _DataNeededError(operand)
+    raise DataNeededError(operand)
 
 
 def _result_maker(output: Any, arrays: list[Array]) -> Callable[[], Any]:

@@ -8,36 +8,86 @@ import numpy as np
 from dspsim import limits
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Operand
-from dspsim.runtime.machine import Machine, Prepared
+from dspsim.program.dtypes import Array
+from dspsim.runtime.machine import Machine, Prepared, ReadOperand
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.values import Shapes, shapes_of
+
+_MOST_CACHED_INSTRUCTIONS = 20_000
 
 
-def walk(machine: Machine, inputs: Sequence[Any]) -> Iterator[Prepared]:
+def walk(machine: Machine, inputs: Sequence[Any], read: ReadOperand = Operand.array) -> Iterator[Prepared]:
     """Yields each kernel instruction before it runs. The caller runs it, or writes its outputs some other way.
 
     The inputs have been checked and converted. When the walk ends, `machine.outputs()` are the method's.
     """
-    machine.rewind([value.shape if isinstance(value, np.ndarray) else None for value in inputs])
-    for index, value in zip(machine.spec.inputs, inputs, strict=True):
-        if isinstance(value, np.ndarray):
-            np.copyto(machine.value(index).view.array(), value)
-    executed, limit = 0, limits.EXECUTED.value
+    machine.rewind(shapes_of(inputs))
+    _fill(_input_arrays(machine), inputs)
+    limit = limits.EXECUTED.value
     while not machine.finished:
-        executed += 1
-        if executed > limit:
-            machine.check_executed(executed)
-        prepared = machine.step(Operand.array)
+        if machine.executed >= limit:
+            machine.check_executed(machine.executed + 1)
+        prepared = machine.step(read)
         if prepared is not None:
             yield prepared
 
 
 def run_prepared(machine: Machine, prepared: Prepared, threads: int = 1) -> None:
     if prepared.context.calls:
-        BoundCalls(prepared.context.calls, threads, machine.locate).run()
+        BoundCalls(prepared.context.calls, threads, machine.spec.site).run()
 
 
-def snapshot(value: Any) -> Any:
-    """A tensor as a new array in its logical shape. Scalars stay as they are."""
-    if isinstance(value, list):
-        return [snapshot(item) for item in value]
-    return value.view.array().copy() if isinstance(value, Tensor) else value
+class CachedWalk:
+    """Walks a method again and again. It prepares the instructions only once for the same input shapes.
+
+    That holds unless a shape, a parameter or a jump depends on data: then every walk prepares them anew.
+    """
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._shapes: Shapes | None = None  # for which the rest holds
+        self._inputs: list[Array | None] = []
+        self._instructions: list[tuple[BoundCalls, list[Any]]] = []  # each with views of its results
+
+    def results(self, inputs: Sequence[Any]) -> Iterator[list[Any]]:
+        """Runs each kernel instruction and yields its results, which later instructions may overwrite."""
+        if shapes_of(inputs) != self._shapes:
+            yield from self._record(inputs)
+            return
+        _fill(self._inputs, inputs)
+        for bound, results in self._instructions:
+            bound.run()
+            yield results
+
+    def _record(self, inputs: Sequence[Any]) -> Iterator[list[Any]]:
+        machine, repeatable = self._machine, True
+
+        def read(operand: Operand) -> Array:
+            nonlocal repeatable
+            repeatable = repeatable and operand.constant
+            return operand.array()
+
+        self._shapes, self._instructions = None, []
+        machine.rewind(shapes_of(inputs))
+        self._inputs = _input_arrays(machine)
+        for prepared in walk(machine, inputs, read):
+            bound = BoundCalls(prepared.context.calls, 1, machine.spec.site)
+            results = [value.view.array() if isinstance(value, Tensor) else value for value in prepared.outputs]
+            repeatable = repeatable and len(self._instructions) < _MOST_CACHED_INSTRUCTIONS
+            if repeatable:
+                self._instructions.append((bound, results))
+            bound.run()
+            yield results
+        if repeatable:
+            self._shapes = shapes_of(inputs)
+
+
+def _input_arrays(machine: Machine) -> list[Array | None]:
+    values = map(machine.value, machine.spec.inputs)
+    return [value.view.array() if isinstance(value, Tensor) else None for value in values]
+
+
+def _fill(destinations: Sequence[Array | None], inputs: Sequence[Any]) -> None:
+    for destination, value in zip(destinations, inputs, strict=True):
+        if destination is not None:
+            np.copyto(destination, value)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.method import interpreter_of
 from support import MODELS
 from support.sequences import LOOKUP, document, loaded, op, refusal, saved
 
@@ -61,7 +62,7 @@ def test_ctrl_c_stops_a_long_call_before_its_end(name, threads, monkeypatch):
     method = loaded(LONG_CALLS[name] | {"outputs": ["y"]}).load_method(threads=threads)
     with ctrl_c_after(0.2), pytest.raises(KeyboardInterrupt):
         method.execute([np.ones(tensor.shape, tensor.dtype) for tensor in method.inputs])
-    assert name == "loop" or method._machine.outputs()[0].view.array().flat[-1] == 0
+    assert name == "loop" or interpreter_of(method).outputs()[0].view.array().flat[-1] == 0
     assert "takes" in str(refusal(method.execute, []))  # its lock is free
 
 

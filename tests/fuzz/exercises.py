@@ -9,11 +9,12 @@ import numpy as np
 
 import dspsim
 from dspsim import onednn
+from dspsim.api.method import interpreter_of
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.reading import read_tensors
 from dspsim.kernels.isa import SUPPORTED
 from dspsim.program.records import OperatorCall, TensorSpec
-from dspsim.runtime.walk import snapshot
+from dspsim.runtime.values import snapshot
 from dspsim.targets.target import TARGETS
 from fuzz import guards, values
 from support.bits import assert_same_bits
@@ -112,7 +113,7 @@ def _execute_and_trace(rng, program, name, target):
     def traced(inputs):
         with guards.Apart():
             slow.trace(inputs)
-        return snapshot(slow._machine.outputs())
+        return snapshot(interpreter_of(slow).outputs())
 
     operators = sorted({call.operator for call in fast._spec.instructions if isinstance(call, OperatorCall)})
     for _ in range(rng.choice([1, 1, 1, 2])):

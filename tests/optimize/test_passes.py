@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 import dspsim
+from dspsim.api.method import interpreter_of
 from dspsim.cli import main
 from dspsim.kernels.operand import Operand
 from dspsim.optimize._views import Alias
@@ -24,7 +25,7 @@ def optimiser_on(monkeypatch):
 def kernels_of(program):
     method = program.load_method()
     inputs = [np.ones(info.shape, info.dtype) for info in method.inputs]
-    return [row.kernel for row in profile(method, inputs, 1)[0]]
+    return [row.kernel for row in profile(interpreter_of(method), inputs, 1)[0]]
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 
 import dspsim
+from dspsim.api.method import interpreter_of
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.walk import run_prepared, snapshot, walk
+from dspsim.runtime.values import snapshot
 from support import DATA
 
 DEVICE = DATA / "device"
@@ -76,17 +77,17 @@ def _convolved(given, shape, pad_with_zero):
 
 def run_device(program, inputs, faults=None, target="generic", method=None):
     """`faults` maps an instruction to a function from its Site to a wrong result. Returns trace, outputs and sites."""
-    machine, steps, sites = program.load_method(method, target)._machine, [], {}
-    for prepared in walk(machine, inputs):
+    interpreter, steps, sites = interpreter_of(program.load_method(method, target)), [], {}
+    for prepared in interpreter.walk(inputs):
         arguments, out = (
             {name: snapshot(value) for name, value in prepared.context.arguments.items()},
             prepared.outputs[0],
         )
         stale = snapshot(out)
-        run_prepared(machine, prepared)
+        interpreter.run(prepared)
         if isinstance(out, Tensor) and prepared.context.calls:
             site = sites[prepared.instruction] = Site(prepared.operator.name, arguments, snapshot(out), stale)
             if faults and prepared.instruction in faults:
                 out.view.array()[...] = faults[prepared.instruction](site)
         steps.append(dspsim.TraceStep(prepared.instruction, prepared.operator.name, snapshot(prepared.outputs), ""))
-    return steps, snapshot(machine.outputs()), sites
+    return steps, snapshot(interpreter.outputs()), sites

@@ -4,33 +4,33 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from dspsim.analysis.checks.severities import finding
 from dspsim.analysis.diagnose.trial import Trial, tensor_holding
-from dspsim.analysis.machines import input_tensors
-from dspsim.analysis.report.findings import Finding, Severity
-from dspsim.analysis.report.wording import listed
+from dspsim.analysis.report.findings import Finding
 from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.operand import Operand
+from dspsim.ops.table import OperatorTable
 from dspsim.program.dtypes import is_floating
-from dspsim.runtime.machine import Machine, Prepared
+from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
+from dspsim.text.words import listed
 
 IsKnown = Callable[[Operand], bool]  # whether its values are there now, and the same in every run
-_CERTAINLY_WRONG = ("misplaced-nop", "out-of-bounds-read")
 
 
-def findings_for(machine: Machine, prepared: Prepared, is_known: IsKnown) -> Iterator[Finding]:
+def findings_for(prepared: Prepared, table: OperatorTable, is_known: IsKnown) -> Iterator[Finding]:
     found = [*prepared.context.oddities, *_ignored_bias(prepared, is_known), *_overflows(prepared, is_known)]
     if "dim-order-ignored" not in dict(found):
-        found += _misread_layouts(machine, prepared)
+        found += _misread_layouts(prepared, table)
     for rule, message in found:
-        severity: Severity = "error" if rule in _CERTAINLY_WRONG else "warning"
-        yield Finding(prepared.instruction, prepared.operator.name, severity, rule, message)
+        yield finding(prepared.site, rule, message)
 
 
 def _ignored_bias(prepared: Prepared, is_known: IsKnown) -> Iterator[tuple[str, str]]:
-    """The operator itself remarks on a constant one. The compiler's is a tensor of zeros that an instruction makes."""
-    bias = prepared.context.arguments.get("bias")
-    if "::quantized_matmul" in prepared.operator.name and isinstance(bias, Tensor) and not bias.raw.constant:
+    """For a bias that an instruction makes, as the compiler's zeros are. The operator itself notes a constant one."""
+    traits = prepared.operator.traits
+    bias = prepared.context.arguments.get(traits.roles.bias)
+    if traits.ignores_bias and isinstance(bias, Tensor) and not bias.raw.constant:
         if not is_known(bias.raw):
             yield "ignored-bias", "the bias is computed, and upstream's kernel ignores it"
         elif bias.raw.array().any():
@@ -46,13 +46,13 @@ def _overflows(prepared: Prepared, is_known: IsKnown) -> Iterator[tuple[str, str
                 yield "accumulator-overflow", f"{cause}; dspsim then wraps, and a DSP may wrap or saturate"
 
 
-def _misread_layouts(machine: Machine, prepared: Prepared) -> Iterator[tuple[str, str]]:
-    """Runs the instruction on the same values as they lie and made contiguous. The results should be the same."""
-    tensors = [item for item in (*input_tensors(prepared), *prepared.outputs) if isinstance(item, Tensor)]
+def _misread_layouts(prepared: Prepared, table: OperatorTable) -> Iterator[tuple[str, str]]:
+    """Runs the instruction on the same values in their dim order and made contiguous. The results should agree."""
+    tensors = [item for item in (*prepared.inputs, *prepared.outputs) if isinstance(item, Tensor)]
     permuted = [tensor for tensor in tensors if not tensor.view.contiguous]
     if not permuted or not prepared.context.calls:
         return
-    trial, generator = Trial(machine, prepared), np.random.default_rng(0)
+    trial, generator = Trial(prepared, table), np.random.default_rng(0)
     as_given, contiguous = {}, {}
     for name, tensor in trial.arguments.items():
         if isinstance(tensor, Tensor):

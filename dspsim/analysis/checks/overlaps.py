@@ -7,13 +7,14 @@ stands for the value that was written to its place.
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dspsim.analysis.machines import result_indices, tensor_indices
+from dspsim.analysis.checks.severities import finding
 from dspsim.analysis.report.findings import Finding
 from dspsim.errors import Error
 from dspsim.program.dtypes import describe
 from dspsim.program.records import JumpFalse, MethodSpec, Move, OperatorCall, TensorSpec
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.operator import Operator
+from dspsim.runtime.traits import Effect
 
 Place = tuple[int, int, int]  # arena, start and end
 _LOOKED_BACK = 16  # earlier values at a view's place
@@ -26,10 +27,10 @@ class _Write(NamedTuple):
 
 
 def overlaps(spec: MethodSpec, operators: Mapping[str, Operator]) -> list[Finding]:
-    return _Plan(spec, operators).findings()
+    return _OverlapSearch(spec, operators).findings()
 
 
-class _Plan:
+class _OverlapSearch:
     def __init__(self, spec: MethodSpec, operators: Mapping[str, Operator]) -> None:
         self._spec, self._operators = spec, operators
         self._writers = LastWriters[_Write]()
@@ -57,7 +58,7 @@ class _Plan:
             elif isinstance(instruction, JumpFalse):
                 self._check(instruction.condition, position)
         for output in spec.outputs:
-            for value in tensor_indices(spec, output):
+            for value in spec.tensors_of(output):
                 self._check(value, None)
         for value in state:
             self._check(value, None, is_state=True)
@@ -73,18 +74,19 @@ class _Plan:
     def _call(self, position: int, call: OperatorCall) -> None:
         operator = self._operators.get(call.operator)
         try:
-            results = result_indices(self._spec, call, operator) if operator else None
+            results = operator.result_indices(self._spec, call) if operator else None
         except Error:  # the sweep reports the wrong number of arguments
             results = None
         if results is None:
-            results = [value for index in call.args[-1:] for value in tensor_indices(self._spec, index)]
-        if "::et_view" in call.operator and len(call.args) == 3:
+            results = [value for index in call.args[-1:] for value in self._spec.tensors_of(index)]
+        effect = operator.traits.effect if operator else Effect.WRITES
+        if effect is Effect.VIEW and len(call.args) == 3:
             self._same[call.args[2]] = self._same.get(call.args[0], call.args[0])
             return
         if operator and operator.schema.returns_scalar:
             return
         mutates = bool(operator and operator.mutates)
-        for value in {value: None for index in call.args for value in tensor_indices(self._spec, index)}:
+        for value in {value: None for index in call.args for value in self._spec.tensors_of(index)}:
             if value not in results:
                 self._check(value, position)
         for value in results:
@@ -92,7 +94,7 @@ class _Plan:
                 self._mutate(self._same.get(value, value), position)
             else:
                 self._same.pop(value, None)
-                self._write(value, position, moves_bytes="_nop." not in call.operator)
+                self._write(value, position, moves_bytes=effect is not Effect.NOP)
 
     def _place(self, value: int) -> Place | None:
         tensor = self._spec.values[value]
@@ -109,13 +111,19 @@ class _Plan:
                 self._writers.write(*place, write)
 
     def _mutate(self, value: int, position: int) -> None:
-        """The value and its views stay what they are."""
+        """A change in place writes new bytes, but they still belong to the same value, and to its views."""
         if place := self._place(value):
             base = self._base(value, place).value
             self._time += 1
             self._writers.write(*place, _Write(self._time, base, position))
 
     def _base(self, value: int, place: Place) -> _Write:
+        """The write that a reader of `value` means to see.
+
+        A program does not say what a view is a view of. It is taken to be the last value that was written to exactly
+        its place, unless that one has been read and the place now lies inside another value. A view without such a
+        value counts as written now, so that only later writes can harm it.
+        """
         if value not in self._made:
             candidates = self._at.get(place, [])[-_LOOKED_BACK:]
             # The compiler numbers values in order, so a view is not of a value with a higher number.
@@ -144,8 +152,8 @@ class _Plan:
         for writer, edges in spans.items():
             updates_state = is_state and self._place(writer.value) == place  # the plan put its new value there
             if not updates_state and self._reaches(victim.instruction, writer.instruction, reader):
-                finding = self._finding(writer, victim, reader, (place[0], edges[0], edges[-1]), is_state)
-                self._found.setdefault((writer.instruction, victim.value), finding)
+                found = self._finding(writer, victim, reader, (place[0], edges[0], edges[-1]), is_state)
+                self._found.setdefault((writer.instruction, victim.value), found)
 
     def _reaches(self, *path: int | None) -> bool:
         """Whether one execution can pass these instructions in this order."""
@@ -161,8 +169,10 @@ class _Plan:
             if position < len(spec.instructions) and position not in seen:
                 seen.add(position)
                 jump = spec.instructions[position]
-                always = isinstance(jump, JumpFalse) and self._is_constant_false(jump.condition)
-                waiting += [position + 1] * (not always) + ([jump.destination] if isinstance(jump, JumpFalse) else [])
+                if not (isinstance(jump, JumpFalse) and self._is_constant_false(jump.condition)):
+                    waiting.append(position + 1)
+                if isinstance(jump, JumpFalse):
+                    waiting.append(jump.destination)
         return False
 
     def _is_constant_false(self, value: int) -> bool:
@@ -181,8 +191,7 @@ class _Plan:
         details = {"writer": writer.instruction, "victim": victim.instruction, "reader": reader}
         details |= {"arena": arena, "offset": start, "bytes": end - start}
         position = reader if writer.instruction is None else writer.instruction
-        operator = "" if position is None else getattr(self._spec.instructions[position], "operator", "")
-        return Finding(position, operator, "error", "memory-overlap", message, details)
+        return finding(None if position is None else self._spec.site(position), "memory-overlap", message, **details)
 
     def _name(self, write: _Write) -> str:
         tensor = self._spec.values[write.value]

@@ -14,7 +14,7 @@ from dspsim.program.dtypes import Array, is_floating
 from dspsim.program.records import Shape
 
 _SHOWN_ELEMENTS = 8
-_LOST_LINES = 2  # that a log may lack between its values; with more, a wrong value could pass for a later one
+_LOST_LINES = 2  # the most that a log may lack; if more could be, a wrong value might match a later element
 _WHOLE_STEP = 0.02  # dequantizing rounds, so a difference this near to a whole number of steps is that number
 
 

@@ -5,33 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.program.dtypes import Array
+from dspsim.runtime.traits import Axes
 
 _ROWS, _COLUMNS = 64, 128
-HIGHER, LOWER = 1, 2  # bits of a cell: an observed element lies above the simulated one, or does not
-
-
-class Axes(NamedTuple):
-    """What the dimensions of an instruction's result mean."""
-
-    channel: int | None
-    spatial: tuple[int, ...]
+HIGHER, LOWER = 1, 2  # a cell's flags: it covers an observed element that is too high, or too low
 
 
 class DifferenceMap(NamedTuple):
     rows: str  # captions, with the number of elements that each side spans
     columns: str
     cells: Array  # uint8, of HIGHER and LOWER
-
-
-def axes_of(operator: str, rank: int) -> Axes:
-    windowed = any(word in operator for word in ("conv1d", "conv2d", "convolution", "quantized_conv", "pool"))
-    if rank >= 3 and windowed and ("nhwc" in operator or "nlc" in operator):
-        return Axes(rank - 1, tuple(range(1, rank - 1)))
-    if rank >= 3 and windowed:
-        return Axes(1, tuple(range(2, rank)))
-    if rank and any(word in operator for word in ("linear", "fully_connected", "matmul", "mm.", "layer_norm")):
-        return Axes(rank - 1, ())
-    return Axes(None, (2, 3) if rank == 4 else ())
 
 
 def difference_maps(simulated: Array, observed: Array, mask: Array, axes: Axes) -> tuple[DifferenceMap, ...]:

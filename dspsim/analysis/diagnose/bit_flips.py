@@ -19,10 +19,11 @@ def flipped_bit(case: Case) -> Iterator[Hypothesis]:
     if focus is None or focus.axes.channel is None or focus.simulated.dtype.kind not in "iu":
         return
     channels = indices_along(focus.mask, focus.axes.channel)
-    if len(channels) != 1 or focus.mask.sum() < _FEWEST_ELEMENTS or not {"weight", "bias"} <= trial.inputs.keys():
+    searched = trial.roles.weight, trial.roles.bias
+    if len(channels) != 1 or focus.mask.sum() < _FEWEST_ELEMENTS or not set(searched) <= trial.inputs.keys():
         return
-    search = _Search(trial, focus, channels[0])
-    found = [(name, *place) for name in ("weight", "bias") for place in search.fitting_bits(name)]
+    search = _Search(trial, focus, channels[0], searched)
+    found = [(name, *place) for name in searched for place in search.fitting_bits(name)]
     if search.complete and len(found) == 1:
         name, element, bit = found[0]
         values, axis = trial.inputs[name].raw.array().copy(), search.axes[name]
@@ -37,25 +38,27 @@ def flipped_bit(case: Case) -> Iterator[Hypothesis]:
 class _Search:
     """Every channel of a group becomes a copy of the guilty one with another bit flipped, so one run tries many."""
 
-    def __init__(self, trial: Trial, focus: Focus, channel: int) -> None:
+    def __init__(self, trial: Trial, focus: Focus, channel: int, searched: tuple[str, str]) -> None:
         assert focus.axes.channel is not None
         self._trial, self._axis = trial, focus.axes.channel
         count = focus.simulated.shape[self._axis]
         self._wanted = np.take(focus.observed, channel, self._axis).reshape(-1)
-        width = max(count // max(trial.arguments.get("groups", 1), 1), 1)
+        width = max(count // max(trial.arguments.get(trial.roles.groups, 1), 1), 1)
         self._slots = np.arange(width) + channel // width * width
-        source, *parameters = trial.inputs.items()
+        parameters = dict(trial.inputs)
+        source = parameters.pop(trial.roles.input)
         self.axes: dict[str, int] = {}  # of the channels, in each tensor that has them
         self._copies: dict[str, Array] = {}
-        for name, tensor in parameters:
-            axis = tensor.rank - 1 if focus.axes.spatial and tensor.rank < source[1].rank else 0
+        for name, tensor in parameters.items():
+            # A depthwise weight that has lost a dimension keeps its channels last.
+            axis = tensor.rank - 1 if focus.axes.spatial and tensor.rank < source.rank else 0
             if tensor.rank and tensor.shape[axis] == count:
                 self.axes[name] = axis
                 self._copies[name] = np.take(tensor.raw.array(), [channel] * count, axis)
         operations = sum(call.kernel.operations(call.inputs, call.outputs) for call in trial.calls)
-        bits = sum(8 * self._copies[name].nbytes // count for name in ("weight", "bias") if name in self.axes)
+        bits = sum(8 * self._copies[name].nbytes // count for name in searched if name in self.axes)
         trials = bits / width
-        self.complete = {"weight", "bias"} <= self.axes.keys() and trials <= _MOST_TRIALS
+        self.complete = set(searched) <= self.axes.keys() and trials <= _MOST_TRIALS
         self.complete &= trials * operations <= _MOST_OPERATIONS
 
     def fitting_bits(self, name: str) -> Iterator[tuple[int, int]]:

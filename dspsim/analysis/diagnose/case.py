@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Observation, differing, reproduces
-from dspsim.analysis.comparison.maps import Axes, axes_of
 from dspsim.analysis.diagnose.trial import Results, Trial
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape
+from dspsim.runtime.traits import Axes
 
 
 class Hypothesis(NamedTuple):
@@ -51,5 +51,6 @@ class Case:
         """None if its values are not known in full."""
         for index, (ours, theirs) in enumerate(zip(self.simulated, self.observed, strict=True)):
             if isinstance(theirs, np.ndarray) and (mask := differing(ours, theirs)).any():
-                return Focus(index, ours, theirs, mask, axes_of(self.trial.operator.name, ours.ndim))
+                axes = self.trial.operator.traits.result_axes(self.trial.arguments, ours.ndim)
+                return Focus(index, ours, theirs, mask, axes)
         return None

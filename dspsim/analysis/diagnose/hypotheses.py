@@ -7,21 +7,20 @@ from typing import Any
 import numpy as np
 
 from dspsim.analysis.comparison.differences import differing, in_memory_order, unsaturated
-from dspsim.analysis.comparison.maps import axes_of
 from dspsim.analysis.diagnose.case import Case, Hypothesis
-from dspsim.analysis.diagnose.trial import tensor_holding
+from dspsim.analysis.diagnose.trial import Trial, tensor_holding
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape
 from dspsim.runtime.tensor import Tensor
 
 _MOST_PERMUTED_DIMENSIONS = 4
 _FEWEST_STALE = 8  # elements that must hold their old values before that is taken for more than chance
-_FEWEST_MOVED = 4  # differing elements; some zero point fits fewer by chance
+_FEWEST_MOVED = 4  # elements that must differ; with fewer, some other zero point would fit by chance
 
 
 def changed_arguments(case: Case) -> Iterator[Hypothesis]:
     trial = case.trial
-    zero_points = {name: value for name, value in trial.arguments.items() if "zero_point" in name and _nonzero(value)}
+    zero_points = {name: value for name, value in _zero_points(trial).items() if _nonzero(value)}
     for name, value in zero_points.items():
         named = name if isinstance(value, Tensor) else f"{name} ({value})"
         yield Hypothesis("zero-point", f"{named} is left out", trial.run({name: _times(value, 0)}))
@@ -29,8 +28,8 @@ def changed_arguments(case: Case) -> Iterator[Hypothesis]:
     if len(zero_points) > 1:
         zeros = {name: _times(value, 0) for name, value in zero_points.items()}
         yield Hypothesis("zero-point", "all zero points are left out", trial.run(zeros))
-    if _nonzero(bias := trial.inputs.get("bias")):
-        yield Hypothesis("bias", "the bias is left out", trial.run({"bias": _times(bias, 0)}))
+    if _nonzero(bias := trial.inputs.get(trial.roles.bias)):
+        yield Hypothesis("bias", "the bias is left out", trial.run({trial.roles.bias: _times(bias, 0)}))
     yield from _padded_with_zeros(case)
 
 
@@ -40,8 +39,8 @@ def other_zero_points(case: Case) -> Iterator[Hypothesis]:
     if focus is None or focus.mask.sum() < _FEWEST_MOVED:
         return
     ours = focus.simulated.astype(np.float64)
-    for name, value in trial.arguments.items():
-        for probe in (1, 16) if "zero_point" in name and type(value) is int else ():
+    for name, value in _zero_points(trial).items():
+        for probe in (1, 16) if type(value) is int else ():
             if (results := trial.run({name: value + probe})) is None:
                 continue
             free = unsaturated(focus.simulated, focus.observed, results[focus.result])
@@ -50,6 +49,10 @@ def other_zero_points(case: Case) -> Iterator[Hypothesis]:
                 continue
             for other in (value + round(shift) + near for near in (0, -1, 1)):
                 yield Hypothesis("zero-point", f"{name} is {other} instead of {value}", trial.run({name: other}))
+
+
+def _zero_points(trial: Trial) -> dict[str, Any]:
+    return {name: value for name, value in trial.arguments.items() if name in trial.roles.zero_points}
 
 
 def _nonzero(value: Any) -> bool:
@@ -66,15 +69,16 @@ def _times(value: Any, factor: int) -> Any:
 
 
 def _padded_with_zeros(case: Case) -> Iterator[Hypothesis]:
-    arguments, source = case.trial.arguments, case.trial.inputs.get("input")
-    padding, zero_point = arguments.get("padding"), arguments.get("input_zero_point")
+    trial, roles = case.trial, case.trial.roles
+    source = trial.inputs.get(roles.input)
+    padding, zero_point = trial.arguments.get(roles.padding), trial.arguments.get(roles.input_zero_point)
     if source is None or not isinstance(padding, list) or not any(padding) or not _nonzero(zero_point):
         return
-    spatial = axes_of(case.trial.operator.name, source.rank).spatial
+    spatial = trial.operator.traits.input_axes(trial.arguments, source.rank).spatial
     widths = dict(zip(reversed(spatial), reversed(padding), strict=False))
     if all(0 <= width <= source.shape[dim] + 64 for dim, width in widths.items()):
         padded = np.pad(source.raw.array(), [(widths.get(dim, 0),) * 2 for dim in range(source.rank)])
-        results = case.trial.run({"input": tensor_holding(padded), "padding": [0] * len(padding)})
+        results = trial.run({roles.input: tensor_holding(padded), roles.padding: [0] * len(padding)})
         yield Hypothesis("padding", "the borders are padded with 0 instead of the input's zero point", results)
 
 

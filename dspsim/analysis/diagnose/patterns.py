@@ -8,9 +8,9 @@ import numpy as np
 from dspsim.analysis.comparison.differences import Checksum, compare, differing, in_memory_order, unsaturated
 from dspsim.analysis.diagnose.case import Case, Focus
 from dspsim.analysis.diagnose.roundings import distance_from_ties
-from dspsim.analysis.report.verdict import Explanation
-from dspsim.analysis.report.wording import listed
+from dspsim.analysis.report.records import Explanation
 from dspsim.program.dtypes import Array, is_floating
+from dspsim.text.words import counted, listed
 
 _CHANCE = 0.01
 _NEAR_TIE = 1 / 64  # of a step
@@ -44,7 +44,7 @@ def _in_values(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
         spacing = abs(float(np.nextafter(ours.dtype.type(1), ours.dtype.type(2))) - 1)
         scale = np.abs(values[np.isfinite(values)]).max(initial=0)
         if difference.steps <= _LAST_BITS or difference.largest <= _LAST_BITS * spacing * scale:
-            library = "another C library, " * case.trial.operator.libm
+            library = "another C library, " if case.trial.operator.libm else ""
             yield (
                 "last-bits",
                 f"only the last bits differ, as with {library}a fused multiply-add or another order of sums",
@@ -60,7 +60,7 @@ def _in_values(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
 
 def _gain(case: Case, focus: Focus) -> float | None:
     """The one factor, if there is any, that takes quantized results to the observed ones within their rounding."""
-    zero_point = case.trial.arguments.get("out_zero_point", case.trial.arguments.get("zero_point"))
+    zero_point = case.trial.arguments.get(case.trial.roles.output_zero_point)
     if focus.simulated.dtype.kind not in "iu" or type(zero_point) is not int:
         return None
     free = unsaturated(focus.simulated, focus.observed)
@@ -79,10 +79,10 @@ def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
     confined = [dim for dim, size in enumerate(mask.shape) if _unlikely(1 / size, count - 1)]
     confined = [dim for dim in confined if len(indices_along(mask, dim)) == 1]
     if channel in confined:
-        suspects = ": suspect its weights or its bias" * ("weight" in case.trial.inputs)
+        suspects = ": suspect its weights or its bias" if case.trial.roles.weight in case.trial.inputs else ""
         yield "channel", f"only channel {indices_along(mask, channel)[0]} of {mask.shape[channel]} differs{suspects}"
     if width := _border_width(mask, spatial, count):
-        yield "borders", f"only the borders differ, {width} element{'s' * (width > 1)} deep: suspect the padding"
+        yield "borders", f"only the borders differ, {counted(width, 'element')} deep: suspect the padding"
     elif others := [dim for dim in confined if dim != channel]:
         index = ", ".join(str(indices_along(mask, dim)[0]) if dim in others else ":" for dim in range(mask.ndim))
         yield "channel" if channel is None and others == [1] else "slice", f"only the slice [{index}] differs"
@@ -116,5 +116,5 @@ def _direction(focus: Focus) -> list[str]:
     gaps = focus.observed[focus.mask].astype(np.float64) - focus.simulated[focus.mask]
     if gaps.min() * gaps.max() <= 0:
         return []
-    amount = f"{abs(gaps[0]):.0f} " * bool(gaps.min() == gaps.max())
+    amount = f"{abs(gaps[0]):.0f} " if gaps.min() == gaps.max() else ""
     return [f"all that differ are {amount}too {'high' if gaps[0] > 0 else 'low'}"]

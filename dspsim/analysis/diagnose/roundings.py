@@ -94,9 +94,9 @@ def other_requantizations(case: Case) -> Iterator[Hypothesis]:
     if (step := LastStep.of(case.trial)) is None:
         return
     own, target = step.requantization, case.trial.target.name
-    wrapped = step.giving(step.unclamped(), wrap=True)
+    wrapping = step.giving(step.unclamped(), wrap=True)
     yield Hypothesis(
-        "wrapping", f"values beyond the range of {step.dtype.name} wrap around instead of saturating", wrapped
+        "wrapping", f"values beyond the range of {step.dtype.name} wrap around instead of saturating", wrapping
     )
     for rounding in Rounding:
         if rounding != own.rounding and (other := _with_rounding(own, rounding, case.trial)):
@@ -112,7 +112,7 @@ def other_requantizations(case: Case) -> Iterator[Hypothesis]:
 
 def _with_rounding(own: Requantization, rounding: Rounding, trial: Trial) -> Requantization | None:
     """A convolution ignores the program's multiplier and shift on every target, but another library may use them."""
-    multiplier, shift = trial.arguments.get("out_multiplier"), trial.arguments.get("out_shift")
+    multiplier, shift = trial.arguments.get(trial.roles.multiplier), trial.arguments.get(trial.roles.shift)
     if rounding < Rounding.DOUBLE <= own.rounding:
         return Requantization(rounding, own.multiplier * 2.0 ** (np.asarray(own.shift) - 31), own.zero_point)
     if rounding < Rounding.DOUBLE:
@@ -127,7 +127,8 @@ def distance_from_ties(case: Case) -> Array | None:
     step = LastStep.of(case.trial)
     if step is None or (values := step.unrounded()) is None:
         return None
-    # The result's layout is reached by passing codes through the instruction: n stands for a distance up to 2^-n.
+    # The distances have the kernel's layout. To give them the result's, they are sent through the instruction's
+    # remaining copies, coded as small integers: n stands for a distance of up to 2^-n.
     distances = abs(values - np.floor(values) - 0.5)
     codes = step.giving(np.floor(-np.log2(np.maximum(distances, 2.0**-100))))
     if codes is None or codes[0].dtype != step.dtype:

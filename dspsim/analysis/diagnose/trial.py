@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.machines import given_arguments, result_names
 from dspsim.errors import Error
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Storage
+from dspsim.ops.table import OperatorTable
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
-from dspsim.runtime.machine import Machine, Prepared
+from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target
@@ -32,24 +32,25 @@ def tensor_holding(array: Array, dim_order: Shape | None = None) -> Tensor:
 class Trial:
     """Valid while the method's memory is as it was before the instruction ran."""
 
-    def __init__(self, machine: Machine, prepared: Prepared) -> None:
+    def __init__(self, prepared: Prepared, table: OperatorTable) -> None:
         self.operator = prepared.operator
+        self.roles = prepared.operator.traits.roles
         self.target = prepared.context.target
         self.calls = prepared.context.calls
-        self.arguments = given_arguments(machine, prepared)
-        self._result_names = result_names(prepared.operator)
+        self.arguments = prepared.given
+        self._table = table
         self.inputs = {
             name: value
             for name, value in self.arguments.items()
-            if isinstance(value, Tensor) and name not in self._result_names
+            if isinstance(value, Tensor) and name not in self.operator.result_names
         }
 
     def prepare(
         self, changed: Mapping[str, Any] = {}, target: Target | None = None
     ) -> tuple[KernelRuntimeContext, list[Tensor]]:
         """A context that holds the kernel calls, and the new tensors that they write."""
-        operator = self.operator if target is None else operators_for(target)[self.operator.name]
-        detached = {name: _detached(self.arguments[name]) for name in self._result_names}
+        operator = self.operator if target is None else operators_for(target, self._table)[self.operator.name]
+        detached = {name: _detached(self.arguments[name]) for name in self.operator.result_names}
         context = KernelRuntimeContext(target or self.target, operator.label)
         outputs = operator.prepare(context, {**self.arguments, **detached, **changed})
         return context, outputs

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Absent, Observation, Printed
-from dspsim.analysis.report.verdict import Comparison
 from dspsim.errors import Error, invalid
 from dspsim.program.dtypes import Array, describe
 from dspsim.runtime.operator import Operator
@@ -42,6 +41,7 @@ class Evidence:
     consecutive: bool = False  # each run starts from the state that the last one left
     precision: str = "in every bit"
     notes: list[str] = field(default_factory=list)
+    of_outputs: bool = False  # the description names outputs, as in "the expected outputs"
 
     def absence(self, operator: Operator) -> Absent:
         if not any(run.results for run in self.runs):
@@ -56,11 +56,8 @@ class Evidence:
             return (ours.dtype, ours.shape) == (observed.dtype, observed.shape)
         return not isinstance(observed, Printed) or len(observed.values) <= ours.size
 
-    def check_fits(self, ours: Array, observed: Observation, item: Comparison) -> None:
+    def check_fits(self, ours: Array, observed: Observation, place: str) -> None:
         if not self.fits(ours, observed):
-            place = (
-                f"instruction {item.instruction} ({item.operator})" if item.output is None else f"output {item.output}"
-            )
             found = describe(observed.dtype, observed.shape) if isinstance(observed, np.ndarray) else "more values"
             cause = f"{place} gives {describe(ours.dtype, ours.shape)}, but {self.description} has {found}"
             raise invalid(f"{cause}. Is it from another program, or from inputs of another shape?")

@@ -11,7 +11,6 @@ import numpy as np
 from dspsim.analysis.comparison.differences import Absent, Checksum, Observation, Printed
 from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fingerprint
 from dspsim.analysis.evidence.runs import RUNNER_VALUES, Evidence, Run
-from dspsim.analysis.machines import flat_outputs, ones_for, result_indices
 from dspsim.errors import Error, invalid
 from dspsim.formats.device.console_log import ConsoleLog, LoggedRun
 from dspsim.formats.device.etdump import DumpedRun, LostTensor
@@ -20,14 +19,15 @@ from dspsim.formats.files import PathLike
 from dspsim.formats.tensors.reading import match_sources, read_source
 from dspsim.program.dtypes import FLOAT32, describe
 from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec, TestSet
-from dspsim.runtime.inputs import checked_inputs, converted
+from dspsim.runtime.inputs import all_ones, checked_inputs, converted
 from dspsim.runtime.operator import Operator
+from dspsim.runtime.values import flattened
 
 FAKE_QUANTIZATION = "come from PyTorch's fake quantization and need not match in every bit"
 
 
 class Sources:
-    """`inputs` are those that the user gave, checked, or None."""
+    """`test_sets` are the method's bundled ones. `inputs` are those that the user gave, checked, or None."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class Sources:
         inputs: list[Any] | None,
     ) -> None:
         self._spec, self._operators, self._inputs = spec, operators, inputs
-        self.test_sets = [test_set for test_set in test_sets if test_set.method == spec.name]
+        self.test_sets = test_sets
         self._has_inputs = any(isinstance(spec.values[index], TensorSpec) for index in spec.inputs)
 
     def etdump(self, dumped: list[DumpedRun]) -> Evidence:
@@ -100,18 +100,18 @@ class Sources:
                 raise evidence.foreign(error.message) from None
         run = self._run(evidence, 0, needs_inputs=True)
         for step in steps:
-            self._call(evidence, step.instruction, step.operator.partition("::")[2])
+            self._call(evidence, step.instruction, step.operator)
             count = len(self._results(evidence, step.instruction))
             if len(step.outputs) != count:
                 raise evidence.foreign(f"instruction {step.instruction} has {count} result(s), not {len(step.outputs)}")
             for index, value in enumerate(step.outputs):
                 run.results[step.instruction, index].append(_observation(value))
-        run.outputs = dict(enumerate(map(_observation, flat_outputs(outputs))))
+        run.outputs = dict(enumerate(map(_observation, flattened(outputs))))
         return evidence
 
     def expected(self, given: Sequence[Any]) -> Evidence:
         """Paths, or a value for each output."""
-        evidence = Evidence("the expected outputs", "expected", [])
+        evidence = Evidence("the expected outputs", "expected", [], of_outputs=True)
         run = self._run(evidence, 0, needs_inputs=True)
         specs = [self._spec.values[index] for index in self._spec.outputs]
         if given and all(isinstance(item, str | os.PathLike) for item in given):
@@ -126,7 +126,8 @@ class Sources:
         return evidence
 
     def bundled(self, test_sets: Sequence[TestSet]) -> Evidence:
-        evidence = Evidence("the bundled outputs", "bundled", [], notes=[f"The bundled outputs {FAKE_QUANTIZATION}."])
+        evidence = Evidence("the bundled outputs", "bundled", [], of_outputs=True)
+        evidence.notes.append(f"The bundled outputs {FAKE_QUANTIZATION}.")
         specs = [self._spec.values[index] for index in self._spec.outputs]
         for test_set in test_sets:
             pairs = enumerate(zip(test_set.expected, specs, strict=False))
@@ -145,27 +146,27 @@ class Sources:
         elif inputs is None:
             if needs_inputs and self._has_inputs:
                 raise invalid(f"give the inputs that produced {evidence.description}, with -i or inputs=")
-            inputs, note = ones_for(self._spec), "Inputs: all ones, as the stock runners use. Give others with -i."
+            inputs, note = all_ones(self._spec), "Inputs: all ones, as the stock runners use. Give others with -i."
         if note and self._has_inputs and note not in evidence.notes:
             evidence.notes.append(note)
         evidence.runs.append(Run(inputs))
         return evidence.runs[-1]
 
     def _call(self, evidence: Evidence, instruction: int, name: str | None = None) -> OperatorCall:
-        """`name` lacks its namespace."""
+        """`name` is the operator that the evidence has there. An ETDump leaves out its namespace."""
         instructions = self._spec.instructions
         if not 0 <= instruction < len(instructions):
             raise evidence.foreign(f"it has instruction {instruction}, and the method has {len(instructions)} in all")
         call = instructions[instruction]
         if not isinstance(call, OperatorCall):
             raise evidence.foreign(f"it has a result for instruction {instruction}, which calls no kernel")
-        if name is not None and name != call.operator.partition("::")[2]:
+        if name is not None and name not in (call.operator, call.operator.partition("::")[2]):
             raise evidence.foreign(f"its instruction {instruction} is {name[:200]!r}, and the method's {call.operator}")
         return call
 
     def _results(self, evidence: Evidence, instruction: int) -> list[int]:
         call = self._call(evidence, instruction)
-        return result_indices(self._spec, call, self._operators[call.operator])
+        return self._operators[call.operator].result_indices(self._spec, call)
 
     def _dumped(self, evidence: Evidence, value: Any, index: int) -> Observation:
         if not isinstance(value, LostTensor):
@@ -212,6 +213,8 @@ def _observation(value: Any) -> Observation:
 
 
 def _expected(value: Any, spec: Any, place: int) -> Observation:
+    if isinstance(value, Absent):
+        return value
     if not isinstance(spec, TensorSpec | int | float):
         return Absent("it is not a number")
     try:

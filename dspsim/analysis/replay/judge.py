@@ -7,36 +7,39 @@ import numpy as np
 
 from dspsim.analysis.comparison.differences import EXACT, Tolerance, compare
 from dspsim.analysis.evidence.runs import Evidence
-from dspsim.analysis.machines import array_of, defect_at, dim_order_of, flat_outputs, new_machine
 from dspsim.analysis.replay.lockstep import Explainer, Replay
 from dspsim.analysis.replay.origins import Origins
-from dspsim.analysis.report.verdict import Comparison, Verdict
-from dspsim.api.program import Program
+from dspsim.analysis.report.records import Comparison
+from dspsim.analysis.report.verdict import Verdict
+from dspsim.analysis.subject import Subject
 from dspsim.errors import Error
-from dspsim.runtime.walk import run_prepared, walk
-from dspsim.targets.target import TARGETS
+from dspsim.runtime.values import array_of, dim_order_of, flattened
+from dspsim.targets.target import TARGETS, Target
 
 
 class Judge:
-    def __init__(self, program: Program, method: str, evidence: Evidence, tolerant: bool = True) -> None:
-        self._program, self._method, self._evidence, self._tolerant = program, method, evidence, tolerant
+    """With `past_defects`, a known defect of the target is recorded in the verdict. Otherwise it is an error."""
 
-    def replays(self, target: str, tolerance: Tolerance, explain: Explainer | None = None) -> Iterator[Replay]:
+    def __init__(self, subject: Subject, evidence: Evidence, past_defects: bool = True) -> None:
+        self._subject, self._evidence, self._past_defects = subject, evidence, past_defects
+
+    def replays(self, target: Target, tolerance: Tolerance, explain: Explainer | None = None) -> Iterator[Replay]:
         """One for each run. The caller takes each to its end before it asks for the next."""
-        machine = origins = None
+        interpreter, origins = None, Origins()
         for run in self._evidence.runs:
-            if machine is None or origins is None or not self._evidence.consecutive:
-                machine, origins = new_machine(self._program, self._method, target, self._tolerant), Origins()
-            yield Replay(machine, origins, self._evidence, run, tolerance, explain)
+            if interpreter is None or not self._evidence.consecutive:
+                interpreter, origins = self._subject.load(target, self._past_defects), Origins()
+            yield Replay(
+                interpreter, self._subject.executable.operators, origins, self._evidence, run, tolerance, explain
+            )
 
-    def verdict(self, target: str, tolerance: Tolerance, explain: Explainer | None) -> Verdict:
+    def verdict(self, target: Target, tolerance: Tolerance, explain: Explainer | None) -> Verdict:
         """On the first run that fails, or else on the one that agrees least."""
         evidence, verdicts = self._evidence, []
         for replay in self.replays(target, tolerance, explain):
             for _ in replay:
                 pass
-            names = self._method, target, evidence.description, evidence.observer, evidence.precision
-            verdicts.append(Verdict(*names, tolerance, replay.steps, replay.outputs, notes=list(evidence.notes)))
+            verdicts.append(self._verdict_on(replay, target, tolerance))
             self._check_path(replay, len(verdicts) - 1, verdicts[-1])
             if not verdicts[-1].ok:
                 break
@@ -46,18 +49,33 @@ class Judge:
             others = "none fails" if verdict.ok else "it is the first that fails, and no later one was checked"
             verdict.notes.append(f"This is run {number + 1} of {total}; {others}.")
         if any(item.differences for item in (*verdict.steps, *verdict.outputs)) and evidence.runs[number].results:
-            self._measure_drift(verdict, number)
+            self._measure_drift(verdict, target, number)
         return verdict
 
-    def matching_targets(self, target: str) -> list[str]:
+    def matching_targets(self, target: Target) -> list[str]:
         """The others that reproduce every bit of the evidence."""
-        return [other for other in TARGETS if other != target and self._matches(other)]
+        return [other.name for other in TARGETS.values() if other != target and self._matches(other)]
 
-    def _matches(self, target: str) -> bool:
+    def _verdict_on(self, replay: Replay, target: Target, tolerance: Tolerance) -> Verdict:
+        evidence = self._evidence
+        return Verdict(
+            method=self._subject.spec.name,
+            target=target.name,
+            against=evidence.description,
+            observer=evidence.observer,
+            precision=evidence.precision,
+            tolerance=tolerance,
+            steps=replay.steps,
+            outputs=replay.outputs,
+            notes=list(evidence.notes),
+            of_outputs=evidence.of_outputs,
+        )
+
+    def _matches(self, target: Target) -> bool:
         try:
             for replay in self.replays(target, EXACT):
-                for _ in replay:
-                    if defect_at(replay.machine) or (replay.steps and replay.steps[-1].status == "mismatch"):
+                for prepared in replay:
+                    if prepared.defect or (replay.steps and replay.steps[-1].status == "mismatch"):
                         return False
                 statuses = {item.status for item in (*replay.steps, *replay.outputs)}
                 if "mismatch" in statuses or "match" not in statuses:
@@ -76,10 +94,10 @@ class Judge:
                 raise self._evidence.foreign(f"it {cause}. Are the inputs the same?")
             verdict.notes.append(f"The other side {cause}.")
 
-    def _measure_drift(self, verdict: Verdict, number: int) -> None:
+    def _measure_drift(self, verdict: Verdict, target: Target, number: int) -> None:
         """Lets the simulation run by itself, so that each instruction inherits all differences before it."""
         evidence = self._evidence
-        run, machine = evidence.runs[number], new_machine(self._program, self._method, verdict.target, self._tolerant)
+        run, interpreter = evidence.runs[number], self._subject.load(target, self._past_defects)
         if run.inputs_assumed:
             return
         steps: dict[int | None, list[Comparison]] = {}
@@ -93,10 +111,10 @@ class Judge:
 
         try:
             for earlier in evidence.runs[:number] if evidence.consecutive else ():
-                for prepared in walk(machine, earlier.inputs):
-                    run_prepared(machine, prepared)
-            for prepared in walk(machine, run.inputs):
-                run_prepared(machine, prepared)
+                for prepared in interpreter.walk(earlier.inputs):
+                    interpreter.run(prepared)
+            for prepared in interpreter.walk(run.inputs):
+                interpreter.run(prepared)
                 at, execution = prepared.instruction, executions[prepared.instruction]
                 executions[at] += 1
                 for step in steps.get(at, [])[execution : execution + 1]:
@@ -105,7 +123,7 @@ class Judge:
         except Error as error:
             verdict.notes.append(f"Left to itself, the simulation fails: {error}")
             return
-        for index, (item, value) in enumerate(zip(verdict.outputs, flat_outputs(machine.outputs()), strict=False)):
+        for index, (item, value) in enumerate(zip(verdict.outputs, flattened(interpreter.outputs()), strict=False)):
             measure(item, value, run.output(index))
 
 

@@ -8,55 +8,60 @@ from typing import Any
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Absent, Observation, Printed, Tolerance, compare, differing
-from dspsim.analysis.comparison.maps import axes_of, difference_maps
+from dspsim.analysis.comparison.maps import difference_maps
 from dspsim.analysis.diagnose.case import Case
 from dspsim.analysis.diagnose.explain import Diagnosis
 from dspsim.analysis.diagnose.trial import Trial
 from dspsim.analysis.evidence.runs import Evidence, Run
-from dspsim.analysis.machines import array_of, cause_of, defect_at, dim_order_of, flat_outputs
 from dspsim.analysis.replay.origins import Origin, Origins, instructions_in
-from dspsim.analysis.report.verdict import Comparison, Explanation
+from dspsim.analysis.report.records import Comparison, Explanation, KnownDefect
+from dspsim.ops.table import OperatorTable
 from dspsim.program.dtypes import Array, describe
-from dspsim.runtime.machine import Machine, Prepared
+from dspsim.runtime.interpreter import Interpreter
+from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.walk import run_prepared, walk
+from dspsim.runtime.traits import Axes, Layout
+from dspsim.runtime.values import array_of, dim_order_of, flattened
 
 Explainer = Callable[[Case], Diagnosis]
 _UNKNOWN_INPUTS = "it depends on the method's inputs, which were not given, and all ones do not reproduce it"
 
 
 class Replay:
-    """`origins` belongs to the machine's memory, and carries over from run to run with it."""
+    """`origins` belongs to the interpreter's memory, and carries over from run to run with it."""
 
     def __init__(
         self,
-        machine: Machine,
+        interpreter: Interpreter,
+        table: OperatorTable,
         origins: Origins,
         evidence: Evidence,
         run: Run,
         tolerance: Tolerance,
         explain: Explainer | None = None,
     ) -> None:
-        self.machine = machine
+        self.interpreter, self._table = interpreter, table
         self.steps: list[Comparison] = []
         self.outputs: list[Comparison] = []
         self.executions = Counter[int]()  # by instruction
         self._origins, self._evidence, self._run = origins, evidence, run
         self._tolerance, self._explain = tolerance, explain
         self._output_explanations: dict[tuple[int, int | None], Explanation] = {}  # by output and its writer
+        self._last_prepared: dict[int | None, Prepared] = {}  # by instruction
 
     def __iter__(self) -> Iterator[Prepared]:
         """Yields each instruction before it runs."""
-        machine, doubt = self.machine, _UNKNOWN_INPUTS if self._run.inputs_assumed else None
-        for prepared in walk(machine, self._run.inputs):
+        interpreter, doubt = self.interpreter, _UNKNOWN_INPUTS if self._run.inputs_assumed else None
+        for prepared in interpreter.walk(self._run.inputs):
             if not self.steps:
-                for value in map(machine.value, machine.spec.inputs):
+                for value in map(interpreter.value, interpreter.spec.inputs):
                     if isinstance(value, Tensor):
                         self._origins.record(value, Origin(doubt=doubt, is_input=True))
             yield prepared
+            self._last_prepared[prepared.instruction] = prepared
             self.steps.append(self._step(prepared))
             self.executions[prepared.instruction] += 1
-        values = flat_outputs(machine.outputs())
+        values = flattened(interpreter.outputs())
         self.outputs = [self._output(index, value) for index, value in enumerate(values)]
 
     def observed(self, prepared: Prepared) -> list[Observation]:
@@ -67,10 +72,12 @@ class Replay:
 
     def _step(self, prepared: Prepared) -> Comparison:
         results, observed, origin = prepared.outputs, self.observed(prepared), self._origins.feeding(prepared)
-        step = Comparison(prepared.instruction, prepared.operator.name, prepared.context.label.value, _types(results))
+        step = Comparison(prepared.site, prepared.context.label.value, _types(results), len(results))
+        if prepared.defect:
+            step.defect = KnownDefect(prepared.defect.rule, prepared.defect.cause)
         written: list[Tensor] = results if prepared.context.calls else []
         stale = [array_of(tensor).copy() for tensor in written]
-        run_prepared(self.machine, prepared)
+        self.interpreter.run(prepared)
         self._judge(step, results, observed, origin)
 
         known: list[Any] = list(observed)
@@ -80,9 +87,6 @@ class Replay:
             step.suspects = () if reproduced else step.suspects
         elif step.status == "unchecked" and self._explain and not origin.doubt:
             self._diagnose_outputs(prepared, stale, origin)
-        if step.status != "mismatch" and (defect := defect_at(self.machine)):
-            cause = cause_of(defect, self.machine, prepared.instruction)
-            step.reason = f"the generic kernel stood in for a known defect: {cause}"
 
         for result, values in zip(results, known, strict=True):
             if isinstance(result, Tensor) and not result.raw.constant and (written or not isinstance(values, Absent)):
@@ -108,10 +112,10 @@ class Replay:
             if isinstance(other, Absent):
                 continue
             ours = array_of(value)
-            self._evidence.check_fits(ours, other, item)
+            self._evidence.check_fits(ours, other, str(item.site) if item.output is None else f"output {item.output}")
             if difference := compare(ours, other, dim_order_of(value), origin.scale, self._tolerance):
                 if isinstance(other, np.ndarray) and self._explain:
-                    maps = difference_maps(ours, other, differing(ours, other), axes_of(item.operator, ours.ndim))
+                    maps = difference_maps(ours, other, differing(ours, other), self._axes(item, ours.ndim))
                     difference = replace(difference, maps=maps)
                 item.differences.append(replace(difference, result=index))
             if isinstance(other, Printed) and len(other.values) < ours.size:
@@ -127,18 +131,21 @@ class Replay:
         else:
             item.status = "tolerated" if item.differences else "match"
 
+    def _axes(self, item: Comparison, rank: int) -> Axes:
+        prepared = self._last_prepared.get(item.instruction)
+        return prepared.operator.traits.result_axes(prepared.given, rank) if prepared else Layout.UNKNOWN.axes(rank)
+
     def _diagnose(
         self, prepared: Prepared, observed: list[Observation], stale: list[Array], origin: Origin
     ) -> Diagnosis:
-        """Takes memory back to before the instruction for as long as that needs."""
+        """Hypotheses need the memory as it was before the instruction, so the stale bytes are put back meanwhile."""
         assert self._explain is not None
         simulated = [array_of(result).copy() for result in prepared.outputs]
         for result, values in zip(prepared.outputs, stale, strict=False):
             np.copyto(array_of(result), values)
         orders = [dim_order_of(result) for result in prepared.outputs]
-        defect = defect_at(self.machine)
-        known_defect = cause_of(defect, self.machine, prepared.instruction) if defect else None
-        trial = Trial(self.machine, prepared)
+        known_defect = prepared.defect.cause if prepared.defect else None
+        trial = Trial(prepared, self._table)
         case = Case(trial, simulated, observed, stale, orders, origin.is_input, origin.is_state, known_defect)
         diagnosis = self._explain(case)
         for result, values in zip(prepared.outputs, simulated[: len(stale)], strict=False):
@@ -147,7 +154,7 @@ class Replay:
 
     def _diagnose_outputs(self, prepared: Prepared, stale: list[Array], origin: Origin) -> None:
         """Evidence of the method's outputs alone can still explain the instruction that writes one."""
-        outputs = flat_outputs(self.machine.outputs())
+        outputs = flattened(self.interpreter.outputs())
         places = [
             next((i for i, output in enumerate(outputs) if output is result), None) for result in prepared.outputs
         ]
@@ -163,8 +170,8 @@ class Replay:
     def _output(self, index: int, value: Any) -> Comparison:
         origin = self._origins.of([value]) if isinstance(value, Tensor) else Origin()
         writer = next((step for step in reversed(self.steps) if step.instruction == origin.instruction), None)
-        operator, label = (writer.operator, writer.label) if writer else ("", "")
-        item = Comparison(origin.instruction, operator, label, _types([value]), output=index)
+        site = None if origin.instruction is None else self.interpreter.spec.site(origin.instruction)
+        item = Comparison(site, writer.label if writer else "", _types([value]), output=index)
         self._judge(item, [value], [self._run.output(index)], origin)
         if isinstance(self._run.output(index), Absent) and writer and writer.status != "unchecked":
             item.reason += f", but checked as the result of instruction {writer.instruction}"
@@ -180,4 +187,4 @@ class Replay:
 
 def _types(values: Sequence[Any]) -> str:
     first = [describe(v.dtype, v.shape) if isinstance(v, Tensor) else type(v).__name__ for v in values[:1]]
-    return "".join(first) + f" +{len(values) - 1}" * (len(values) > 1)
+    return f"{first[0]} +{len(values) - 1}" if len(values) > 1 else "".join(first)

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dspsim.analysis.machines import input_tensors
 from dspsim.kernels.movement.copies import Concatenate, Copy
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
+from dspsim.runtime.traits import Values
 
 
 class Origin(NamedTuple):
     instruction: int | None = None  # None for an input
     scale: float | None = None  # of dequantized values
-    unchecked: int = 0  # a bit for each instruction that these bytes depend on, with no device value in between
-    doubt: str | None = None  # why the device's bytes are likely to be others
+    unchecked: int = 0  # a bit mask of the instructions that fed these bytes since the device's values were last known
+    doubt: str | None = None  # why the device probably had other bytes here
     is_input: bool = False
     is_state: bool = False  # nothing has written some of these bytes since the method was loaded
 
@@ -49,9 +49,10 @@ class Origins:
 
     def feeding(self, prepared: Prepared) -> Origin:
         """Of what the instruction reads, with the scale that its results will have."""
-        origin = self.of(input_tensors(prepared))
-        if "::dequantize_per_tensor" in prepared.operator.name:
-            scale = prepared.context.arguments.get("scale")
+        origin = self.of(prepared.inputs)
+        traits = prepared.operator.traits
+        if traits.values is Values.DEQUANTIZED:
+            scale = prepared.context.arguments.get(traits.output_quantization[0])
             return origin._replace(scale=abs(scale) if isinstance(scale, float) else None)
         moves = all(isinstance(call.kernel, Copy | Concatenate) for call in prepared.context.calls)
         return origin if moves else origin._replace(scale=None)

@@ -3,35 +3,67 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from dspsim.analysis.report.terminal import wrapped
-from dspsim.analysis.report.wording import counted, numbered, percent
-from dspsim.errors import printable
+from dspsim.errors import Site, printable, site_keys
 from dspsim.text.tables import table_lines
+from dspsim.text.words import counted, numbered, one_line, paragraph, percent
 
 Severity = Literal["error", "warning"]
 _SATURATION_ROWS = 20
 
 
-class Finding(NamedTuple):
+class _FindingFields(NamedTuple):
     instruction: int | None  # None where it concerns the whole method
     operator: str
     severity: Severity
     rule: str  # a stable name
     message: str
-    details: dict[str, Any] = {}  # noqa: RUF012 - the figures in the message, which depend on the rule
+    details: dict[str, Any]  # the figures in the message, which depend on the rule
 
 
-class Saturation(NamedTuple):
-    """Summed over all executions of the instruction."""
+class Finding(_FindingFields):
+    """Users may unpack it as a tuple of six, so the site is an attribute beside the fields."""
 
+    site: Site | None = None
+
+    @classmethod
+    def at(cls, site: Site | None, severity: Severity, rule: str, message: str, details: dict[str, Any]) -> "Finding":
+        instruction, operator = (site.instruction, site.operator) if site else (None, "")
+        finding = cls(instruction, operator, severity, rule, message, details)
+        finding.site = site
+        return finding
+
+    def to_dict(self) -> dict[str, Any]:
+        return (
+            site_keys(self.site)
+            | {"severity": self.severity, "rule": self.rule, "message": self.message}
+            | self.details
+        )
+
+
+class _SaturationFields(NamedTuple):
     instruction: int
     operator: str
     clamped: int
     elements: int
 
+
+class Saturation(_SaturationFields):
+    """Summed over all executions of the instruction. As with `Finding`, the site is no field."""
+
+    site: Site
+
+    @classmethod
+    def at(cls, site: Site, clamped: int, elements: int) -> "Saturation":
+        saturation = cls(site.instruction, site.operator, clamped, elements)
+        saturation.site = site
+        return saturation
+
     @property
     def share(self) -> float:
         return self.clamped / self.elements
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.site.to_dict() | {"clamped": self.clamped, "elements": self.elements}
 
 
 @dataclass(repr=False)
@@ -67,9 +99,9 @@ class Findings:
         blocks = [[self._summary()]]
         for (severity, rule, operator, message), instructions in groups.items():
             place = "" if instructions == [None] else f" at {numbered('instruction', instructions)}"
-            named = f": {operator!r}".replace("'", "") * bool(operator)
-            blocks.append([f"{severity} [{rule}]{place}{named}", *wrapped(message, "  ")])
-        blocks += [self._saturation_lines(), [line for note in self.notes for line in wrapped(note)]]
+            named = f": {one_line(operator)}" if operator else ""
+            blocks.append([f"{severity} [{rule}]{place}{named}", *paragraph(message, "  ")])
+        blocks += [self._saturation_lines(), [line for note in self.notes for line in paragraph(note)]]
         return printable("\n\n".join("\n".join(block) for block in blocks if block))
 
     def to_dict(self) -> dict[str, Any]:
@@ -79,9 +111,9 @@ class Findings:
             "summary": self._summary(),
             "method": self.method,
             "target": self.target,
-            "findings": [dict(zip(Finding._fields[:-1], item, strict=False)) | item.details for item in self.findings],
+            "findings": [item.to_dict() for item in self.findings],
             "arena_sizes": self.arena_sizes,
-            "saturation": [item._asdict() for item in self.saturation],
+            "saturation": [item.to_dict() for item in self.saturation],
             "notes": self.notes,
         }
 
@@ -93,7 +125,7 @@ class Findings:
         warned = {finding.instruction for finding in self.findings if finding.rule == "saturation"}
         worst = sorted((item for item in self.saturation if item.clamped), key=lambda item: -item.share)
         if not worst:
-            return ["No value saturates on these inputs."] * bool(self.saturation)
+            return ["No value saturates on these inputs."] if self.saturation else []
         if not warned:
             return [f"Few values saturate: at most {percent(worst[0].share)}, at instruction {worst[0].instruction}."]
         rows = [

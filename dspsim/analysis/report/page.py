@@ -11,7 +11,7 @@ from dspsim.analysis.comparison.maps import DifferenceMap
 from dspsim.analysis.report import wording
 from dspsim.analysis.report.page_style import MAP_COLOURS, STYLE
 from dspsim.analysis.report.plot import error_plot
-from dspsim.analysis.report.verdict import Comparison, Verdict
+from dspsim.analysis.report.records import Comparison, VerdictRecord
 from dspsim.errors import printable
 
 _CARDS, _OPEN_CARDS, _ROWS = 300, 3, 20_000
@@ -19,13 +19,14 @@ _MAP_SIZE = (420, 200)  # at most, in pixels
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
-def verdict_page(verdict: Verdict) -> str:
+def verdict_page(verdict: VerdictRecord) -> str:
     items = [*verdict.steps, *verdict.outputs]
     differing = [index for index, item in enumerate(items) if item.differences]
     carded = sorted(sorted(differing, key=lambda index: items[index].status != "mismatch")[:_CARDS])
     word, _, rest = wording.headline(verdict).partition(" ")
     cards = [_card(verdict, index, items[index], rank < _OPEN_CARDS) for rank, index in enumerate(carded)]
-    cards += [f"<p>The other {len(differing) - len(carded):,} are in the list below.</p>"] * (differing != carded)
+    if differing != carded:
+        cards.append(f"<p>The other {len(differing) - len(carded):,} are in the list below.</p>")
     outputs = [f"Output {item.output}, {item.tensor}: {wording.outcome(item)}." for item in verdict.outputs]
     sections = {
         "Error along the network": error_plot(verdict.steps, set(carded)),
@@ -61,7 +62,7 @@ def _row(cells: list[object], tag: str = "td") -> str:
     return "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in cells)
 
 
-def _card(verdict: Verdict, index: int, item: Comparison, opened: bool) -> str:
+def _card(verdict: VerdictRecord, index: int, item: Comparison, opened: bool) -> str:
     difference = item.difference
     assert difference is not None
     parts = [_map(picture) for picture in difference.maps]
@@ -71,13 +72,12 @@ def _card(verdict: Verdict, index: int, item: Comparison, opened: bool) -> str:
         parts.insert(0, f'<table class="values"><tr>{header}</tr>{rows}</table>')
     keys = (("higher", f"{verdict.observer} is higher"), ("lower", "lower"), ("both", "both, in one cell"))
     legend = "".join(f'<span><i class="{kind}"></i>{_text(words)}</span>' for kind, words in keys)
-    cause = f"<em>{_text(wording.cause(item))}</em>"
-    return (
-        f'<details class="{item.status}"{" open" * opened}><summary>{_text(wording.title(item))}{cause}</summary>'
-        f'<div id="s{index}">{"".join(f"<p>{_text(line)}</p>" for line in wording.findings(item))}'
-        f'<div class="figures">{"".join(parts)}</div>'
-        f"""{f'<p class="legend">{legend}</p>' * bool(difference.maps)}</div></details>"""
-    )
+    legend = f'<p class="legend">{legend}</p>' if difference.maps else ""
+    summary = f"<summary>{_text(wording.title(item))}<em>{_text(wording.cause(item))}</em></summary>"
+    sentences = "".join(f"<p>{_text(line)}</p>" for line in wording.details(item))
+    attributes = f'class="{item.status}" open' if opened else f'class="{item.status}"'
+    figures = f'<div class="figures">{"".join(parts)}</div>'
+    return f'<details {attributes}>{summary}<div id="s{index}">{sentences}{figures}{legend}</div></details>'
 
 
 def _map(picture: DifferenceMap) -> str:
@@ -111,11 +111,11 @@ def _list(steps: list[Comparison], carded: set[int]) -> str:
         number = f'<a href="#s{index}">{step.instruction}</a>' if index in carded else step.instruction
         own = [wording.how_many(step.difference), wording.how_far(step.difference)]
         accumulated = [wording.how_many(step.drift), wording.how_far(step.drift)]
-        remark = wording.cause(step) or step.reason
-        cells = _row([step.operator, step.tensor, step.label, step.status, *own, *accumulated, remark])
+        comment = wording.cause(step) or step.reason
+        cells = _row([step.operator, step.tensor, step.label, step.status, *own, *accumulated, comment])
         rows.append(f'<tr class="{step.status}"><td>{number}</td>{cells}</tr>')
     names: list[object] = ["#", "operator", "result", "label", "status", "own", "largest", "accumulated", "largest", ""]
-    more = f"<p>Only the first {_ROWS:,} are listed; the JSON has all.</p>" * (len(steps) > _ROWS)
+    more = f"<p>Only the first {_ROWS:,} are listed; the JSON has all.</p>" if len(steps) > _ROWS else ""
     return (
         '<input type="checkbox" id="hide"><label for="hide">Hide those that match</label>'
         f'<div class="scroll"><table class="steps"><thead><tr>{_row(names, "th")}</tr></thead><tbody>\n'

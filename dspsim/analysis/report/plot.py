@@ -6,7 +6,8 @@ from html import escape
 
 from dspsim.analysis.comparison.differences import Difference
 from dspsim.analysis.report import wording
-from dspsim.analysis.report.verdict import Comparison
+from dspsim.analysis.report.records import Comparison
+from dspsim.text.words import percent
 
 _WIDTH, _LEFT, _RIGHT = 1200, 64, 16
 _PANEL, _HEADING, _STRIP = 120, 34, 12
@@ -25,7 +26,7 @@ def error_plot(steps: list[Comparison], linked: Container[int]) -> str:
     width = (_WIDTH - _LEFT - _RIGHT) / len(columns)
     parts, top = [], 0.0
     panels: list[tuple[str, Measure, Callable[[float], str]]] = [
-        ("Share of the elements that differ", _share, wording.percent),
+        ("Share of the elements that differ", _share, percent),
         ("Largest difference, in steps of the quantization scale", _steps, "{:,.0f}".format),
     ]
     for heading, measure, label in panels:

@@ -1,41 +1,37 @@
 """A verdict as plain text, for the terminal and for a failed assertion."""
 
-from textwrap import wrap
-
 from dspsim.analysis.report import wording
-from dspsim.analysis.report.verdict import Comparison, Verdict
+from dspsim.analysis.report.records import Comparison, VerdictRecord
 from dspsim.errors import printable
 from dspsim.text.tables import table_lines
+from dspsim.text.words import paragraph, percent
 
 _ROWS, _DETAILS, _ELEMENTS, _OUTPUTS = 30, 3, 5, 12
-_WIDTH = 116
 
 
-def verdict_text(verdict: Verdict, everything: bool = False) -> str:
+def verdict_text(verdict: VerdictRecord, everything: bool = False) -> str:
     """With `everything`, each instruction has a row and each mismatch its details."""
     differing = [step for step in verdict.steps if step.status == "mismatch"]
     differing = differing or [step for step in verdict.steps if step.differences]
     rows = verdict.steps if everything else differing[:_ROWS]
     blocks = [[wording.headline(verdict), wording.tally(verdict)]]
     if everything or len(rows) > 1 or (rows and verdict.ok):
-        more = len(differing) - len(rows)
-        blocks.append(_table(rows, everything) + [f"... and {more:,} more; --all lists them"] * (more > 0))
-    blocks += [_details(verdict, item) for item in (verdict.mismatches if everything else _telling(verdict))]
+        blocks.append(_table(rows, everything))
+        if len(differing) > len(rows):
+            blocks[-1].append(f"... and {len(differing) - len(rows):,} more; --all lists them")
+    blocks += [
+        _details(verdict, item) for item in (verdict.mismatches if everything else _distinct_mismatches(verdict))
+    ]
     outputs = [f"Output {item.output}, {item.tensor}: {wording.outcome(item)}" for item in verdict.outputs]
     if any(item.drift for item in verdict.outputs):
         blocks.append(["End to end:", *(f"  {line}" for line in outputs[:_OUTPUTS])])
     elif any(item.status != "mismatch" and (item.reason or item.differences) for item in verdict.outputs):
         blocks.append(outputs[:_OUTPUTS])
-    blocks.append([line for note in (*verdict.notes, *wording.caveats(verdict)) for line in wrapped(note)])
+    blocks.append([line for note in (*verdict.notes, *wording.caveats(verdict)) for line in paragraph(note)])
     return printable("\n\n".join("\n".join(block) for block in blocks if block))
 
 
-def wrapped(text: str, indent: str = "") -> list[str]:
-    options = {"break_long_words": False, "break_on_hyphens": False}
-    return wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=indent + "  ", **options)  # type: ignore[arg-type]
-
-
-def _telling(verdict: Verdict) -> list[Comparison]:
+def _distinct_mismatches(verdict: VerdictRecord) -> list[Comparison]:
     """The first few mismatches, leaving out those that repeat an explanation."""
     chosen: dict[object, Comparison] = {}
     for item in verdict.mismatches:
@@ -48,7 +44,7 @@ def _table(steps: list[Comparison], with_status: bool) -> list[str]:
     columns: dict[str, list[object]] = {
         "instruction": [step.instruction for step in steps],
         "operator": [step.operator for step in steps],
-        "status": [step.status * with_status for step in steps],
+        "status": [step.status if with_status else "" for step in steps],
         "differing": [wording.how_many(step.difference) for step in steps],
         "largest": [wording.how_far(step.difference) for step in steps],
         "accumulated": [_accumulated(step) for step in steps],
@@ -61,11 +57,11 @@ def _table(steps: list[Comparison], with_status: bool) -> list[str]:
 def _accumulated(step: Comparison) -> str:
     if step.drift is None or step.drift.count is None:
         return ""
-    return f"{wording.percent(step.drift.count / step.drift.elements)}, {wording.how_far(step.drift)}"
+    return f"{percent(step.drift.count / step.drift.elements)}, {wording.how_far(step.drift)}"
 
 
-def _details(verdict: Verdict, item: Comparison) -> list[str]:
-    lines = [wording.title(item), *(line for finding in wording.findings(item) for line in wrapped(finding, "  "))]
+def _details(verdict: VerdictRecord, item: Comparison) -> list[str]:
+    lines = [wording.title(item), *(line for sentence in wording.details(item) for line in paragraph(sentence, "  "))]
     if item.difference and item.difference.first:
         rows = [(list(at), str(ours), str(theirs)) for at, ours, theirs in item.difference.first[:_ELEMENTS]]
         header = ("position", verdict.target, verdict.observer)

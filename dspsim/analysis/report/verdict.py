@@ -1,115 +1,28 @@
-"""The result of `verify` and `diff`: plain records that can be pickled."""
+"""The public result of `verify` and `diff`: the records, with each way to show them."""
 
-from collections import Counter
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from dspsim.analysis.comparison.differences import Difference, Tolerance
-
-Status = Literal["match", "tolerated", "mismatch", "unchecked"]
-
-
-class Explanation(NamedTuple):
-    cause: str  # a stable name
-    explained: bool  # a hypothesis reproduced every bit; otherwise `text` only describes a pattern
-    text: str
-    targets: tuple[str, ...] = ()  # the other targets that give the observed bits
+from dspsim.analysis.report.page import verdict_page
+from dspsim.analysis.report.records import VerdictRecord
+from dspsim.analysis.report.terminal import verdict_text
+from dspsim.analysis.report.wording import caveats, headline
 
 
-@dataclass
-class Comparison:
-    """One execution of an instruction, or one output of the method with the instruction that wrote it."""
-
-    instruction: int | None  # None for an output that no instruction writes
-    operator: str
-    label: str
-    tensor: str  # type and shape
-    status: Status = "unchecked"
-    output: int | None = None
-    scale: float | None = None  # if it holds dequantized values
-    reason: str = ""  # why it is unchecked, or checked only in part
-    differences: list[Difference] = field(default_factory=list)  # with both sides given the same inputs, if known
-    drift: Difference | None = None  # with the simulation left to itself from the method's inputs on
-    explanation: Explanation | None = None
-    suspects: tuple[int, ...] = ()  # unchecked instructions before it, any of which may be the guilty one
-
-    @property
-    def difference(self) -> Difference | None:
-        """That of the first result which fails, or else of the first which differs."""
-        return min(self.differences, key=lambda difference: difference.failing == 0, default=None)
-
-    def to_dict(self) -> dict[str, Any]:
-        document: dict[str, Any] = {} if self.output is None else {"output": self.output}
-        document |= {name: getattr(self, name) for name in ("instruction", "operator", "label", "tensor", "status")}
-        if self.reason:
-            document["reason"] = self.reason
-        if self.difference:
-            document |= _figures(self.difference)
-        if len(self.differences) > 1:
-            document["other_results"] = [_figures(item) for item in self.differences if item is not self.difference]
-        if self.explanation:
-            cause, explained, text, targets = self.explanation
-            document |= {"cause": cause, "explained": explained, "explanation": text, "matching_targets": list(targets)}
-        if self.suspects:
-            document["suspects"] = list(self.suspects)
-        if self.drift:
-            document["drift"] = _figures(self.drift)
-        return document
-
-
-@dataclass(repr=False)
-class Verdict:
+class Verdict(VerdictRecord):
     """What `verify` or `diff` found. It is true if nothing failed, and `str` gives the report."""
 
-    method: str
-    target: str
-    against: str  # another target, or a description of the evidence
-    observer: str  # a short name for that side
-    precision: str  # how finely the evidence can agree, as in "in every bit"
-    tolerance: Tolerance
-    steps: list[Comparison]
-    outputs: list[Comparison]
-    matching_targets: list[str] = field(default_factory=list)  # other targets that reproduce all the evidence
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def mismatches(self) -> list[Comparison]:
-        return [item for item in (*self.steps, *self.outputs) if item.status == "mismatch"]
-
-    @property
-    def ok(self) -> bool:
-        return not self.mismatches
-
-    @property
-    def counts(self) -> dict[str, int]:
-        """Executed instructions by status."""
-        found = Counter(step.status for step in self.steps)
-        statuses: tuple[Status, ...] = ("match", "tolerated", "mismatch", "unchecked")
-        return {status: found[status] for status in statuses}
-
-    def __bool__(self) -> bool:
-        return self.ok
-
     def __repr__(self) -> str:
-        from dspsim.analysis.report.wording import headline
-
         return f"<Verdict: {headline(self)}>"
 
     def __str__(self) -> str:
-        from dspsim.analysis.report.terminal import verdict_text
-
         return verdict_text(self)
 
     def to_html(self) -> str:
         """One page that needs no other file."""
-        from dspsim.analysis.report.page import verdict_page
-
         return verdict_page(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        from dspsim.analysis.report.wording import caveats, headline
-
         return {
             "ok": self.ok,
             "summary": headline(self),
@@ -124,12 +37,3 @@ class Verdict:
             "notes": [*self.notes, *caveats(self)],
             "steps": [item.to_dict() for item in self.steps],
         }
-
-
-def _figures(difference: Difference) -> dict[str, Any]:
-    figures = {item.name: getattr(difference, item.name) for item in fields(difference) if item.name != "maps"}
-    checksums = figures.pop("checksums")
-    figures["first"] = [{**element._asdict(), "position": list(element.position)} for element in difference.first]
-    if checksums:
-        figures["checksums"] = {"simulated": f"{checksums[0]:08x}", "observed": f"{checksums[1]:08x}"}
-    return figures

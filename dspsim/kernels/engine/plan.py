@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from dspsim import limits
-from dspsim.errors import Error, ErrorCode
+from dspsim.errors import Error, ErrorCode, Site
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.engine._plan import Plan
 from dspsim.kernels.engine.layouts import with_layout_copies
@@ -14,16 +14,16 @@ from dspsim.kernels.operand import ALIGNMENT, Operand, aligned_zeros
 
 
 class BoundCalls:
-    """`locate` gives the words that precede an error about an instruction. `results` are read after the last call."""
+    """`site` locates an instruction for errors. `results` are read after the last call."""
 
     def __init__(
         self,
         calls: Sequence[Call],
         threads: int = 1,
-        locate: Callable[[int], str] = lambda instruction: "",
+        site: Callable[[int], Site] | None = None,
         results: Sequence[Operand] = (),
     ) -> None:
-        self._locate = locate
+        self._site = site
         self.nbytes = allocate_temporaries(calls, results)
         self.owners: list[Call] = []  # the call of each step
         steps: list[Step] = []
@@ -48,7 +48,8 @@ class BoundCalls:
         raise self._error(self.owners[step], ErrorCode.InvalidArgument, self.plan.steps[step].failure)
 
     def _error(self, call: Call, code: ErrorCode, cause: str) -> Error:
-        return Error(code, "".join(map(self._locate, call.instructions[-1:])) + cause)
+        error = Error(code, cause)
+        return error.at(self._site(call.instructions[-1])) if self._site and call.instructions else error
 
 
 def run_once(kernel: Kernel, inputs: Operands, outputs: Operands) -> None:

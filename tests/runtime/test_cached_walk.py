@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.analysis.repeated_trace import RepeatedTrace
+from dspsim.api.method import interpreter_of
 from support import DATA, MODELS
 from support.bits import assert_same_bits
 
@@ -17,7 +17,7 @@ CASES = {
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_it_gives_what_a_plain_trace_gives(path):
     program = dspsim.load(path)
-    repeated, plain = RepeatedTrace(program.load_method()), program.load_method()
+    repeated, plain = interpreter_of(program.load_method()), program.load_method()
     for inputs in CASES[path]:
         for found, step in zip(repeated.results(inputs), plain.trace(inputs), strict=True):
             for value, expected in zip(found, step.outputs, strict=True):

@@ -1,0 +1,123 @@
+"""What `verify` and `diff` find, as plain records that can be pickled."""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple
+
+from dspsim.analysis.comparison.differences import Difference, Tolerance
+from dspsim.errors import Site, site_keys
+
+Status = Literal["match", "tolerated", "mismatch", "unchecked"]
+
+
+class Explanation(NamedTuple):
+    cause: str  # a stable name
+    explained: bool  # a hypothesis reproduced every bit; otherwise `text` only describes a pattern
+    text: str
+    targets: tuple[str, ...] = ()  # the other targets that give the observed bits
+
+
+class KnownDefect(NamedTuple):
+    rule: str
+    cause: str
+
+
+@dataclass
+class Comparison:
+    """One execution of an instruction, or one output of the method with the instruction that wrote it."""
+
+    site: Site | None  # None for an output that no instruction writes
+    label: str
+    tensor: str  # type and shape
+    results: int = 1  # how many the instruction has; `tensor` describes the first
+    status: Status = "unchecked"
+    output: int | None = None
+    scale: float | None = None  # if it holds dequantized values
+    reason: str = ""  # why it is unchecked, or checked only in part
+    differences: list[Difference] = field(default_factory=list)  # with both sides given the same inputs, if known
+    drift: Difference | None = None  # with the simulation left to itself from the method's inputs on
+    explanation: Explanation | None = None
+    suspects: tuple[int, ...] = ()  # unchecked instructions before it, any of which may be the guilty one
+    defect: KnownDefect | None = None  # if so, `status` is that of the generic kernel, which stood in
+
+    @property
+    def instruction(self) -> int | None:
+        return self.site.instruction if self.site else None
+
+    @property
+    def operator(self) -> str:
+        return self.site.operator if self.site else ""
+
+    @property
+    def difference(self) -> Difference | None:
+        """That of the first result which fails, or else of the first which differs."""
+        return min(self.differences, key=lambda difference: difference.failing == 0, default=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        document: dict[str, Any] = {} if self.output is None else {"output": self.output}
+        document |= site_keys(self.site) | {"label": self.label, "tensor": self.tensor, "status": self.status}
+        if self.defect:
+            document["defect"] = self.defect._asdict()
+        if self.reason:
+            document["reason"] = self.reason
+        if self.difference:
+            document |= _figures(self.difference)
+        if len(self.differences) > 1:
+            document["other_results"] = [_figures(item) for item in self.differences if item is not self.difference]
+        if self.explanation:
+            cause, explained, text, targets = self.explanation
+            document |= {"cause": cause, "explained": explained, "explanation": text, "matching_targets": list(targets)}
+        if self.suspects:
+            document["suspects"] = list(self.suspects)
+        if self.drift:
+            document["drift"] = _figures(self.drift)
+        return document
+
+
+@dataclass(repr=False)
+class VerdictRecord:
+    """The content of a `Verdict`. The modules that word and draw a verdict need only this."""
+
+    method: str
+    target: str
+    against: str  # another target, or a description of the evidence
+    observer: str  # a short name for that side
+    precision: str  # how finely the evidence can agree, as in "in every bit"
+    tolerance: Tolerance
+    steps: list[Comparison]
+    outputs: list[Comparison]
+    matching_targets: list[str] = field(default_factory=list)  # other targets that reproduce all the evidence
+    notes: list[str] = field(default_factory=list)
+    of_outputs: bool = False  # `against` names outputs, as in "the expected outputs"
+
+    @property
+    def mismatches(self) -> list[Comparison]:
+        return [item for item in (*self.steps, *self.outputs) if item.status == "mismatch"]
+
+    @property
+    def defects(self) -> list[Comparison]:
+        """The executions on which the target has a known defect. Its bits there are unknown, so nothing can match."""
+        return [step for step in self.steps if step.defect]
+
+    @property
+    def ok(self) -> bool:
+        return not self.mismatches and not self.defects
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Executed instructions by status."""
+        found = Counter(step.status for step in self.steps)
+        statuses: tuple[Status, ...] = ("match", "tolerated", "mismatch", "unchecked")
+        return {status: found[status] for status in statuses}
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+def _figures(difference: Difference) -> dict[str, Any]:
+    figures = {item.name: getattr(difference, item.name) for item in fields(difference) if item.name != "maps"}
+    checksums = figures.pop("checksums")
+    figures["first"] = [{**element._asdict(), "position": list(element.position)} for element in difference.first]
+    if checksums:
+        figures["checksums"] = {"simulated": f"{checksums[0]:08x}", "observed": f"{checksums[1]:08x}"}
+    return figures
