@@ -16,7 +16,7 @@ from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import StandIn
 from dspsim.runtime.memory import constant_storages
 from dspsim.targets.operators import operators_for
-from dspsim.targets.target import Target, target_named
+from dspsim.targets.target import Target, stand_in
 
 _LISTED_METHODS = 20
 
@@ -67,16 +67,16 @@ class Executable:
 
         With `past_defects`, the generic kernel stands in where the target has a known defect.
         """
-        stand_in = None
+        policy = None
         if past_defects:
-            generic = target_named("generic")
-            stand_in = StandIn(generic, operators_for(generic, self.operators))
+            generic = stand_in(target)
+            policy = StandIn(generic, operators_for(generic, self.operators))
         passes = PASSES if limits.environment_integer("DSPSIM_OPTIMIZE", 1) else ()
         with memory_errors_reported():
             if method.name not in self._constants:
                 self._constants[method.name] = constant_storages(method)
             operators = operators_for(target, self.operators)
-            return Interpreter(method, self._constants[method.name], operators, target, stand_in, passes, threads)
+            return Interpreter(method, self._constants[method.name], operators, target, policy, passes, threads)
 
 
 def thread_count(threads: int | None) -> int:

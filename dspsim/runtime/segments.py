@@ -126,10 +126,12 @@ class Plans:
         graph = Graph(calls, [tensor.view for tensor in tensors_in(outputs)])
         limits.ARENA_BYTES.check(sum(result.nbytes for result in graph.results), "the outputs")
         whole = parent is None and machine.finished
+        unoptimized: list[Call] = []  # kept only if a failure can need them
         if self._passes and calls and not segment.in_loop:
+            unoptimized = calls if any(call.kernel.can_fail for call in calls) else []
             boundary = Boundary([place for place in places if place], self._lasting) if whole else None
             graph = optimized(graph, self._passes, boundary)
-        segment.bound = BoundCalls(graph.calls, self._threads, machine.spec.site, graph.results)
+        segment.bound = BoundCalls(graph.calls, self._threads, machine.spec.site, graph.results, unoptimized)
         segment.inputs = [place.array() if place else None for place in places]
         if machine.finished:
             arrays = [result.array() for result in reversed(graph.results)]

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import dspsim
+from support import DATA
 from support.bits import assert_same_bits
 from support.faulty_device import DEVICE, bundled, dump_of
 from support.networks import exported_networks
+from support.recordings import recordings
 from support.small_programs import floats, linear_chain, program_of
 
 
@@ -81,3 +83,12 @@ def test_the_program_is_never_overwritten(command, tmp_path):
     assert command("golden", path, "-o", path)[0] == 2
     assert command("diff", path, "--against", "reference", "--html", path)[0] == 2
     assert path.read_bytes() == (DEVICE / "mlp.pte").read_bytes()
+
+
+@pytest.mark.parametrize("suffix", [".json", ".pte", ".h"])
+def test_a_case_keeps_the_bytes_that_a_kernel_reads_past_its_weights(tmp_path, suffix):
+    found = recordings(DATA / "recorded" / "generic")
+    (case,) = [item for item in found if str(item) == "generic/quantized_linear/case_051"]
+    path = tmp_path / f"case{suffix}"
+    dspsim.reduce(case.program, case.arrays(0, "input"), method="case_051", instruction=0, path=path)
+    assert_same_bits(dspsim.load(path).load_method().execute()[0], case.arrays(0, "output")[0])

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import dspsim
@@ -54,3 +55,21 @@ def test_a_folders_name_does_not_become_a_file():
 def test_reduce_needs_a_files_name(path):
     with pytest.raises(dspsim.Error, match="path must be the name of the file"):
         dspsim.reduce("kws.json", path=path, instruction=1)
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+@pytest.mark.parametrize("path", ["edited.json", "./edited.json", "link.json", "kws.json"])
+def test_python_callers_are_protected_too(path, loaded):
+    """kws.json was not read, but its constants, which the case would replace, were."""
+    Path("link.json").symlink_to("edited.json")
+    before, program = contents(), dspsim.load("edited.json") if loaded else "edited.json"
+    with pytest.raises(dspsim.Error, match="is one of the files to read"):
+        dspsim.reduce(program, [np.zeros((1, 1, 49, 10))], path=path, instruction=1)
+    assert contents() == before
+
+
+def test_results_do_not_go_into_the_folder_of_samples():
+    Path("samples").mkdir()
+    np.save("samples/a.npy", np.zeros((1, 1, 49, 10)))
+    before, outcome = contents(), command("run", "kws.json", "-i", "samples", "-o", "samples/")
+    assert outcome.status == 2 and "is one of the files to read" in outcome.err and contents() == before

@@ -14,7 +14,11 @@ from dspsim.kernels.operand import ALIGNMENT, Operand, aligned_zeros
 
 
 class BoundCalls:
-    """`site` locates an instruction for errors. `results` are read after the last call."""
+    """`site` locates an instruction for errors. `results` are read after the last call.
+
+    `unoptimized` are the calls that `calls` were made from. Optimised calls store to the arenas last of all, so when
+    one fails, these are run instead, and leave the state that the instructions before the failure wrote.
+    """
 
     def __init__(
         self,
@@ -22,8 +26,9 @@ class BoundCalls:
         threads: int = 1,
         site: Callable[[int], Site] | None = None,
         results: Sequence[Operand] = (),
+        unoptimized: Sequence[Call] = (),
     ) -> None:
-        self._site = site
+        self._site, self._unoptimized = site, unoptimized
         self.nbytes = allocate_temporaries(calls, results)
         self.owners: list[Call] = []  # the call of each step
         steps: list[Step] = []
@@ -45,6 +50,8 @@ class BoundCalls:
             self.fail(failed)
 
     def fail(self, step: int) -> NoReturn:
+        if self._unoptimized:
+            BoundCalls(self._unoptimized, 1, self._site).run()
         raise self._error(self.owners[step], ErrorCode.InvalidArgument, self.plan.steps[step].failure)
 
     def _error(self, call: Call, code: ErrorCode, cause: str) -> Error:

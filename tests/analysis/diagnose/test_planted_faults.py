@@ -170,8 +170,7 @@ def test_a_second_fault_shows_behind_the_first():
     found = {
         item.instruction: item.explanation.cause for item in dspsim.verify(program, inputs, trace=trace).mismatches
     }
-    assert found.pop(9, "wrapping") == "wrapping"
-    assert found == {3: "borders", 4: "layout", 14: "unwritten"}
+    assert found == {3: "borders", 4: "layout", 9: "wrapping", 14: "unwritten"}
 
 
 def test_ties_that_follow_no_rule_are_only_a_pattern():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.testing import assert_bit_exact
 from support import MODELS
 from support.etdumps import write_etdump
 from support.faulty_device import run_device
@@ -79,10 +80,18 @@ def test_an_unwritten_output_is_tied_to_the_known_defect(target):
     assert "known defect: on hifi4" in mismatch.explanation.text and "opt_level 3" in mismatch.explanation.text
 
 
-def test_a_device_without_the_defect_matches_with_a_remark():
+@pytest.mark.parametrize("kind", ["trace", "expected"])
+def test_a_known_defect_fails_even_where_the_generic_kernel_agrees(kind):
     program = convolutions(2)
-    verdict = dspsim.verify(program, IMAGE, trace=program.load_method().trace(IMAGE), target="hifi4")
-    assert verdict and "the generic kernel stood in" in str(verdict)
+    method = program.load_method()
+    evidence = {kind: method.trace(IMAGE) if kind == "trace" else method.execute(IMAGE)}
+    verdict = dspsim.verify(program, IMAGE, **evidence, target="hifi4")
+    assert not verdict and not verdict.mismatches and not verdict.to_dict()["ok"]
+    assert str(verdict).startswith("FAILED: hifi4 has a known defect at instruction 0 [hifi-grouped-conv]")
+    assert "the generic kernel stood in" in str(verdict) and verdict.steps[0].label == "modelled"
+    assert verdict.to_dict()["steps"][0]["defect"]["rule"] == "hifi-grouped-conv"
+    with pytest.raises(AssertionError, match="hifi-grouped-conv"):
+        assert_bit_exact(program, IMAGE, **evidence, target="hifi4")
 
 
 def test_a_defect_gives_no_golden_data_and_no_diff():

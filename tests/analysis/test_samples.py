@@ -1,0 +1,78 @@
+"""A data set and its single samples get the same verdict."""
+
+import numpy as np
+import pytest
+
+from support.command_line import command
+from support.sequences import ACCUMULATOR, document, op, saved
+
+GENERATOR = np.random.default_rng(0)
+SAMPLES = GENERATOR.integers(-128, 128, (4, 2, 8), np.int8)
+
+
+def product(operator):
+    """On two rows, HiFi's `fully_connected` has a known defect, and its `linear` another rounding."""
+    zeros = {"src_zero_point": 3, "weight_zero_point": 0, "out_zero_point": -5}
+    call = op(operator, "y", src="x", weight="w", bias="b", **zeros, out_multiplier=2**30, out_shift=-1, offset=None)
+    weights = np.random.default_rng(1).integers(-2, 3, (16, 8)).tolist()
+    constants = {"w": {"dtype": "int8", "data": weights}, "b": {"dtype": "int32", "data": [0] * 16}}
+    return document([call], {"x": "int8[2, 8]"}, constants=constants)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("target", ["generic", "hifi4"])
+@pytest.mark.parametrize("name", ["quantized_linear", "quantized_fully_connected"])
+@pytest.mark.parametrize("damaged", [None, 2])
+def test_verify(folder, name, target, damaged):
+    model = saved(folder / "p.json", product(f"cadence::{name}.per_tensor_out"))
+    np.save("x.npy", SAMPLES)
+    assert command("run", model, "-i", "x.npy", "-o", "y.npy").status == 0
+    expected = np.load("y.npy")
+    if damaged is not None:
+        expected[damaged, 0, 0] ^= 16
+
+    def verify(inputs, outputs):
+        np.save("x.npy", inputs)
+        np.save("y.npy", outputs)
+        return command("verify", model, "-i", "x.npy", "--expected", "y.npy", "--target", target, "--json")
+
+    singles, together = list(map(verify, SAMPLES, expected)), verify(SAMPLES, expected)
+    failing = [number for number, single in enumerate(singles) if single.status]
+    assert bool(failing) == (target == "hifi4" or damaged is not None)
+    assert together.json["mismatching_samples"] == failing
+    assert together.status == max(single.status for single in singles) < 2
+    for key in ("mismatches", "steps", "outputs", "matching_targets"):
+        assert together.json[key] == singles[together.json["sample"]].json[key]
+
+
+@pytest.mark.parametrize("against", ["generic", "hifi4"])
+def test_diff(folder, against):
+    model = saved(folder / "p.json", product("cadence::quantized_linear.per_tensor_out"))
+
+    def diff(inputs):
+        np.save("x.npy", inputs)
+        return command("diff", model, "-i", "x.npy", "--against", against, "--json")
+
+    samples = np.concatenate([np.full((2, 2, 8), 3, np.int8), SAMPLES])  # the first two give sums of 0
+    singles, together = list(map(diff, samples)), diff(samples)
+    failing = [number for number, single in enumerate(singles) if single.status]
+    assert together.json["mismatching_samples"] == failing == ([2, 3, 4, 5] if against == "hifi4" else [])
+    assert together.json["mismatches"] == singles[together.json["sample"]].json["mismatches"]
+
+
+def test_a_frame_is_judged_in_the_state_that_the_earlier_ones_left(folder):
+    frames = GENERATOR.integers(0, 99, (5, 2), np.int32)
+    totals = frames.cumsum(0, np.int32)
+    wrong = totals.copy()
+    wrong[3, 1] += 7
+    np.save("x.npy", frames)
+    np.save("y.npy", wrong)
+    model = saved(folder / "p.json", ACCUMULATOR)
+    found = command("verify", model, "-i", "x.npy", "--expected", "y.npy", "--frames", "--json").json
+    assert found["mismatching_samples"] == [3]
+    assert found["mismatches"][0]["first"] == [{"position": [1], "simulated": totals[3, 1], "observed": wrong[3, 1]}]
