@@ -14,9 +14,10 @@ from functools import cache
 
 import numpy as np
 
+from dspsim.api.method import interpreter_of
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.traits import Family
-from dspsim.runtime.walk import run_prepared, snapshot, walk
+from dspsim.runtime.values import snapshot
 from support import DATA
 from support.bits import assert_same_bits
 
@@ -92,13 +93,14 @@ def _assert_execute_equals_walk(recording, load):
 
 def _walk(method, inputs):
     """Yields each instruction once it has run, while its results can still be changed."""
-    for prepared in walk(method._machine, checked_inputs(method._spec, inputs)):
-        run_prepared(method._machine, prepared)
+    interpreter = interpreter_of(method)
+    for prepared in interpreter.walk(checked_inputs(interpreter.spec, inputs)):
+        interpreter.run(prepared)
         yield prepared
 
 
 def _outputs(method):
-    return snapshot(method._machine.outputs())
+    return snapshot(interpreter_of(method).outputs())
 
 
 @cache
