@@ -28,7 +28,11 @@ def test_external_weights_are_taken_in(tmp_path):
 
 def test_refusals_write_nothing(tmp_path):
     (own := tmp_path / "own.pte").write_bytes(original := (DEVICE / "mlp.bpte").read_bytes())
-    for arguments, words in [([], "name one file"), ([tmp_path / "p.txt"], "must end with"), ([own], "program itself")]:
+    for arguments, words in [
+        ([], "name one file"),
+        ([tmp_path / "p.txt"], "must end with"),
+        ([own], "one of the files to read"),
+    ]:
         outcome = command("convert", own, *arguments)
         assert outcome.status == 2 and words in outcome.err
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [original]

@@ -1,5 +1,7 @@
 from dspsim.analysis.inspect import describe_method
-from dspsim.program.records import DelegateCall, MethodSpec, UnsupportedValue
+from dspsim.api.executable import Executable
+from dspsim.ops.table import BUILT_IN
+from dspsim.program.records import DelegateCall, MethodSpec, ProgramSpec, UnsupportedValue
 from dspsim.targets.target import TARGETS
 from support import DATA, MODELS
 from support.command_line import command
@@ -54,5 +56,5 @@ def test_programs_that_cannot_run(tmp_path):
     assert "\x1b" not in outcome.out
     assert "needs the tensors 'w'" in command("inspect", DATA / "device" / "external.pte").out
     spec = MethodSpec("m", [UnsupportedValue("complex")], (0,), (), [DelegateCall("Xnnpack")], (0,))
-    described = describe_method(spec, TARGETS["generic"])
+    described = describe_method(Executable(ProgramSpec([spec]), BUILT_IN), spec, TARGETS["generic"])
     assert described["instructions"][0]["backend"] == "Xnnpack" and described["problem"]["code"] == "NotSupported"

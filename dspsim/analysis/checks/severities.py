@@ -1,11 +1,14 @@
 """The severity of each rule of `check`. An error is certainly wrong on the target, and a warning may be intended."""
 
+from functools import cache
 from typing import Any
 
 from dspsim.analysis.report.findings import Finding, Severity
 from dspsim.errors import Site
+from dspsim.targets.operators import rules_of
+from dspsim.targets.target import CORES
 
-SEVERITIES: dict[str, Severity] = {
+_ON_EVERY_CORE: dict[str, Severity] = {
     "arena-budget": "error",
     "memory-overlap": "error",
     "misplaced-nop": "error",
@@ -27,8 +30,15 @@ SEVERITIES: dict[str, Severity] = {
 }
 
 
-def finding(site: Site | None, rule: str, message: str, **details: Any) -> Finding:
-    from dspsim.targets.hifi.defects import DEFECTS
+@cache
+def severities() -> dict[str, Severity]:
+    """Of every rule: those above, and those that the cores declare."""
+    table = dict(_ON_EVERY_CORE)
+    for rules in filter(None, map(rules_of, CORES.values())):
+        table |= {defect.name: "error" for defect in rules.defects}
+        table |= {oddity.name: "warning" for oddity in rules.oddities}
+    return table
 
-    default: Severity = "error" if rule in {d.rule for d in DEFECTS} else "warning"
-    return Finding.at(site, SEVERITIES.get(rule, default), rule, message, details)
+
+def finding(site: Site | None, rule: str, message: str, **details: Any) -> Finding:
+    return Finding.at(site, severities()[rule], rule, message, details)
