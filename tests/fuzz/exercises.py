@@ -115,9 +115,11 @@ def _execute_and_trace(rng, program, name, target):
             slow.trace(inputs)
         return snapshot(interpreter_of(slow).outputs())
 
-    operators = sorted({call.operator for call in fast._spec.instructions if isinstance(call, OperatorCall)})
+    operators = sorted(
+        {call.operator for call in interpreter_of(fast).spec.instructions if isinstance(call, OperatorCall)}
+    )
     for _ in range(rng.choice([1, 1, 1, 2])):
-        inputs = inputs_for(rng, fast._spec)
+        inputs = inputs_for(rng, interpreter_of(fast).spec)
         _choose_kernel_path(rng)
         executed = attempt(fast.execute, inputs)
         _choose_kernel_path(rng)
@@ -176,7 +178,7 @@ def verify_spoiled_trace(rng, name):
     method = program if outcome_of(program) == "refused" else attempt(program.load_method, target=rng.choice(_TARGETS))
     if isinstance(method, dspsim.Error):
         return "refused"
-    inputs = inputs_for(rng, method._spec)
+    inputs = inputs_for(rng, interpreter_of(method).spec)
     steps = attempt(method.trace, inputs)
     if isinstance(steps, dspsim.Error):
         return "refused"
@@ -194,8 +196,8 @@ def read_tensor_file(rng, program, name):
     if rng.random() < 0.85:
         method = program.load_method()
         if rng.random() < 0.3:
-            return verify_evidence(rng, program, inputs_for(rng, method._spec), {"expected": name})
-        specs = [method._spec.values[index] for index in method._spec.inputs]
+            return verify_evidence(rng, program, inputs_for(rng, interpreter_of(method).spec), {"expected": name})
+        specs = [interpreter_of(method).spec.values[index] for index in interpreter_of(method).spec.inputs]
         return outcome_of(attempt(lambda: method.execute(read_tensors([name], specs))))
     Path("model.pte").write_bytes(write_pte(program._spec))
     return run_command(rng, "run", "model.pte", "-i", name, *rng.choice([[], ["--samples", "--jobs", 1]]))
