@@ -9,6 +9,7 @@ from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.npy import write_npz
 from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.records import ProgramSpec
+from dspsim.sequence.overreads import without_unread_following
 from dspsim.sequence.writing import sequence_document, sequence_text
 
 
@@ -18,7 +19,7 @@ def save_program(path: PathLike, program: ProgramSpec, operators: OperatorTable 
     if suffix not in (".pte", ".h", ".json"):
         raise invalid(f"{name}: the name must end with .json, .pte or .h")
     if suffix in (".pte", ".h"):
-        content = write_pte(program)
+        content = write_pte(without_unread_following(program, operators))
         with replace_file(name) as file:
             file.write(content if suffix == ".pte" else write_c_header(content))
         return [name]

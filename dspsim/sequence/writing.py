@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.programs.pte_writer import check_writable, overread_weights
+from dspsim.formats.programs.pte_writer import check_writable
 from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.dtypes import BOOL, Array, is_floating
 from dspsim.program.records import (
@@ -28,6 +28,7 @@ from dspsim.program.records import (
 )
 from dspsim.runtime.schema import Parameter
 from dspsim.sequence.calls import NamedCall, named_call
+from dspsim.sequence.overreads import without_unread_following
 from dspsim.sequence.reading import VERSION
 from dspsim.sequence.tensors import DYNAMISMS
 from dspsim.sequence.values import LIST_KINDS, SECTIONS
@@ -41,6 +42,7 @@ def sequence_document(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The document, and the large constants that it expects in the .npz `file` beside it."""
     check_writable(program)
+    program = without_unread_following(program, operators)
     arrays: dict[str, Array] = {}
 
     def store(prefix: str, name: str, array: Array) -> dict[str, str]:
@@ -90,7 +92,7 @@ class _MethodWriter:
         self._named = {index for index, value in enumerate(method.values) if isinstance(value, TensorSpec)}
         self._named.update(method.inputs)
         self._carried: set[int] = set()  # read before they are written, so they are state
-        self._inputs, self._overread = set(method.inputs), overread_weights(method)
+        self._inputs = set(method.inputs)
         seen: set[int] = set()
         made: set[int] = set()
         for position, instruction in enumerate(method.instructions):
@@ -160,7 +162,7 @@ class _MethodWriter:
             array = tensor.logical(tensor.data)
             inline = _inline(array)
             written |= self._store(f"v{index}", array) if inline is None else {"data": inline}
-            if index in self._overread and tensor.following is not None:
+            if tensor.following is not None:
                 written["following"] = self._store(f"v{index}.following", tensor.following)
         elif tensor.external:
             written["external"] = True

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from dspsim.formats.programs.pte_writer import overread_weights, write_pte
+from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named
 from dspsim.program.records import DelegateCall, JumpFalse, OperatorCall, ReferenceList, TensorSpec
 from dspsim.sequence.reading import build_program
@@ -22,6 +22,12 @@ def round_trip(spec, folder):
     json.loads((folder / "p.json").read_text(), parse_constant=pytest.fail)  # any tool can read it
     save_program(folder / "p.pte", dspsim.load(folder / "p.json")._spec)
     return dspsim.load(folder / "p.pte")
+
+
+def overread_weights(method):
+    calls = [call for call in method.instructions if "fully_connected" in getattr(call, "operator", "")]
+    int16_weights = {call.args[1] for call in calls if method.values[call.args[0]].dtype == np.int16}
+    return {index for index in int16_weights if method.values[index].following is not None}
 
 
 def meaning(method):

@@ -9,7 +9,7 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.programs import pte
-from dspsim.program.dtypes import INT16, SCALAR_TYPE_CODES, Array
+from dspsim.program.dtypes import SCALAR_TYPE_CODES, Array
 from dspsim.program.records import (
     BoolList,
     DelegateCall,
@@ -49,19 +49,11 @@ def check_writable(program: ProgramSpec) -> None:
             raise Error(ErrorCode.NotSupported, f"method {method.name!r} {lost[0]}, which cannot be converted")
 
 
-def overread_weights(method: MethodSpec) -> set[int]:
-    """The int8 weights that fully_connected reads as int16. The bytes that follow them count, so they are kept."""
-    found = set()
-    for call in method.instructions:
-        if isinstance(call, OperatorCall) and "fully_connected" in call.operator and len(call.args) > 1:
-            source, weight = (method.values[index] for index in call.args[:2])
-            if getattr(source, "dtype", None) == INT16 and getattr(weight, "following", None) is not None:
-                found.add(call.args[1])
-    return found
-
-
 def write_pte(program: ProgramSpec) -> bytes:
-    """External tensors whose data is at hand become ordinary ones. Test sets are left out."""
+    """External tensors whose data is at hand become ordinary ones. Test sets are left out.
+
+    A tensor's `following` bytes are stored right after it.
+    """
     check_writable(program)
     encoder = _Encoder()
     body = encoder.program(program)
@@ -138,14 +130,11 @@ class _Encoder:
         names = dict.fromkeys(call.operator for call in method.instructions if isinstance(call, OperatorCall))
         numbers = {name: number for number, name in enumerate(names)}
         instructions = self._tables([self._instruction(instruction, numbers) for instruction in method.instructions])
-        values: list[Any] = list(method.values)
-        for index in overread_weights(method):
-            values[index] = values[index]._replace(data=np.concatenate([values[index].data, values[index].following]))
         inputs, outputs = self._vector(method.inputs), self._vector(method.outputs)
         return self._table(
             self._string(method.name),
             self._table(self._string(""), self._string("")),  # how Python nested the inputs and outputs
-            self._tables([self._value(value) for value in values]),
+            self._tables([self._value(value) for value in method.values]),
             inputs,
             outputs,
             self._tables([self._table(inputs, outputs, instructions)]),
@@ -185,6 +174,9 @@ class _Encoder:
             allocation = self._table(("Uint32", arena), ("Uint32", offset & 0xFFFFFFFF), ("Uint32", offset >> 32))
         if tensor.name is not None:
             extra = self._table(None, self._string(tensor.name), ("Int8", tensor.external and tensor.data is None))
+        data = tensor.data
+        if data is not None and tensor.following is not None:
+            data = np.concatenate([data, tensor.following])
         segment = self.constants if tensor.placement is None else self.initial_values
         return self._table(
             ("Int8", SCALAR_TYPE_CODES[tensor.dtype.name]),
@@ -192,7 +184,7 @@ class _Encoder:
             self._vector(tensor.shape),
             self._vector(tensor.dim_order, "u1"),
             None,
-            ("Uint32", 0 if tensor.data is None else segment.add(tensor.data)),
+            ("Uint32", 0 if data is None else segment.add(data)),
             allocation,
             None,
             ("Int8", int(tensor.dynamism)),
