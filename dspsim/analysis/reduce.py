@@ -72,7 +72,7 @@ def reduce(
         observed_path = os.path.splitext(path)[0] + ".observed.npz"
         refuse_if_input(observed_path)  # now, or the case would be written without it
         replay, prepared = _replayed_until(Judge(subject, evidence), chosen, instruction)
-        files = save_program(path, ProgramSpec([_Cut(replay.interpreter, prepared).method()]))
+        files = save_program(path, ProgramSpec([_Cut(replay.interpreter, prepared).method()]), executable.operators)
         observed = replay.observed(prepared)
         if observed and all(isinstance(values, np.ndarray) for values in observed):
             write_outputs(observed_path, observed)

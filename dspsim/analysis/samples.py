@@ -26,7 +26,7 @@ from dspsim.targets.target import target_named
 SampleJudge = Callable[[Any], Verdict | None]
 
 
-class Task(NamedTuple):
+class SampleOptions(NamedTuple):
     """What is the same for all samples. It is pickled for workers."""
 
     program: Program
@@ -36,13 +36,17 @@ class Task(NamedTuple):
     frames: bool  # each sample starts in the state that the last one left
 
 
-def diff_samples(task: Task, against: str) -> SampleJudge:
+def diff_samples(options: SampleOptions, against: str) -> SampleJudge:
     """A sample is the inputs. With `frames`, both targets start each one from the state of `against`."""
-    subject, target, other = Subject.of(task.program, task.method), target_named(task.target), target_named(against)
+    subject, target, other = (
+        Subject.of(options.program, options.method),
+        target_named(options.target),
+        target_named(against),
+    )
     ours, theirs, calls = subject.load(target), subject.load(other), count()
 
     def judge(inputs: Sequence[Any]) -> Verdict | None:
-        start = _next_start(subject, theirs, task.frames)
+        start = _next_start(subject, theirs, options.frames)
         if start.state is None:
             ours.reset()
         else:
@@ -50,19 +54,19 @@ def diff_samples(task: Task, against: str) -> SampleJudge:
         is_first = next(calls) == 0
         if _agree(ours, theirs, inputs) and not is_first:
             return None
-        return verdict_between(start, inputs, target, other, task.tolerance)
+        return verdict_between(start, inputs, target, other, options.tolerance)
 
     return judge
 
 
-def verify_samples(task: Task, threads: int | None) -> SampleJudge:
+def verify_samples(options: SampleOptions, threads: int | None) -> SampleJudge:
     """A sample is the inputs and the expected outputs. An output that the files leave out is not an array there."""
-    subject, target = Subject.of(task.program, task.method), target_named(task.target)
+    subject, target = Subject.of(options.program, options.method), target_named(options.target)
     interpreter, calls = subject.load(target, past_defects=True, threads=threads), count()
 
     def judge(sample: tuple[Sequence[Any], Sequence[Any]]) -> Verdict | None:
         inputs, given = sample
-        start, is_first = _next_start(subject, interpreter, task.frames), next(calls) == 0
+        start, is_first = _next_start(subject, interpreter, options.frames), next(calls) == 0
         expected = [value if isinstance(value, np.ndarray | np.generic) else Absent("not recorded") for value in given]
         pairs = [
             pair for pair in zip(expected, interpreter.execute(inputs), strict=True) if type(pair[0]) is not Absent
@@ -71,7 +75,7 @@ def verify_samples(task: Task, threads: int | None) -> SampleJudge:
             return None
         with memory_errors_reported(), np.errstate(all="ignore"):
             sources = Sources(subject.spec, interpreter.operators, (), checked_inputs(subject.spec, inputs))
-            return verdict_against(start, sources.expected(expected), target, task.tolerance)
+            return verdict_against(start, sources.expected(expected), target, options.tolerance)
 
     return judge
 

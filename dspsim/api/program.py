@@ -72,4 +72,4 @@ def _read_sequence(content: bytes, path: str | None) -> ProgramSpec:
     from dspsim.formats.json_text import parse_json
     from dspsim.sequence.reading import build_program
 
-    return build_program(parse_json(content), None if path is None else os.path.dirname(path))
+    return build_program(parse_json(content), None if path is None else os.path.dirname(path), BUILT_IN)

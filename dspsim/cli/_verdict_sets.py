@@ -10,7 +10,7 @@ from typing import Any
 from dspsim.analysis.comparison.differences import Tolerance
 from dspsim.analysis.report.terminal import verdict_text
 from dspsim.analysis.report.verdict import Verdict
-from dspsim.analysis.samples import Task, diff_samples, verify_samples
+from dspsim.analysis.samples import SampleOptions, diff_samples, verify_samples
 from dspsim.api.data_sets.mapping import Setup
 from dspsim.api.program import Program
 from dspsim.cli._data_sets import for_each_sample
@@ -25,7 +25,7 @@ _LISTED_SAMPLES, _SHOWN_SAMPLES, _SHOWN_INSTRUCTIONS = 1000, 10, 20
 
 
 def diff_data_set(args: argparse.Namespace, program: Program, inputs: DataSet) -> int:
-    setup = partial(diff_samples, _task(args, program), args.against)
+    setup = partial(diff_samples, _options(args, program), args.against)
     return _judge_all(args, inputs, setup, inputs.samples)
 
 
@@ -40,12 +40,12 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
         _check_pairing(inputs.files, expected.files)
     pairs = zip(inputs.samples, expected.samples, strict=False)
     samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
-    setup = partial(verify_samples, _task(args, program), args.threads)
+    setup = partial(verify_samples, _options(args, program), args.threads)
     return _judge_all(args, inputs, setup, samples)
 
 
-def _task(args: argparse.Namespace, program: Program) -> Task:
-    return Task(program, args.method, args.target, Tolerance(args.atol, args.rtol, args.lsb), args.frames)
+def _options(args: argparse.Namespace, program: Program) -> SampleOptions:
+    return SampleOptions(program, args.method, args.target, Tolerance(args.atol, args.rtol, args.lsb), args.frames)
 
 
 def _check_pairing(inputs: list[str], expected: list[str]) -> None:

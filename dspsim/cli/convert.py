@@ -19,8 +19,9 @@ def run(args: argparse.Namespace) -> int:
     if (args.destination is None) == (args.output is None):
         raise invalid("name one file to write, as in `dspsim convert model.pte model.json`")
     destination = args.destination or args.output or ""
-    spec = executable_of(load_program(args)).spec
-    files = save_program(destination, spec)
+    executable = executable_of(load_program(args))
+    spec = executable.spec
+    files = save_program(destination, spec, executable.operators)
     if spec.test_sets:
         print_note(f"dspsim: note: the {len(spec.test_sets)} bundled test set(s) are left out")
     if args.json:

@@ -14,7 +14,7 @@ from dspsim.program.records import MethodSpec, OperatorCall
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import REQUIRED, Parameter, Schema, schema_of
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.traits import Effect, Traits
+from dspsim.runtime.traits import Traits
 from dspsim.targets.target import Label
 
 Item = TypeVar("Item")
@@ -46,11 +46,6 @@ class Operator:
     def short_name(self) -> str:
         """For display only: without its namespace and overload, as in "bmm"."""
         return self.name.rpartition("::")[2].partition(".")[0]
-
-    @property
-    def fills_outputs(self) -> bool:
-        """If not, its outputs keep the bytes that their memory holds."""
-        return self.traits.effect not in (Effect.NOP, Effect.UNWRITTEN)
 
     @cached_property
     def schema(self) -> Schema:
