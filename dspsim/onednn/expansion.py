@@ -48,8 +48,8 @@ class _PendingWords(NamedTuple):
     words: Iterator[tuple[str, int]]
 
 
-class _Group(NamedTuple):
-    """A descriptor, with the options in force where it stands."""
+class _Descriptor(NamedTuple):
+    """Dimensions and a name, with the options in force where they stand."""
 
     driver: Driver
     dimensions: str
@@ -68,7 +68,7 @@ class BatchReader:
         self._settings: Settings = {}
         self._globals: Globals = ()
         self._name = ""
-        self._groups: list[_Group] = []
+        self._descriptors: list[_Descriptor] = []
         self._sources: list[_PendingWords] = []
         self._open_files: set[str] = set()
         self._files_read = self._bytes_read = 0
@@ -83,7 +83,7 @@ class BatchReader:
 
     def problems(self) -> list[Problem]:
         problems: list[Problem] = []
-        for driver, dimensions, name, settings, global_options, place in self._groups:
+        for driver, dimensions, name, settings, global_options, place in self._descriptors:
             with _located(place, dimensions):
                 problems += driver.make_problems(dimensions, name, settings, global_options)
         return problems
@@ -123,8 +123,10 @@ class BatchReader:
             limits.ONEDNN_PROBLEMS.check(self.count, "the list so far")
             dimensions, named, name = word.partition("n")
             self._name = name if named else self._name  # in benchdnn, a name stays until the next one or --reset
-            group = _Group(self._driver, dimensions.removesuffix("_"), self._name, self._settings, self._globals, place)
-            self._groups.append(group)
+            given = _Descriptor(
+                self._driver, dimensions.removesuffix("_"), self._name, self._settings, self._globals, place
+            )
+            self._descriptors.append(given)
         else:
             raise invalid(_not_understood(word, name, self._driver))
 

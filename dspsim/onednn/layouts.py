@@ -96,7 +96,7 @@ class Strided(NamedTuple):
         return as_strided(bits, self.shape, [stride * bits.strides[0] for stride in self.strides]).view(physical.dtype)
 
 
-Layout = Blocked | Strided
+MemoryLayout = Blocked | Strided
 
 
 def strided(shape: Shape, strides: Shape) -> Strided:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 from dspsim.errors import invalid
 from dspsim.onednn import references
-from dspsim.onednn.layouts import ANY, Layout, format_tag, strided, tagged
+from dspsim.onednn.layouts import ANY, MemoryLayout, format_tag, strided, tagged
 from dspsim.onednn.options import ATTRIBUTE_OPTIONS, CONTEXT_OPTIONS, FPMATH_OPTION, Globals, Option, Settings
 from dspsim.onednn.product_problem import ALL_F32, ProductProblem, data_types, operand_shapes, product_shape
 from dspsim.onednn.roles import Role, numpy_type
@@ -37,7 +37,7 @@ def _runtime_masks(text: str) -> tuple[int, ...]:
     return (*(integer(part or "0") & 0xFFF for part in fields(text, "SRC_MASK:WEI_MASK", 1, 2)), 0)[:2]
 
 
-def _layout(shape: Shape, tag: str, strides: Shape) -> Layout | None:
+def _layout(shape: Shape, tag: str, strides: Shape) -> MemoryLayout | None:
     if strides and tag != ANY:
         raise invalid(f"a tensor has both the tag {quoted(tag)} and the strides {print_dimensions(strides)}")
     return strided(shape, strides) if strides else None if tag in (ANY, UNDEFINED) else tagged(shape, tag)

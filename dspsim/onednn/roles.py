@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, invalid
-from dspsim.onednn.layouts import Layout
+from dspsim.onednn.layouts import MemoryLayout
 from dspsim.onednn.values import NUMPY_NAMES, quoted, unsupported
 from dspsim.program.dtypes import FLOAT32, Array, DType, describe, dtype_named
 from dspsim.program.records import Shape
@@ -23,7 +23,7 @@ _FINITE_IN_FLOAT16 = 30_000  # a centre and a half-width of this size add up to 
 class Role(NamedTuple):
     dtype: DType
     shape: Shape
-    layout: Layout | None = None  # None where the problem leaves it open
+    layout: MemoryLayout | None = None  # None where the problem leaves it open
     table: Callable[[], Array] | None = None  # makes the array, if the caller need not give it
 
     @property

@@ -3,6 +3,8 @@
 In a Graph every output is a whole temporary that is written once, and the arenas are only read. What a later
 segment or call can see of the arenas is stored at the very end. Each read takes the bytes that the program's own
 memory plan would give it, so a plan in which results overwrite each other computes what it would on the board.
+
+A call that fails has therefore stored nothing. BoundCalls then runs the original calls, for the writes before it.
 """
 
 from collections.abc import Callable, Sequence
@@ -56,7 +58,9 @@ def optimized(graph: Graph, passes: Sequence[Pass], boundary: Boundary | None) -
     return Graph(calls, results[:count])
 
 
-class _Version(NamedTuple):
+class _Contents(NamedTuple):
+    """What a range of an arena would hold by now: the bytes of the last temporary that was meant for it."""
+
     temporary: Storage
     start: int  # where its first byte would lie in the arena
 
@@ -68,27 +72,28 @@ def _byte_range(storage: Storage, start: int, end: int) -> Operand:
 class _Lifter:
     def __init__(self) -> None:
         self.calls: list[Call] = []
-        self._versions = LastWriters[_Version]()
+        self._contents = LastWriters[_Contents]()
         self._read_before_written = LastWriters[bool]()
 
     def add(self, call: Call) -> None:
         inputs = tuple([self.read(operand, call.instructions) for operand in call.inputs])
         outputs = tuple([Operand.temporary(output.dtype, output.shape) for output in call.outputs])
         for planned, output in zip(call.outputs, outputs, strict=True):
-            version = _Version(output.storage, planned.offset)
-            self._versions.write(planned.storage, planned.offset, planned.end, version)
+            contents = _Contents(output.storage, planned.offset)
+            self._contents.write(planned.storage, planned.offset, planned.end, contents)
         self.calls.append(Call(call.kernel, inputs, outputs, call.instructions))
 
     def read(self, operand: Operand, instructions: tuple[int, ...]) -> Operand:
+        """The same elements, taken from the temporaries that hold their bytes. Several pieces are first joined."""
         if operand.constant:
             return operand
         pieces = []
-        for start, end, version in self._versions.read(operand.storage, operand.offset, operand.end):
-            if version is None:
+        for start, end, contents in self._contents.read(operand.storage, operand.offset, operand.end):
+            if contents is None:
                 self._read_before_written.write(operand.storage, start, end, True)
                 pieces.append(_byte_range(operand.storage, start, end))
             else:
-                pieces.append(_byte_range(version.temporary, start - version.start, end - version.start))
+                pieces.append(_byte_range(contents.temporary, start - contents.start, end - contents.start))
         if not pieces:
             return operand._replace(storage=Storage.allocated(0), offset=0)
         if len(pieces) > 1 or pieces[0].offset % operand.dtype.itemsize:
@@ -100,11 +105,12 @@ class _Lifter:
     def all_written(self) -> list[Operand]:
         return [
             _byte_range(storage, start, end)
-            for storage, start, end, _ in self._versions.written()
+            for storage, start, end, _ in self._contents.written()
             if isinstance(storage, Storage) and storage.data is not None
         ]
 
     def state_written(self, boundary: Boundary) -> list[Operand]:
+        """The written ranges that the next call may read. Lasting bytes count even where they overlap an input."""
         needed = self._read_before_written
         for operand in boundary.inputs:
             needed.write(operand.storage, operand.offset, operand.end, None)
@@ -113,6 +119,6 @@ class _Lifter:
         return [
             _byte_range(storage, start, end)
             for storage, first, last, _ in needed.written()
-            for start, end, version in self._versions.read(storage, first, last)
-            if version is not None and isinstance(storage, Storage)
+            for start, end, contents in self._contents.read(storage, first, last)
+            if contents is not None and isinstance(storage, Storage)
         ]

@@ -7,7 +7,7 @@ import dspsim
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.sequence.reading import build_program
 from support.bits import assert_same_bits
-from support.sequences import document, op
+from support.sequences import document, op, refusal
 
 CHUNKS = [np.int32(chunk) for chunk in ([1, 2, 3, 4], [5], [6, 7, 8], [9], [10, 11], [12, 13, 14, 15], [16], [17])]
 INPUTS = {"x": {"dtype": "int32", "shape": [4], "dynamism": "bounded"}}
@@ -94,3 +94,23 @@ def test_a_branch_on_a_size_reads_what_the_other_branch_wrote():
         if len(chunk) > 2:
             state = RAMP + chunk.max()
         assert_same_bits(method.execute([chunk])[0], -state)
+
+
+@pytest.mark.parametrize("after_a_branch", [False, True])
+def test_a_failing_kernel_keeps_the_writes_before_it_and_skips_those_after_it(after_a_branch):
+    branch = [op("aten::ge.Scalar_out", "go", self="i", other=0), {"jump": "on", "unless": "go"}, {"label": "on"}]
+    instructions = [
+        *(branch if after_a_branch else []),
+        op("aten::add.out", "started", self="started", other=[1, 1]),
+        op("aten::index_select.out", "y", self="started", dim=0, index="i"),
+        op("aten::add.out", "finished", self="finished", other=[1]),
+    ]
+    state = {"started": "int64[2]", "finished": "int64[1]"}
+    spec = build_program(document(instructions, {"i": "int64[1]"}, ["y", "finished"], state=state))
+    method, finished = dspsim.Program(spec).load_method(), 0
+    for started, index in enumerate([5, 0, 1, 2, 7, 0], 1):
+        if index < 2:
+            finished += 1
+            assert [output.item() for output in method.execute([np.int64([index])])] == [started, finished]
+        else:
+            assert "index must hold values in [0, 2)" in str(refusal(method.execute, [np.int64([index])]))
