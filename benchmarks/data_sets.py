@@ -15,6 +15,7 @@ import numpy as np
 from timing import alternating, python_process
 
 import dspsim
+from dspsim.api.method import interpreter_of
 from dspsim.cli._inputs import random_inputs
 from dspsim.formats.tensors.npy import write_npy_header
 
@@ -42,8 +43,9 @@ def main() -> None:
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
     method = dspsim.load(args.model).load_method()
-    sample = [value for value in random_inputs(method._spec, 0) if isinstance(value, np.ndarray)]
-    inputs, options = random_inputs(method._spec, 0), ["--jobs", str(args.jobs)] if args.jobs else []
+    inputs = random_inputs(interpreter_of(method).spec, 0)
+    sample = [value for value in inputs if isinstance(value, np.ndarray)]
+    options = ["--jobs", str(args.jobs)] if args.jobs else []
 
     (bare,) = alternating([partial(method.execute, inputs)])
     start_up = measure(args.model, sample, 1, options)[0]

@@ -18,6 +18,7 @@ from peer import peer_session
 from timing import alternating, cpu_name, python_process
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.formats.programs.pte_writer import write_pte
 
 SMALL = Path(__file__).parents[1] / "models" / "kws_dscnn"
@@ -43,7 +44,7 @@ def chain(length: int) -> bytes:
         "b": {"dtype": "int32", "shape": [16], "data": 0},
     }
     document = {"version": 1, "inputs": {"v0": "int8[16]"}, "constants": constants, "instructions": calls}
-    return bytes(write_pte(dspsim.load(json.dumps(document).encode())._spec))
+    return bytes(write_pte(executable_of(json.dumps(document).encode()).spec))
 
 
 def first_call(source: Path | bytes) -> None:
@@ -78,7 +79,7 @@ def rows(large: Path, large_peer: Path) -> Iterator[Row]:
     yield f"load, plan and first call of {large.stem}, ms", ours * 1e3, "ONNX Runtime's session", theirs * 1e3, 1
 
     peak = python_process("-c", FIRST_CALL.format(str(large)))[1] - python_process("-c", "import numpy, dspsim")[1]
-    budget = 4 * large.stat().st_size + 2 * sum(dspsim.load(large)._spec.methods[0].arena_sizes)
+    budget = 4 * large.stat().st_size + 2 * sum(executable_of(large).spec.methods[0].arena_sizes)
     yield f"peak memory of {large.stem}, MB", peak / 1e6, "4 files + 2 arenas", budget / 1e6, 1
 
     long, short = alternating([partial(first_call, chain(10_000)), partial(first_call, chain(1000))], rounds=3)

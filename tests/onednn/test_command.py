@@ -120,7 +120,7 @@ def test_the_line_says_when_the_kernel_declines(command):
         (f"{PRODUCT} -i weights=in.npz:wei", "no array 'weights'"),
         ("--matmul --dt=u8:s8:s32 3x3:3x2 -i in.npz", "in.npz: src: expected shape [3, 3], found [2, 3]"),
         (f"{PRODUCT} --expected in.npz", "holds no result"),
-        (f"{PRODUCT} -i in.npz -o in.npz", "would overwrite in.npz"),
+        (f"{PRODUCT} -i in.npz -o in.npz", "in.npz is one of the files to read"),
         (f"{PRODUCT} -o in.npz/folder", "cannot make the folder"),
         (f"{PRODUCT} 1x1:1x1 -o out.npz", "must be a folder"),
         (f"{PRODUCT} --list -o out.npz", "listing runs nothing"),
