@@ -11,7 +11,7 @@ from dspsim.formats.files import PathOrBytes, read_path_or_bytes
 from dspsim.formats.guard import inputs_protected
 from dspsim.formats.programs.containers import is_json, read_container
 from dspsim.ops.table import BUILT_IN, OperatorTable
-from dspsim.program.records import MethodSpec, ProgramSpec
+from dspsim.program.records import ProgramSpec
 from dspsim.targets.target import target_named
 
 
@@ -20,7 +20,6 @@ class Program:
 
     def __init__(self, spec: ProgramSpec, operators: OperatorTable = BUILT_IN, files: Iterable[str] = ()) -> None:
         self._executable = Executable(spec, operators, files)
-        self._spec = spec
 
     def __reduce__(self) -> tuple[Any, ...]:
         executable = self._executable
@@ -37,9 +36,6 @@ class Program:
         """
         executable = self._executable
         return Method(executable.load(executable.method(name), target_named(target), threads))
-
-    def _method_spec(self, name: str | None) -> MethodSpec:
-        return self._executable.method(name)
 
 
 def load(source: PathOrBytes, data: PathOrBytes | Sequence[PathOrBytes] | None = None) -> Program:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.program.records import OperatorCall, ProgramSpec, TensorSpec
 from support import DATA
 from support.faulty_device import DEVICE, bundled
@@ -33,7 +34,7 @@ def at(offset, size=4):
 
 
 def changed(program, **fields):
-    return dspsim.Program(ProgramSpec([program._spec.methods[0]._replace(**fields)]))
+    return dspsim.Program(ProgramSpec([executable_of(program).spec.methods[0]._replace(**fields)]))
 
 
 def test_the_broken_plan_names_writer_victim_and_bytes(command):
@@ -55,7 +56,7 @@ def test_exported_networks_have_no_errors(recording):
 def test_moving_a_result_is_an_error_whenever_it_changes_the_outputs():
     """The encoder reads many of its results through views."""
     program, inputs = bundled("encoder")
-    spec, generator, broken = program._spec.methods[0], random.Random(0), 0
+    spec, generator, broken = executable_of(program).spec.methods[0], random.Random(0), 0
     right = program.load_method().execute(inputs)[0]
     planned = [value for value in spec.values if isinstance(value, TensorSpec) and value.placement]
     floating = [call.args[-1] for call in spec.instructions if "dequantize" in call.operator or "gelu" in call.operator]
@@ -74,7 +75,7 @@ def test_moving_a_result_is_an_error_whenever_it_changes_the_outputs():
 
 def test_a_result_that_is_read_only_through_a_view_is_protected():
     program, _ = bundled("encoder")
-    spec = program._spec.methods[0]
+    spec = executable_of(program).spec.methods[0]
     projection, transposed = spec.instructions[12].args[-1], spec.instructions[13].args[-1]
     values = list(spec.values)
     values[transposed] = values[projection]
@@ -147,7 +148,7 @@ def test_every_refused_and_unknown_operator_is_reported():
         *({"op": "aten::bmm.out", "self": "x", "mat2": "x", "out": name} for name in "abc"),
         inputs={"x": floats(2, 3, 3)},
     )
-    spec = program._spec.methods[0]
+    spec = executable_of(program).spec.methods[0]
     values, calls = list(spec.values), list(spec.instructions)
     values[calls[0].args[-1]] = values[calls[0].args[-1]]._replace(dim_order=(0, 2, 1))
     values[calls[2].args[-1]] = values[calls[2].args[-1]]._replace(shape=(2, 3, 2))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from support.faulty_device import DEVICE
 from support.small_programs import linear, linear_chain, program_of
 
@@ -25,7 +26,9 @@ def test_each_instruction_is_measured_alone_and_accumulated():
 
 
 def _constants(program):
-    specs = [value for value in program._spec.methods[0].values if getattr(value, "data", None) is not None]
+    specs = [
+        value for value in executable_of(program).spec.methods[0].values if getattr(value, "data", None) is not None
+    ]
     return [spec.logical(spec.data) for spec in specs]
 
 

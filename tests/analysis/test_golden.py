@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.program.records import ProgramSpec
 from support.faulty_device import DEVICE, bundled, run_device
 from support.small_programs import floats, linear_chain, program_of
@@ -66,7 +67,7 @@ def test_firmware_prints_checksums_that_verify_reads(tmp_path):
 @needs_gcc
 def test_headers_compile_side_by_side_whatever_the_method_is_called(command, tmp_path):
     assert command("golden", DEVICE / "encoder.bpte", "-o", tmp_path / "a.h")[0] == 0
-    empty = program_of(constants={"c": np.zeros(0, np.float32)}, outputs=["c"])._spec.methods[0]
+    empty = executable_of(program_of(constants={"c": np.zeros(0, np.float32)}, outputs=["c"])).spec.methods[0]
     hostile = dspsim.Program(ProgramSpec([empty._replace(name="*/\n#error ??/ é /*")]))
     (tmp_path / "b.h").write_text(dspsim.golden(hostile, prefix="other"))
     compile_c(tmp_path, '#include "a.h"\n#include "b.h"\n#include "a.h"\nint main(void) { return 0; }\n')

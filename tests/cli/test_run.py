@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.formats.device.trace import read_trace
 from support import DATA, MODELS, ROOT
 from support.bits import assert_same_bits
@@ -44,7 +45,10 @@ def test_without_inputs_they_are_bundled_or_random():
     bundle = dspsim.load(DEVICE / "mlp.bpte")
     found = command("run", DEVICE / "mlp.bpte", "--json").json
     assert found["inputs"]["origin"] == "bundled"
-    assert found["outputs"][0]["values"] == bundle.load_method().execute(bundle._spec.test_sets[0].inputs)[0].tolist()
+    assert (
+        found["outputs"][0]["values"]
+        == bundle.load_method().execute(executable_of(bundle).spec.test_sets[0].inputs)[0].tolist()
+    )
     first, again, other = (command("run", DEVICE / "mlp_pte.h", *seed).out for seed in ([], [], ["--seed", 1]))
     assert "random, seed 0" in first and first == again and first.splitlines()[-1] != other.splitlines()[-1]
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.formats.flatbuffer import BufferReader
 from dspsim.formats.programs.c_header import write_c_header
 from dspsim.formats.programs.pte_writer import write_pte
@@ -41,7 +42,7 @@ def as_json(written):
 
 
 def as_pte(written):
-    return write_pte(dspsim.load(as_json(written))._spec)
+    return write_pte(executable_of(as_json(written)).spec)
 
 
 def as_header(written):

@@ -10,6 +10,7 @@ import numpy as np
 import dspsim
 from dspsim import onednn
 from dspsim.api.method import interpreter_of
+from dspsim.api.program import executable_of
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.reading import read_tensors
 from dspsim.kernels.isa import SUPPORTED
@@ -98,7 +99,7 @@ def run_program(rng, name, data=None):
     program, target = attempt(dspsim.load, name, data), rng.choice(_TARGETS)
     if isinstance(program, dspsim.Error):
         return "refused"
-    spec = rng.choice(program._spec.methods)
+    spec = rng.choice(executable_of(program).spec.methods)
     outcome = _execute_and_trace(rng, program, spec.name, target)
     if rng.random() < 0.2:
         _other_command(rng, program, [name, "--data", data] if data else [name], spec.name, target)
@@ -145,7 +146,7 @@ def _other_command(rng, program, source, method, target):
         ["golden", *options, "-o", "out.h"],
         ["reduce", *options, "--seed", 1, "--instruction", rng.randrange(3), "-o", "out.json"],
         ["convert", *source, rng.choice(["out.json", "out.pte"])],
-        *[["verify", *options]] * (6 if program._spec.test_sets else 0),
+        *[["verify", *options]] * (6 if executable_of(program).spec.test_sets else 0),
     ]
     arguments = rng.choice(choices)
     if run_command(rng, *arguments) == "ran" and "--trace" in arguments:
@@ -199,7 +200,7 @@ def read_tensor_file(rng, program, name):
             return verify_evidence(rng, program, inputs_for(rng, interpreter_of(method).spec), {"expected": name})
         specs = [interpreter_of(method).spec.values[index] for index in interpreter_of(method).spec.inputs]
         return outcome_of(attempt(lambda: method.execute(read_tensors([name], specs))))
-    Path("model.pte").write_bytes(write_pte(program._spec))
+    Path("model.pte").write_bytes(write_pte(executable_of(program).spec))
     return run_command(rng, "run", "model.pte", "-i", name, *rng.choice([[], ["--samples", "--jobs", 1]]))
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.formats.device.etdump import read_etdump
 from dspsim.formats.json_text import parse_json
 from dspsim.formats.programs.c_header import write_c_header
@@ -65,7 +66,7 @@ class Evidence(NamedTuple):
 @cache
 def _recorded_methods():
     paths = sorted((DATA / "recorded").rglob("*.pte"))
-    return [method for path in paths for method in dspsim.load(path)._spec.methods]
+    return [method for path in paths for method in executable_of(path).spec.methods]
 
 
 def _bytes_of(method):
@@ -86,7 +87,7 @@ def single_calls():
 def graphs():
     """Methods with several instructions: views, state, branches, loops, and chains that the optimiser rewrites."""
     recorded = [m for m in _recorded_methods() if 2 < len(m.instructions) <= 12 and _bytes_of(m) <= 4000]
-    written = [method for path in _SEQUENCES for method in dspsim.load(path)._spec.methods]
+    written = [method for path in _SEQUENCES for method in executable_of(path).spec.methods]
     chains = [build_program(random_sequence(np.random.default_rng(n), 5)[0]).methods[0] for n in range(40)]
     return recorded[:: len(recorded) // 12 + 1] + written * 2 + [m for m in chains if _bytes_of(m) <= 12_000]
 

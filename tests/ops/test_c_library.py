@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.ops.common.terms import Term
 from dspsim.program.records import OperatorCall
 from dspsim.runtime.operator import Operator
@@ -15,7 +16,7 @@ LAST_BIT, LARGE = 1 + 2**-23, 1 + 2**-16
 
 
 def operators_of(recording):
-    instructions = recording.program._method_spec(recording.case["method"]).instructions
+    instructions = executable_of(recording.program).method(recording.case["method"]).instructions
     return {call.operator for call in instructions if isinstance(call, OperatorCall)}
 
 

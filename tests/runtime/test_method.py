@@ -5,6 +5,7 @@ import pytest
 
 import dspsim
 from dspsim import ErrorCode
+from dspsim.api.program import executable_of
 from dspsim.program.records import DelegateCall, OperatorCall, Placement
 from dspsim.runtime import segments
 from support import MODELS
@@ -18,7 +19,9 @@ def negation():
 
 
 def edited(program, **changes):
-    return dspsim.Program(program._spec._replace(methods=[program._spec.methods[0]._replace(**changes)]))
+    return dspsim.Program(
+        executable_of(program).spec._replace(methods=[executable_of(program).spec.methods[0]._replace(**changes)])
+    )
 
 
 def test_plans_are_made_once_for_each_shape(monkeypatch):
@@ -143,7 +146,7 @@ def test_an_output_may_replace_its_input_exactly_but_not_overlap_it():
     program, x = negation(), np.arange(6, dtype="i4").reshape(2, 3)
 
     def with_output_at(offset):
-        method = program._spec.methods[0]
+        method = executable_of(program).spec.methods[0]
         values = list(method.values)
         for index, at in ((method.inputs[0], 0), (method.outputs[0], offset)):
             values[index] = values[index]._replace(placement=Placement(1, at))

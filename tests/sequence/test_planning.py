@@ -2,19 +2,22 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dspsim.api.program import executable_of
 from support.bits import assert_same_bits
 from support.sequences import document, loaded, op
 
 
 def test_a_chain_needs_room_for_two_tensors():
     chain = [op("aten::neg.out", f"t{i + 1}", self=f"t{i}") for i in range(50)]
-    assert loaded(document(chain, {"t0": "int8[1000]"}))._spec.methods[0].arena_sizes == (0, 2 * 1008)
+    assert executable_of(loaded(document(chain, {"t0": "int8[1000]"}))).spec.methods[0].arena_sizes == (0, 2 * 1008)
 
 
 def test_new_offsets_keep_clear_of_given_ones():
     steps = [op("aten::neg.out", "a", self="x"), op("aten::neg.out", "b", self="a")]
     x = {"dtype": "int8", "shape": [5], "offset": 16}
-    method = loaded(document(steps, {"x": x}, ["x", "a", "b"], values={"b": {"arena": 2}}))._spec.methods[0]
+    method = executable_of(loaded(document(steps, {"x": x}, ["x", "a", "b"], values={"b": {"arena": 2}}))).spec.methods[
+        0
+    ]
     assert [method.values[index].placement for index in method.outputs] == [(1, 16), (1, 32), (2, 0)]
     assert method.arena_sizes == (0, 48, 16)
 

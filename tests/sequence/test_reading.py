@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.formats.json_text import parse_json
 from dspsim.sequence.reading import build_program
 from support import DATA, MODELS
@@ -148,7 +149,7 @@ def test_a_parsed_document_may_hold_arrays():
 def test_results_follow_their_inputs_unless_declared():
     image = {"dtype": "float32", "shape": [2, 2, 3, 3], "dim_order": "channels_last", "dynamism": "bounded"}
     program = loaded(document([NEGATE], {"x": image}))
-    method, x = program._spec.methods[0], np.arange(12, dtype=np.float32).reshape(1, 2, 2, 3)
+    method, x = executable_of(program).spec.methods[0], np.arange(12, dtype=np.float32).reshape(1, 2, 2, 3)
     assert method.values[method.outputs[0]].dim_order == (0, 2, 3, 1)
     assert_same_bits(program.load_method().execute([x])[0], -x)
     cast = document([op("aten::_to_copy.out", "y", self="x")], {"x": "float32[2]"}, values={"y": {"dtype": "int8"}})

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named
 from dspsim.program.records import DelegateCall, JumpFalse, OperatorCall, ReferenceList, TensorSpec
@@ -20,7 +21,7 @@ PROGRAMS |= {DATA / "formats" / "every_kind.v1.json", DATA / "device" / "mlp.pte
 def round_trip(spec, folder):
     save_program(folder / "p.json", spec)
     json.loads((folder / "p.json").read_text(), parse_constant=pytest.fail)  # any tool can read it
-    save_program(folder / "p.pte", dspsim.load(folder / "p.json")._spec)
+    save_program(folder / "p.pte", executable_of(folder / "p.json").spec)
     return dspsim.load(folder / "p.pte")
 
 
@@ -53,19 +54,19 @@ def meaning(method):
 
 @pytest.mark.parametrize("path", sorted(PROGRAMS), ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_program_keeps_its_instructions_data_and_memory_plan(path, tmp_path):
-    spec = dspsim.load(path)._spec
-    for original, copy in zip(spec.methods, round_trip(spec, tmp_path)._spec.methods, strict=True):
+    spec = executable_of(path).spec
+    for original, copy in zip(spec.methods, executable_of(round_trip(spec, tmp_path)).spec.methods, strict=True):
         assert meaning(copy) == meaning(original)
 
 
 @pytest.mark.parametrize("recording", [r for r in recordings() if MODELS in r.path.parents], ids=str)
 def test_a_network_keeps_its_recorded_bits(recording, tmp_path):
-    recording.check(round_trip(recording.program._spec, tmp_path))
+    recording.check(round_trip(executable_of(recording.program).spec, tmp_path))
 
 
 def test_a_kernel_that_reads_past_its_weights_finds_the_same_bytes(tmp_path):
-    cases = [r for r in recordings() if overread_weights(r.program._method_spec(r.case["method"]))]
-    copies = {path: round_trip(dspsim.load(path)._spec, tmp_path) for path in {case.path for case in cases}}
+    cases = [r for r in recordings() if overread_weights(executable_of(r.program).method(r.case["method"]))]
+    copies = {path: round_trip(executable_of(path).spec, tmp_path) for path in {case.path for case in cases}}
     assert cases
     for case in cases:
         case.check(copies[case.path])
@@ -85,12 +86,12 @@ def test_constants_keep_every_bit(name, tmp_path):
 def test_an_unknown_operator_survives_so_that_it_can_be_edited(tmp_path):
     spec = build_program(document([{"op": "my::op.out", "args": ["x", 2, {"str": "x"}, "x"]}], {"x": "int8[2]"}, ["x"]))
     copy = round_trip(spec, tmp_path)
-    assert meaning(copy._spec.methods[0]) == meaning(spec.methods[0])
+    assert meaning(executable_of(copy).spec.methods[0]) == meaning(spec.methods[0])
     assert refusal(copy.load_method).code == dspsim.ErrorCode.OperatorMissing
 
 
 def test_a_delegate_cannot_be_converted(tmp_path):
-    spec = dspsim.load(DATA / "device" / "mlp.pte")._spec
+    spec = executable_of(DATA / "device" / "mlp.pte").spec
     spec = spec._replace(methods=[spec.methods[0]._replace(instructions=[DelegateCall("XnnpackBackend")])])
     for name in ("p.json", "p.pte"):
         assert "delegates to 'XnnpackBackend'" in str(refusal(save_program, tmp_path / name, spec))
@@ -98,6 +99,6 @@ def test_a_delegate_cannot_be_converted(tmp_path):
 
 
 def test_a_header_holds_the_same_program(tmp_path):
-    spec = dspsim.load(DATA / "device" / "mlp.pte")._spec
+    spec = executable_of(DATA / "device" / "mlp.pte").spec
     save_program(tmp_path / "model_pte.h", spec)
-    assert write_pte(dspsim.load(tmp_path / "model_pte.h")._spec) == write_pte(spec)
+    assert write_pte(executable_of(tmp_path / "model_pte.h").spec) == write_pte(spec)

@@ -10,6 +10,7 @@ import numpy as np
 
 import dspsim
 from dspsim.api.method import interpreter_of
+from dspsim.api.program import executable_of
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.values import snapshot
 from support import DATA
@@ -21,7 +22,7 @@ DEVICE = DATA / "device"
 def bundled(name):
     """A program of tests/data/device, and its own inputs."""
     program = dspsim.load(DEVICE / f"{name}.bpte")
-    return program, program._spec.test_sets[0].inputs
+    return program, executable_of(program).spec.test_sets[0].inputs
 
 
 def dump_of(name):

@@ -5,6 +5,7 @@ PYTHONPATH=tests python -m support.recorded_operators
 
 import textwrap
 
+from dspsim.api.program import executable_of
 from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import JumpFalse, OperatorCall
 from dspsim.runtime.traits import Effect
@@ -33,7 +34,7 @@ def recorded_operators():
 
 
 def _executed(recording):
-    instructions = recording.program._method_spec(recording.case["method"]).instructions
+    instructions = executable_of(recording.program).method(recording.case["method"]).instructions
     if not any(isinstance(instruction, JumpFalse) for instruction in instructions):
         return {call.operator for call in instructions if isinstance(call, OperatorCall)}
     method = recording.program.load_method(recording.case["method"], recording.target)

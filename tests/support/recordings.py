@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from support import DATA, MODELS, c_library
 from support.bits import assert_same_bits
 
@@ -37,7 +38,7 @@ class Recording(NamedTuple):
 
     @property
     def is_network(self):
-        return len(self.program._method_spec(self.case["method"]).instructions) > 1
+        return len(executable_of(self.program).method(self.case["method"]).instructions) > 1
 
     def load(self, program=None, **options):
         """A fresh method of `program`, by default the recorded one."""

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from support import MODELS
 from support import target_models as model
 from support.bits import assert_same_bits
@@ -33,7 +34,7 @@ def test_a_default_export_meets_no_defect_or_oddity(network):
 def test_a_chain_of_layers_equals_the_model(target, rounding, isa):
     program, (values,) = linear_chain(4, rows=24)
     weights, bias = (
-        v.logical(v.data) for v in program._method_spec(None).values if getattr(v, "data", None) is not None
+        v.logical(v.data) for v in executable_of(program).method(None).values if getattr(v, "data", None) is not None
     )
     expected = values
     for _ in range(4):

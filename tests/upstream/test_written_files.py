@@ -7,6 +7,7 @@ from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.runtime import Runtime, Verification
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.program.records import OperatorCall, TensorSpec
 from dspsim.sequence.saving import save_program
 from support import DATA, MODELS
@@ -27,8 +28,8 @@ def written(tmp_path):
     """A program after its way through JSON, as the path of a .pte."""
 
     def write(program):
-        save_program(tmp_path / "p.json", program._spec)
-        save_program(tmp_path / "p.pte", dspsim.load(tmp_path / "p.json")._spec)
+        save_program(tmp_path / "p.json", executable_of(program).spec)
+        save_program(tmp_path / "p.pte", executable_of(tmp_path / "p.json").spec)
         return tmp_path / "p.pte"
 
     return write
@@ -52,7 +53,7 @@ def test_upstream_decodes_and_verifies(path, written):
         program.method_names
     )
     decoded = deserialize_pte_binary(pte.read_bytes()).program
-    for plan, method in zip(decoded.execution_plan, dspsim.load(pte)._spec.methods, strict=True):
+    for plan, method in zip(decoded.execution_plan, executable_of(pte).spec.methods, strict=True):
         names = [f"{operator.name}.{operator.overload}".rstrip(".") for operator in plan.operators]
         calls = [step.instr_args for step in plan.chains[0].instructions if hasattr(step.instr_args, "op_index")]
         ours = [step for step in method.instructions if isinstance(step, OperatorCall)]
@@ -94,7 +95,7 @@ def test_upstream_runs_a_view_as_output_and_several_results(written):
 
 def is_portable(recording):
     """Whether the wheel can run it. Its float kernels are optimised ones, whose sums differ, so those are left out."""
-    method = recording.program._method_spec(recording.case["method"])
+    method = executable_of(recording.program).method(recording.case["method"])
     tensors = [value for value in method.values if isinstance(value, TensorSpec)]
     plain = all(
         t.dtype.name in ("int8", "uint8", "int32", "int64", "bool") and list(t.dim_order) == sorted(t.dim_order)

@@ -36,7 +36,7 @@ def true_positions(ctx: KernelRuntimeContext, mask: Tensor, shape: Shape) -> Arr
     return np.flatnonzero(np.broadcast_to(ctx.read(mask.raw), shape) != 0)
 
 
-class Selection:
+class IndexedElements:
     """NumPy's `source[indices]`, reduced to a `take` along one dimension.
 
     Permuting the source by `order` puts the indexed dimensions, `dims`, side by side. Reshaping it to `merged` makes

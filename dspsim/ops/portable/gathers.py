@@ -13,7 +13,7 @@ from dspsim.ops.common.arguments import (
 )
 from dspsim.ops.common.moves import positions, reshaped, resolved, store, taken
 from dspsim.ops.common.promotion import check_kernel_type
-from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
+from dspsim.ops.portable._indexing import IndexedElements, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, INT32, INT64
@@ -74,7 +74,7 @@ def gather(
 @op("aten::index.Tensor_out", traits=MOVEMENT, upstream=portable_file("op_index.cpp"))
 def index_tensor(ctx: KernelRuntimeContext, self: Tensor, indices: list[Tensor | None], *, out: Tensor) -> None:
     check_contiguous(ctx, self, out)
-    selection = Selection(ctx, self, indices)
+    selection = IndexedElements(ctx, self, indices)
     copies_bytes = len(selection.dims) == 1 and len(selection.index_shape) == 1
     if not (copies_bytes and ctx.target.release.index_takes_any_type):
         check_kernel_type(ctx, self)

@@ -14,7 +14,7 @@ from dspsim.ops.common.arguments import (
 from dspsim.ops.common.moves import along, compute, converted, reshaped, resolved, store
 from dspsim.ops.common.promotion import check_kernel_type, check_no_overflow
 from dspsim.ops.common.terms import number
-from dspsim.ops.portable._indexing import Selection, at_least_1d, check_index_fits, true_positions
+from dspsim.ops.portable._indexing import IndexedElements, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import BOOL, INT32, INT64
@@ -91,7 +91,7 @@ def index_put(
     check_kernel_type(ctx, self)
     ctx.check_dtype(values, [self.dtype])
     check_contiguous(ctx, self, out)
-    selection = Selection(ctx, self, indices)
+    selection = IndexedElements(ctx, self, indices)
     if common_shape(ctx, [values.shape, selection.shape], "values and the selection") != selection.shape:
         ctx.fail(f"values, {values}, must broadcast to {list(selection.shape)}")
     resize_like(ctx, out, self.shape, self)

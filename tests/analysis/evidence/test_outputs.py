@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.program.records import ProgramSpec
 from dspsim.testing import assert_bit_exact
 from support.faulty_device import DEVICE, bundled, dump_of
@@ -113,7 +114,7 @@ def test_outputs_alone_can_point_to_another_target():
 
 
 def test_a_bundles_own_outputs_count_only_when_they_are_alone():
-    spec = bundled("mlp")[0]._spec
+    spec = executable_of(bundled("mlp")[0]).spec
     test_set = spec.test_sets[0]
     program = dspsim.Program(ProgramSpec(spec.methods, [test_set._replace(expected=[test_set.expected[0] + 1])]))
     alone, beside = dspsim.verify(program), dspsim.verify(program, **dump_of("mlp.same"))

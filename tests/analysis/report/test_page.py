@@ -8,6 +8,7 @@ import pytest
 
 import dspsim
 from dspsim.analysis.comparison.maps import HIGHER, LOWER
+from dspsim.api.program import executable_of
 from dspsim.program.records import ProgramSpec
 from support.faulty_device import DEVICE, bundled, dump_of, run_device
 from support.small_programs import linear_chain
@@ -50,7 +51,7 @@ def test_the_page_needs_no_other_file(command, tmp_path):
 def test_names_from_a_file_stay_text():
     program, inputs = linear_chain(2)
     name = '</title><script>alert(1)</script>"\x1b[2J'
-    renamed = dspsim.Program(ProgramSpec([program._spec.methods[0]._replace(name=name)]))
+    renamed = dspsim.Program(ProgramSpec([executable_of(program).spec.methods[0]._replace(name=name)]))
     verdict = dspsim.diff(renamed, inputs, against="reference")
     verdict.notes.append(name)
     page = Page(verdict.to_html())

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import dspsim
 from dspsim import ErrorCode
+from dspsim.api.program import executable_of
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.program.records import (
     Free,
@@ -39,7 +40,9 @@ def test_all_containers_give_the_output_that_the_runner_logged():
 
 
 def test_a_bundle_keeps_its_test_set():
-    [(method, [given_input], [expected])] = pickle.loads(pickle.dumps(dspsim.load(DEVICE / "mlp.bpte")))._spec.test_sets
+    [(method, [given_input], [expected])] = executable_of(
+        pickle.loads(pickle.dumps(dspsim.load(DEVICE / "mlp.bpte")))
+    ).spec.test_sets
     assert (method, given_input.dtype, given_input.shape, expected.shape) == ("forward", np.float32, (1, 40), (1, 12))
     assert given_input.tobytes() in (DEVICE / "mlp.bpte").read_bytes()
 
@@ -62,7 +65,7 @@ def c_array(spell, content=PTE):
     ids=range(7),
 )
 def test_headers_as_tools_write_them(text):
-    assert write_pte(dspsim.load(text.encode())._spec) == write_pte(dspsim.load(PTE)._spec)
+    assert write_pte(executable_of(text.encode()).spec) == write_pte(executable_of(PTE).spec)
 
 
 @pytest.mark.parametrize(
@@ -141,7 +144,7 @@ TENSOR = TensorSpec(np.dtype("int32"), (2, 2), (0, 1), placement=Placement(1, 0)
 )
 def test_a_pte_that_makes_no_sense_is_refused(changes, words):
     method = MethodSpec("forward", [TENSOR], (0,), (0,), [], (0, 32))
-    assert dspsim.load(write_pte(ProgramSpec([method])))._spec.methods == [method]
+    assert executable_of(write_pte(ProgramSpec([method]))).spec.methods == [method]
     error = refusal(dspsim.load, write_pte(ProgramSpec([method._replace(**changes)])))
     assert words in str(error) and error.code == ErrorCode.InvalidProgram
 

@@ -7,6 +7,7 @@ import pytest
 
 import dspsim
 from dspsim.analysis.inspect import describe_method
+from dspsim.api.program import executable_of
 from dspsim.errors import DefectError
 from dspsim.targets.hifi import DEFECTS, ODDITIES
 from dspsim.targets.target import TARGETS
@@ -137,7 +138,8 @@ def test_a_program_names_the_instruction_and_check_and_inspect_name_the_rule():
     assert (type(copy), copy.rule, copy.code, str(copy)) == (DefectError, "hifi-grouped-conv", 0x12, str(caught.value))
     findings = dspsim.check(program, target="hifi4").findings
     assert [(item.instruction, item.severity, item.rule) for item in findings] == [(0, "error", "hifi-grouped-conv")]
-    listed = describe_method(program._method_spec(None), TARGETS["hifi4"])["instructions"]
+    executable = executable_of(program)
+    listed = describe_method(executable, executable.method(), TARGETS["hifi4"])["instructions"]
     assert listed[0]["note"] == "refused: hifi-grouped-conv"
 
 
