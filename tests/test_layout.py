@@ -3,6 +3,7 @@
 import ast
 from collections import Counter, defaultdict
 from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -90,3 +91,16 @@ def test_no_text_or_list_is_multiplied_by_a_boolean():
 
 def test_nothing_calls_locals():
     assert places_where(lambda node: calls(node, "locals")) == []
+
+
+def test_no_imports_run_in_a_circle():
+    """Imports inside functions count too."""
+    imported = {}
+    for path, tree in trees().items():
+        imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        names = {
+            name for node in imports for alias in node.names for name in (node.module, f"{node.module}.{alias.name}")
+        }
+        if path.name != "__init__.py":  # importing a module from its package is no use of the package's own code
+            imported[".".join(("dspsim", *path.with_suffix("").parts))] = names
+    assert len(list(TopologicalSorter(imported).static_order())) > len(imported)

@@ -15,7 +15,7 @@ from dspsim.program.records import MethodSpec
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from dspsim.api.data_sets.mapping import Setup
+    from dspsim.api.data_sets.attempts import Setup
     from dspsim.formats.tensors.samples import DataSet
 
 _CONNECT_SECONDS = 10

@@ -11,7 +11,7 @@ from dspsim.analysis.comparison.differences import Tolerance
 from dspsim.analysis.report.terminal import verdict_text
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.samples import SampleOptions, diff_samples, verify_samples
-from dspsim.api.data_sets.mapping import Setup
+from dspsim.api.data_sets.attempts import Setup
 from dspsim.api.program import Program
 from dspsim.cli._data_sets import for_each_sample
 from dspsim.cli._inputs import chosen_method, output_specs

@@ -8,7 +8,8 @@ from dspsim.cli._inputs import add_target_argument
 from dspsim.cli._output import print_json, print_table, print_text
 from dspsim.errors import Error, ErrorCode
 from dspsim.ops.table import BUILT_IN
-from dspsim.targets.operators import operators_for
+from dspsim.targets.dead_rules import refuse_dead_rules
+from dspsim.targets.operators import operators_for, rules_of
 from dspsim.targets.target import TARGETS, target_named
 
 _PAGE_OPENING = """\
@@ -36,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     target = target_named(args.target)
+    if rules := rules_of(target.core):
+        refuse_dead_rules(rules, target.core.versions, BUILT_IN)
     table = operators_for(target)
     operators = [table[name] for name in table if args.text.lower() in name.lower()]
     if not operators:

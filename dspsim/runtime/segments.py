@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from dspsim import limits
+from dspsim.errors import Error
 from dspsim.kernels.engine._plan import Inlet, Shortcut
 from dspsim.kernels.engine.plan import BoundCalls, evaluate
 from dspsim.kernels.kernel import Call
@@ -20,7 +19,7 @@ from dspsim.runtime.machine import Changes, DataNeededError, Machine
 from dspsim.runtime.operator import tensors_in
 from dspsim.runtime.state import lasting_tensors
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.values import Shapes, shapes_of
+from dspsim.runtime.values import Shapes, fill_inputs, shapes_of
 
 _CACHED_SEGMENTS = 1024
 _CACHED_BYTES = 1 << 29
@@ -64,11 +63,9 @@ class Plans:
         at_machine = None  # the segment whose end the machine stands at
         if segment is None:
             self._machine.rewind(shapes)
-            segment = at_machine = self._first[shapes] = self._build(None, {})
+            segment = at_machine = self._first[shapes] = self._build(None, {}, inputs)
         self.shortcut = segment.shortcut
-        for destination, value in zip(segment.inputs, inputs, strict=True):
-            if destination is not None:
-                np.copyto(destination, value)
+        fill_inputs(segment.inputs, inputs)
         executed, limit = 0, limits.EXECUTED.value
         while True:
             executed += segment.executed
@@ -84,7 +81,7 @@ class Plans:
                 if at_machine is not segment:
                     self._restore(shapes, segment)
                 known = {} if segment.probe is None or data is None else {**segment.known, segment.probe: data}
-                following = at_machine = self._build(segment, known)
+                following = at_machine = self._build(segment, known, ())
                 if self._full:  # not cached: cut its links, so that a long loop does not pile up segments
                     following.parent, following.following, following.loop_heads = None, {}, {}
                 else:
@@ -110,11 +107,19 @@ class Plans:
             self._machine.replay(segment.changes)
         self._machine.position = last.position
 
-    def _build(self, parent: Segment | None, known: dict[Operand, Array]) -> Segment:
+    def _build(self, parent: Segment | None, known: dict[Operand, Array], given: Sequence[Any]) -> Segment:
+        """`given` are the call's inputs, for a first segment."""
         machine, segment = self._machine, Segment(parent, known)
         inputs = [machine.value(index) for index in machine.spec.inputs] if parent is None else []
         places = [value.view if isinstance(value, Tensor) else None for value in inputs]
-        calls, ends_loop = self._collect(segment)
+        segment.inputs = [place.array() if place else None for place in places]
+        calls: list[Call] = []
+        try:
+            ends_loop = self._collect(segment, calls)
+        except Error:  # on a device, the instructions before the one that is refused have run and changed the state
+            fill_inputs(segment.inputs, given)
+            BoundCalls(calls, self._threads, machine.spec.site).run()
+            raise
         segment.changes, machine.changes, segment.position = machine.changes, {}, machine.position
         if parent is not None and not segment.changes:
             segment.loop_heads = parent.loop_heads
@@ -132,7 +137,6 @@ class Plans:
             boundary = Boundary([place for place in places if place], self._lasting) if whole else None
             graph = optimized(graph, self._passes, boundary)
         segment.bound = BoundCalls(graph.calls, self._threads, machine.spec.site, graph.results, unoptimized)
-        segment.inputs = [place.array() if place else None for place in places]
         if machine.finished:
             arrays = [result.array() for result in reversed(graph.results)]
             segment.results = [_result_maker(output, arrays) for output in outputs]
@@ -143,10 +147,9 @@ class Plans:
         self._bytes += segment.bound.nbytes
         return segment
 
-    def _collect(self, segment: Segment) -> tuple[list[Call], bool]:
-        """Steps the machine to the segment's end. Also tells whether that is a backward jump."""
+    def _collect(self, segment: Segment, calls: list[Call]) -> bool:
+        """Steps the machine to the segment's end, adding to `calls`. Returns whether that end is a backward jump."""
         machine = self._machine
-        calls: list[Call] = []
 
         def read(operand: Operand) -> Array:
             if operand.constant or not operand.size:
@@ -168,8 +171,8 @@ class Plans:
             if machine.position <= position:
                 segment.in_loop = True
                 if not machine.changes or segment.executed >= _LOOP_SEGMENT_INSTRUCTIONS:
-                    return calls, True
-        return calls, False
+                    return True
+        return False
 
 
 def _made_from_constants(operand: Operand, calls: list[Call]) -> Array:

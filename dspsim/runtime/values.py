@@ -16,6 +16,12 @@ def shapes_of(inputs: Sequence[Any]) -> Shapes:
     return tuple([value.shape if isinstance(value, np.ndarray) else None for value in inputs])
 
 
+def fill_inputs(destinations: Sequence[Array | None], inputs: Sequence[Any]) -> None:
+    for destination, value in zip(destinations, inputs, strict=True):
+        if destination is not None:
+            np.copyto(destination, value)
+
+
 def array_of(value: Any) -> Array:
     """For a tensor, a view of its memory in its logical shape."""
     return value.view.array() if isinstance(value, Tensor) else np.asarray(value)

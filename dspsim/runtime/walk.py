@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from dspsim import limits
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
 from dspsim.runtime.machine import Machine, Prepared, ReadOperand
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.values import Shapes, shapes_of
+from dspsim.runtime.values import Shapes, fill_inputs, shapes_of
 
 _MOST_CACHED_INSTRUCTIONS = 20_000
 
@@ -22,7 +20,7 @@ def walk(machine: Machine, inputs: Sequence[Any], read: ReadOperand = Operand.ar
     The inputs have been checked and converted. When the walk ends, `machine.outputs()` are the method's.
     """
     machine.rewind(shapes_of(inputs))
-    _fill(_input_arrays(machine), inputs)
+    fill_inputs(_input_arrays(machine), inputs)
     limit = limits.EXECUTED.value
     while not machine.finished:
         if machine.executed >= limit:
@@ -54,7 +52,7 @@ class CachedWalk:
         if shapes_of(inputs) != self._shapes:
             yield from self._record(inputs)
             return
-        _fill(self._inputs, inputs)
+        fill_inputs(self._inputs, inputs)
         for bound, results in self._instructions:
             bound.run()
             yield results
@@ -85,9 +83,3 @@ class CachedWalk:
 def _input_arrays(machine: Machine) -> list[Array | None]:
     values = map(machine.value, machine.spec.inputs)
     return [value.view.array() if isinstance(value, Tensor) else None for value in values]
-
-
-def _fill(destinations: Sequence[Array | None], inputs: Sequence[Any]) -> None:
-    for destination, value in zip(destinations, inputs, strict=True):
-        if destination is not None:
-            np.copyto(destination, value)

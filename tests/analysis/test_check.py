@@ -232,3 +232,10 @@ def test_a_failure_on_the_inputs_is_an_error_only_with_them():
 def test_a_report_can_be_pickled():
     report = dspsim.check(*linear_chain(2))
     assert pickle.loads(pickle.dumps(report)).to_dict() == report.to_dict()
+
+
+def test_a_changed_copy_of_a_finding_keeps_its_place():
+    report = dspsim.check(*linear_chain(1))
+    (finding,), (saturation,) = report.findings, report.saturation
+    assert finding._replace(severity="error").to_dict() == finding.to_dict() | {"severity": "error"}
+    assert saturation._replace(clamped=0).to_dict() == saturation.to_dict() | {"clamped": 0}

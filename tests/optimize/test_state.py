@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.method import interpreter_of
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.sequence.reading import build_program
 from support.bits import assert_same_bits
@@ -114,3 +115,28 @@ def test_a_failing_kernel_keeps_the_writes_before_it_and_skips_those_after_it(af
             assert [output.item() for output in method.execute([np.int64([index])])] == [started, finished]
         else:
             assert "index must hold values in [0, 2)" in str(refusal(method.execute, [np.int64([index])]))
+
+
+def test_a_refused_instruction_keeps_the_writes_before_it():
+    instructions = [
+        op("aten::sum.IntList_out", "total", self="x", dim=[0], dtype="int32"),
+        op("aten::add.out", "s", self="s", other="total"),
+        op("aten::add.out", "y", self="s", other="x"),
+    ]
+    inputs = {"x": {"dtype": "int32", "shape": [4], "dynamism": "bounded"}}
+    method = dspsim.Program(build_program(document(instructions, inputs, ["s"], state={"s": "int32[4]"}))).load_method()
+    for _ in range(2):
+        assert "instruction 2" in str(refusal(method.execute, [np.int32([1, 2, 3])]))
+    assert method.execute([np.int32([1, 1, 1, 1])])[0].tolist() == [6 + 6 + 4] * 4
+
+
+def test_a_buffer_that_a_method_only_writes_is_stored_for_others_to_read():
+    instructions = [op("aten::neg.out", "y", self="x"), {"op": "aten::copy_", "self": "s", "src": "y"}]
+    spec = build_program(document(instructions, {"x": "int32[2]"}, ["y"], state={"s": "int32[2]"}))
+    (method,) = spec.methods
+    buffer = method.instructions[1].args[0]
+    values = list(method.values)
+    values[buffer] = values[buffer]._replace(data=None, name=None)  # as the compiler leaves it
+    interpreter = interpreter_of(dspsim.Program(spec._replace(methods=[method._replace(values=values)])).load_method())
+    interpreter.execute([np.int32([5, 7])])
+    assert interpreter.value(buffer).view.array().tolist() == [-5, -7]

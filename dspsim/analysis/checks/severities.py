@@ -41,4 +41,5 @@ def severities() -> dict[str, Severity]:
 
 
 def finding(site: Site | None, rule: str, message: str, **details: Any) -> Finding:
-    return Finding.at(site, severities()[rule], rule, message, details)
+    """A rule that the table lacks, as an added operator may bring, counts as an error."""
+    return Finding.at(site, severities().get(rule, "error"), rule, message, details)

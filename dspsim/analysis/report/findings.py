@@ -33,11 +33,8 @@ class Finding(_FindingFields):
         return finding
 
     def to_dict(self) -> dict[str, Any]:
-        return (
-            site_keys(self.site)
-            | {"severity": self.severity, "rule": self.rule, "message": self.message}
-            | self.details
-        )
+        fields = {name: value for name, value in self._asdict().items() if name != "details"}
+        return site_keys(self.site) | fields | self.details
 
 
 class _SaturationFields(NamedTuple):
@@ -50,7 +47,7 @@ class _SaturationFields(NamedTuple):
 class Saturation(_SaturationFields):
     """Summed over all executions of the instruction. As with `Finding`, the site is no field."""
 
-    site: Site
+    site: Site | None = None
 
     @classmethod
     def at(cls, site: Site, clamped: int, elements: int) -> "Saturation":
@@ -63,7 +60,7 @@ class Saturation(_SaturationFields):
         return self.clamped / self.elements
 
     def to_dict(self) -> dict[str, Any]:
-        return self.site.to_dict() | {"clamped": self.clamped, "elements": self.elements}
+        return site_keys(self.site) | self._asdict()
 
 
 @dataclass(repr=False)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from dspsim.analysis.report.page import verdict_page
 from dspsim.analysis.report.records import VerdictRecord
 from dspsim.analysis.report.terminal import verdict_text
 from dspsim.analysis.report.wording import caveats, headline
@@ -19,6 +18,8 @@ class Verdict(VerdictRecord):
 
     def to_html(self) -> str:
         """One page that needs no other file."""
+        from dspsim.analysis.report.page import verdict_page  # most runs need no page
+
         return verdict_page(self)
 
     def to_dict(self) -> dict[str, Any]:

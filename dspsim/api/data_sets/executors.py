@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
-from dspsim.api.data_sets.mapping import Setup
+from dspsim.api.data_sets.attempts import Setup
 from dspsim.api.data_sets.worker import Done, digest, run_batch
 from dspsim.errors import Error, ErrorCode, invalid
 

@@ -1,15 +1,13 @@
 """Applies any per-sample function to a stream of samples, in order and in bounded memory."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, Any
 
-from dspsim.errors import Error, invalid
+from dspsim.api.data_sets.attempts import Setup, attempt
+from dspsim.errors import invalid
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-
-# Makes the per-sample function, once in each thread that needs it. For an executor it must be picklable.
-Setup = Callable[[], Callable[[Any], Any]]
 
 
 def map_samples(
@@ -29,12 +27,3 @@ def map_samples(
     from dspsim.api.data_sets.executors import map_on_executor
 
     return map_on_executor(setup, samples, executor)
-
-
-def attempt(function: Callable[[Any], Any], sample: Any) -> Any:
-    if isinstance(sample, Error):
-        return sample
-    try:
-        return function(sample)
-    except Error as error:
-        return error

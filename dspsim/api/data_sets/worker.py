@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from dspsim.api.data_sets.mapping import Setup, attempt
+from dspsim.api.data_sets.attempts import Setup, attempt
 
 _KEPT = 4
 _setups: dict[str, Setup] = {}
