@@ -101,6 +101,6 @@ def test_no_imports_run_in_a_circle():
         names = {
             name for node in imports for alias in node.names for name in (node.module, f"{node.module}.{alias.name}")
         }
-        if path.name != "__init__.py":  # importing a module from its package is no use of the package's own code
+        if path.suffix == ".py" and path.stem != "__init__":  # a package is named by every import of its modules
             imported[".".join(("dspsim", *path.with_suffix("").parts))] = names
     assert len(list(TopologicalSorter(imported).static_order())) > len(imported)
