@@ -16,7 +16,7 @@ from timing import alternating, python_process
 
 import dspsim
 from dspsim.api.method import interpreter_of
-from dspsim.cli._inputs import random_inputs
+from dspsim.cli.common.inputs import random_inputs
 from dspsim.formats.tensors.npy import write_npy_header
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import NoReturn, TextIO
 
 from dspsim import __version__
-from dspsim.cli._output import CLOSED_PIPE, INTERRUPTED, UNUSABLE_INPUT, print_json
+from dspsim.cli.common.output import CLOSED_PIPE, INTERRUPTED, UNUSABLE_INPUT, print_json
 from dspsim.errors import Error, ErrorCode, memory_errors_reported
 from dspsim.formats.guard import inputs_protected
 

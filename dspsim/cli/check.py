@@ -4,9 +4,9 @@ import argparse
 import re
 
 from dspsim.analysis.check import check
-from dspsim.cli import _inputs
-from dspsim.cli._output import print_json
-from dspsim.cli._verdicts import print_report
+from dspsim.cli.common import inputs as _inputs
+from dspsim.cli.common.output import print_json
+from dspsim.cli.common.verdicts import print_report
 from dspsim.errors import invalid
 
 _BUDGET = re.compile(r"(?:(\d{1,9})\s*=)?\s*(0x[0-9a-f]{1,15}|\d{1,18}(?:\.\d{1,9})?)\s*(?:([km])i?)?b?", re.IGNORECASE)

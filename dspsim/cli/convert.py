@@ -3,8 +3,8 @@
 import argparse
 
 from dspsim.api.program import executable_of
-from dspsim.cli._inputs import add_program_arguments, load_program
-from dspsim.cli._output import print_json, print_note, print_text
+from dspsim.cli.common.inputs import add_program_arguments, load_program
+from dspsim.cli.common.output import print_json, print_note, print_text
 from dspsim.errors import invalid
 from dspsim.sequence.saving import save_program
 

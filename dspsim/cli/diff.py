@@ -3,7 +3,9 @@
 import argparse
 
 from dspsim.analysis.diff import diff
-from dspsim.cli import _data_sets, _inputs, _verdicts
+from dspsim.cli.common import data_sets as _data_sets
+from dspsim.cli.common import inputs as _inputs
+from dspsim.cli.common import verdicts as _verdicts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
     if data_set := _data_sets.chosen_data_set(args, _inputs.chosen_method(args, program)):
-        from dspsim.cli._verdict_sets import diff_data_set
+        from dspsim.cli.common.verdict_sets import diff_data_set
 
         return diff_data_set(args, program, data_set)
     inputs = _inputs.chosen_inputs(args, program)

@@ -3,8 +3,8 @@
 import argparse
 
 from dspsim.analysis.golden import golden
-from dspsim.cli import _inputs
-from dspsim.cli._output import print_json, print_text
+from dspsim.cli.common import inputs as _inputs
+from dspsim.cli.common.output import print_json, print_text
 from dspsim.formats.files import replace_file
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from dspsim.analysis.inspect import describe_method, full_note
 from dspsim.api.program import executable_of
-from dspsim.cli._inputs import add_program_arguments, add_target_argument, load_program
-from dspsim.cli._output import print_json, print_table, print_text
+from dspsim.cli.common.inputs import add_program_arguments, add_target_argument, load_program
+from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.targets.target import target_named
 
 

@@ -7,7 +7,7 @@ import zlib
 from collections import Counter
 from typing import Any
 
-from dspsim.cli._output import print_json, print_note, print_text, progress_bar
+from dspsim.cli.common.output import print_json, print_note, print_text, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.files import replace_file
 from dspsim.formats.guard import protect, refuse_if_input

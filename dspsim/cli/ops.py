@@ -4,8 +4,8 @@ import argparse
 from itertools import groupby
 
 from dspsim.analysis.inspect import full_note, standing
-from dspsim.cli._inputs import add_target_argument
-from dspsim.cli._output import print_json, print_table, print_text
+from dspsim.cli.common.inputs import add_target_argument
+from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.errors import Error, ErrorCode
 from dspsim.ops.table import BUILT_IN
 from dspsim.targets.dead_rules import refuse_dead_rules

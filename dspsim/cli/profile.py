@@ -4,8 +4,14 @@ import argparse
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from dspsim.cli._inputs import add_input_arguments, add_method_arguments, chosen_inputs, load_interpreter, load_program
-from dspsim.cli._output import print_json, print_table, print_text
+from dspsim.cli.common.inputs import (
+    add_input_arguments,
+    add_method_arguments,
+    chosen_inputs,
+    load_interpreter,
+    load_program,
+)
+from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.errors import invalid
 from dspsim.kernels.isa import current_isa
 from dspsim.program.records import MethodSpec

@@ -3,8 +3,9 @@
 import argparse
 
 from dspsim.analysis.reduce import reduce
-from dspsim.cli import _inputs, _verdicts
-from dspsim.cli._output import print_json, print_text
+from dspsim.cli.common import inputs as _inputs
+from dspsim.cli.common import verdicts as _verdicts
+from dspsim.cli.common.output import print_json, print_text
 from dspsim.text.words import listed
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dspsim.api.program import Program
-from dspsim.cli._data_sets import add_data_set_arguments, chosen_data_set, for_each_sample
-from dspsim.cli._inputs import (
+from dspsim.cli.common.data_sets import add_data_set_arguments, chosen_data_set, for_each_sample
+from dspsim.cli.common.inputs import (
     add_input_arguments,
     add_method_arguments,
     chosen_inputs,
@@ -17,7 +17,7 @@ from dspsim.cli._inputs import (
     load_program,
     output_specs,
 )
-from dspsim.cli._output import print_json, print_table, print_text
+from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.errors import invalid
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.outputs import check_output_name, named_outputs, write_outputs

@@ -13,10 +13,10 @@ from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.samples import SampleOptions, diff_samples, verify_samples
 from dspsim.api.data_sets.attempts import Setup
 from dspsim.api.program import Program
-from dspsim.cli._data_sets import for_each_sample
-from dspsim.cli._inputs import chosen_method, output_specs
-from dspsim.cli._output import print_json, print_table, print_text
-from dspsim.cli._verdicts import evidence_options, print_report, write_page
+from dspsim.cli.common.data_sets import for_each_sample
+from dspsim.cli.common.inputs import chosen_method, output_specs
+from dspsim.cli.common.output import print_json, print_table, print_text
+from dspsim.cli.common.verdicts import evidence_options, print_report, write_page
 from dspsim.errors import Error, Site, invalid, printable, site_keys
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.samples import DataSet, open_data_set

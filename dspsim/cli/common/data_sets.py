@@ -6,8 +6,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from dspsim.cli._inputs import input_specs
-from dspsim.cli._output import INTERRUPTED, UNUSABLE_INPUT, print_note, progress_bar
+from dspsim.cli.common.inputs import input_specs
+from dspsim.cli.common.output import INTERRUPTED, UNUSABLE_INPUT, print_note, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.limits import environment_integer
 from dspsim.program.records import MethodSpec

@@ -7,8 +7,8 @@ from typing import Any
 from dspsim.analysis.report.terminal import verdict_text
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.api.program import Program
-from dspsim.cli._inputs import chosen_inputs
-from dspsim.cli._output import print_json, print_text
+from dspsim.cli.common.inputs import chosen_inputs
+from dspsim.cli.common.output import print_json, print_text
 from dspsim.formats.files import replace_file
 from dspsim.formats.guard import protect
 
