@@ -6,7 +6,7 @@ The operator's own function checks the arguments and emits its calls. A route th
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from dspsim.errors import DefectError, ErrorCode
 from dspsim.kernels.kernel import Call
@@ -15,6 +15,7 @@ from dspsim.program.dtypes import DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
+from dspsim.targets.advice import Advice, worded
 from dspsim.targets.groups import Selection, selects
 from dspsim.targets.target import Label, Version
 
@@ -112,7 +113,7 @@ class DefectRule(Rule):
     name: str
     cause: str
     condition: Condition | None = None  # None for every call
-    workaround: str = ""
+    workaround: Advice = ""
     early: bool = False
 
 
@@ -122,8 +123,9 @@ class OddityRule(Rule):
 
     name: str
     effect: str
+    severity: Literal["error", "warning"] = "warning"  # in `check`: an error ruins the layer, whatever its input
     condition: Condition | None = None  # None for every call
-    workaround: str = ""
+    workaround: Advice = ""
     rewrite: Rewrite | None = None  # changes the call that computes, before the route does
 
 
@@ -191,7 +193,7 @@ def _rewrite_computing_call(invocation: Invocation, own: Rules) -> None:
     _refuse_defects(invocation, [defect for defect in own.defects if not defect.early])
     for oddity in own.oddities:
         if found := _found(oddity, invocation):
-            ctx.note_oddity(oddity.name, _sentence(found, oddity.effect, oddity.workaround))
+            ctx.note_oddity(oddity.name, _sentence(found, oddity.effect, worded(oddity.workaround, ctx.target)))
             if oddity.rewrite:
                 oddity.rewrite(invocation)
     if invocation.route.rewrite:
@@ -204,7 +206,8 @@ def _rewrite_computing_call(invocation: Invocation, own: Rules) -> None:
 def _refuse_defects(invocation: Invocation, defects: list[DefectRule]) -> None:
     for defect in defects:
         if found := _found(defect, invocation):
-            message = f"on {invocation.ctx.target.name}, {_sentence(found, defect.cause, defect.workaround)}"
+            target = invocation.ctx.target
+            message = f"on {target.name}, {_sentence(found, defect.cause, worded(defect.workaround, target))}"
             raise DefectError(ErrorCode.InvalidArgument, message, defect.name)
 
 

@@ -7,6 +7,7 @@ import re
 import textwrap
 
 from dspsim.ops.table import BUILT_IN
+from dspsim.targets.advice import worded
 from dspsim.targets.hifi import RULES
 from support import ROOT
 
@@ -30,7 +31,9 @@ def _route(route):
 
 
 def _rule(rule, what_happens):
-    words = (text.replace("*", "\\*").replace("_dilated_", "`_dilated_`") for text in (what_happens, rule.workaround))
+    words = (
+        text.replace("*", "\\*").replace("_dilated_", "`_dilated_`") for text in (what_happens, worded(rule.workaround))
+    )
     return [f"`{rule.name}`", _operators(rule), *words]
 
 
@@ -48,7 +51,9 @@ def current_page():
     parts = {
         "routes": _table(["Families", "If", "Runs on", "Rounding", "Label, at best"], map(_route, RULES.routes)),
         "defects": _table(columns, [_rule(defect, defect.cause) for defect in RULES.defects]),
-        "oddities": _table(columns, [_rule(oddity, oddity.effect) for oddity in RULES.oddities]),
+        "oddities": _table(
+            [*columns, "In `check`"], [[*_rule(oddity, oddity.effect), oddity.severity] for oddity in RULES.oddities]
+        ),
         "families": _families(),
     }
     page = PAGE.read_text()

@@ -36,7 +36,7 @@ def severities() -> dict[str, Severity]:
     table = dict(_ON_EVERY_CORE)
     for rules in filter(None, map(rules_of, CORES.values())):
         table |= {defect.name: "error" for defect in rules.defects}
-        table |= {oddity.name: "warning" for oddity in rules.oddities}
+        table |= {oddity.name: oddity.severity for oddity in rules.oddities}
     return table
 
 

@@ -22,6 +22,7 @@ from dspsim.program.dtypes import INT8, INT16, INT32, UINT8, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Layout, Roles, Traits, Values
+from dspsim.targets import advice
 
 _ALL_TYPES = (*BYTES, INT16)
 
@@ -87,7 +88,8 @@ def quantized_matmul(
 
 def _misread_as_int16(ctx: KernelRuntimeContext, weight: Tensor) -> Operand:
     """fully_connected has no case for int8 weights under int16, and reads on into the file's next constants."""
-    cause = f"upstream's kernel reads weight, {weight}, as int16 and so past its end; export at opt_level 1"
+    remedy = advice.worded(advice.WITHOUT_FULLY_CONNECTED, ctx.target)
+    cause = f"upstream's kernel reads weight, {weight}, as int16 and so past its end; {remedy}"
     storage = weight.raw.storage
     if storage.following is None or storage.nbytes != weight.nbytes:
         ctx.fail(cause)

@@ -9,6 +9,7 @@ from dspsim.kernels.quantize.requantization import MAX_SHIFT
 from dspsim.ops.common.quantized import float32, int32
 from dspsim.program.dtypes import INT8, INT16, UINT8
 from dspsim.runtime.traits import Layout
+from dspsim.targets import advice
 from dspsim.targets.groups import (
     DEQUANTIZE,
     LINEAR_LAYERS,
@@ -163,7 +164,6 @@ def _first_differs_from_last(invocation: Invocation) -> str:
 
 
 _REFUSES = "the integer library computes nothing for"
-_NOT_TYPED = "export at opt_level 3 or below"
 
 DEFECTS = (
     DefectRule(
@@ -171,7 +171,9 @@ DEFECTS = (
         operators=UNTYPED_LINEAR + UNTYPED_FULLY_CONNECTED + of.UNTYPED_RELU,
         condition=_int16_unhandled,
         cause="the kernel aborts on int16 data, which only linear with int8 weights takes",
-        workaround="quantize this layer to 8 bits, or export at opt_level 1, which makes no fully_connected",
+        workaround=advice.WITHOUT_FULLY_CONNECTED.within(
+            "quantize this layer to 8 bits, or {}, which makes no fully_connected"
+        ),
         early=True,
     ),
     DefectRule(
@@ -199,14 +201,14 @@ DEFECTS = (
         name="hifi-typed-nhwc",
         operators=of.TYPED_NHWC,
         cause="the kernel reads its shapes as NCHW, and so writes the wrong number of bytes or the wrong ones",
-        workaround=_NOT_TYPED,
+        workaround=advice.UNTYPED,
     ),
     DefectRule(
         name="hifi-typed-groups",
         operators=of.TYPED_PLAIN,
         condition=_grouped,
         cause="the kernel aborts unless groups is 1",
-        workaround="export at opt_level 3, where grouped convolution runs on the generic kernel",
+        workaround=advice.CHANNELS_LAST.within("{}, where grouped convolution runs on the generic kernel"),
     ),
     DefectRule(
         name="hifi-typed-dilation",
@@ -220,7 +222,7 @@ DEFECTS = (
         operators=of.NCHW,
         condition=_partly_grouped,
         cause="the kernel has no branch for groups between 1 and the channel count, so the output keeps stale bytes",
-        workaround="export at opt_level 3, whose NHWC form runs on the generic kernel",
+        workaround=advice.CHANNELS_LAST.within("{}, whose NHWC form runs on the generic kernel"),
     ),
     DefectRule(
         name="hifi-weight-layout",

@@ -9,6 +9,7 @@ from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.quantized import int32
 from dspsim.program.dtypes import INT8, INT16, UINT8
+from dspsim.targets import advice
 from dspsim.targets.groups import (
     MATMUL,
     QUANTIZE,
@@ -91,6 +92,12 @@ def _without_weights(invocation: Invocation) -> None:
     _with_input(invocation, 1, Operand.of(np.zeros(invocation.call.inputs[1].shape, INT8)))
 
 
+def _dilation_matters(invocation: Invocation) -> bool:
+    """It has no effect along an axis with one tap."""
+    taps = invocation.kernel.taps if invocation.is_one_of(of.MAX_POOL) else invocation.call.inputs[1].shape[1:3]
+    return any(step != 1 and count > 1 for step, count in zip(invocation.kernel.window.dilation, taps, strict=True))
+
+
 def _without_dilation(invocation: Invocation) -> None:
     invocation.change(window=invocation.kernel.window._replace(dilation=(1, 1)))
 
@@ -107,6 +114,7 @@ def _read_as_int16(invocation: Invocation) -> None:
 ODDITIES = (
     OddityRule(
         name="hifi-per-channel-ignored",
+        severity="error",
         operators=UNTYPED_LINEAR + UNTYPED_FULLY_CONNECTED,
         condition=_scaling_varies,
         effect="every channel gets the first channel's multiplier and shift",
@@ -115,6 +123,7 @@ ODDITIES = (
     ),
     OddityRule(
         name="hifi-matmul-scrambled",
+        severity="error",
         operators=MATMUL,
         condition=_scrambles_y,
         effect="Y is transposed as if it had X's shape, which mixes up its elements",
@@ -130,6 +139,7 @@ ODDITIES = (
     ),
     OddityRule(
         name="hifi-uint8-as-int8",
+        severity="error",
         operators=of.ALWAYS_SIGNED,
         condition=lambda invocation: invocation.dtype == UINT8,
         effect="the uint8 bytes are given to a function for int8",
@@ -146,10 +156,11 @@ ODDITIES = (
     ),
     OddityRule(
         name="hifi-conv1d-padding",
+        severity="error",
         operators=of.NLC,
         condition=lambda invocation: invocation.dtype == INT8 and invocation["padding"][-1] > 0,
         effect="the padding goes on an axis of size 1, so every output is the requantized bias alone",
-        workaround="export at opt_level 2 or below, or pad in an instruction of its own",
+        workaround=advice.CHANNELS_FIRST.within("{}, or pad in an instruction of its own"),
         rewrite=_without_weights,
     ),
     OddityRule(
@@ -161,10 +172,11 @@ ODDITIES = (
     ),
     OddityRule(
         name="hifi-dilation-ignored",
+        severity="error",
         operators=of.TYPED_DEPTHWISE + of.MAX_POOL,
-        condition=lambda invocation: invocation.kernel.window.dilation != (1, 1),
+        condition=_dilation_matters,
         effect="the dilation is taken to be 1",
-        workaround="export at opt_level 2 or below",
+        workaround=advice.CHANNELS_FIRST,
         rewrite=_without_dilation,
     ),
     OddityRule(
@@ -183,9 +195,10 @@ ODDITIES = (
     ),
     OddityRule(
         name="hifi-int32-as-int16",
+        severity="error",
         operators=of.DEQUANTIZE_INT32,
         effect="the name is bound to the int16 kernel, which reads the first half of the input as int16",
-        workaround="export at opt_level 3 or below",
+        workaround=advice.UNTYPED,
         rewrite=_read_as_int16,
     ),
     OddityRule(

@@ -9,6 +9,7 @@ import dspsim
 from dspsim.analysis.inspect import describe_method
 from dspsim.api.program import executable_of
 from dspsim.errors import DefectError
+from dspsim.targets.advice import worded
 from dspsim.targets.hifi import DEFECTS, ODDITIES
 from dspsim.targets.target import TARGETS
 from support import target_calls as calls
@@ -121,7 +122,9 @@ def test_a_defect_is_refused(rule, example, target):
         example.call(target)
     defect = next(defect for defect in DEFECTS if defect.name == rule)
     assert caught.value.rule == rule
-    assert all(words in str(caught.value) for words in (example.operator, target, defect.cause, defect.workaround))
+    assert all(
+        words in str(caught.value) for words in (example.operator, target, defect.cause, worded(defect.workaround))
+    )
 
 
 @pytest.mark.parametrize("example", NEAR_MISSES, ids=str)
