@@ -201,7 +201,9 @@ def test_an_oddity_is_computed_and_noted(rule, case, isa):
     assert_same_bits(example.call("hifi4"), expected)
     assert_same_bits(program.load_method(target="hifi4").execute(inputs)[0], expected)
     assert not np.array_equal(example.call("generic"), expected)
-    assert ("warning", rule) in [(item.severity, item.rule) for item in dspsim.check(program, target="hifi4").findings]
+    ruinous = "per-channel-ignored matmul-scrambled uint8-as-int8 conv1d-padding dilation-ignored int32-as-int16"
+    severity = "error" if rule.removeprefix("hifi-") in ruinous.split() else "warning"
+    assert (severity, rule) in [(item.severity, item.rule) for item in dspsim.check(program, target="hifi4").findings]
 
 
 def test_every_rule_has_a_case():
