@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Export example networks with ExecuTorch's Cadence compiler. Their weights are random and seeded.
 
-Needs `pip install executorch==1.4.1 torch==2.13.0`, and for peers `onnxruntime` and `onnxscript`. It writes:
+Needs `executorch` 1.6.0 or 1.4.1 with its `torch`, and for peers `onnxruntime` and `onnxscript`. It writes:
 
   FOLDER/models/generic/NAME.pte   the program
   FOLDER/models/generic/NAME.npz   example inputs, as forward/RUN/input/I
@@ -17,6 +17,7 @@ import typing
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,16 +26,34 @@ from networks import NETWORKS, Inputs, Network, instantiate
 
 CALIBRATION_RUNS = 8
 EXAMPLE_RUNS = 2
+MODES = {"minimal": 0, "default": 3, "size": 4}  # the opt_level that each was before ExecuTorch 1.5
+
+
+def quantizer_of(network: Network) -> Any:
+    from executorch.backends.cadence.aot.quantizer import quantizer as quantizers
+
+    quantizer = getattr(quantizers, f"Cadence{network.quantizer}Quantizer")()
+    if network.per_channel:
+        if not hasattr(quantizers, "qconfig_A8W8sym_per_channel"):
+            raise NotImplementedError("per-channel weights need ExecuTorch 1.6.0")
+        for part in quantizer.quantizers:
+            # That is the convolutions'. Linear layers stay per tensor, or the compiler would drop their biases.
+            if part.quantization_config is quantizers.qconfig_A8W8sym:
+                part.quantization_config = quantizers.qconfig_A8W8sym_per_channel
+    return quantizer
 
 
 def compile_program(model: torch.nn.Module, samples: list[Inputs], network: Network) -> bytes:
     vars(typing).setdefault("override", typing_extensions.override)  # the compiler imports it, and Python 3.11 lacks it
     from executorch.backends.cadence.aot import compiler
-    from executorch.backends.cadence.aot.quantizer import quantizer as quantizers
 
-    quantizer = getattr(quantizers, f"Cadence{network.quantizer}Quantizer")()
-    quantized = compiler.quantize_pt2(model, samples[0], quantizer, calibration_data=samples)
-    return bytes(compiler._lower_ep_to_cadence_gen_etrecord(quantized, opt_level=network.opt_level).buffer)
+    quantized = compiler.quantize_pt2(model, samples[0], quantizer_of(network), calibration_data=samples)
+    if hasattr(compiler, "CompileMode"):
+        mode = next((name for name, level in MODES.items() if level == network.opt_level), "default")
+        options = {"mode": compiler.CompileMode(mode)}
+    else:
+        options = {"opt_level": network.opt_level}
+    return bytes(compiler._lower_ep_to_cadence_gen_etrecord(quantized, **options).buffer)
 
 
 def unshare_weights(path: Path) -> None:
@@ -102,7 +121,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(NETWORKS)}")
-    parser.add_argument("--opt-level", type=int, choices=range(1, 5), help="export at this level N, as NAME_optN")
+    level = parser.add_mutually_exclusive_group()
+    level.add_argument("--mode", choices=MODES, help="export in this mode, as NAME_MODE; for 1.4.1, at level 0, 3 or 4")
+    level.add_argument(
+        "--opt-level", type=int, choices=range(1, 5), help="export at level N, as NAME_optN; for 1.6.0, 1 and 2 mean 3"
+    )
+    parser.add_argument(
+        "--per-channel", action="store_true", help="give convolutions a scale for each channel, as NAME_per_channel"
+    )
     parser.add_argument("--peers", action="store_true", help="also write an ONNX peer of each network")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in NETWORKS]:
@@ -111,6 +137,10 @@ def main() -> int:
     failures = 0
     for name in args.names or NETWORKS:
         network = NETWORKS[name]
+        if args.per_channel:
+            name, network = f"{name}_per_channel", network._replace(per_channel=True)
+        if args.mode:
+            name, network = f"{name}_{args.mode}", network._replace(opt_level=MODES[args.mode])
         if args.opt_level:
             name, network = f"{name}_opt{args.opt_level}", network._replace(opt_level=args.opt_level)
         try:

@@ -35,10 +35,12 @@ class Network(NamedTuple):
     inputs: Normal | Tokens
     opt_level: int = 1
     quantizer: str = "Default"  # the X of the compiler's CadenceXQuantizer
+    per_channel: bool = False  # whether each output channel of a convolution has its own weight scale
 
 
 NETWORKS = {
     "mobilenet_v2": Network(vision.mobilenet_v2, Normal([(1, 3, 96, 96)])),
+    "person_detector": Network(vision.person_detector, Normal([(1, 3, 32, 32)]), 3, "FusedConvRelu"),
     "squeeze_excite": Network(vision.squeeze_excite, Normal([(1, 3, 96, 96)])),
     "unet": Network(vision.UNet, Normal([(1, 1, 64, 64)])),
     "squeezenet": Network(vision.squeezenet, Normal([(1, 3, 112, 112)]), 1, "WakeWord"),

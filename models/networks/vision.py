@@ -49,6 +49,17 @@ def mobilenet_v2() -> nn.Module:
     )
 
 
+def person_detector() -> nn.Module:
+    """Depthwise separable convolutions, small enough for a microcontroller."""
+    blocks = [
+        nn.Sequential(
+            conv_norm(inputs, inputs, 3, 1 if inputs == outputs else 2, inputs), conv_norm(inputs, outputs, 1)
+        )
+        for inputs, outputs in pairwise([8, 16, 16, 32])
+    ]
+    return nn.Sequential(conv_norm(3, 8), *blocks, classifier(32, 10))
+
+
 def squeeze_excite() -> nn.Module:
     return nn.Sequential(
         conv_norm(3, 16, stride=2, activation=nn.Hardswish),
