@@ -52,25 +52,35 @@ class Executable:
         check_loadable(method, self.operators, self.operators.why_missing)
 
     def load(
-        self, method: MethodSpec, target: Target, threads: int | None = 1, past_defects: bool = False
+        self,
+        method: MethodSpec,
+        target: Target,
+        threads: int | None = 1,
+        past_defects: bool = False,
+        allowed: frozenset[str] = frozenset(),
     ) -> Interpreter:
         """As a device loads it, or the error with which that fails."""
         count = thread_count(threads)
         current_isa()  # refuses a DSPSIM_ISA that cannot be used
         self.check_loadable(method)
-        return self.interpreter(method, target, count, past_defects)
+        return self.interpreter(method, target, count, past_defects, allowed)
 
     def interpreter(
-        self, method: MethodSpec, target: Target, threads: int = 1, past_defects: bool = False
+        self,
+        method: MethodSpec,
+        target: Target,
+        threads: int = 1,
+        past_defects: bool = False,
+        allowed: frozenset[str] = frozenset(),
     ) -> Interpreter:
         """Unchecked, so that a method which cannot be loaded can still be swept.
 
-        With `past_defects`, the generic kernel stands in where the target has a known defect.
+        The generic kernel stands in for the target's known defects that are `allowed`, or with `past_defects` for all.
         """
         policy = None
-        if past_defects:
+        if past_defects or allowed:
             generic = stand_in(target)
-            policy = StandIn(generic, operators_for(generic, self.operators))
+            policy = StandIn(generic, operators_for(generic, self.operators), allowed, past_defects)
         passes = PASSES if limits.environment_integer("DSPSIM_OPTIMIZE", 1) else ()
         with memory_errors_reported():
             if method.name not in self._constants:

@@ -12,6 +12,7 @@ from dspsim.formats.guard import inputs_protected
 from dspsim.formats.programs.containers import is_json, read_container
 from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.records import ProgramSpec
+from dspsim.targets.allowed import Allow, allowed_defects
 from dspsim.targets.target import target_named
 
 
@@ -29,13 +30,18 @@ class Program:
     def method_names(self) -> list[str]:
         return self._executable.method_names
 
-    def load_method(self, name: str | None = None, target: str = "generic", threads: int | None = None) -> Method:
+    def load_method(
+        self, name: str | None = None, target: str = "generic", threads: int | None = None, *, allow: Allow = ()
+    ) -> Method:
         """A new `Method` with its own memory and state.
 
         `name` defaults to "forward" or the only method, and `threads` to DSPSIM_THREADS or 1.
+        `allow` names known defects of the target, in whose place the generic kernel is to run.
         """
         executable = self._executable
-        return Method(executable.load(executable.method(name), target_named(target), threads))
+        return Method(
+            executable.load(executable.method(name), target_named(target), threads, allowed=allowed_defects(allow))
+        )
 
 
 def load(source: PathOrBytes, data: PathOrBytes | Sequence[PathOrBytes] | None = None) -> Program:

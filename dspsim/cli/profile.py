@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from dspsim.cli.common.allow import add_allow_argument, load_allowing, report_allowed
 from dspsim.cli.common.inputs import (
     add_input_arguments,
     add_method_arguments,
     chosen_inputs,
-    load_interpreter,
     load_program,
 )
 from dspsim.cli.common.output import print_json, print_table, print_text
@@ -23,6 +23,7 @@ _NOTE = "These are times of the simulation on this host. They are not DSP cycles
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_method_arguments(parser)
+    add_allow_argument(parser)
     add_input_arguments(parser)
     parser.add_argument("--runs", type=int, metavar="N", help="default: as many as fit in a second, up to 1000")
     parser.epilog = "Instructions that the optimiser fused share a row; DSPSIM_OPTIMIZE=0 gives each its own."
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     if args.runs is not None and args.runs < 1:
         raise invalid(f"--runs must be at least 1, found {args.runs}")
     program = load_program(args)
-    interpreter = load_interpreter(args, program)
+    interpreter = load_allowing(args, program)
     inputs = chosen_inputs(args, program)
     times, runs = profile(interpreter, inputs.values, args.runs)
     spec, target, threads = interpreter.spec, interpreter.target.name, interpreter.threads
@@ -42,8 +43,9 @@ def run(args: argparse.Namespace) -> int:
     ]
     by_kernel = sorted(_totals(times, lambda time: (time.kernel, time.path)).values(), key=lambda row: -row["seconds"])
     total, isa = sum(time.seconds for time in times), current_isa().name
+    allowed = report_allowed(args)
     if args.json:
-        about = {"note": _NOTE, "method": spec.name, "target": target, "isa": isa, "threads": threads}
+        about = {"note": _NOTE, "method": spec.name, "target": target, "isa": isa, "threads": threads, **allowed}
         print_json({**about, "runs": runs, "seconds": total, "instructions": by_instruction, "kernels": by_kernel})
         return 0
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dspsim.api.program import Program
+from dspsim.cli.common.allow import add_allow_argument, load_allowing, report_allowed
 from dspsim.cli.common.data_sets import add_data_set_arguments, chosen_data_set, for_each_sample
 from dspsim.cli.common.inputs import (
     add_input_arguments,
     add_method_arguments,
     chosen_inputs,
-    load_interpreter,
     load_program,
     output_specs,
 )
@@ -34,6 +34,7 @@ _SHOWN = 6
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_method_arguments(parser)
+    add_allow_argument(parser)
     add_input_arguments(parser)
     parser.add_argument("-o", "--output", metavar="OUT", help="an .npz, .npy or raw file; for a data set also a folder")
     parser.add_argument("--trace", metavar="FILE", help="save every intermediate result, for `dspsim verify`")
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     program = load_program(args)
-    interpreter = load_interpreter(args, program)
+    interpreter = load_allowing(args, program)
     _check_destinations(args)
     if data_set := chosen_data_set(args, interpreter.spec):
         return _run_data_set(args, program, interpreter, data_set)
@@ -73,14 +74,16 @@ def _run_one(args: argparse.Namespace, program: Program, interpreter: Interprete
             for prepared, results in interpreter.trace(inputs.values)
         ]
         outputs = snapshot(interpreter.outputs())
-        write_trace(args.trace, Trace(target, spec.name, inputs.values, outputs, entries))
+        passed = sorted({defect.rule for defect in interpreter.defects})
+        write_trace(args.trace, Trace(target, spec.name, inputs.values, outputs, entries, passed))
     if args.output is not None:
         write_outputs(args.output, outputs, output_specs(spec))
     files, arrays = [path for path in (args.output, args.trace) if path], dict(named_outputs(outputs))
+    about = {"method": spec.name, "target": target, **report_allowed(args)}
     if args.json:
         described = [_described(name, array, args.output is None) for name, array in arrays.items()]
         origin = {"origin": inputs.origin, "description": inputs.description}
-        print_json({"method": spec.name, "target": target, "inputs": origin, "outputs": described, "files": files})
+        print_json({**about, "inputs": origin, "outputs": described, "files": files})
         return 0
     print_text(f"method {one_line(spec.name)}, target {target}, inputs: {inputs.description}")
     print_table(["output", "type", "min", "max", "values"], [_row(name, array) for name, array in arrays.items()])
@@ -96,7 +99,7 @@ def _run_data_set(args: argparse.Namespace, program: Program, interpreter: Inter
     spec, target = interpreter.spec, interpreter.target.name
     if args.trace is not None:
         raise invalid("--trace takes one sample, not a data set")
-    setup = partial(runner, program, args.method, args.target, args.threads, args.frames)
+    setup = partial(runner, program, args.method, args.target, args.threads, args.frames, args.allow)
     if args.output is None:
         tally = for_each_sample(args, data_set, setup, lambda number, outputs: None)
     else:
@@ -106,8 +109,9 @@ def _run_data_set(args: argparse.Namespace, program: Program, interpreter: Inter
         finally:
             results.close()
     files = [args.output] if args.output and tally.finished else []
+    about = {"method": spec.name, "target": target, **report_allowed(args)}
     if args.json:
-        print_json({"method": spec.name, "target": target, **tally.document(), "files": files})
+        print_json({**about, **tally.document(), "files": files})
     else:
         print_text(f"method {one_line(spec.name)}, target {target}: {tally.summary()}")
         advice = "" if args.output else "; -o saves them"

@@ -34,6 +34,7 @@ class KernelRuntimeContext:
         self.arguments: Mapping[str, Any] = {}
         self.calls: list[Call] = []
         self.oddities: list[Oddity] = []
+        self.passed_defects: Collection[str] = ()  # if any, it is prepared only to find what others it meets
         self._instructions = (instruction,)
         self._reader = reader
 

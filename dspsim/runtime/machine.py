@@ -43,6 +43,8 @@ class StandIn(NamedTuple):
 
     target: Target
     operators: Mapping[str, Operator]
+    allowed: frozenset[str] = frozenset()  # the rules that the user has chosen to go past
+    past_all: bool = True  # if not, any other defect is still an error
 
 
 class Prepared(NamedTuple):
@@ -162,18 +164,38 @@ class Machine:
         try:
             return self._prepare_on(self.target, operator, call, reader)
         except DefectError as error:
-            if self._stand_in is None:
-                raise
-            defect = self.defects[self.position] = error.at(self.spec.site(self.position))
+            defect = self._decisive_defect(error, call, reader)
+        if self._stand_in is None or not (self._stand_in.past_all or defect.rule in self._stand_in.allowed):
+            advice = f"To go past it on the generic kernel: --allow {defect.rule}"
+            raise DefectError(defect.code, f"{defect.message}. {advice}", defect.rule)
+        self.defects[self.position] = defect.at(self.spec.site(self.position))
         prepared = self._prepare_on(self._stand_in.target, self._stand_in.operators[call.operator], call, reader)
         if prepared.context.label == Label.RECORDED:  # the recordings are of the stand-in, not of this target
             prepared.context.label = Label.MODELLED
         return prepared._replace(defect=defect)
 
-    def _prepare_on(self, target: Target, operator: Operator, call: OperatorCall, reader: ReadOperand) -> Prepared:
+    def _decisive_defect(self, first: DefectError, call: OperatorCall, reader: ReadOperand) -> DefectError:
+        """A call may meet several defects, and one that is allowed must not hide one that is not."""
+        defect, passed = first, list[str]()
+        while self._stand_in and defect.rule in self._stand_in.allowed:
+            passed.append(defect.rule)
+            try:
+                self._prepare_on(self.target, self.operators[call.operator], call, reader, passed)
+            except DefectError as error:
+                defect = error
+                continue
+            except Error:
+                pass  # whether the arguments are valid is for the stand-in to say
+            return first
+        return defect
+
+    def _prepare_on(
+        self, target: Target, operator: Operator, call: OperatorCall, reader: ReadOperand, passed: Sequence[str] = ()
+    ) -> Prepared:
         given = {name: self.value(index) for name, index in operator.name_arguments(call.args).items()}
         before = [(tensor, _state(tensor)) for tensor in tensors_in(given.values())]
         context = KernelRuntimeContext(target, operator.label, self.position, reader)
+        context.passed_defects = passed
         try:
             outputs = operator.prepare(context, given)
         finally:

@@ -191,6 +191,8 @@ def _rewrite_computing_call(invocation: Invocation, own: Rules) -> None:
         return
     ctx.calls, invocation.call = calls[:position], calls[position]
     _refuse_defects(invocation, [defect for defect in own.defects if not defect.early])
+    if ctx.passed_defects:
+        return
     for oddity in own.oddities:
         if found := _found(oddity, invocation):
             ctx.note_oddity(oddity.name, _sentence(found, oddity.effect, worded(oddity.workaround, ctx.target)))
@@ -205,7 +207,7 @@ def _rewrite_computing_call(invocation: Invocation, own: Rules) -> None:
 
 def _refuse_defects(invocation: Invocation, defects: list[DefectRule]) -> None:
     for defect in defects:
-        if found := _found(defect, invocation):
+        if defect.name not in invocation.ctx.passed_defects and (found := _found(defect, invocation)):
             target = invocation.ctx.target
             message = f"on {target.name}, {_sentence(found, defect.cause, worded(defect.workaround, target))}"
             raise DefectError(ErrorCode.InvalidArgument, message, defect.name)

@@ -10,6 +10,7 @@ import numpy as np
 from dspsim.api.data_sets.mapping import map_samples
 from dspsim.api.program import Program
 from dspsim.errors import Error, invalid
+from dspsim.targets.allowed import Allow, allowed_defects
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -25,6 +26,7 @@ def run_samples(
     frames: bool = False,
     executor: "Executor | None" = None,
     errors: Literal["raise", "yield"] = "raise",
+    allow: Allow = (),
 ) -> Iterator[Any]:
     """Yields each sample's list of outputs, in order, and reads only a bounded way ahead.
 
@@ -39,7 +41,8 @@ def run_samples(
         raise invalid(f"frames must be True or False, found {type(frames).__name__}")
     if isinstance(samples, str | bytes) or not (hasattr(samples, "__iter__") or hasattr(samples, "__getitem__")):
         raise invalid(f"expected an iterable of samples, found {type(samples).__name__}")
-    results = map_samples(partial(runner, program, method, target, threads, frames), samples, executor, frames)
+    setup = partial(runner, program, method, target, threads, frames, allowed_defects(allow))
+    results = map_samples(setup, samples, executor, frames)
 
     def numbered() -> Iterator[Any]:
         with closing(results):
@@ -54,9 +57,9 @@ def run_samples(
 
 
 def runner(
-    program: Program, name: str | None, target: str, threads: int | None, frames: bool
+    program: Program, name: str | None, target: str, threads: int | None, frames: bool, allow: Allow = ()
 ) -> Callable[[Any], list[Any]]:
-    method = program.load_method(name, target, threads)
+    method = program.load_method(name, target, threads, allow=allow)
 
     def run(sample: Any) -> list[Any]:
         if not frames:

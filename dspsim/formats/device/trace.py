@@ -31,6 +31,7 @@ class Trace(NamedTuple):
     inputs: list[Any]
     outputs: list[Any]
     steps: Sequence[TraceEntry]  # in execution order, so an instruction in a loop comes several times
+    allowed: Sequence[str] = ()  # the target's known defects, in whose place the generic kernel ran
 
 
 def write_trace(path: PathLike, trace: Trace) -> None:
@@ -53,6 +54,8 @@ def write_trace(path: PathLike, trace: Trace) -> None:
         "outputs": entry(trace.outputs, "output"),
         "steps": [s._asdict() | {"outputs": entry(s.outputs, f"step/{n}")} for n, s in enumerate(trace.steps)],
     }
+    if trace.allowed:
+        index["allowed"] = list(trace.allowed)
     with replace_file(path) as file:
         write_npz(file, arrays, [(_INDEX, json.dumps(index))])
 
@@ -97,4 +100,5 @@ def read_trace(path: PathLike) -> Trace:
             for s in field(index, "steps", list)
         ]
         target, method = field(index, "target", str), field(index, "method", str)
-        return Trace(target, method, field(index, "inputs", list), field(index, "outputs", list), steps)
+        allowed = [str(rule) for rule in field(index, "allowed", list)] if "allowed" in index else []
+        return Trace(target, method, field(index, "inputs", list), field(index, "outputs", list), steps, allowed)

@@ -127,6 +127,14 @@ def test_a_defect_is_refused(rule, example, target):
     )
 
 
+# The generic kernels refuse most of the int16 calls too.
+@pytest.mark.parametrize(("rule", "example"), cases({r: calls for r, calls in REFUSED.items() if "-int16-" not in r}))
+def test_an_allowed_defect_gives_the_generic_kernels_result(rule, example):
+    program, inputs = example.program()
+    method = program.load_method(target="hifi4", allow=[defect.name for defect in DEFECTS])
+    assert_same_bits(method.execute(inputs)[0], example.call("generic"))
+
+
 @pytest.mark.parametrize("example", NEAR_MISSES, ids=str)
 def test_a_call_just_short_of_a_defect_runs_without_an_oddity(example):
     assert example.prepared("hifi4").oddities == []
