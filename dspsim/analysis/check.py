@@ -22,7 +22,6 @@ from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.sweep import Sweep
-from dspsim.targets.target import target_named
 from dspsim.text.words import numbered
 
 
@@ -38,7 +37,8 @@ def check(
 
     `budget` is the bytes that all arenas together may take, or the bytes of each arena by its number, from 1.
     """
-    subject, chosen = Subject.of(program, method), target_named(target)
+    subject = Subject.of(program, method)
+    chosen = subject.executable.target(target)
     spec, table = subject.spec, subject.executable.operators
     named = {call.operator for call in spec.instructions if isinstance(call, OperatorCall)}
     check_loadable(spec, named, table.why_missing)  # an unknown operator is a finding here, and no reason to stop

@@ -18,7 +18,7 @@ from dspsim.errors import DefectError, Error, memory_errors_reported
 from dspsim.formats.files import PathOrBytes
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.values import flattened, snapshot
-from dspsim.targets.target import Label, Target, target_named
+from dspsim.targets.target import Label, Target
 
 
 def diff(
@@ -36,8 +36,9 @@ def diff(
 
     If all of those lie within the tolerance but add up to outputs that do not, the outputs are the mismatches.
     """
-    tolerance, other = Tolerance(atol, rtol, lsb), target_named(against)
-    return verdict_between(Subject.of(program, method), inputs, target_named(target), other, tolerance)
+    tolerance, subject = Tolerance(atol, rtol, lsb), Subject.of(program, method)
+    ours, theirs = subject.executable.target(target), subject.executable.target(against)
+    return verdict_between(subject, inputs, ours, theirs, tolerance)
 
 
 def verdict_between(

@@ -33,7 +33,7 @@ from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
 from dspsim.sequence.saving import save_program
-from dspsim.targets.target import Target, target_named
+from dspsim.targets.target import Target
 
 _ALIGNMENT = 16
 
@@ -59,7 +59,8 @@ def reduce(
     """
     if not isinstance(path, str | os.PathLike):
         raise invalid(f"path must be the name of the file to write, found {type(path).__name__}")
-    executable, chosen = executable_of(program), target_named(target)
+    executable = executable_of(program)
+    chosen = executable.target(target)
     options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
     with memory_errors_reported(), np.errstate(all="ignore"), inputs_protected(executable.files):
         if options.any_given:

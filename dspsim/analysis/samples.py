@@ -21,7 +21,6 @@ from dspsim.api.program import Program
 from dspsim.errors import Error, memory_errors_reported
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
-from dspsim.targets.target import target_named
 
 SampleJudge = Callable[[Any], Verdict | None]
 
@@ -38,11 +37,8 @@ class SampleOptions(NamedTuple):
 
 def diff_samples(options: SampleOptions, against: str) -> SampleJudge:
     """A sample is the inputs. With `frames`, both targets start each one from the state of `against`."""
-    subject, target, other = (
-        Subject.of(options.program, options.method),
-        target_named(options.target),
-        target_named(against),
-    )
+    subject = Subject.of(options.program, options.method)
+    target, other = subject.executable.target(options.target), subject.executable.target(against)
     ours, theirs, calls = subject.load(target), subject.load(other), count()
 
     def judge(inputs: Sequence[Any]) -> Verdict | None:
@@ -61,7 +57,8 @@ def diff_samples(options: SampleOptions, against: str) -> SampleJudge:
 
 def verify_samples(options: SampleOptions, threads: int | None) -> SampleJudge:
     """A sample is the inputs and the expected outputs. An output that the files leave out is not an array there."""
-    subject, target = Subject.of(options.program, options.method), target_named(options.target)
+    subject = Subject.of(options.program, options.method)
+    target = subject.executable.target(options.target)
     interpreter, calls = subject.load(target, past_defects=True, threads=threads), count()
 
     def judge(sample: tuple[Sequence[Any], Sequence[Any]]) -> Verdict | None:

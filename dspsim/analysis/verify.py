@@ -21,7 +21,7 @@ from dspsim.api.program import Program, executable_of
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.formats.files import PathOrBytes
 from dspsim.ops.table import OperatorTable
-from dspsim.targets.target import Target, target_named
+from dspsim.targets.target import Target
 
 
 def verify(
@@ -44,7 +44,8 @@ def verify(
     `etdump`, `debug_buffer` and `log` are paths or bytes. `expected` is a list of the outputs, or the files that hold
     them. `trace` is a trace file, or the records of `Method.trace`. Evidence that checks nothing is an `Error`.
     """
-    executable, tolerance, chosen = executable_of(program), Tolerance(atol, rtol, lsb), target_named(target)
+    executable, tolerance = executable_of(program), Tolerance(atol, rtol, lsb)
+    chosen = executable.target(target)
     options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
     with memory_errors_reported(), np.errstate(all="ignore"):
         subject, evidence = gather(executable, method, inputs, options)

@@ -1,6 +1,7 @@
 """What a `Program` holds: the decoded file, its operators and its weights. It makes the interpreters."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from numbers import Integral
 
 from dspsim import limits
@@ -15,6 +16,7 @@ from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import StandIn
 from dspsim.runtime.memory import constant_storages
+from dspsim.targets.choice import Choice, Sign, choose, sign_in_program
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target, stand_in
 
@@ -44,6 +46,19 @@ class Executable:
         if len(names) > _LISTED_METHODS:
             names[_LISTED_METHODS:] = ["..."]
         raise Error(ErrorCode.InvalidArgument, f"the program has no method {name!r}; it has {', '.join(names)}")
+
+    @cached_property
+    def sign(self) -> Sign | None:
+        """What shows that the program is from a release after the default one."""
+        return sign_in_program(self.spec)
+
+    def choice(self, target: str) -> Choice:
+        """The target that this name means for this program, and where its release comes from."""
+        return choose(target, self.sign)
+
+    def target(self, name: str) -> Target:
+        """Every name that comes with a program is read here, so that the program can choose its release."""
+        return self.choice(name).target
 
     def test_sets(self, method: MethodSpec) -> list[TestSet]:
         return [test_set for test_set in self.spec.test_sets if test_set.method == method.name]

@@ -45,6 +45,11 @@ class Method:
         return self._interpreter.target.name
 
     @property
+    def release(self) -> str:
+        """The ExecuTorch release whose kernels it runs, such as "1.4"."""
+        return self._interpreter.target.release.name
+
+    @property
     def inputs(self) -> list[Any]:
         """A `TensorInfo` for each tensor, and for each scalar the value that it was exported with."""
         return [self._describe(index) for index in self._interpreter.spec.inputs]

@@ -24,6 +24,7 @@ from dspsim.sequence.arguments import (
     plain_argument,
 )
 from dspsim.sequence.tensors import dim_order_named, dynamism_named
+from dspsim.targets.choice import choose, sign_in_call
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import target_named
 
@@ -52,8 +53,11 @@ def call(operator: str, /, *args: Any, target: str = "generic", threads: int | N
     written: list[tuple[Any, Tensor]] = []
     try:
         with memory_errors_reported():
+            arguments = _arguments(found, bound_arguments(found, args, kwargs), written)
+            chosen = choose(target, sign_in_call(found.name, arguments)).target
+            found = operators_for(chosen)[found.name]
             context = KernelRuntimeContext(chosen, found.label)
-            outputs = found.prepare(context, _arguments(found, bound_arguments(found, args, kwargs), written))
+            outputs = found.prepare(context, arguments)
             BoundCalls(context.calls, count).run()
             results = snapshot(outputs)
     except Error as error:

@@ -21,7 +21,7 @@ from dspsim.sequence.instructions import Statement
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import ValueTable
 from dspsim.targets.operators import operators_for
-from dspsim.targets.target import TARGETS
+from dspsim.targets.target import LATEST, TARGETS
 
 
 def infer(table: ValueTable, statements: list[Statement], operators: OperatorTable) -> None:
@@ -135,7 +135,7 @@ class _Inference:
         self._guess = guess
         given = {name: self._value(index) for name, index in statement.arguments.items()}
         errors = []
-        for target in TARGETS.values():
+        for target in (*TARGETS.values(), LATEST):
             operator = operators_for(target, self._operators)[statement.instruction.operator]
             try:
                 return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._read), given)

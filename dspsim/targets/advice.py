@@ -5,7 +5,7 @@ Up to 1.4 the compiler takes an opt_level. Since 1.5 it takes a CompileMode, and
 
 from typing import NamedTuple
 
-from dspsim.targets.target import Target, target_named
+from dspsim.targets.target import Target
 
 _FIRST_WITH_MODES = (1, 5)
 
@@ -34,13 +34,8 @@ def worded(advice: Advice, target: Target | None = None) -> str:
     if isinstance(advice, str):
         return advice
     by_level, by_mode = f"at opt_level {advice.opt_level}", f"with CompileMode.{advice.mode}"
-    if target is None or not _release_is_known(target):
+    if target is None or not target.release_is_known:
         setting = f"{by_level} (since ExecuTorch 1.5, {by_mode})"
     else:
         setting = by_mode if target.release.version >= _FIRST_WITH_MODES else by_level
     return advice.sentence.format(f"export {setting}")
-
-
-def _release_is_known(target: Target) -> bool:
-    """The default release also serves programs that do not reveal theirs."""
-    return target.release != target_named("generic").release

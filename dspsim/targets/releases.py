@@ -68,6 +68,13 @@ def _aten(names: str) -> frozenset[str]:
 
 
 V1_4 = Release((1, 4))
+V1_5 = V1_4._replace(version=(1, 5))
+V1_6 = V1_5._replace(version=(1, 6))
+
+V1_3 = V1_4._replace(version=(1, 3))
+V1_2 = V1_3._replace(version=(1, 2))
+V1_1 = V1_2._replace(version=(1, 1))
+V1_0 = V1_1._replace(version=(1, 0))
 
 _WITHOUT_SHORT_FLOATS_IN_0_5 = _aten("""
     _cdist_forward.out _native_batch_norm_legit.no_stats_out _native_batch_norm_legit.out
@@ -117,4 +124,4 @@ V0_5 = V1_4._replace(
     copy_index_always_resizes=False,
 )
 
-RELEASES = {release.version: release for release in (V0_5, V1_4)}
+RELEASES = {release.version: release for release in (V0_5, V1_0, V1_1, V1_2, V1_3, V1_4, V1_5, V1_6)}

@@ -70,7 +70,59 @@ _GENERIC_0_5 = """
     cadence::quantized_linear.per_tensor_out cadence::quantized_matmul.out cadence::quantized_relu.out
 """
 
+
+def _changed(listed: str, add: str = "", drop: str = "") -> str:
+    return " ".join(sorted({*listed.split(), *add.split()} - {*drop.split()}))
+
+
+def _typed_convolutions(*stems: str) -> str:
+    suffixes = ("asym8sxsym8s_asym8s", "asym8uxsym8u_asym8u")
+    return "".join(f" cadence::quantized_{stem}_{suffix}.per_tensor_out " for stem in stems for suffix in suffixes)
+
+
+def _convolutions_2d(stem: str) -> str:
+    layouts = (f"{stem}_nchw", f"{stem}_nhwc")
+    untyped = " ".join(
+        f"cadence::quantized_{layout}.out cadence::quantized_{layout}.per_tensor_out" for layout in layouts
+    )
+    return untyped + _typed_convolutions(
+        *(layout + kind for layout in layouts for kind in ("", "_depthwise", "_dilated"))
+    )
+
+
+# What the other releases add and drop, from v1.0.1, v1.1.0, v1.2.0, v1.3.1 and the wheels of 1.5.1 and 1.6.0.
+_PACKED = " cadence::quantized_fully_connected_packed.out "
+_SINCE_1_3 = """
+    aten::exp.out aten::native_layer_norm.out aten::neg.out cadence::quantized_conv1d_ncl.per_tensor_out
+    cadence::quantized_conv1d_nlc.per_tensor_out cadence::quantized_conv2d_depthwise_nhwc.out
+    cadence::quantized_depthwise_conv1d_ncl.per_tensor_out cadence::quantized_depthwise_conv1d_nlc.per_tensor_out
+    cadence::quantized_max_pool2d.out cadence::quantized_max_pool2d_nchw.out cadence::quantized_max_pool2d_nhwc.out
+    cadence::quantized_mul.per_tensor_out
+"""
+_IN_1_1_AND_1_2 = _typed_convolutions("conv1d_ncl", "conv1d_nlc")
+_ON_HIFI_SINCE_1_2 = "aten::transpose_copy.int_out cadence::im2row.out cadence::im2row.per_tensor_out"
+_ON_HIFI_IN_1_1 = (
+    "cadence::quantized_w8a32_conv.out cadence::quantized_w8a32_gru.out cadence::quantized_w8a32_linear.out"
+)
+_SINCE_1_1 = _convolutions_2d("conv2d") + " ".join(
+    f"cadence::{direction}_per_tensor_asym{bits}.out"
+    for direction in ("quantize", "dequantize")
+    for bits in ("8s", "8u", "16s", "16u", "32s")
+)
+_IN_1_0 = _convolutions_2d("conv") + _typed_convolutions("conv1d_nchw", "conv1d_nhwc")
+
+
+def _by_release(at_1_4: str, since_1_6: str, since_1_2: str = "", in_1_1: str = "") -> dict[tuple[int, int], str]:
+    at_1_2 = _changed(at_1_4, add=_IN_1_1_AND_1_2, drop=_SINCE_1_3)
+    at_1_1 = _changed(at_1_2, add=in_1_1, drop=since_1_2)
+    at_1_0 = _changed(at_1_1, add=_IN_1_0, drop=f"{_SINCE_1_1} {_IN_1_1_AND_1_2} {in_1_1}")
+    unchanged = dict.fromkeys([(1, 3), (1, 4), (1, 5)], at_1_4)
+    return {(1, 0): at_1_0, (1, 1): at_1_1, (1, 2): at_1_2, **unchanged, (1, 6): at_1_4 + since_1_6}
+
+
 STOCK = {
-    "generic": {(0, 5): _GENERIC_0_5, (1, 4): _SHARED_1_4 + _GENERIC_1_4},
-    "hifi4": {(1, 4): _SHARED_1_4 + _HIFI_1_4},
+    "generic": {(0, 5): _GENERIC_0_5, **_by_release(_SHARED_1_4 + _GENERIC_1_4, _PACKED)},
+    "hifi4": _by_release(
+        _SHARED_1_4 + _HIFI_1_4, _PACKED + "aten::log2.out aten::relu.out", _ON_HIFI_SINCE_1_2, _ON_HIFI_IN_1_1
+    ),
 }

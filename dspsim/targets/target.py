@@ -24,14 +24,15 @@ class Core(NamedTuple):
     rules: str = ""  # "module:name" of its `Rules`, which are imported on first use
 
 
-GENERIC = Core("generic", ((0, 5), (1, 4)), stock="generic")  # the host kernels
+_SINCE_1_0 = tuple(version for version in RELEASES if version >= (1, 0))
+GENERIC = Core("generic", tuple(RELEASES), stock="generic")  # the host kernels
 CORES = {
     core.name: core
     for core in (
         GENERIC,
-        Core("hifi4", ((1, 4),), stock="hifi4", rules="dspsim.targets.hifi:RULES"),
-        Core("hifi4-single", ((1, 4),), stock="hifi4", rules="dspsim.targets.hifi:SINGLE_ROUNDING_RULES"),
-        Core("onednn", ((1, 4),), stock="generic", rules="dspsim.targets.onednn:RULES"),
+        Core("hifi4", _SINCE_1_0, stock="hifi4", rules="dspsim.targets.hifi:RULES"),
+        Core("hifi4-single", _SINCE_1_0, stock="hifi4", rules="dspsim.targets.hifi:SINGLE_ROUNDING_RULES"),
+        Core("onednn", _SINCE_1_0, stock="generic", rules="dspsim.targets.onednn:RULES"),
     )
 }
 BUILD_TRAITS: frozenset[str] = frozenset()  # the ways of building firmware that are modelled
@@ -43,17 +44,25 @@ class Target(NamedTuple):
     core: Core
     release: Release
     build_traits: frozenset[str] = frozenset()
+    release_is_known: bool = False  # it was given, or the program revealed it; otherwise it is the default
+
+    def at(self, release: Release) -> "Target":
+        """The same core and build at this release."""
+        return self._replace(release=release, release_is_known=True)
 
     @property
     def name(self) -> str:
         """Its one spelling in reports, which `target_named` accepts."""
-        base = self.core.name if self.release == _DEFAULT_RELEASE else f"{self.core.name}@{self.release.name}"
+        base = f"{self.core.name}@{self.release.name}" if self.release_is_known else self.core.name
         base = next((alias for alias, meaning in _ALIASES.items() if meaning == base), base)
         return "+".join([base, *sorted(self.build_traits)])
 
 
 def target_named(name: str) -> Target:
-    """Reads CORE[@RELEASE][+TRAIT]..., where an alias may stand for the core and the release."""
+    """Reads CORE[@RELEASE][+TRAIT]..., where an alias may stand for the core and the release.
+
+    Without a release, it is at the default one. `Executable.target` lets a program choose instead.
+    """
     if not isinstance(name, str):
         _refuse(name)
     base, *traits = name.split("+")
@@ -66,13 +75,13 @@ def target_named(name: str) -> Target:
     releases = {RELEASES[version].name: RELEASES[version] for version in core.versions}
     release = releases.get(release_name if at else _DEFAULT_RELEASE.name)
     if release is None:
-        _refuse(name, f"{core.name} is modelled only at ExecuTorch {' and '.join(releases)}")
+        _refuse(name, f"{core.name} is modelled only at ExecuTorch {', '.join(releases)}")
     for trait in traits:
         if trait not in BUILD_TRAITS:
             _refuse(
                 name, f"there is no build trait {trait!r}; dspsim knows {', '.join(sorted(BUILD_TRAITS)) or 'none'}"
             )
-    return Target(core, release, frozenset(traits))
+    return Target(core, release, frozenset(traits), release_is_known=bool(at))
 
 
 def _refuse(name: object, cause: str = "") -> NoReturn:
@@ -81,6 +90,15 @@ def _refuse(name: object, cause: str = "") -> NoReturn:
 
 
 TARGETS = {name: target_named(name) for name in ("generic", "reference", "hifi4", "hifi4-single", "onednn")}
+LATEST = TARGETS["generic"].at(RELEASES[max(RELEASES)])
+
+
+def other_cores(target: Target) -> list[Target]:
+    """Those that are modelled at its release, built alike. For a release before them all, they are at the default."""
+    if not any(target.release.version in core.versions for core in CORES.values() if core != target.core):
+        return [Target(core, _DEFAULT_RELEASE, target.build_traits) for core in CORES.values()]
+    cores = [core for core in CORES.values() if core != target.core and target.release.version in core.versions]
+    return [target._replace(core=core) for core in cores]
 
 
 def stand_in(target: Target) -> Target:

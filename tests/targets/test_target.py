@@ -21,9 +21,9 @@ def test_the_five_names_keep_their_meaning():
     assert pickle.loads(pickle.dumps(TARGETS)) == TARGETS
 
 
-@pytest.mark.parametrize(("spelling", "name"), [("generic@0.5", "reference"), ("hifi4@1.4", "hifi4")])
+@pytest.mark.parametrize(("spelling", "name"), [("generic@0.5", "reference"), ("hifi4@1.4", "hifi4@1.4")])
 def test_a_target_has_one_name_however_it_is_spelled(spelling, name):
-    assert target_named(spelling) == TARGETS[name]
+    assert target_named(spelling) == target_named(name)
     assert target_named(spelling).name == name
 
 
@@ -41,8 +41,8 @@ def test_build_traits_are_a_set_and_stay_with_the_stand_in(monkeypatch):
         ("", "the targets are"),
         (None, "the targets are"),
         ("@1.4", "the targets are"),
-        ("hifi4@0.5", "hifi4 is modelled only at ExecuTorch 1.4"),
-        ("generic@", "generic is modelled only at ExecuTorch 0.5 and 1.4"),
+        ("hifi4@0.5", "hifi4 is modelled only at ExecuTorch 1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.6"),
+        ("generic@", "generic is modelled only at ExecuTorch 0.5, 1.0"),
         ("generic@1.4@1.4", "generic is modelled only at"),
         ("reference@1.4", "reference means generic@0.5"),
         ("generic+turbo", "there is no build trait 'turbo'"),
