@@ -20,6 +20,7 @@ def op(
     fixed: Mapping[str, Any] | None = None,
     primitive: bool = False,
     mutates: str | None = None,
+    inserted: str = "",
     libm: bool = False,
     label: Label = Label.RECORDED,
 ) -> Callable[[Function], Function]:
@@ -40,6 +41,7 @@ def op(
                 fixed=fixed or {},
                 primitive=primitive,
                 mutates=mutates,
+                inserted=inserted,
                 libm=libm,
                 label=Label.APPROXIMATE if libm else label,
             )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from math import prod
 from typing import Any, NamedTuple, NoReturn
 
-from dspsim.errors import Error, ErrorCode
+from dspsim.errors import DefectError, Error, ErrorCode
 from dspsim.kernels.engine.layouts import with_layout_copies
 from dspsim.kernels.kernel import Call, Kernel
 from dspsim.kernels.operand import Operand
@@ -35,6 +35,7 @@ class KernelRuntimeContext:
         self.calls: list[Call] = []
         self.oddities: list[Oddity] = []
         self.passed_defects: Collection[str] = ()  # if any, it is prepared only to find what others it meets
+        self.stands_in = False  # set when the operator is prepared: see Operator
         self._instructions = (instruction,)
         self._reader = reader
 
@@ -47,6 +48,11 @@ class KernelRuntimeContext:
     def check(self, condition: object, cause: str) -> None:
         if not condition:
             self.fail(cause)
+
+    def meet_defect(self, rule: str, cause: str, code: ErrorCode = ErrorCode.InvalidArgument) -> None:
+        """For a defect that the operator's own kernel has on every core. Past it, compute what was meant."""
+        if not self.stands_in and rule not in self.passed_defects:
+            raise DefectError(code, cause, rule)
 
     def note_oddity(self, rule: str, message: str) -> None:
         self.oddities.append(Oddity(rule, message))

@@ -1,6 +1,7 @@
 """Steps through a method's instructions on its value table: sizes tensors, follows jumps, and collects kernel calls."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dspsim import limits
@@ -169,7 +170,8 @@ class Machine:
             advice = f"To go past it on the generic kernel: --allow {defect.rule}"
             raise DefectError(defect.code, f"{defect.message}. {advice}", defect.rule)
         self.defects[self.position] = defect.at(self.spec.site(self.position))
-        prepared = self._prepare_on(self._stand_in.target, self._stand_in.operators[call.operator], call, reader)
+        operator = replace(self._stand_in.operators[call.operator], stands_in=True)
+        prepared = self._prepare_on(self._stand_in.target, operator, call, reader)
         if prepared.context.label == Label.RECORDED:  # the recordings are of the stand-in, not of this target
             prepared.context.label = Label.MODELLED
         return prepared._replace(defect=defect)

@@ -32,10 +32,12 @@ class Operator:
     fixed: Mapping[str, Any] = field(default_factory=dict)  # arguments that this overload supplies itself
     primitive: bool = False  # its instructions do not end with a copy of the return value
     mutates: str | None = None  # the input that it writes to
+    inserted: str = ""  # an optional argument that a release put before others, and so the first that a program lacks
     libm: bool = False  # its bits depend on the C library
     label: Label = Label.RECORDED
     override: Override | None = None
     registered: bool = True  # by the target's stock build
+    stands_in: bool = False  # it runs in the place of a call with a known defect, and so goes past any of its own
     note: str = ""  # a few words on which code the target runs for it
 
     @property
@@ -56,6 +58,7 @@ class Operator:
         parameters = list(self.schema.parameters)
         extra = int(self.schema.returns_scalar or not self.primitive)
         droppable = [p for p in parameters if not p.is_output and p.default is not REQUIRED]
+        droppable.sort(key=lambda p: p.name == self.inserted)
         while len(parameters) + extra > len(args) and droppable:
             parameters.remove(droppable.pop())
         if len(parameters) + extra != len(args):
@@ -78,7 +81,7 @@ class Operator:
         """Checks and sizes, and leaves the kernel calls in `ctx`. Returns the outputs: tensors, or one scalar."""
         parameters = self.schema.parameters
         arguments = {p.name: p.accept(given[p.name]) if p.name in given else p.default for p in parameters}
-        ctx.operator, ctx.arguments = self.name, arguments
+        ctx.operator, ctx.arguments, ctx.stands_in = self.name, arguments, self.stands_in
         _check_empty_tensors(ctx)
         unboxed = {p.name: _unbox(ctx, p, arguments[p.name]) for p in parameters if p.boxed is not None}
         complete = {**arguments, **unboxed, **self.fixed}

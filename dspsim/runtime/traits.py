@@ -59,7 +59,8 @@ class Layout(Enum):
 class Roles(NamedTuple):
     """The name of the argument that plays each role, or "" if none does.
 
-    A scale, zero point, multiplier or shift is a number in some overloads and a tensor in others.
+    A scale, zero point, multiplier or shift is a number in some overloads and a tensor in others. A zero point
+    may be stored negated, as an offset.
     """
 
     input: str = ""  # the main one
@@ -72,6 +73,7 @@ class Roles(NamedTuple):
     weight_scale: str = ""
     weight_zero_point: str = ""
     bias: str = ""
+    folded_bias: str = ""  # if given, it takes the place of the bias, and holds the input's zero point too
     bias_scale: str = ""
     output_scale: str = ""
     output_zero_point: str = ""
@@ -111,6 +113,7 @@ class Traits(NamedTuple):
     values: Values = Values.PLAIN
     effect: Effect = Effect.WRITES
     result_layout: Layout | None = None
+    weight_channel_axis: int = 0  # that of the output channels, in a weight of the input's rank
     ignores_bias: bool = False  # it takes a bias, and upstream's kernel never reads it
     overreads_weight: bool = False  # under an int16 input it reads an int8 weight as int16, and so past its end
     upstream: str = ""  # the file that it models, as a path in ExecuTorch's repository
