@@ -32,6 +32,21 @@ class ErrorCode(IntEnum):
     DelegateInvalidHandle = 0x32
 
 
+class Source(NamedTuple):
+    """The line of the PyTorch model that an instruction came from. Every part is text from a user's file."""
+
+    file: str
+    line: int
+    code: str
+    module: str  # as in "blocks.0.depthwise"; empty for the model itself, or if unknown
+
+    def __str__(self) -> str:
+        name = self.file.replace("\\", "/").rpartition("/")[2]
+        module = f" in {self.module}" if self.module else ""
+        code = f": {self.code}" if self.code else ""
+        return printable(f"{name}:{self.line}{module}{code}").replace("\n", "\\n")
+
+
 class Site(NamedTuple):
     """Where an instruction is. Every error and every report locates one with this record."""
 
@@ -39,9 +54,10 @@ class Site(NamedTuple):
     instruction: int
     operator: str  # empty if the instruction calls none
     kind: str = ""  # what it does instead, as in "JumpFalse"
+    source: Source | None = None
 
     def __str__(self) -> str:
-        return f"instruction {self.instruction} ({self.operator or self.kind})"
+        return f"instruction {self.instruction} ({self.operator or self.kind}){source_suffix(self)}"
 
     @property
     def short_name(self) -> str:
@@ -50,7 +66,8 @@ class Site(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         """The keys by which every JSON report locates an instruction."""
-        return {"instruction": self.instruction, "operator": self.operator}
+        source = self.source._asdict() if self.source else None
+        return {"instruction": self.instruction, "operator": self.operator, "source": source}
 
 
 class Error(Exception):
@@ -88,7 +105,17 @@ class DefectError(Error):
 
 def site_keys(site: Site | None) -> dict[str, Any]:
     """`Site.to_dict`, also for what concerns no single instruction."""
-    return {"instruction": None, "operator": ""} if site is None else site.to_dict()
+    return {"instruction": None, "operator": "", "source": None} if site is None else site.to_dict()
+
+
+def source_text(site: Site | None) -> str:
+    """For a table's cell or a line of its own: one printable line, or nothing."""
+    return str(site.source) if site and site.source else ""
+
+
+def source_suffix(site: Site | None) -> str:
+    """To follow the name of an instruction."""
+    return f" [{site.source}]" if site and site.source else ""
 
 
 def invalid(cause: str) -> Error:

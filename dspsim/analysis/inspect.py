@@ -113,7 +113,7 @@ class _Listing:
                 "from": self.value(instruction.source),
                 "to": self.value(instruction.destination),
             }
-        return {"instruction": position, **described}
+        return {"instruction": position, **described, "source": self._spec.site(position).to_dict()["source"]}
 
     def value(self, index: int) -> Any:
         value = self._spec.values[index]

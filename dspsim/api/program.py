@@ -11,6 +11,7 @@ from dspsim.formats.files import PathOrBytes, read_path_or_bytes
 from dspsim.formats.guard import inputs_protected
 from dspsim.formats.programs.containers import is_json, read_container
 from dspsim.ops.table import BUILT_IN, OperatorTable
+from dspsim.program.identity import ProgramFile
 from dspsim.program.records import ProgramSpec
 from dspsim.targets.allowed import Allow, allowed_defects
 from dspsim.targets.target import target_named
@@ -44,10 +45,13 @@ class Program:
         )
 
 
-def load(source: PathOrBytes, data: PathOrBytes | Sequence[PathOrBytes] | None = None) -> Program:
+def load(
+    source: PathOrBytes, data: PathOrBytes | Sequence[PathOrBytes] | None = None, *, etrecord: PathOrBytes | None = None
+) -> Program:
     """Reads a .pte, a .bpte, a C header or a JSON op sequence, from a path or from bytes.
 
     `data` is the .ptd file, or a list of them, that holds the program's external weights.
+    `etrecord` is the export's ETRecord, from which reports and errors take each instruction's source line.
     """
     with memory_errors_reported(), inputs_protected() as files:
         content, path = read_path_or_bytes(source)
@@ -55,6 +59,12 @@ def load(source: PathOrBytes, data: PathOrBytes | Sequence[PathOrBytes] | None =
             spec = _read_sequence(content, path) if is_json(content) else read_container(content)
         except Error as error:
             raise error.prefixed(f"{path}: " if path else "") from None
+        file = ProgramFile(path, content)
+        if etrecord is not None:
+            from dspsim.formats.programs.etrecord import with_sources
+
+            content, path = read_path_or_bytes(etrecord)
+            spec = with_sources(spec, content, path or "the ETRecord")
         if data is not None:
             from dspsim.formats.programs.ptd import read_ptd, with_external_data
 
@@ -62,7 +72,7 @@ def load(source: PathOrBytes, data: PathOrBytes | Sequence[PathOrBytes] | None =
             for content, path in map(read_path_or_bytes, data if isinstance(data, list | tuple) else [data]):
                 stored.update(read_ptd(content, path or "the data"))
             spec = with_external_data(spec, stored)
-        return Program(spec, BUILT_IN, files.values())
+        return Program(spec._replace(file=file), BUILT_IN, files.values())
 
 
 def executable_of(program: Program | PathOrBytes) -> Executable:

@@ -82,7 +82,8 @@ def _run_reporting_errors(arguments: list[str]) -> int:
     except Error as error:
         print(f"dspsim: error: {error}", file=sys.stderr)
         if "--json" in arguments:
-            print_json({"error": {"code": error.code.name, "message": error.message}})
+            place = error.site.to_dict() if error.site else {}
+            print_json({"error": {"code": error.code.name, "message": error.message, **place}})
         return UNUSABLE_INPUT
 
 

@@ -7,7 +7,9 @@ from dspsim.analysis.inspect import describe_method, full_note
 from dspsim.api.program import executable_of
 from dspsim.cli.common.inputs import add_program_arguments, add_target_argument, load_program
 from dspsim.cli.common.output import print_json, print_table, print_text
+from dspsim.errors import Source
 from dspsim.targets.target import target_named
+from dspsim.text.tables import SOURCE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +46,8 @@ def _print_method(method: dict[str, Any]) -> None:
         print_text(f"  cannot run: {method['problem']['message']}")
     if method["instructions"]:
         print_text()
-        print_table(["#", "operator", "label", "note", "results <- arguments"], map(_row, method["instructions"]))
+        rows = [[*_row(item), Source(**item["source"]) if item["source"] else ""] for item in method["instructions"]]
+        print_table(["#", "operator", "label", "note", "results <- arguments", SOURCE], rows)
 
 
 def _row(described: dict[str, Any]) -> list[Any]:

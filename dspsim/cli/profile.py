@@ -16,6 +16,7 @@ from dspsim.errors import invalid
 from dspsim.kernels.isa import current_isa
 from dspsim.program.records import MethodSpec
 from dspsim.runtime.profile import KernelTime, profile
+from dspsim.text.tables import SOURCE
 from dspsim.text.words import one_line
 
 _NOTE = "These are times of the simulation on this host. They are not DSP cycles, and do not predict them."
@@ -38,7 +39,12 @@ def run(args: argparse.Namespace) -> int:
     times, runs = profile(interpreter, inputs.values, args.runs)
     spec, target, threads = interpreter.spec, interpreter.target.name, interpreter.threads
     by_instruction = [
-        {"instructions": list(key), "operators": [spec.site(at).operator for at in key], **row}
+        {
+            "instructions": list(key),
+            "operators": [spec.site(at).operator for at in key],
+            "sources": [spec.site(at).to_dict()["source"] for at in key],
+            **row,
+        }
         for key, row in _totals(times, lambda time: time.instructions).items()
     ]
     by_kernel = sorted(_totals(times, lambda time: (time.kernel, time.path)).values(), key=lambda row: -row["seconds"])
@@ -53,10 +59,15 @@ def run(args: argparse.Namespace) -> int:
     print_text(f"{isa}, {threads} thread(s); inputs: {inputs.description}\n{_NOTE}\n")
     figures = ["us", "share", "operations", "GOP/s", "bytes", "kernel (path)"]
     rows = [
-        [",".join(map(str, row["instructions"])) or "-", *_cells(row, total), _short_names(spec, row)]
+        [
+            ",".join(map(str, row["instructions"])) or "-",
+            *_cells(row, total),
+            _short_names(spec, row),
+            _source(spec, row),
+        ]
         for row in by_instruction
     ]
-    print_table(["instruction", *figures, "operator"], rows)
+    print_table(["instruction", *figures, "operator", SOURCE], rows)
     print_text()
     print_table(["calls", *figures], [[row["calls"], *_cells(row, total)] for row in by_kernel])
     return 0
@@ -90,3 +101,8 @@ def _cells(row: dict[str, Any], total: float) -> list[object]:
 
 def _short_names(spec: MethodSpec, row: dict[str, Any]) -> str:
     return ", ".join(spec.site(at).short_name for at in row["instructions"])
+
+
+def _source(spec: MethodSpec, row: dict[str, Any]) -> str:
+    """Of fused instructions, the first that has one."""
+    return next((str(spec.sources[at]) for at in row["instructions"] if at in spec.sources), "")

@@ -1,12 +1,13 @@
 """A program as plain, immutable records: what every container is decoded to and encoded from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from math import prod
 from typing import Any, NamedTuple
 
-from dspsim.errors import Site
+from dspsim.errors import Site, Source
 from dspsim.program.dtypes import Array, DType
+from dspsim.program.identity import ProgramFile
 
 Shape = tuple[int, ...]
 
@@ -121,12 +122,13 @@ class MethodSpec(NamedTuple):
     outputs: tuple[int, ...]
     instructions: Sequence[Instruction]
     arena_sizes: tuple[int, ...]  # indexed by Placement.arena
+    sources: Mapping[int, Source] = {}  # by instruction, where known
 
     def site(self, position: int) -> Site:
         instruction = self.instructions[position]
         if isinstance(instruction, OperatorCall):
-            return Site(self.name, position, instruction.operator)
-        return Site(self.name, position, "", type(instruction).__name__)
+            return Site(self.name, position, instruction.operator, "", self.sources.get(position))
+        return Site(self.name, position, "", type(instruction).__name__, self.sources.get(position))
 
     def tensors_of(self, index: int) -> list[int]:
         """The indices of the tensors that a value is or lists."""
@@ -144,3 +146,4 @@ class TestSet(NamedTuple):
 class ProgramSpec(NamedTuple):
     methods: Sequence[MethodSpec]
     test_sets: Sequence[TestSet] = ()
+    file: ProgramFile | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container
 
-from dspsim.errors import Error, ErrorCode
+from dspsim.errors import Error, ErrorCode, source_suffix
 from dspsim.program.records import DelegateCall, Dynamism, MethodSpec, OperatorCall, TensorSpec, UnsupportedValue
 
 _LISTED = 12
@@ -31,7 +31,7 @@ def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Cal
     missing: dict[str, list[str]] = {}
     for position, call in enumerate(spec.instructions):
         if isinstance(call, OperatorCall) and call.operator not in operators:
-            missing.setdefault(call.operator, []).append(str(position))
+            missing.setdefault(call.operator, []).append(f"{position}{source_suffix(spec.site(position))}")
     if missing:
         shown = list(missing.items())[:_EXPLAINED]
         lines = [f"  {name!r} at instruction {_listed(uses)}: {why_missing(name)}" for name, uses in shown]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from dspsim.errors import Site, printable, site_keys
-from dspsim.text.tables import table_lines
-from dspsim.text.words import counted, numbered, one_line, paragraph, percent
+from dspsim.errors import Site, printable, site_keys, source_text
+from dspsim.text.tables import SOURCE, table_lines
+from dspsim.text.words import MOST_LISTED, counted, numbered, one_line, paragraph, percent
 
 Severity = Literal["error", "warning"]
 _SATURATION_ROWS = 20
@@ -93,11 +93,13 @@ class Findings:
         for item in sorted(self.findings, key=lambda finding: finding.severity):
             if item.rule != "saturation":
                 groups.setdefault((item.severity, item.rule, item.operator, item.message), []).append(item.instruction)
+        sources = {item.instruction: source_text(item.site) for item in self.findings}
         blocks = [[self._summary()]]
         for (severity, rule, operator, message), instructions in groups.items():
             place = "" if instructions == [None] else f" at {numbered('instruction', instructions)}"
             named = f": {one_line(operator)}" if operator else ""
-            blocks.append([f"{severity} [{rule}]{place}{named}", *paragraph(message, "  ")])
+            lines = [f"  {at}: {sources[at]}" for at in dict.fromkeys(instructions) if sources[at]][:MOST_LISTED]
+            blocks.append([f"{severity} [{rule}]{place}{named}", *lines, *paragraph(message, "  ")])
         blocks += [self._saturation_lines(), [line for note in self.notes for line in paragraph(note)]]
         return printable("\n\n".join("\n".join(block) for block in blocks if block))
 
@@ -126,12 +128,18 @@ class Findings:
         if not warned:
             return [f"Few values saturate: at most {percent(worst[0].share)}, at instruction {worst[0].instruction}."]
         rows = [
-            (item.instruction, item.operator, f"{item.clamped:,} of {item.elements:,}", percent(item.share))
+            (
+                item.instruction,
+                item.operator,
+                f"{item.clamped:,} of {item.elements:,}",
+                percent(item.share),
+                source_text(item.site),
+            )
             for item in sorted(worst[: min(len(warned), _SATURATION_ROWS)])
         ]
-        header = ("instruction", "operator", "clamped", "share")
+        header = ("instruction", "operator", "clamped", "share", SOURCE)
         return [
             f"warning [saturation] at {numbered('instruction', warned)}",
             "  Values are clamped to their type's range: the calibration did not cover these inputs.",
-            *(f"  {line}" for line in table_lines(header, rows, header[2:])),
+            *(f"  {line}" for line in table_lines(header, rows, header[2:4])),
         ]

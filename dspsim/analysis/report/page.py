@@ -12,7 +12,7 @@ from dspsim.analysis.report import wording
 from dspsim.analysis.report.page_style import MAP_COLOURS, STYLE
 from dspsim.analysis.report.plot import error_plot
 from dspsim.analysis.report.records import Comparison, VerdictRecord
-from dspsim.errors import printable
+from dspsim.errors import printable, source_text
 
 _CARDS, _OPEN_CARDS, _ROWS = 300, 3, 20_000
 _MAP_SIZE = (420, 200)  # at most, in pixels
@@ -113,7 +113,8 @@ def _list(steps: list[Comparison], carded: set[int]) -> str:
         accumulated = [wording.how_many(step.drift), wording.how_far(step.drift)]
         comment = wording.cause(step) or step.reason
         cells = _row([step.operator, step.tensor, step.label, step.status, *own, *accumulated, comment])
-        rows.append(f'<tr class="{step.status}"><td>{number}</td>{cells}</tr>')
+        source = f"<td><code>{_text(source_text(step.site))}</code></td>" if step.site and step.site.source else ""
+        rows.append(f'<tr class="{step.status}"><td>{number}</td>{cells}{source}</tr>')
     names: list[object] = ["#", "operator", "result", "label", "status", "own", "largest", "accumulated", "largest", ""]
     more = f"<p>Only the first {_ROWS:,} are listed; the JSON has all.</p>" if len(steps) > _ROWS else ""
     return (

@@ -20,7 +20,7 @@ h2 { font-size: 17px; margin: 20px 0 8px } p, ul { margin: 4px 0 } ul { padding-
 header p, figcaption, th, .legend, label { color: var(--faint) } a { color: inherit }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; white-space: nowrap }
 th, td { text-align: left; padding: 2px 8px; border-bottom: 1px solid var(--line) } th { font-weight: 500 }
-.values :is(th, td):not(:first-child), .steps :is(th, td):is(:first-child, :nth-child(n+6):not(:last-child)) {
+.values :is(th, td):not(:first-child), .steps :is(th, td):is(:first-child, :nth-child(n+6):nth-child(-n+9)) {
   text-align: right }
 .scroll { overflow-x: auto } .steps { width: 100% } .steps td:nth-child(5) { color: var(--status); font-weight: 600 }
 .steps .mismatch { background: color-mix(in srgb, var(--mismatch) 9%, transparent) }

@@ -7,6 +7,7 @@ from html import escape
 from dspsim.analysis.comparison.differences import Difference
 from dspsim.analysis.report import wording
 from dspsim.analysis.report.records import Comparison
+from dspsim.errors import source_suffix
 from dspsim.text.words import percent
 
 _WIDTH, _LEFT, _RIGHT = 1200, 64, 16
@@ -99,4 +100,4 @@ def _bar(kind: str, place: int, width: float, top: float, height: float) -> str:
 def _tip(step: Comparison) -> str:
     figures = {"own": step.difference, "accumulated": step.drift}
     lines = [f"{name}: {wording.extent(difference)}" for name, difference in figures.items() if difference]
-    return "\n".join([f"{step.instruction} {step.operator}: {step.status}", *lines])
+    return "\n".join([f"{step.instruction} {step.operator}{source_suffix(step.site)}: {step.status}", *lines])

@@ -2,7 +2,7 @@
 
 from dspsim.analysis.report import wording
 from dspsim.analysis.report.records import Comparison, VerdictRecord
-from dspsim.errors import printable
+from dspsim.errors import printable, source_text
 from dspsim.text.tables import table_lines
 from dspsim.text.words import paragraph, percent
 
@@ -49,6 +49,7 @@ def _table(steps: list[Comparison], with_status: bool) -> list[str]:
         "largest": [wording.how_far(step.difference) for step in steps],
         "accumulated": [_accumulated(step) for step in steps],
         "cause": [wording.cause(step) for step in steps],
+        "source": [source_text(step.site) for step in steps],
     }
     shown = {name: cells for name, cells in columns.items() if name == "instruction" or any(cells)}
     return table_lines(list(shown), zip(*shown.values(), strict=True), ("differing", "largest", "accumulated"))

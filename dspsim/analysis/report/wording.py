@@ -4,6 +4,7 @@ import math
 
 from dspsim.analysis.comparison.differences import Difference
 from dspsim.analysis.report.records import Comparison, KnownDefect, VerdictRecord
+from dspsim.errors import source_suffix
 from dspsim.targets.target import Label
 from dspsim.text.words import MOST_LISTED, counted, listed, numbered, percent, plural
 
@@ -104,10 +105,11 @@ def tally(verdict: VerdictRecord) -> str:
 def title(item: Comparison) -> str:
     operator = f"{item.operator} ({item.label})" if item.label in _LABELS else item.operator
     if item.output is None:
-        return f"Instruction {item.instruction}: {operator}, {item.tensor}"
+        return f"Instruction {item.instruction}: {operator}, {item.tensor}{source_suffix(item.site)}"
     if item.site is None:
         return f"Output {item.output}: {item.tensor}"
-    return f"Output {item.output}: {item.tensor}, written by instruction {item.instruction}: {operator}"
+    writer = f"instruction {item.instruction}: {operator}{source_suffix(item.site)}"
+    return f"Output {item.output}: {item.tensor}, written by {writer}"
 
 
 def details(item: Comparison) -> list[str]:

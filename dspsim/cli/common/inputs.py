@@ -29,6 +29,9 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=protect, action="append", metavar="FILE", help="a .ptd file with the program's weights"
     )
+    parser.add_argument(
+        "--etrecord", type=protect, metavar="FILE", help="the export's ETRecord, to show each instruction's source line"
+    )
 
 
 def add_method_arguments(parser: argparse.ArgumentParser, threads: bool = True) -> None:
@@ -62,7 +65,7 @@ def add_input_arguments(parser: argparse.ArgumentParser, seed: int | None = 0) -
 
 
 def load_program(args: argparse.Namespace) -> Program:
-    return load(args.model, data=args.data)
+    return load(args.model, data=args.data, etrecord=args.etrecord)
 
 
 def load_interpreter(args: argparse.Namespace, program: Program) -> Interpreter:

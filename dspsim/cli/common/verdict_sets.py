@@ -17,9 +17,10 @@ from dspsim.cli.common.data_sets import for_each_sample
 from dspsim.cli.common.inputs import chosen_method, output_specs
 from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.cli.common.verdicts import evidence_options, print_report, write_page
-from dspsim.errors import Error, Site, invalid, printable, site_keys
+from dspsim.errors import Error, Site, invalid, printable, site_keys, source_text
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.samples import DataSet, open_data_set
+from dspsim.text.tables import SOURCE
 
 _LISTED_SAMPLES, _SHOWN_SAMPLES, _SHOWN_INSTRUCTIONS = 1000, 10, 20
 
@@ -99,8 +100,11 @@ def _judge_all(args: argparse.Namespace, data_set: DataSet, setup: Setup, sample
     print_report(printable(f"{summary}\n{names}"), not status)
     if found.count:
         print_text()
-        header = ["instruction", "operator", "samples"]
-        print_table(header, [[row[name] for name in header] for row in by_instruction[:_SHOWN_INSTRUCTIONS]])
+        rows = [
+            [site and site.instruction, site.operator if site else "", count, source_text(site)]
+            for site, count in found.sites.most_common(_SHOWN_INSTRUCTIONS)
+        ]
+        print_table(["instruction", "operator", "samples", SOURCE], rows)
     if number is not None and verdict is not None:
         print_text(f"\nIn {data_set.name(number)}:\n{verdict_text(verdict, args.all)}")
     return status

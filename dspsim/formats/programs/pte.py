@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dspsim import limits
-from dspsim.errors import Error, ErrorCode
+from dspsim.errors import Error, ErrorCode, Source
 from dspsim.formats.flatbuffer import BufferReader, Table
 from dspsim.program.dtypes import INT8, dtype_of_code
 from dspsim.program.records import (
@@ -58,6 +58,24 @@ def read_pte(data: bytes | memoryview) -> ProgramSpec:
     return ProgramSpec(methods)
 
 
+def _sources(traces: dict[int, Table], instructions: list[Instruction]) -> dict[int, Source]:
+    """A dequantization gets the line of the layer that it ends, as it does in an ETRecord."""
+    from dspsim.formats.programs.stack_traces import StackFrame, is_generated_dequantization, source_of
+
+    sources = {}
+    by_result: dict[int, Source | None] = {}
+    for position, trace in traces.items():
+        frames = [StackFrame(f.string(0), f.scalar(1, "i"), f.string(2), f.string(3)) for f in trace.tables(0)]
+        source, call = source_of(frames), instructions[position]
+        if isinstance(call, OperatorCall) and call.args:
+            if source is None and is_generated_dequantization(frames):
+                source = by_result.get(call.args[0])
+            by_result[call.args[-1]] = source
+        if source:
+            sources[position] = source
+    return sources
+
+
 class _Decoder:
     def __init__(self, root: Table) -> None:
         self._reader = reader = root.reader
@@ -91,12 +109,17 @@ class _Decoder:
         operators = [".".join(filter(None, (table.string(0), table.string(1)))) for table in plan.tables(6)]
         backends = [table.string(0) for table in plan.tables(7)]
         instructions: list[Instruction] = []
+        traces: dict[int, Table] = {}
         for chain in plan.tables(5):  # chains run one after the other
             first = len(instructions)
             limits.INSTRUCTIONS.check(first + chain.count(2), f"method {name!r}")
             instructions += [self._instruction(table, operators, backends, first) for table in chain.tables(2)]
+            if chain.count(3) == chain.count(2):  # otherwise nothing says which instruction a trace belongs to
+                traces.update(enumerate(chain.tables(3), first))
         values = [self._value(table) for table in plan.tables(2)]
-        return MethodSpec(name, values, plan.vector(3, "i"), plan.vector(4, "i"), instructions, plan.vector(8, "q"))
+        inputs, outputs, arena_sizes = plan.vector(3, "i"), plan.vector(4, "i"), plan.vector(8, "q")
+        sources = _sources(traces, instructions) if traces else {}
+        return MethodSpec(name, values, inputs, outputs, instructions, arena_sizes, sources)
 
     def _instruction(self, table: Table, operators: list[str], backends: list[str], first: int) -> Instruction:
         tag, call = table.scalar(0, "B"), table.table(1)
