@@ -13,12 +13,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_program_arguments(parser)
     parser.add_argument("destination", nargs="?", metavar="OUT", help="a .json, .pte or .h file")
     parser.add_argument("-o", "--output", metavar="OUT", help="the same, as an option")
+    parser.set_defaults(unparsed=[])  # argparse may leave OUT there if an option precedes it
 
 
 def run(args: argparse.Namespace) -> int:
-    if (args.destination is None) == (args.output is None):
+    if options := [word for word in args.unparsed if word.startswith("-")]:
+        raise invalid(f"unrecognized arguments: {' '.join(options)} (see `dspsim convert --help`)")
+    named = [name for name in (args.destination, args.output, *args.unparsed) if name is not None]
+    if len(named) != 1:
         raise invalid("name one file to write, as in `dspsim convert model.pte model.json`")
-    destination = args.destination or args.output or ""
+    destination = named[0]
     executable = executable_of(load_program(args))
     spec = executable.spec
     files = save_program(destination, spec, executable.operators)
