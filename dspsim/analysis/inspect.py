@@ -20,6 +20,7 @@ from dspsim.program.records import (
 )
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.operator import Operator
+from dspsim.runtime.sharing import SHARED_ARENA
 from dspsim.runtime.values import snapshot
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target
@@ -44,6 +45,18 @@ def describe_method(executable: Executable, spec: MethodSpec, target: Target) ->
         "problem": problem,
         "test_sets": len(executable.test_sets(spec)),
     }
+
+
+def describe_shared_state(executable: Executable) -> list[dict[str, Any]]:
+    """The mutable buffers that the methods can share, each with the methods that use it."""
+    state = executable.shared_state
+    if state is None or len(executable.spec.methods) < 2:
+        return []
+    return [
+        {"name": tensor.name, "dtype": tensor.dtype.name, "shape": list(tensor.shape)}
+        | {"arena": SHARED_ARENA, "offset": offset, "bytes": tensor.nbytes, "methods": methods}
+        for tensor, offset, methods in state.buffers
+    ]
 
 
 def standing(operator: Operator) -> dict[str, Any]:

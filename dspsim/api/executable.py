@@ -5,7 +5,7 @@ from functools import cached_property
 from numbers import Integral
 
 from dspsim import limits
-from dspsim.errors import Error, ErrorCode, memory_errors_reported
+from dspsim.errors import Error, ErrorCode, invalid, memory_errors_reported
 from dspsim.kernels.engine._plan import MAX_THREADS
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.operand import Storage
@@ -16,6 +16,7 @@ from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import StandIn
 from dspsim.runtime.memory import constant_storages
+from dspsim.runtime.sharing import SharedMemory, SharedState, mutable_buffers, shared_state
 from dspsim.targets.choice import Choice, Sign, choose, sign_in_program
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target, stand_in
@@ -60,6 +61,11 @@ class Executable:
         """Every name that comes with a program is read here, so that the program can choose its release."""
         return self.choice(name).target
 
+    @cached_property
+    def shared_state(self) -> SharedState | None:
+        """The mutable buffers that its methods can share."""
+        return shared_state(self.spec)
+
     def test_sets(self, method: MethodSpec) -> list[TestSet]:
         return [test_set for test_set in self.spec.test_sets if test_set.method == method.name]
 
@@ -73,12 +79,13 @@ class Executable:
         threads: int | None = 1,
         past_defects: bool = False,
         allowed: frozenset[str] = frozenset(),
+        shared: SharedMemory | None = None,
     ) -> Interpreter:
         """As a device loads it, or the error with which that fails."""
         count = thread_count(threads)
         current_isa()  # refuses a DSPSIM_ISA that cannot be used
         self.check_loadable(method)
-        return self.interpreter(method, target, count, past_defects, allowed)
+        return self.interpreter(method, target, count, past_defects, allowed, shared)
 
     def interpreter(
         self,
@@ -87,10 +94,12 @@ class Executable:
         threads: int = 1,
         past_defects: bool = False,
         allowed: frozenset[str] = frozenset(),
+        shared: SharedMemory | None = None,
     ) -> Interpreter:
         """Unchecked, so that a method which cannot be loaded can still be swept.
 
         The generic kernel stands in for the target's known defects that are `allowed`, or with `past_defects` for all.
+        `shared` is that of another of its interpreters, whose state this one is to share.
         """
         policy = None
         if past_defects or allowed:
@@ -101,7 +110,19 @@ class Executable:
             if method.name not in self._constants:
                 self._constants[method.name] = constant_storages(method)
             operators = operators_for(target, self.operators)
-            return Interpreter(method, self._constants[method.name], operators, target, policy, passes, threads)
+            if shared is None and self.shared_state:
+                shared = SharedMemory(self.shared_state)
+            return Interpreter(method, self._constants[method.name], operators, target, policy, passes, threads, shared)
+
+    def memory_shared_with(self, other: Interpreter) -> SharedMemory | None:
+        """For `load`. None if the program has no state at all."""
+        if not any(other.spec is method for method in self.spec.methods):
+            raise invalid("share must be a Method that was loaded from this same Program")
+        if other.shared is None and any(map(mutable_buffers, self.spec.methods)):
+            cause = "the program does not keep its mutable buffers in an arena of their own, so they cannot be shared"
+            advice = "export it with MemoryPlanningPass(share_mutable_buffers=True)"
+            raise Error(ErrorCode.NotSupported, f"{cause}; {advice}")
+        return other.shared
 
 
 def thread_count(threads: int | None) -> int:

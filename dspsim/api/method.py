@@ -27,7 +27,10 @@ class TraceStep(NamedTuple):
 
 
 class Method:
-    """A method with its own memory, made by `Program.load_method`. Calls from several threads take turns."""
+    """A method with its own memory, made by `Program.load_method`. Calls from several threads take turns.
+
+    So do calls to methods that share their state.
+    """
 
     def __init__(self, interpreter: Interpreter) -> None:
         self._interpreter = interpreter
@@ -63,20 +66,20 @@ class Method:
     def execute(self, inputs: Sequence[Any] = ()) -> list[Any]:
         """Returns new arrays in their logical shapes, and Python scalars for scalar values."""
         interpreter = self._interpreter
-        with interpreter.lock:
+        with interpreter.turns.next():
             return interpreter.execute(inputs)
 
     def trace(self, inputs: Sequence[Any] = ()) -> list[TraceStep]:
         """Runs the method as `execute` does, and returns a record of each kernel call in execution order."""
-        with self._interpreter.lock, memory_errors_reported():
+        with self._interpreter.turns.next(), memory_errors_reported():
             return [
                 TraceStep(prepared.instruction, prepared.operator.name, results, prepared.context.label.value)
                 for prepared, results in self._interpreter.trace(inputs)
             ]
 
     def reset(self) -> None:
-        """Gives mutable buffers their initial values again."""
-        with self._interpreter.lock:
+        """Gives mutable buffers their initial values again, also for the methods that share them."""
+        with self._interpreter.turns.next():
             self._interpreter.reset()
 
     def _describe(self, index: int) -> Any:

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from dspsim.analysis.inspect import describe_method, full_note
+from dspsim.analysis.inspect import describe_method, describe_shared_state, full_note
 from dspsim.api.program import executable_of
 from dspsim.cli.common.inputs import add_program_arguments, add_target_argument, load_program
 from dspsim.cli.common.output import print_json, print_table, print_text
@@ -22,14 +22,19 @@ def run(args: argparse.Namespace) -> int:
     executable, target = executable_of(load_program(args)), target_named(args.target)
     specs = executable.spec.methods if args.method is None else [executable.method(args.method)]
     methods = [describe_method(executable, spec, target) for spec in specs]
+    shared = describe_shared_state(executable)
     if args.json:
-        print_json({"target": target.name, "methods": methods})
+        print_json({"target": target.name, "methods": methods, "shared_state": shared})
         return 0
     for number, method in enumerate(methods):
         if number:
             print_text()
         print_text(f"method {method['name']!r}, labelled for target {target.name}")
         _print_method(method)
+    if shared:
+        print_text(f"\nshared state in arena {shared[0]['arena']}, for methods that are loaded with share=\n")
+        rows = ([b["offset"], b["name"] or "", f"{b['dtype']}{b['shape']}", ", ".join(b["methods"])] for b in shared)
+        print_table(["offset", "buffer", "type", "used by"], rows)
     return 0
 
 

@@ -21,6 +21,8 @@ class Kernel:
     # Pointwise: there is one output, all operands have its shape, and each element depends on its own position alone.
     # The optimiser may permute the dimensions of such a call, or run it on other data to fill a table.
     pointwise: ClassVar[bool] = False
+    # The exception to purity, for users' functions: it runs even if its outputs are empty. It must be able to fail.
+    has_effects: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         dataclass(eq=False, repr=False, match_args=False)(cls)  # each further generated method slows the import

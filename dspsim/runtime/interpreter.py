@@ -1,11 +1,8 @@
 """One loaded method with its memory, and every way to run it. `Method` and all the commands are built on it."""
 
-import os
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
-from weakref import WeakSet
 
 from dspsim import limits
 from dspsim.errors import DefectError, out_of_memory
@@ -14,10 +11,12 @@ from dspsim.kernels.operand import Storage
 from dspsim.program.records import MethodSpec
 from dspsim.runtime.graph import Pass
 from dspsim.runtime.inputs import checked_inputs
+from dspsim.runtime.locks import Turns
 from dspsim.runtime.machine import Machine, Prepared, StandIn
 from dspsim.runtime.memory import Memory, SavedMemory
 from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.segments import Plans
+from dspsim.runtime.sharing import SharedMemory
 from dspsim.runtime.sweep import Sweep
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.values import snapshot
@@ -29,7 +28,7 @@ class Interpreter:
     """It drives the machine in three ways: by plans (`execute`), by a walk, and by a sweep. All share one memory.
 
     `stand_in` is the policy on the target's known defects, for all three: without it they are errors.
-    A caller that shares the interpreter between threads holds `lock`.
+    A caller that shares the interpreter between threads takes `turns`, which are common to all on a `shared` memory.
     """
 
     def __init__(
@@ -41,13 +40,13 @@ class Interpreter:
         stand_in: StandIn | None,
         passes: Sequence[Pass],
         threads: int,
+        shared: SharedMemory | None = None,
     ) -> None:
         self.spec, self.operators, self.target, self.threads = spec, operators, target, threads
-        self.lock = threading.Lock()
-        self._memory = Memory(spec, constants)
+        self.shared, self.turns = shared, shared.turns if shared else Turns()
+        self._memory = Memory(spec, constants, shared)
         self._machine = Machine(spec, self._memory, operators, target, stand_in)
-        self._plans = Plans(self._machine, passes, threads)
-        _LOADED.add(self)
+        self._plans = Plans(self._machine, passes, threads, shared.arena if shared else None)
 
     def execute(self, inputs: Sequence[Any]) -> list[Any]:
         """Checks the inputs, runs the plan for their shapes, and returns copies of the outputs."""
@@ -120,15 +119,3 @@ class Interpreter:
     @cached_property
     def _cached_walk(self) -> CachedWalk:
         return CachedWalk(self._machine)
-
-
-_LOADED = WeakSet[Interpreter]()
-
-
-def _unlock_all() -> None:
-    """A thread that was running a method at a fork does not exist in the child, and would never release it."""
-    for interpreter in _LOADED:
-        interpreter.lock = threading.Lock()
-
-
-os.register_at_fork(after_in_child=_unlock_all)

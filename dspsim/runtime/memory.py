@@ -9,6 +9,7 @@ from dspsim.errors import Error, ErrorCode
 from dspsim.kernels.operand import Storage
 from dspsim.program.dtypes import Array
 from dspsim.program.records import MethodSpec, TensorSpec
+from dspsim.runtime.sharing import SHARED_ARENA, SharedMemory
 from dspsim.runtime.tensor import Tensor
 
 SavedMemory = list[Array]
@@ -36,7 +37,7 @@ def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
 
 
 class Memory:
-    def __init__(self, spec: MethodSpec, constants: Mapping[int, Storage]) -> None:
+    def __init__(self, spec: MethodSpec, constants: Mapping[int, Storage], shared: SharedMemory | None = None) -> None:
         specs = {index: value for index, value in enumerate(spec.values) if isinstance(value, TensorSpec)}
         outside_plan = [
             index
@@ -51,7 +52,9 @@ class Memory:
             raise Error(ErrorCode.InvalidProgram, f"method {spec.name!r} has an input that is a constant")
 
         used = {value.placement.arena for value in specs.values() if value.placement}
-        self.arenas = {arena: Storage.allocated(spec.arena_sizes[arena]) for arena in sorted(used)}
+        self.shared = shared
+        given = {SHARED_ARENA: shared.arena} if shared else {}
+        self.arenas = {arena: given.get(arena) or Storage.allocated(spec.arena_sizes[arena]) for arena in sorted(used)}
         own = {**constants, **{index: Storage.allocated(specs[index].nbytes) for index in outside_plan}}
         writable = [*self.arenas.values(), *(own[index] for index in outside_plan)]
         self._writable = [storage.data for storage in writable if storage.data is not None]
@@ -64,14 +67,18 @@ class Memory:
         self._initial_values = [
             (self.tensors[index].raw.bytes(), value.data)
             for index, value in specs.items()
-            if value.placement and value.data is not None and value.nbytes
+            if value.placement and value.data is not None and value.nbytes and value.placement.arena not in given
         ]
         self._load_initial_values()
+        if shared:
+            shared.join(spec)
 
     def reset(self) -> None:
         for block in self._writable:
             block.fill(0)
         self._load_initial_values()
+        if self.shared:
+            self.shared.reset()
 
     def save(self) -> SavedMemory:
         return [block.copy() for block in self._writable]

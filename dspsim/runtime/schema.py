@@ -11,6 +11,7 @@ from dspsim.runtime.tensor import Tensor
 Scalar = bool | int | float
 ScalarType = DType  # a program stores its code
 REQUIRED: Any = inspect.Parameter.empty
+ANY = "Any"  # the kind of a parameter whose type no schema gives: it takes whatever the program holds
 
 _KINDS: dict[Any, str] = {
     Tensor: "Tensor",
@@ -41,7 +42,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 class Parameter(NamedTuple):
     name: str
-    kind: str  # a value of _KINDS
+    kind: str  # a value of _KINDS, or ANY
     optional: bool  # may be None
     default: Any  # or REQUIRED
     is_output: bool
@@ -58,6 +59,8 @@ class Parameter(NamedTuple):
         kind = self.kind
         if value is None and self.optional:
             return None
+        if kind == ANY:
+            return value
         if kind[-1] == "]":
             if type(value) is list and all(type(item) in _TYPES[kind[:-2]] for item in value):
                 return value

@@ -12,8 +12,8 @@ from dspsim.errors import Error
 from dspsim.kernels.engine._plan import Inlet, Shortcut
 from dspsim.kernels.engine.plan import BoundCalls, evaluate
 from dspsim.kernels.kernel import Call
-from dspsim.kernels.operand import Operand
-from dspsim.program.dtypes import Array
+from dspsim.kernels.operand import Operand, Storage
+from dspsim.program.dtypes import UINT8, Array
 from dspsim.runtime.graph import Boundary, Graph, Pass, optimized
 from dspsim.runtime.machine import Changes, DataNeededError, Machine
 from dspsim.runtime.operator import tensors_in
@@ -46,8 +46,9 @@ class Segment:
 
 
 class Plans:
-    def __init__(self, machine: Machine, passes: Sequence[Pass], threads: int) -> None:
+    def __init__(self, machine: Machine, passes: Sequence[Pass], threads: int, shared: Storage | None = None) -> None:
         self._machine = machine
+        self._shared = shared  # other methods may read any of it, even those that are loaded later
         self._passes = passes
         self._threads = threads
         self._first: dict[Shapes, Segment] = {}
@@ -92,7 +93,8 @@ class Plans:
     def _lasting(self) -> list[Operand]:
         machine = self._machine
         places = map(machine.planned_bytes, lasting_tensors(machine.spec, machine.operators))
-        return [place for place in places if place is not None and not place.constant]
+        shared = [Operand.dense(self._shared, 0, UINT8, (self._shared.nbytes,))] if self._shared else []
+        return shared + [place for place in places if place is not None and not place.constant]
 
     @property
     def _full(self) -> bool:

@@ -1,7 +1,7 @@
 """Which of a method's tensors may carry bytes from one call to the next.
 
-A plan sees only what its own input shapes read. A call with other shapes may read more, and so may another method
-on the same buffers, so this is decided from the program alone.
+A plan sees only what its own input shapes read. A call with other shapes may read more, so this is decided from the
+program alone. What other methods may read is the shared arena (sharing.py), which plans add whole.
 """
 
 from collections.abc import Mapping

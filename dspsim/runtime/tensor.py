@@ -18,10 +18,11 @@ class Tensor:
     that its operator asks for.
     """
 
-    __slots__ = ("capacity", "declared", "dim_order", "dtype", "dynamism", "offset", "shape", "storage")
+    __slots__ = ("bound", "capacity", "declared", "dim_order", "dtype", "dynamism", "offset", "shape", "storage")
 
     def __init__(self, spec: TensorSpec, storage: Storage | None, offset: int = 0) -> None:
         self.dtype, self.shape, self.dim_order, self.dynamism = spec.dtype, spec.shape, spec.dim_order, spec.dynamism
+        self.bound = spec.shape  # as declared, whatever it is resized to
         self.capacity = prod(spec.shape)
         self.storage = storage
         self.offset = offset
@@ -40,6 +41,7 @@ class Tensor:
             raise Error(ErrorCode.InvalidArgument, f"the result's {fault}")
         limits.ARENA_BYTES.check(prod(shape) * dtype.itemsize, "the result")
         self.dtype, self.shape, self.dim_order, self.capacity = dtype, shape, dim_order, prod(shape)
+        self.bound = shape
         self.storage = Storage.allocated(self.nbytes)
         self.declared = True
 

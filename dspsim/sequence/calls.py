@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dspsim.ops.table import OperatorTable
+from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.dtypes import dtype_of_code
 from dspsim.program.records import OperatorCall, TensorSpec, Value, members
 from dspsim.runtime.schema import Parameter
 from dspsim.sequence.values import LIST_KINDS
+from dspsim.targets.target import Label
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "Tensor": (TensorSpec,),
@@ -29,9 +30,12 @@ class NamedCall(NamedTuple):
 
 
 def named_call(call: OperatorCall, values: Sequence[Value], operators: OperatorTable) -> NamedCall | None:
-    """None if the named form would not read back as the same call, as with an unknown operator or an older schema."""
+    """None if the named form would not read back as the same call, as with an unknown operator or an older schema.
+
+    A user's new operator counts as unknown, so that a saved sequence does not depend on its function's signature.
+    """
     operator = operators.get(call.operator)
-    if operator is None:
+    if operator is None or (operator.label == Label.USER and call.operator not in BUILT_IN):
         return None
     parameters, returns_scalar = operator.schema
     if len(call.args) != len(parameters) + (returns_scalar or not operator.primitive):

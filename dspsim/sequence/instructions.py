@@ -11,7 +11,7 @@ from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.ops.table import OperatorTable
 from dspsim.program.records import Free, Instruction, JumpFalse, Move, OperatorCall, TensorList, members
 from dspsim.runtime.operator import Operator
-from dspsim.runtime.schema import Parameter
+from dspsim.runtime.schema import ANY, Parameter
 from dspsim.runtime.traits import Effect
 from dspsim.sequence.arguments import bound_arguments, literal_tensor, operator_named, plain_argument, suggestion
 from dspsim.sequence.fields import fields, place, shown, typed
@@ -156,12 +156,13 @@ def _named_call(entry: dict[str, Any], operator: Operator, table: ValueTable) ->
         results = [indices[p.name] for p in outputs] or [
             indices[operator.mutates or operator.schema.parameters[0].name]
         ]
-        args.append(results[0] if len(results) == 1 else table.add(TensorList(tuple(results))))
+        listed = TensorList(tuple(member for index in results for member in members(table.values, index)))
+        args.append(results[0] if len(results) == 1 else table.add(listed))
     return Statement(OperatorCall(operator.name, tuple(args)), "", indices, tuple(written))
 
 
 def _output(parameter: Parameter, name: Any, table: ValueTable) -> int:
-    if parameter.kind == "Tensor[]":
+    if parameter.kind == "Tensor[]" or (parameter.kind == ANY and isinstance(name, list | tuple)):
         if not isinstance(name, list | tuple):
             raise invalid(f"expected a list with a name for each result, found {shown(name)}")
         one = parameter._replace(kind="Tensor")
@@ -176,6 +177,8 @@ def _output(parameter: Parameter, name: Any, table: ValueTable) -> int:
 
 def _input(parameter: Parameter, written: Any, table: ValueTable) -> int:
     kind = parameter.kind
+    if kind == ANY:
+        return table.read(written)
     if kind == "ScalarType" and isinstance(written, str) and written in table.indices:
         with suppress(Error):  # a name such as "int8" means the type, even if a value has that name too
             return table.add(plain_argument(parameter, written))

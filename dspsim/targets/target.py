@@ -15,6 +15,7 @@ class Label(StrEnum):
     RECORDED = "recorded"  # equal to recordings of upstream code
     MODELLED = "modelled"  # follows published sources, unchecked against a recording or a device
     APPROXIMATE = "approximate"  # depends on the C library, or on a vendor's exp, reciprocal or fused multiply-add
+    USER = "user"  # computed by a user's own kernel, of which dspsim knows nothing
 
 
 class Core(NamedTuple):

@@ -11,6 +11,7 @@ from dspsim.text.words import MOST_LISTED, counted, listed, numbered, percent, p
 _LABELS = {
     Label.MODELLED: "Modelled from published sources, and never checked on a device",
     Label.APPROXIMATE: "Approximate, since the last bits depend on a maths library or a compiler",
+    Label.USER: "Computed by your own kernel",
 }
 
 

@@ -25,4 +25,4 @@ def with_layout_copies(call: Call) -> list[Call]:
             order = operand.memory_order
             after.append(Call(Copy(), (writable[position].permute(order),), (operand.permute(order),), instructions))
     calls += [Call(kernel, tuple(readable), tuple(writable), instructions), *after]
-    return [call for call in calls if any(output.size for output in call.outputs)]
+    return [call for call in calls if call.kernel.has_effects or any(output.size for output in call.outputs)]

@@ -6,7 +6,9 @@ from typing import NoReturn
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, Site
 from dspsim.kernels._kernel import Step
+from dspsim.kernels.engine._callback import CallbackStep
 from dspsim.kernels.engine._plan import Plan
+from dspsim.kernels.engine.callback import repetition_of
 from dspsim.kernels.engine.layouts import with_layout_copies
 from dspsim.kernels.engine.workspace import allocate_temporaries
 from dspsim.kernels.kernel import Call, Kernel, Operands
@@ -36,7 +38,7 @@ class BoundCalls:
             try:
                 bound = call.kernel.bind(call.inputs, call.outputs, threads)
             except Error as error:
-                raise self._error(call, error.code, error.message) from None
+                raise self._located(call, Error(error.code, error.message)) from None
             steps += bound
             self.owners += [call] * len(bound)
         share = (max((step.scratch_bytes for step in steps), default=0) // ALIGNMENT + 2) * ALIGNMENT
@@ -50,12 +52,21 @@ class BoundCalls:
             self.fail(failed)
 
     def fail(self, step: int) -> NoReturn:
+        call, failed = self.owners[step], self.plan.steps[step]
+        exception = failed.exception if isinstance(failed, CallbackStep) else None
+        if exception is not None and not isinstance(exception, Error):
+            raise exception  # such as Ctrl-C
         if self._unoptimized:
-            BoundCalls(self._unoptimized, 1, self._site).run()
-        raise self._error(self.owners[step], ErrorCode.InvalidArgument, self.plan.steps[step].failure)
+            BoundCalls(self._without_effects(self._unoptimized), 1, self._site).run()
+        raise self._located(call, exception or Error(ErrorCode.InvalidArgument, failed.failure))
 
-    def _error(self, call: Call, code: ErrorCode, cause: str) -> Error:
-        error = Error(code, cause)
+    def _without_effects(self, calls: Sequence[Call]) -> list[Call]:
+        """Each callback is replaced by what it has just given, so that no user's function is called twice."""
+        steps = zip(self.owners, self.plan.steps, strict=True)
+        repeated = {call.kernel: repetition_of(step) for call, step in steps if isinstance(step, CallbackStep)}
+        return [call._replace(kernel=repeated.get(call.kernel, call.kernel)) for call in calls]
+
+    def _located(self, call: Call, error: Error) -> Error:
         return error.at(self._site(call.instructions[-1])) if self._site and call.instructions else error
 
 
