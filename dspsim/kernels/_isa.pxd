@@ -13,7 +13,7 @@ cdef extern from "simd/isa.h" nogil:
     ctypedef struct Requantizer:
         int rounding, type
         int32_t zero
-        float prescale
+        float postscale
         const float* scales
         const int32_t* multipliers
         const int32_t* shifts
@@ -77,6 +77,8 @@ cdef class Epilogue:
     cdef const float[::1] scales
     cdef const int32_t[::1] multipliers, shifts
     cdef readonly int itemsize
+    cdef readonly bint per_channel
+    cdef object dtype, entries
 
 
 cdef int type_code(object dtype) except -1

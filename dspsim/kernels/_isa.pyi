@@ -1,5 +1,6 @@
 from dspsim.program.dtypes import Array, DType
 
+CHANNEL_PADDING: int
 FORMATS: dict[str, int]
 
 class InstructionSet:
@@ -12,12 +13,13 @@ def supported() -> list[InstructionSet]: ...
 
 class Epilogue:
     itemsize: int
+    per_channel: bool
     def __init__(
         self,
         rounding: int,
         dtype: DType,
         zero: int,
-        prescale: float,
+        postscale: float,
         scales: Array,
         multipliers: Array,
         shifts: Array,
@@ -25,3 +27,4 @@ class Epilogue:
         scalar: bool,
         table: Array | None,
     ) -> None: ...
+    def reordered(self, channels: Array) -> Epilogue: ...

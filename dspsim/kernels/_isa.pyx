@@ -34,6 +34,9 @@ def supported():
     return found
 
 
+CHANNEL_PADDING = 64  # elements that the widest vector code reads past the last channel
+
+
 cdef class Epilogue:
     """See Requantizer in simd/isa.h. `table` has an entry for each byte, or is None."""
 
@@ -42,7 +45,7 @@ cdef class Epilogue:
         int rounding,
         dtype,
         int32_t zero,
-        float prescale,
+        float postscale,
         const float[::1] scales,
         const int32_t[::1] multipliers,
         const int32_t[::1] shifts,
@@ -51,11 +54,22 @@ cdef class Epilogue:
         const uint8_t[::1] table,
     ):
         self.scales, self.multipliers, self.shifts = scales, multipliers, shifts
-        self.itemsize = dtype.itemsize
+        self.itemsize, self.per_channel = dtype.itemsize, scales.shape[0] > 1
+        self.dtype, self.entries = dtype, table
         self.requantizer = Requantizer(
-            rounding, type_code(dtype), zero, prescale, &scales[0], &multipliers[0], &shifts[0],
-            scales.shape[0] > 1, bounded, scalar, NULL,
+            rounding, type_code(dtype), zero, postscale, &scales[0], &multipliers[0], &shifts[0],
+            self.per_channel, bounded, scalar, NULL,
         )
         if table is not None:
             prepare_table(&self.table, &table[0], 0x80 if self.requantizer.type == INT8 else 0)
             self.requantizer.table = &self.table
+
+    def reordered(self, channels):
+        """The same, with the parameters of these channels in turn."""
+        cdef Requantizer q = self.requantizer
+        order = numpy.concatenate([channels, numpy.zeros(CHANNEL_PADDING, channels.dtype)])
+        scales, multipliers = numpy.asarray(self.scales)[order], numpy.asarray(self.multipliers)[order]
+        shifts = numpy.asarray(self.shifts)[order]
+        return Epilogue(
+            q.rounding, self.dtype, q.zero, q.postscale, scales, multipliers, shifts, q.bounded, q.scalar, self.entries
+        )

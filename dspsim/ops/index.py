@@ -48,7 +48,8 @@ MODULES = {
         cadence::quantized_conv2d_nhwc_depthwise_asym8uxsym8u_asym8u.per_tensor_out
         cadence::quantized_conv2d_nhwc_dilated_asym8sxsym8s_asym8s.per_tensor_out
         cadence::quantized_conv2d_nhwc_dilated_asym8uxsym8u_asym8u.per_tensor_out
-        cadence::quantized_depthwise_conv1d_ncl.per_tensor_out cadence::quantized_depthwise_conv1d_nlc.per_tensor_out
+        cadence::quantized_depthwise_conv1d_ncl.out cadence::quantized_depthwise_conv1d_ncl.per_tensor_out
+        cadence::quantized_depthwise_conv1d_nlc.out cadence::quantized_depthwise_conv1d_nlc.per_tensor_out
     """,
     "cadence.quantized_embedding": """
         cadence::quantized_embedding_byte.out
@@ -60,6 +61,9 @@ MODULES = {
         cadence::quantized_linear.per_tensor_out cadence::quantized_linear_asym8sxasym8s_asym8s.per_tensor_out
         cadence::quantized_linear_asym8uxasym8u_asym8u.per_tensor_out cadence::quantized_matmul.out
         cadence::quantized_matmul_asym8sxasym8s_asym8s.out cadence::quantized_matmul_asym8uxasym8u_asym8u.out
+    """,
+    "cadence.quantized_packed": """
+        cadence::quantized_fully_connected_packed.out
     """,
     "cadence.quantized_pointwise": """
         cadence::quantized_add.out cadence::quantized_add.per_tensor_out cadence::quantized_add_Scalar.out

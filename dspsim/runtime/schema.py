@@ -48,6 +48,7 @@ class Parameter(NamedTuple):
     is_output: bool
     is_result: bool  # an output, or an input that the operator changes in place
     boxed: DType | None = None  # a tensor whose first element, read as this type, is passed on as a number
+    element_type: DType | None = None  # of a tensor of parameters, boxed or not: the type that the operator reads
 
     def __str__(self) -> str:
         kind = self.kind.replace("Tensor", "Tensor(a!)") if self.is_output else self.kind
@@ -87,19 +88,24 @@ class Schema(NamedTuple):
 def schema_of(function: Callable[..., Any], boxed: bool, fixed: Mapping[str, Any], mutates: str | None) -> Schema:
     """The first parameter is the context, and the keyword-only ones are the outputs.
 
-    `Annotated[int, INT32]` is a number, or with `boxed` a tensor that holds one. `fixed` parameters are left out.
+    `Annotated[int, INT32]` is a number, or with `boxed` a tensor that holds one. `Annotated[Tensor, INT32]` is a
+    tensor that the operator reads as that type. `fixed` parameters are left out.
     """
     signature = inspect.signature(function)
     parameters = []
     for name, parameter in list(signature.parameters.items())[1:]:
         if name in fixed:
             continue
-        annotation, box = parameter.annotation, None
+        annotation, box, element_type = parameter.annotation, None, None
         if get_origin(annotation) is Annotated:
-            annotation, box = (Tensor, get_args(annotation)[1]) if boxed else (get_args(annotation)[0], None)
+            annotation, dtype = get_args(annotation)
+            if annotation in (Tensor, Tensor | None):
+                element_type = dtype
+            elif boxed:
+                annotation, box, element_type = Tensor, dtype, dtype
         optional = annotation in _OPTIONAL_KINDS
         kind = (_OPTIONAL_KINDS if optional else _KINDS)[annotation]
         is_output = parameter.kind == parameter.KEYWORD_ONLY
         is_result = is_output or name == mutates
-        parameters.append(Parameter(name, kind, optional, parameter.default, is_output, is_result, box))
+        parameters.append(Parameter(name, kind, optional, parameter.default, is_output, is_result, box, element_type))
     return Schema(tuple(parameters), signature.return_annotation is not None)

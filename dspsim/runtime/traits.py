@@ -116,6 +116,7 @@ class Traits(NamedTuple):
     weight_channel_axis: int = 0  # that of the output channels, in a weight of the input's rank
     ignores_bias: bool = False  # it takes a bias, and upstream's kernel never reads it
     overreads_weight: bool = False  # under an int16 input it reads an int8 weight as int16, and so past its end
+    packs_weight: bool = False  # a byte of its weight holds parts of several values
     upstream: str = ""  # the file that it models, as a path in ExecuTorch's repository
 
     def with_roles(self, **roles: str) -> "Traits":

@@ -93,8 +93,8 @@ def literal_tensor(parameter: Parameter, value: Any) -> Array:
     try:
         array = np.asarray(value)
         if not isinstance(value, np.ndarray | np.generic) and not hasattr(value, "dtype"):
-            if parameter.boxed is not None:
-                return np.atleast_1d(converted(array, parameter.boxed))
+            if parameter.element_type is not None:
+                return np.atleast_1d(converted(array, parameter.element_type))
             if array.dtype == FLOAT64:
                 return converted(array, FLOAT32)
     except (ValueError, TypeError, RuntimeError, Error) as error:

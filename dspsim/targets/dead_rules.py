@@ -56,7 +56,7 @@ def _reasons(
         if isinstance(rule, Route):
             if not any(route is rule for _, routes in uses for route in routes):
                 yield f"an earlier route takes every call of {group.title}"
-        elif not (isinstance(rule, DefectRule) and rule.early):
+        elif not rule.early:
             yield from _without_a_computing_call(uses)
 
 

@@ -12,10 +12,12 @@ class Group(NamedTuple):
     title: str  # in the manual, and in errors about a rule
     names: frozenset[str] = frozenset()
     kind: tuple[str, Family, Values] | None = None
+    without: frozenset[str] = frozenset()  # of that kind
 
     def includes(self, operator: Operator) -> bool:
         traits = operator.traits
-        return operator.name in self.names or self.kind == (operator.namespace, traits.family, traits.values)
+        of_kind = self.kind == (operator.namespace, traits.family, traits.values)
+        return operator.name in self.names or (of_kind and operator.name not in self.without)
 
 
 Selection = tuple[Group, ...]  # join them with +
@@ -43,7 +45,8 @@ UNTYPED_DEQUANTIZE = named("untyped dequantize", cadence="dequantize_per_tensor.
 RELU = of_family("relu", "cadence", Family.RELU)
 MATMUL = of_family("matmul", "cadence", Family.MATMUL)
 UNTYPED_MATMUL = named("untyped matmul", cadence="quantized_matmul.out")
-LINEAR_LAYERS = of_family("linear and fully_connected", "cadence", Family.LINEAR)
+_PACKED = frozenset({"cadence::quantized_fully_connected_packed.out"})  # every core leaves it to the generic kernel
+LINEAR_LAYERS = (Group("linear and fully_connected", kind=("cadence", Family.LINEAR, Values.QUANTIZED), without=_PACKED),)
 UNTYPED_LINEAR = named("untyped linear", cadence="quantized_linear.out quantized_linear.per_tensor_out")
 UNTYPED_FULLY_CONNECTED = named(
     "untyped fully_connected", cadence="quantized_fully_connected.out quantized_fully_connected.per_tensor_out"

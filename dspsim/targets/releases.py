@@ -17,6 +17,10 @@ class Release(NamedTuple):
     linear_sums_in_float32: bool = False  # quantized_linear.out; otherwise it sums in int32
     linear_scales_per_channel: bool = True  # otherwise quantized_linear.out takes one out_multiplier
     im2row_keeps_channels_last: bool = False  # otherwise a row is by channel, then by tap, for both layouts
+    conv_scales_per_channel: bool = False  # otherwise it reads the first bias_scale and weight_zero_point
+    weight_zero_point_is_optional: bool = False  # where it is a tensor
+    layer_norm_takes_int16: bool = False  # quantized_layer_norm
+    layer_norm_sums_exactly: bool = False  # otherwise in int32, with a variance that comes from the rounded mean
     # The ATen operators for which the stock build has a narrower kernel of Cadence's in place of the portable one.
     replaced_by_cadence: frozenset[str] = frozenset()
 
@@ -69,7 +73,13 @@ def _aten(names: str) -> frozenset[str]:
 
 V1_4 = Release((1, 4))
 V1_5 = V1_4._replace(version=(1, 5))
-V1_6 = V1_5._replace(version=(1, 6))
+V1_6 = V1_5._replace(
+    version=(1, 6),
+    conv_scales_per_channel=True,
+    weight_zero_point_is_optional=True,
+    layer_norm_takes_int16=True,
+    layer_norm_sums_exactly=True,
+)
 
 V1_3 = V1_4._replace(version=(1, 3))
 V1_2 = V1_3._replace(version=(1, 2))

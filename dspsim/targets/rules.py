@@ -119,7 +119,10 @@ class DefectRule(Rule):
 
 @dataclass(frozen=True, kw_only=True)
 class OddityRule(Rule):
-    """An odd but defined result, which is computed and noted. It is not looked for where the generic kernel runs."""
+    """An odd but defined result, which is computed and noted. It is not looked for where the generic kernel runs.
+
+    But an `early` one is looked for on every route, as an early defect is.
+    """
 
     name: str
     effect: str
@@ -127,6 +130,8 @@ class OddityRule(Rule):
     condition: Condition | None = None  # None for every call
     workaround: Advice = ""
     rewrite: Rewrite | None = None  # changes the call that computes, before the route does
+    early: bool = False
+    label: Label | None = None  # of the call, if its bits are then less well known
 
 
 _GENERIC_ROUTE = Route(operators=(), runs=GENERIC_KERNEL)
@@ -156,7 +161,7 @@ class Rules(NamedTuple):
         label = Label.MODELLED if operator.label == Label.RECORDED and not self.on_host else operator.label
         own = self.covering(operator, version)
         routes = tuple(replace(route, label=route.label or label) for route in own.routes)
-        is_generic = own.routes == (_GENERIC_ROUTE,) and not own.defects
+        is_generic = own.routes == (_GENERIC_ROUTE,) and not own.defects and not own.oddities
         override = None if is_generic else partial(_prepare, own._replace(routes=routes))
         return replace(operator, label=routes[-1].label or label, note=_note(routes), override=override)
 
@@ -176,6 +181,7 @@ def _prepare(own: Rules, ctx: KernelRuntimeContext, operator: Operator, argument
     invocation.route = route = next(route for route in own.routes if not route.when or route.when.holds(invocation))
     ctx.label, ctx.note = route.label or ctx.label, f"runs on {route.runs.title}"
     _refuse_defects(invocation, [defect for defect in own.defects if defect.early])
+    _note_oddities(invocation, [oddity for oddity in own.oddities if oddity.early])
     changed = route.arguments(invocation) if route.arguments else {}
     result = operator.function(ctx, **{**arguments, **changed})
     if route.runs is not GENERIC_KERNEL:
@@ -193,16 +199,22 @@ def _rewrite_computing_call(invocation: Invocation, own: Rules) -> None:
     _refuse_defects(invocation, [defect for defect in own.defects if not defect.early])
     if ctx.passed_defects:
         return
-    for oddity in own.oddities:
-        if found := _found(oddity, invocation):
-            ctx.note_oddity(oddity.name, _sentence(found, oddity.effect, worded(oddity.workaround, ctx.target)))
-            if oddity.rewrite:
-                oddity.rewrite(invocation)
+    _note_oddities(invocation, [oddity for oddity in own.oddities if not oddity.early])
     if invocation.route.rewrite:
         invocation.route.rewrite(invocation)
     else:
         invocation.emit()
     ctx.calls += calls[position + 1 :]
+
+
+def _note_oddities(invocation: Invocation, oddities: list[OddityRule]) -> None:
+    ctx = invocation.ctx
+    for oddity in oddities:
+        if found := _found(oddity, invocation):
+            ctx.note_oddity(oddity.name, _sentence(found, oddity.effect, worded(oddity.workaround, ctx.target)))
+            ctx.label = oddity.label or ctx.label
+            if oddity.rewrite:
+                oddity.rewrite(invocation)
 
 
 def _refuse_defects(invocation: Invocation, defects: list[DefectRule]) -> None:

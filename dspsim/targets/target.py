@@ -1,10 +1,12 @@
 """A target is a core, a release and build traits. These are plain records, which the runtime may import. Private."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple, NoReturn
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.targets.releases import RELEASES, V1_4, Release
+from dspsim.targets.releases import RELEASES, V1_4
+from dspsim.targets.releases import Release as Release  # for the operators, which import only this module
 
 Version = tuple[int, int]
 
@@ -50,6 +52,11 @@ class Target(NamedTuple):
     def at(self, release: Release) -> "Target":
         """The same core and build at this release."""
         return self._replace(release=release, release_is_known=True)
+
+    def next_with(self, fact: Callable[[Release], bool]) -> "Target | None":
+        """The same core and build at the first later release of which this holds."""
+        later = (RELEASES[version] for version in self.core.versions if version > self.release.version)
+        return next((self.at(release) for release in later if fact(release)), None)
 
     @property
     def name(self) -> str:

@@ -1,9 +1,10 @@
-from dspsim.kernels._isa import Epilogue, InstructionSet
+from dspsim.kernels._isa import InstructionSet
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.gemm._bands import Stager
 from dspsim.kernels.gemm.bands import Bands
 from dspsim.kernels.gemm.driver import Blocks, Packed
 from dspsim.kernels.gemm.encoding import Encoding
+from dspsim.kernels.gemm.runs import Runs
 from dspsim.program.dtypes import Array
 
 class ProductStep(Step):
@@ -11,7 +12,7 @@ class ProductStep(Step):
         self,
         isa: InstructionSet,
         stager: Stager,
-        epilogue: Epilogue | None,
+        runs: Runs,
         out: Array,
         bands: Bands,
         blocks: Blocks,
@@ -24,7 +25,7 @@ class DepthwiseStep(Step):
         self,
         isa: InstructionSet,
         stager: Stager,
-        epilogue: Epilogue | None,
+        runs: Runs,
         out: Array,
         bands: Bands,
         merged: int,

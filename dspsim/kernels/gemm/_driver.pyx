@@ -17,15 +17,17 @@ cdef class BandStep(Step):
     cdef const int64_t[:, ::1] images
     cdef uint8_t[::1] out
     cdef Py_ssize_t height, width, band_lines, band_count, line_step, extent, staged_bytes
+    cdef Py_ssize_t run_rows  # see `in_runs` in runs.py
     cdef int itemsize
 
-    cdef int set_bands(self, InstructionSet isa, Stager stager, Epilogue epilogue, uint8_t[::1] out, bands) except -1:
-        self.kernels, self.stager, self.epilogue, self.out = isa.kernels, stager, epilogue, out
+    cdef int set_bands(self, InstructionSet isa, Stager stager, runs, uint8_t[::1] out, bands) except -1:
+        self.kernels, self.stager, self.out = isa.kernels, stager, out
+        self.epilogue, self.run_rows = runs
         self.images, self.height, self.width, self.band_lines = bands.images, bands.height, bands.width, bands.lines
         self.line_step, self.extent = bands.line_step, bands.extent
         self.band_count = (self.height + self.band_lines - 1) // self.band_lines
         self.staged_bytes = padded(bands.staged_lines * stager.line_bytes)
-        self.itemsize = 4 if epilogue is None else epilogue.itemsize
+        self.itemsize = 4 if self.epilogue is None else self.epilogue.itemsize
         return 0
 
     cdef Py_ssize_t stage(self, Py_ssize_t band, uint8_t* staged, Py_ssize_t* most_staged) noexcept nogil:
@@ -40,12 +42,18 @@ cdef class BandStep(Step):
         return lines
 
     cdef void finish(
-        self, const int32_t* sums, bint floats, uint8_t* out, Py_ssize_t count, Py_ssize_t channel
+        self, const int32_t* sums, bint floats, uint8_t* out, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t slot
     ) noexcept nogil:
+        """`slot` is where the parameters of these columns begin, if they differ by channel."""
+        cdef Py_ssize_t done = 0, count = rows * columns, run = self.run_rows * columns if self.run_rows else count
         if self.epilogue is None:
             memcpy(out, sums, 4 * count)
-        else:
-            self.kernels.requantize(&self.epilogue.requantizer, sums, floats, out, count, channel)
+            return
+        while done < count:
+            self.kernels.requantize(
+                &self.epilogue.requantizer, sums + done, floats, out + done * self.itemsize, min(run, count - done), slot
+            )
+            done += run
 
 
 cdef class ProductStep(BandStep):
@@ -59,9 +67,9 @@ cdef class ProductStep(BandStep):
     cdef int format, unit_bytes
 
     def __init__(
-        self, InstructionSet isa, Stager stager, Epilogue epilogue, uint8_t[::1] out, bands, blocks, packed, encoding
+        self, InstructionSet isa, Stager stager, runs, uint8_t[::1] out, bands, blocks, packed, encoding
     ):
-        self.set_bands(isa, stager, epilogue, out, bands)
+        self.set_bands(isa, stager, runs, out, bands)
         self.row_offsets, self.unit_offsets, self.units = blocks.row_offsets, blocks.unit_offsets, blocks.units
         self.block_rows, self.block_columns, self.out_columns = blocks.rows, blocks.columns, blocks.out_columns
         self.panels, self.terms, self.columns, self.padded_columns = packed
@@ -95,6 +103,7 @@ cdef class ProductStep(BandStep):
         cdef Py_ssize_t image = band // self.band_count, row = 0
         cdef Py_ssize_t packed_column = self.images[image, 2] * self.padded_columns + column
         cdef Py_ssize_t at = self.images[image, 1] + column
+        cdef Py_ssize_t slot = at % self.out_columns * self.run_rows
         at += band % self.band_count * self.band_lines * self.width * self.out_columns
         cdef Product product
         product.staged, product.unit_offsets, product.units = scratch, &self.unit_offsets[0], self.units
@@ -107,20 +116,20 @@ cdef class ProductStep(BandStep):
             product.row_offsets = &self.row_offsets[row]
             product.row_terms = row_terms + row if self.column_rest else NULL
             self.kernels.multiply(self.format, &product)
-            self.store(&product, &self.out[(at + row * self.out_columns) * self.itemsize], at % self.out_columns)
+            self.store(&product, &self.out[(at + row * self.out_columns) * self.itemsize], slot)
             row += product.rows
 
-    cdef void store(self, const Product* product, uint8_t* out, Py_ssize_t channel) noexcept nogil:
+    cdef void store(self, const Product* product, uint8_t* out, Py_ssize_t slot) noexcept nogil:
         cdef bint floats = self.format == ORDERED
         cdef Py_ssize_t row, columns = product.columns, stride = self.out_columns * self.itemsize
         cdef uint8_t* results = <uint8_t*>product.sums + self.block_bytes
-        if self.epilogue is None or self.epilogue.requantizer.per_channel:
+        if self.epilogue is None:
             for row in range(product.rows):
-                self.finish(product.sums + row * columns, floats, out + row * stride, columns, channel)
+                self.finish(product.sums + row * columns, floats, out + row * stride, 1, columns, slot)
         elif columns == self.out_columns or product.rows == 1:
-            self.finish(product.sums, floats, out, product.rows * columns, 0)
+            self.finish(product.sums, floats, out, product.rows, columns, slot)
         else:  # one long run requantizes faster than many short ones
-            self.finish(product.sums, floats, results, product.rows * columns, 0)
+            self.finish(product.sums, floats, results, product.rows, columns, slot)
             for row in range(product.rows):
                 memcpy(out + row * stride, results + row * columns * self.itemsize, columns * self.itemsize)
 
@@ -137,7 +146,7 @@ cdef class DepthwiseStep(BandStep):
         self,
         InstructionSet isa,
         Stager stager,
-        Epilogue epilogue,
+        runs,
         uint8_t[::1] out,
         bands,
         Py_ssize_t merged,
@@ -145,7 +154,7 @@ cdef class DepthwiseStep(BandStep):
         const int16_t[:, ::1] weights,
         const int32_t[::1] bias,
     ):
-        self.set_bands(isa, stager, epilogue, out, bands)
+        self.set_bands(isa, stager, runs, out, bands)
         self.merged, self.taps, self.weights, self.bias = merged, taps, weights, bias
         self.parts = self.images.shape[0] * self.band_count
         self.cycles = (taps.shape[0] * 0.5 + 4) / isa.lanes * out.shape[0] / self.itemsize
@@ -165,5 +174,5 @@ cdef class DepthwiseStep(BandStep):
             task.lines = (lines + self.merged - 1) // self.merged
             self.kernels.depthwise(&task)
             at = self.images[band // self.band_count, 1] + band % self.band_count * self.band_lines * length
-            self.finish(task.sums, False, &self.out[at * self.itemsize], lines * length, 0)
+            self.finish(task.sums, False, &self.out[at * self.itemsize], lines * self.width, self.stager.channels, 0)
         return 0

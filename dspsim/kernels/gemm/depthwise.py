@@ -13,6 +13,7 @@ from dspsim.kernels.gemm._encoding import DepthwisePackStep
 from dspsim.kernels.gemm.bands import Bands, Convolution
 from dspsim.kernels.gemm.driver import packed_once
 from dspsim.kernels.gemm.encoding import Encoding
+from dspsim.kernels.gemm.runs import in_runs
 from dspsim.kernels.operand import aligned_zeros
 from dspsim.program.dtypes import Array
 
@@ -52,7 +53,8 @@ def depthwise_steps(
 
     packed, steps = packed_once(problem, ("depthwise", encoding, period), packing)
     stager = Stager(isa, image, encoding, window.padding, phases, phase_pixels)
+    runs = in_runs(epilogue, 1, channels, channels, bands.lines * out.shape[-2])
     return [
         *steps,
-        DepthwiseStep(isa, stager, epilogue, out.bytes(), bands, merged, np.array(taps, np.uint32), *packed),
+        DepthwiseStep(isa, stager, runs, out.bytes(), bands, merged, np.array(taps, np.uint32), *packed),
     ]

@@ -15,6 +15,7 @@ from dspsim.kernels.gemm._driver import ProductStep
 from dspsim.kernels.gemm._encoding import PackStep
 from dspsim.kernels.gemm.bands import Bands, Convolution, starts
 from dspsim.kernels.gemm.encoding import Encoding
+from dspsim.kernels.gemm.runs import in_runs
 from dspsim.kernels.operand import aligned_zeros
 from dspsim.program.dtypes import Array
 
@@ -83,7 +84,8 @@ def gemm_steps(
     stager = Stager(isa, image, encoding, window.padding, 1, problem.extent(1))
     problem = problem._replace(weights=weights)
     packed, steps = packed_once(problem, (isa, encoding, run), lambda: _packing(isa, problem, encoding, run, units))
-    return [*steps, ProductStep(isa, stager, epilogue, out.bytes(), bands, blocks, packed, encoding)]
+    runs = in_runs(epilogue, out.shape[-1] // columns, columns, block_columns, block_rows)
+    return [*steps, ProductStep(isa, stager, runs, out.bytes(), bands, blocks, packed, encoding)]
 
 
 def _block_columns(isa: InstructionSet, columns: int, bands: Bands, threads: int) -> int:

@@ -108,7 +108,6 @@ class IntegerProduct(Requantizing, _Product):
             1 < self.groups == image.shape[-1] == out.shape[-1]
             and len(weights.shape) == 4
             and all(map(fits_int16, (image.dtype, weights.dtype), zeros))
-            and not (self.requantization and self.requantization.per_channel)
         )
         problem = Convolution.of(image, weights, bias, out, self.window, 1 if depthwise else self.groups)
         if depthwise:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.kernels._isa import Epilogue
+from dspsim.kernels._isa import CHANNEL_PADDING, Epilogue
 from dspsim.kernels.kernel import Kernel
 from dspsim.program.dtypes import FLOAT32, INT32, Array, DType
 
 MAX_SHIFT = 31
-_PADDING = 64  # elements that the widest vector code reads past the last channel
 
 
 class Rounding(IntEnum):
@@ -37,7 +36,7 @@ class ByteTable(NamedTuple):
 class Requantization(NamedTuple):
     """Float roundings take (value * prescale) * scale in float32, and integer roundings the multiplier and shift.
 
-    An array has an element for each output channel.
+    An array has an element for each output channel. With an array of scales, the prescale is 1.
     """
 
     rounding: Rounding
@@ -45,19 +44,26 @@ class Requantization(NamedTuple):
     zero_point: int
     multiplier: int | Array = 0
     shift: int | Array = 0
-    prescale: float = 1.0
+    prescale: float | Array = 1.0
     table: ByteTable | None = None  # with 8-bit entries: the optimiser puts the pointwise calls that follow here
 
     @property
     def per_channel(self) -> bool:
-        return any(isinstance(part, np.ndarray) and part.size > 1 for part in (self.scale, self.multiplier, self.shift))
+        return self._channels > 1
+
+    @property
+    def _channels(self) -> int:
+        return max(np.size(part) for part in (self.scale, self.prescale, self.multiplier, self.shift))
 
     def epilogue(self, dtype: DType, floats: bool, largest: float = np.inf) -> Epilogue:
         """For float32 or int32 values of at most the magnitude `largest`, and an output of type `dtype`."""
         dtype = self.table.dtype if self.table else dtype
-        channels = max(np.size(self.scale), np.size(self.multiplier), np.size(self.shift))
+        channels = self._channels
+        # Only the first of the two factors can differ by channel.
+        first, second = (self.scale, self.prescale) if np.size(self.scale) > 1 else (self.prescale, self.scale)
+        assert np.size(self.scale) == 1 or np.all(self.prescale == 1)
         with np.errstate(all="ignore"):
-            prescale, scales = float(np.float32(self.prescale)), _for_channels(self.scale, FLOAT32, channels)
+            scales, postscale = _for_channels(first, FLOAT32, channels), np.asarray(second, FLOAT32).item()
         scalar = abs(self.zero_point) >= 2**14 and not (dtype.itemsize == 2 and abs(self.zero_point) <= 2**17)
         if self.rounding >= Rounding.DOUBLE:
             if floats:
@@ -69,15 +75,15 @@ class Requantization(NamedTuple):
         else:
             multipliers = shifts = np.zeros(len(scales), INT32)
             scalar = scalar or dtype == INT32
-        prescaled = (largest if floats else min(largest, 2.0**31)) * abs(prescale)
-        bounded = prescaled < 2.0**120 and prescaled * float(abs(scales).max()) < 0.99 * 2**31
+        scaled = (largest if floats else min(largest, 2.0**31)) * float(abs(scales).max())
+        bounded = scaled < 2.0**120 and scaled * abs(postscale) < 0.99 * 2**31
         table = self.table.entries.view(np.uint8) if self.table else None
         arrays = (scales, multipliers, shifts)
-        return Epilogue(self.rounding, dtype, self.zero_point, prescale, *arrays, bounded, scalar, table)
+        return Epilogue(self.rounding, dtype, self.zero_point, postscale, *arrays, bounded, scalar, table)
 
 
 def _for_channels(values: float | Array, dtype: DType, channels: int) -> Array:
-    result = np.zeros(channels + _PADDING if channels > 1 else channels, dtype)
+    result = np.zeros(channels + CHANNEL_PADDING if channels > 1 else channels, dtype)
     result[:channels] = values
     return result
 

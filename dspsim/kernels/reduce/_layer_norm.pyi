@@ -15,5 +15,6 @@ class LayerNormStep(Step):
         zero: int,
         eps: float,
         in_float32: bool,
+        exact_sums: bool,
         epilogue: Epilogue,
     ) -> None: ...

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     int rounding, type;
     int32_t zero;
-    float prescale;             /* float roundings take (value * prescale) * scale */
+    float postscale;            /* float roundings take (value * scale) * postscale */
     const float *scales;
     const int32_t *multipliers; /* integer roundings take these two instead */
     const int32_t *shifts;

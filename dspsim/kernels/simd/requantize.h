@@ -4,13 +4,13 @@ enum { EVEN_BOUNDED, EVEN, AWAY, INTEGER_DOUBLE, INTEGER_SINGLE }; /* the shapes
 
 /* A Requantizer in registers. */
 typedef struct {
-    Floats prescale, scale, zero_before, limit, beyond_limit;
+    Floats scale, postscale, zero_before, limit, beyond_limit;
     Ints multiplier, shift, nudge;
     int shifts_left;
 } Constants;
 
 INLINE Ints round_floats(int shape, const Constants *c, Floats value, Floats scale) {
-    value = value * c->prescale * scale;
+    value = value * scale * c->postscale;
     if (shape == EVEN_BOUNDED) return round_to_even(value);
     value = (Floats)choose(value <= c->limit, (Ints)(value + c->zero_before), (Ints)c->beyond_limit);
     value = clamp_floats(value, splat_float(-0x1p20f), splat_float(0x1p20f));
@@ -49,8 +49,8 @@ INLINE void requantize_as(int shape, int floats, int per_channel, const Requanti
     int zero_first = q.rounding == ZERO_THEN_HALF_AWAY || q.rounding == ZERO_THEN_HALF_EVEN;
     int32_t flip = q.type == UINT8 ? 0x80 : q.type == UINT16 ? 0x8000 : 0, zero = (zero_first ? 0 : q.zero) - flip;
     Constants c = {
-        .prescale = splat_float(q.prescale),
         .scale = splat_float(q.scales[0]),
+        .postscale = splat_float(q.postscale),
         .zero_before = splat_float(zero_first ? (float)q.zero : 0),
         .limit = splat_float(q.rounding == HALF_EVEN_THEN_ZERO ? 0x1.fffffep62f : INFINITY),
         .beyond_limit = splat_float(q.rounding == HALF_EVEN_THEN_ZERO ? -INFINITY : 0),
@@ -80,8 +80,8 @@ INLINE void requantize_as(int shape, int floats, int per_channel, const Requanti
 
 KERNEL void requantize_vectors(const Requantizer *q, const int32_t *values, int floats, uint8_t *out, ptrdiff_t count) {
 #define AS(shape, floats, per_channel) requantize_as(shape, floats, per_channel, q, values, out, count)
-#define FLOAT_SHAPE(shape) (floats ? AS(shape, 1, 0) : q->per_channel ? AS(shape, 0, 1) : AS(shape, 0, 0))
 #define INTEGER_SHAPE(shape) (q->per_channel ? AS(shape, 0, 1) : AS(shape, 0, 0))
+#define FLOAT_SHAPE(shape) (!floats ? INTEGER_SHAPE(shape) : q->per_channel ? AS(shape, 1, 1) : AS(shape, 1, 0))
     if (q->rounding == HALF_EVEN_THEN_ZERO && q->bounded) FLOAT_SHAPE(EVEN_BOUNDED);
     else if (q->rounding == HALF_EVEN_THEN_ZERO || q->rounding == ZERO_THEN_HALF_EVEN) FLOAT_SHAPE(EVEN);
     else if (q->rounding < DOUBLE) FLOAT_SHAPE(AWAY);
@@ -102,7 +102,7 @@ static void requantize_scalars(const Requantizer *q, const int32_t *values, int 
             int64_t scaled = scale_by_integer(q->rounding, values[i], q->multipliers[channel], q->shifts[channel]);
             result = (int32_t)clamp_integer(scaled + q->zero, lows[q->type], highs[q->type]);
         } else {
-            float value = (floats ? ((const float *)values)[i] : (float)values[i]) * q->prescale * q->scales[channel];
+            float value = (floats ? ((const float *)values)[i] : (float)values[i]) * q->scales[channel] * q->postscale;
             result = round_scaled(q->rounding, value, q->zero, lows[q->type], highs[q->type]);
         }
         if (q->type <= UINT8) out[i] = (uint8_t)result;
@@ -119,7 +119,7 @@ KERNEL void requantize(const Requantizer *q, const void *values, int floats, voi
         moved.scales += channel, moved.multipliers += channel, moved.shifts += channel;
         q = &moved;
     }
-    if (q->scalar || (floats && q->per_channel)) {
+    if (q->scalar) {
         requantize_scalars(q, values, floats, out, count);
     } else if (count >= BYTES) {
         requantize_vectors(q, values, floats, out, count);

@@ -1,7 +1,10 @@
 """The one convolution behind all quantized overloads."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from dspsim.errors import ErrorCode
 from dspsim.kernels.gemm.bands import Window
 from dspsim.kernels.gemm.encoding import wrapped
 from dspsim.kernels.gemm.products import IntegerProduct
@@ -15,10 +18,13 @@ from dspsim.ops.common.quantized import (
     float32,
     int32,
     inverse,
+    read_bytes_as,
 )
-from dspsim.program.dtypes import INT8, INT16, INT32, DType, describe
+from dspsim.ops.common.releases import label_at_best
+from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, INT64, DType, describe
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.targets.target import Label
 
 _LARGEST = 2**15 - 1  # upstream narrows strides, padding, dilation and groups to int16
 
@@ -30,6 +36,7 @@ class Overload(NamedTuple):
     last_elements: bool = False  # one dimension's stride is the list's last element, not its second
     depthwise: bool = False  # the weights are [..., output channels], and the input's zero point is not narrowed
     byte_weight_zero: bool = False  # upstream aborts unless the weights' zero point fits int8
+    by_channel: bool = True  # where the release has parameters for each channel, this kernel reads them
 
 
 class Geometry(NamedTuple):
@@ -41,12 +48,12 @@ class Geometry(NamedTuple):
 
 class ZeroPoints(NamedTuple):
     input: int
-    weight: int
+    weight: int | Tensor
     out: int
 
 
 class Scaling(NamedTuple):
-    bias_scale: float
+    bias_scale: float | Tensor
     out_scale: float
     multiplier: int  # the host kernels ignore these two
     shift: int
@@ -94,9 +101,17 @@ def convolve(
         repeated = Operand.temporary(image.dtype, (*image.shape, columns // channels))
         ctx.emit(Copy(), [image.unsqueeze(4).broadcast_to(repeated.shape)], [repeated])
         image, groups = repeated.reshape((*image.shape[:3], columns)), columns
+    prescales = _by_channel(ctx, overload, scaling.bias_scale, FLOAT32, columns)
+    input_zero = wrapped(zero_points.input, INT32 if overload.depthwise else input.dtype)
+    given_zeros = _by_channel(ctx, overload, zero_points.weight, INT32, columns)
+    weight_zeros = _narrowed(ctx, overload, given_zeros, input.dtype, weight.dtype)
+    check_float_sum_zero_points(ctx, input_zero, int(max(weight_zeros, key=abs)))
+    if len(weight_zeros) > 1:
+        weights, weight_zeros = _centred(ctx, weights, weight_zeros), [0]
     kernel = IntegerProduct(
-        _requantization(ctx, scaling, wrapped(zero_points.out, input.dtype)),
-        *_narrowed(ctx, overload, zero_points, input.dtype, weight.dtype),
+        _requantization(ctx, scaling, prescales, wrapped(zero_points.out, input.dtype)),
+        input_zero,
+        weight_zeros[0],
         window,
         groups,
         "channels last" if overload.channels_last else "channels first",
@@ -131,21 +146,47 @@ def _window(ctx: KernelRuntimeContext, overload: Overload, geometry: Geometry, r
     return Window(*pairs)
 
 
+def _by_channel(
+    ctx: KernelRuntimeContext, overload: Overload, given: float | Tensor, dtype: DType, columns: int
+) -> list[Any]:
+    """A parameter's value for each output channel, or one value if all channels get the same."""
+    if not isinstance(given, Tensor):
+        return [given]
+    count = 1
+    if given.size > 1 and ctx.target.release.conv_scales_per_channel and overload.by_channel:
+        ctx.check(given.size == columns, f"{ctx.name(given)} must have 1 or {columns} element(s), found {given}")
+        label_at_best(ctx, Label.MODELLED)
+        count = columns
+    if given.dtype != dtype:
+        cause = f"the bytes of {ctx.name(given)}, {given}, are read as {dtype.name}"
+        ctx.note_oddity("reinterpreted-argument", cause)
+    values = read_bytes_as(ctx, given, dtype, count)
+    return list(values.tolist() if np.unique(values.view(INT32)).size > 1 else values[:1].tolist())
+
+
 def _narrowed(
-    ctx: KernelRuntimeContext, overload: Overload, zero_points: ZeroPoints, input_type: DType, weight_type: DType
-) -> tuple[int, int]:
-    """The zero points of the input and the weights, in the types that upstream's kernel gives them."""
-    weight_zero = int32(zero_points.weight)
-    if overload.byte_weight_zero and not -128 <= weight_zero <= 127:
-        ctx.fail(f"weight_zero_point must be from -128 to 127, found {weight_zero}")
-    if (input_type, weight_type) == (INT16, INT8):
-        weight_zero = wrapped(weight_zero, INT8)
-    input_zero = wrapped(zero_points.input, INT32 if overload.depthwise else input_type)
-    check_float_sum_zero_points(ctx, input_zero, weight_zero)
-    return input_zero, weight_zero
+    ctx: KernelRuntimeContext, overload: Overload, zero_points: list[int], input_type: DType, weight_type: DType
+) -> list[int]:
+    """The weights' zero points, in the type that upstream's kernel gives them."""
+    narrowed = [int32(zero) for zero in zero_points]
+    if overload.byte_weight_zero and (outside := [zero for zero in narrowed if not -128 <= zero <= 127]):
+        ctx.fail(f"weight_zero_point must be from -128 to 127, found {outside[0]}")
+    return [wrapped(zero, INT8) for zero in narrowed] if (input_type, weight_type) == (INT16, INT8) else narrowed
 
 
-def _requantization(ctx: KernelRuntimeContext, scaling: Scaling, zero_point: int) -> Requantization:
-    scale, prescale = inverse(float32(scaling.out_scale)), float32(scaling.bias_scale)
+def _centred(ctx: KernelRuntimeContext, weights: Operand, zero_points: list[int]) -> Operand:
+    """The GEMM takes one zero point, so each channel's own is subtracted beforehand."""
+    differences = ctx.read(weights).astype(INT64) - np.reshape(zero_points, (-1, 1, 1, 1))
+    for dtype in (INT8, INT16):
+        if np.array_equal(narrow := differences.astype(dtype, order="C"), differences):
+            return Operand.of(narrow)
+    ctx.fail("the weights, less their channels' zero points, must fit in int16", ErrorCode.NotSupported)
+
+
+def _requantization(
+    ctx: KernelRuntimeContext, scaling: Scaling, prescales: list[float], zero_point: int
+) -> Requantization:
+    scale = inverse(float32(scaling.out_scale))
+    prescale = np.array(prescales, FLOAT32) if len(prescales) > 1 else float32(prescales[0])
     multiplier, shift = int32(scaling.multiplier), int32(scaling.shift)
     return Requantization(ctx.target.release.quantizer_rounding, scale, zero_point, multiplier, shift, prescale)

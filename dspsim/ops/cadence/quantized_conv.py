@@ -1,12 +1,13 @@
 """The overloads of quantized convolution."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 from dspsim.ops.cadence._quantized_conv import Geometry, Overload, Scaling, ZeroPoints, convolve
 from dspsim.ops.cadence._upstream import generic
-from dspsim.ops.common.quantized import BYTES, Float, Int
+from dspsim.ops.common.quantized import BYTES, Float, Int, check_weight_zero_point
 from dspsim.ops.registry import Function, op
-from dspsim.program.dtypes import INT8, INT16, UINT8
+from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Layout, Roles, Traits, Values
@@ -42,12 +43,8 @@ def _conv(name: str, overload: Overload, file: str, boxed: bool = False) -> Call
 
 
 @_conv("cadence::quantized_conv2d_nchw.per_tensor_out", _NCHW, "conv2d")
-@_conv("cadence::quantized_conv2d_nchw.out", _NCHW, "conv2d", boxed=True)
-@_conv("cadence::quantized_conv2d_nhwc.out", _NHWC, "conv2d", boxed=True)
 @_conv("cadence::quantized_conv2d_depthwise_nhwc.out", _NHWC, "conv2d")
 @_conv("cadence::quantized_conv1d_ncl.per_tensor_out", _NCL, "conv1d_ncl")
-@_conv("cadence::quantized_conv1d_ncl.out", _NCL, "conv1d_ncl", boxed=True)
-@_conv("cadence::quantized_conv1d_nlc.out", _NLC, "conv1d_nlc", boxed=True)
 @_conv("cadence::quantized_depthwise_conv1d_ncl.per_tensor_out", _NCL, "depthwise_conv1d_ncl")
 @_conv("cadence::quantized_depthwise_conv1d_nlc.per_tensor_out", _NLC, "depthwise_conv1d_nlc")
 def quantized_conv(
@@ -72,6 +69,40 @@ def quantized_conv(
 ) -> None:
     geometry = Geometry(stride, padding, dilation, groups)
     zero_points = ZeroPoints(input_zero_point, weight_zero_point, out_zero_point)
+    scaling = Scaling(bias_scale, out_scale, out_multiplier, out_shift)
+    convolve(ctx, overload, input, weight, bias, geometry, zero_points, scaling, out)
+
+
+@_conv("cadence::quantized_conv2d_nchw.out", _NCHW, "conv2d", boxed=True)
+@_conv("cadence::quantized_conv2d_nhwc.out", _NHWC, "conv2d", boxed=True)
+@_conv("cadence::quantized_conv1d_ncl.out", _NCL, "conv1d_ncl", boxed=True)
+@_conv("cadence::quantized_conv1d_nlc.out", _NLC, "conv1d_nlc", boxed=True)
+@_conv("cadence::quantized_depthwise_conv1d_ncl.out", _NCL, "depthwise_conv1d_ncl", boxed=True)
+@_conv("cadence::quantized_depthwise_conv1d_nlc.out", _NLC, "depthwise_conv1d_nlc", boxed=True)
+def quantized_conv_by_channel(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    stride: list[int],
+    padding: list[int],
+    dilation: list[int],
+    groups: int,
+    input_zero_point: int,
+    weight_zero_point: Annotated[Tensor | None, INT32],
+    bias_scale: Annotated[Tensor, FLOAT32],
+    out_scale: float,
+    out_zero_point: int,
+    out_multiplier: Int,
+    out_shift: Int,
+    *,
+    out: Tensor,
+    overload: Overload,
+) -> None:
+    """Before ExecuTorch 1.6, the first channel's zero point and scale stand for all."""
+    check_weight_zero_point(ctx, weight_zero_point)
+    geometry = Geometry(stride, padding, dilation, groups)
+    zero_points = ZeroPoints(input_zero_point, 0 if weight_zero_point is None else weight_zero_point, out_zero_point)
     scaling = Scaling(bias_scale, out_scale, out_multiplier, out_shift)
     convolve(ctx, overload, input, weight, bias, geometry, zero_points, scaling, out)
 

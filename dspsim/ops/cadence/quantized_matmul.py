@@ -7,12 +7,14 @@ import numpy as np
 
 from dspsim.kernels.gemm.products import IntegerProduct, as_product, zero_bias
 from dspsim.kernels.operand import Operand
+from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.quantized import (
     BYTES,
     by_multiplier,
     check_float_sum_zero_points,
     check_product_types,
+    check_weight_zero_point,
     first_elements,
     int32,
     read_first,
@@ -35,7 +37,7 @@ _MATMUL = Traits(
     ignores_bias=True,
     upstream=generic("quantized_matmul"),
 )
-_LINEAR = Traits(
+LINEAR = Traits(
     Family.LINEAR,
     Layout.FEATURES_LAST,
     _SCALING._replace(
@@ -44,7 +46,7 @@ _LINEAR = Traits(
     Values.QUANTIZED,
     upstream=generic("quantized_linear"),
 )
-_FULLY_CONNECTED = _LINEAR._replace(overreads_weight=True, upstream=generic("quantized_fully_connected"))
+_FULLY_CONNECTED = LINEAR._replace(overreads_weight=True, upstream=generic("quantized_fully_connected"))
 
 
 @op("cadence::quantized_matmul.out", traits=_MATMUL, fixed={"types": _ALL_TYPES})
@@ -97,14 +99,33 @@ def _misread_as_int16(ctx: KernelRuntimeContext, weight: Tensor) -> Operand:
     return Operand.of(np.concatenate([storage.data, storage.following]).view(INT16).reshape(weight.shape))
 
 
-def _linear(ctx: KernelRuntimeContext, kernel: IntegerProduct, tensors: list[Tensor], fully_connected: bool) -> None:
-    src, weight, bias, out = tensors
+def _weights(ctx: KernelRuntimeContext, src: Tensor, weight: Tensor, fully_connected: bool) -> Operand:
     ctx.check(src.shape[-1:] == weight.shape[1:], f"the last dimensions of src, {src}, and weight, {weight}, differ")
-    (columns, depth), rows = weight.shape, prod(src.shape[:-1])
+    return _misread_as_int16(ctx, weight) if fully_connected and weight.dtype != src.dtype else weight.raw
+
+
+def emit_linear(
+    ctx: KernelRuntimeContext, kernel: IntegerProduct, src: Tensor, weights: Operand, bias: Tensor, out: Tensor
+) -> None:
+    (columns, depth), rows = weights.shape, prod(src.shape[:-1])
     start = first_elements(ctx, bias, INT32, columns)
     result = ctx.expect(out, (*src.shape[:-1], columns), src.dtype).reshape((rows, columns))
-    weights = _misread_as_int16(ctx, weight) if fully_connected and weight.dtype != src.dtype else weight.raw
     ctx.emit(kernel, *as_product(src.raw.reshape((rows, depth)), weights, start, result))
+
+
+def scaling_by_channel(
+    ctx: KernelRuntimeContext, multipliers: Tensor, shifts: Tensor, zero_point: int, columns: int
+) -> Requantization:
+    """Per channel if the multiplier has several elements."""
+    count = 1 if multipliers.size == 1 else max(columns, 1)
+    scaling = [read_first(ctx, tensor, INT32, count) for tensor in (multipliers, shifts)]
+    multiplier, shift = scaling if count > 1 else (part.item() for part in scaling)
+    return by_multiplier(ctx, multiplier, shift, zero_point)
+
+
+def first_zero_point(ctx: KernelRuntimeContext, weight_zero_point: Tensor | None) -> int:
+    """No release's linear layers read more than one."""
+    return 0 if weight_zero_point is None else int(read_first(ctx, weight_zero_point, INT32).item())
 
 
 def quantized_linear_per_tensor(
@@ -127,18 +148,18 @@ def quantized_linear_per_tensor(
     ctx.check_rank(weight, 2)
     requantization = by_multiplier(ctx, out_multiplier, out_shift, out_zero_point)
     kernel = IntegerProduct(requantization, int32(src_zero_point), int32(weight_zero_point))
-    _linear(ctx, kernel, [src, weight, bias, out], fully_connected)
+    emit_linear(ctx, kernel, src, _weights(ctx, src, weight, fully_connected), bias, out)
 
 
 for _suffix, _types in (("", _ALL_TYPES), ("_asym8sxasym8s_asym8s", (INT8,)), ("_asym8uxasym8u_asym8u", (UINT8,))):
-    for _name, _traits in (("linear", _LINEAR), ("fully_connected", _FULLY_CONNECTED)):
+    for _name, _traits in (("linear", LINEAR), ("fully_connected", _FULLY_CONNECTED)):
         _fixed = {"types": _types, "fully_connected": _traits is _FULLY_CONNECTED}
         op(f"cadence::quantized_{_name}{_suffix}.per_tensor_out", traits=_traits, fixed=_fixed)(
             quantized_linear_per_tensor
         )
 
 
-@op("cadence::quantized_linear.out", traits=_LINEAR, fixed={"fully_connected": False})
+@op("cadence::quantized_linear.out", traits=LINEAR, fixed={"fully_connected": False})
 @op("cadence::quantized_fully_connected.out", traits=_FULLY_CONNECTED, fixed={"fully_connected": True})
 def quantized_linear(
     ctx: KernelRuntimeContext,
@@ -146,7 +167,7 @@ def quantized_linear(
     weight: Tensor,
     bias: Tensor,
     src_zero_point: int,
-    weight_zero_point: Tensor,
+    weight_zero_point: Tensor | None,
     out_multiplier: Tensor,
     out_shift: Tensor,
     out_zero_point: int,
@@ -155,19 +176,17 @@ def quantized_linear(
     out: Tensor,
     fully_connected: bool,
 ) -> None:
-    """Per channel if the multiplier has several elements."""
+    check_weight_zero_point(ctx, weight_zero_point)
     check_product_types(ctx, src, weight)
     ctx.check_rank(weight, 2)
     release = ctx.target.release
     if out_multiplier.size != 1 and not release.linear_scales_per_channel:
         ctx.fail(f"ExecuTorch {release.name} takes one out_multiplier, found {out_multiplier}")
-    count = 1 if out_multiplier.size == 1 else max(weight.shape[0], 1)
-    scaling = [read_first(ctx, tensor, INT32, count) for tensor in (out_multiplier, out_shift)]
-    multiplier, shift = scaling if count > 1 else (part.item() for part in scaling)
-    zero_points = int32(src_zero_point), read_first(ctx, weight_zero_point, INT32).item()
+    requantization = scaling_by_channel(ctx, out_multiplier, out_shift, out_zero_point, weight.shape[0])
+    zero_points = int32(src_zero_point), first_zero_point(ctx, weight_zero_point)
     float_sum: Literal["channels last"] | None = None
     if release.linear_sums_in_float32 and not fully_connected:
         float_sum = "channels last"
         check_float_sum_zero_points(ctx, src_zero_point, zero_points[1])
-    kernel = IntegerProduct(by_multiplier(ctx, multiplier, shift, out_zero_point), *zero_points, float_sum=float_sum)
-    _linear(ctx, kernel, [src, weight, bias, out], fully_connected)
+    kernel = IntegerProduct(requantization, *zero_points, float_sum=float_sum)
+    emit_linear(ctx, kernel, src, _weights(ctx, src, weight, fully_connected), bias, out)

@@ -10,6 +10,7 @@ from dspsim.kernels.reduce.softmax import QuantizedSoftmax
 from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.moves import converted
 from dspsim.ops.common.quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
+from dspsim.ops.common.releases import require
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT16, INT64
 from dspsim.runtime.context import KernelRuntimeContext
@@ -56,7 +57,9 @@ def quantized_layer_norm(
     *,
     out: Tensor,
 ) -> None:
-    ctx.check_dtype(input, BYTES)
+    ctx.check_dtype(input, (*BYTES, INT16))
+    if input.dtype == INT16:
+        require(ctx, lambda release: release.layer_norm_takes_int16, "input must be int8 or uint8, found int16")
     source, result = _rows(ctx, input, out)
     length = source.shape[1]
     if prod(normalized_shape) != length:
@@ -65,7 +68,9 @@ def quantized_layer_norm(
         )
     requantization = by_scale(ctx, inverse(output_scale), output_zero_point)
     affine = [first_elements(ctx, tensor, FLOAT32, length) for tensor in (weight, bias)]
-    ctx.emit(QuantizedLayerNorm(requantization, in_scale, int32(in_zero_point), eps), [source, *affine], [result])
+    exact_sums = ctx.target.release.layer_norm_sums_exactly
+    kernel = QuantizedLayerNorm(requantization, in_scale, int32(in_zero_point), eps, exact_sums=exact_sums)
+    ctx.emit(kernel, [source, *affine], [result])
 
 
 @op("cadence::quantized_softmax.per_tensor_out", traits=_SOFTMAX, libm=True)

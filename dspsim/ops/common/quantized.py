@@ -8,6 +8,7 @@ import numpy as np
 from dspsim.kernels.gemm.encoding import wrapped
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.requantization import Requantization
+from dspsim.ops.common.releases import require
 from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, INT64, UINT8, Array, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -54,6 +55,12 @@ def check_product_types(
     ctx.check_dtype(weight, (INT16, INT8) if source.dtype == INT16 else (source.dtype,))
 
 
+def check_weight_zero_point(ctx: KernelRuntimeContext, zero_point: Tensor | None) -> None:
+    if zero_point is None:
+        cause = "weight_zero_point must be of type Tensor, found None"
+        require(ctx, lambda release: release.weight_zero_point_is_optional, cause)
+
+
 def check_float_sum_zero_points(ctx: KernelRuntimeContext, *zero_points: int) -> None:
     """Further out, upstream's differences are rounded or overflow, in a way that depends on its compiler."""
     if max(map(abs, zero_points)) > 2**23:
@@ -69,11 +76,16 @@ def first_elements(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType, coun
 
 
 def read_first(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType, count: int = 1) -> Array:
-    """The first bytes of a parameter tensor, read as `dtype` whatever its own type."""
-    if tensor.nbytes < count * dtype.itemsize or tensor.offset % dtype.itemsize:
-        ctx.fail(f"{ctx.name(tensor)} must hold {count} {dtype.name}, found {tensor}")
+    """As `read_bytes_as`, for integers. It notes an oddity unless that gives the tensor's values."""
     if tensor.dtype.kind not in "iu" or (tensor.dtype != dtype and count > 1):
         ctx.note_oddity(
             "reinterpreted-argument", f"the bytes of {ctx.name(tensor)}, {tensor}, are read as {dtype.name}"
         )
+    return read_bytes_as(ctx, tensor, dtype, count)
+
+
+def read_bytes_as(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType, count: int) -> Array:
+    """The first bytes of a parameter tensor, read as `dtype` whatever its own type."""
+    if tensor.nbytes < count * dtype.itemsize or tensor.offset % dtype.itemsize:
+        ctx.fail(f"{ctx.name(tensor)} must hold {count} {dtype.name}, found {tensor}")
     return ctx.read(tensor.raw._replace(dtype=dtype, shape=(count,), strides=(1,))).copy()

@@ -1,5 +1,6 @@
 """HiFi's ways to compute, each as a rewrite of the host kernel's call. docs/arithmetic.md has the formulas."""
 
+from math import log
 from typing import Any
 
 from dspsim.kernels.gemm.encoding import wrapped
@@ -24,9 +25,14 @@ def convolution(rounding: Rounding, invocation: Invocation) -> None:
     product(rounding, invocation)
 
 
+def first_channel_only(invocation: Invocation) -> dict[str, Any]:
+    """HiFi's convolutions read one scale and one weight zero point, also where they pass them to the generic kernel."""
+    return {"overload": invocation["overload"]._replace(by_channel=False)}
+
+
 def any_weight_zero_point(invocation: Invocation) -> dict[str, Any]:
     """Only the generic kernel insists that it fit int8."""
-    return {"overload": invocation["overload"]._replace(byte_weight_zero=False)}
+    return {"overload": first_channel_only(invocation)["overload"]._replace(byte_weight_zero=False)}
 
 
 def relu(rounding: Rounding, invocation: Invocation) -> None:
@@ -64,6 +70,12 @@ def dequantize_in_pairs(invocation: Invocation) -> None:
     ((values - invocation.kernel.zero_point) * invocation.kernel.scale).store(invocation.ctx, out.narrow(0, 0, paired))
     if paired < source.size:
         invocation.ctx.emit(invocation.kernel, [source.narrow(0, paired, 1)], [out.narrow(0, paired, 1)])
+
+
+def log2(invocation: Invocation) -> None:
+    """The natural logarithm, times the reciprocal of ln 2."""
+    (source,), (out,) = invocation.call.inputs, invocation.call.outputs
+    (Term(source).unary("log") * (1 / log(2))).store(invocation.ctx, out)
 
 
 def layer_norm(invocation: Invocation) -> None:

@@ -30,6 +30,8 @@ def _int16_unhandled(invocation: Invocation) -> bool:
     """Linear and conv2d leave int16 with int8 weights to the generic kernel, and so does a dilated conv1d."""
     if invocation.dtype != INT16:
         return False
+    if invocation.is_one_of(of.LAYER_NORM):
+        return not invocation.ctx.target.release.layer_norm_takes_int16
     if invocation.is_one_of(UNTYPED_LINEAR + of.NCHW + of.NHWC):
         return bool(invocation["weight"].dtype != INT8)
     return not invocation.is_one_of(of.NCL + of.NLC + of.DEPTHWISE_NLC) or all(

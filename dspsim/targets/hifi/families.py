@@ -1,7 +1,10 @@
 """The groups of overloads that share HiFi code, and the facts about a call that several tables ask for."""
 
-from dspsim.ops.common.quantized import float32
-from dspsim.program.dtypes import INT8, DType
+import numpy as np
+
+from dspsim.ops.common.quantized import float32, read_bytes_as
+from dspsim.program.dtypes import INT8, Array, DType
+from dspsim.runtime.tensor import Tensor
 from dspsim.targets.groups import LINEAR_LAYERS, MATMUL, QUANTIZE, UNTYPED_FULLY_CONNECTED, Selection, named
 from dspsim.targets.rules import Code, Invocation
 
@@ -51,6 +54,14 @@ def in_library(invocation: Invocation) -> bool:
 def library_dtype(invocation: Invocation) -> DType:
     """The 8-bit type of the library function that is called."""
     return INT8 if invocation.is_one_of(ALWAYS_SIGNED + QUANTIZE) else invocation.dtype
+
+
+def parameter_values(invocation: Invocation, name: str, dtype: DType) -> Array:
+    """Those of a parameter that is a number, a tensor of this type, or absent. Nothing has checked it yet."""
+    given = invocation[name]
+    if not isinstance(given, Tensor):
+        return np.array([given or 0])
+    return read_bytes_as(invocation.ctx, given, dtype, max(given.size if given.dtype == dtype else 1, 1))
 
 
 def conv_scale(invocation: Invocation) -> float:

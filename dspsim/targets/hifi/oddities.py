@@ -1,5 +1,7 @@
 """Where a HiFi4 build gives a defined result that is not the intended one. dspsim computes it, and notes it."""
 
+from functools import partial
+
 import numpy as np
 
 from dspsim.kernels.elementwise.casts import Cast
@@ -8,7 +10,7 @@ from dspsim.kernels.kernel import Call
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.quantized import int32
-from dspsim.program.dtypes import INT8, INT16, UINT8
+from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8
 from dspsim.targets import advice
 from dspsim.targets.groups import (
     MATMUL,
@@ -18,7 +20,8 @@ from dspsim.targets.groups import (
     UNTYPED_LINEAR,
 )
 from dspsim.targets.hifi import families as of
-from dspsim.targets.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes
+from dspsim.targets.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes, parameter_values
+from dspsim.targets.target import Label
 from dspsim.targets.rules import Invocation, OddityRule
 
 
@@ -43,6 +46,14 @@ def _first_channel(invocation: Invocation) -> None:
 def _scaling_varies(invocation: Invocation) -> bool:
     requantization = invocation.kernel.requantization
     return any(np.unique(part).size > 1 for part in (requantization.multiplier, requantization.shift))
+
+
+def _conv_parameters_vary(invocation: Invocation) -> bool:
+    """With int16 data, the generic kernel gets the whole tensors."""
+    parameters = ("bias_scale", FLOAT32), ("weight_zero_point", INT32)
+    return invocation.dtype != INT16 and any(
+        np.unique(parameter_values(invocation, name, dtype)).size > 1 for name, dtype in parameters
+    )
 
 
 def _scrambles_y(invocation: Invocation) -> bool:
@@ -111,6 +122,18 @@ def _read_as_int16(invocation: Invocation) -> None:
     _with_input(invocation, 0, invocation.call.inputs[0]._replace(dtype=INT16))
 
 
+_per_channel_unknown = partial(
+    OddityRule,
+    name="hifi-per-channel-unknown",
+    since=(1, 6),
+    label=Label.APPROXIMATE,
+    effect=(
+        "it is unknown whether this release's HiFi kernel honours per-channel scales; dspsim gives every channel the"
+        " first channel's, as the source of 1.4.1 does"
+    ),
+    workaround="verify this layer on a board, or quantize the weights per tensor",
+)
+
 ODDITIES = (
     OddityRule(
         name="hifi-per-channel-ignored",
@@ -120,7 +143,12 @@ ODDITIES = (
         effect="every channel gets the first channel's multiplier and shift",
         workaround="quantize the weights per tensor",
         rewrite=_first_channel,
+        until=(1, 5),
     ),
+    _per_channel_unknown(
+        operators=UNTYPED_LINEAR + UNTYPED_FULLY_CONNECTED, condition=_scaling_varies, rewrite=_first_channel
+    ),
+    _per_channel_unknown(operators=of.NCHW + of.NHWC, condition=_conv_parameters_vary, early=True),
     OddityRule(
         name="hifi-matmul-scrambled",
         severity="error",

@@ -3,7 +3,7 @@
 from functools import partial
 
 from dspsim.kernels.quantize.requantization import Rounding
-from dspsim.program.dtypes import INT8, INT16, UINT8, is_floating
+from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, is_floating
 from dspsim.runtime.operator import tensors_in
 from dspsim.targets.groups import (
     DEQUANTIZE,
@@ -18,7 +18,7 @@ from dspsim.targets.groups import (
 )
 from dspsim.targets.hifi import arithmetic
 from dspsim.targets.hifi import families as of
-from dspsim.targets.hifi.families import LIBRARY
+from dspsim.targets.hifi.families import LIBRARY, parameter_values
 from dspsim.targets.rules import GENERIC_KERNEL, Code, Invocation, Route, When
 from dspsim.targets.target import Label
 
@@ -90,6 +90,14 @@ def _nhwc_falls_back(invocation: Invocation) -> bool:
     return invocation.dtype != INT8 or not (invocation["groups"] == 1 or depthwise)
 
 
+def _has_weight_zero_point(invocation: Invocation) -> bool:
+    return bool(parameter_values(invocation, "weight_zero_point", INT32)[0])
+
+
+def _float32(invocation: Invocation) -> bool:
+    return invocation.dtype == FLOAT32 and (not invocation["out"].declared or invocation["out"].dtype == FLOAT32)
+
+
 def _ncl_falls_back(invocation: Invocation) -> bool:
     return (
         invocation["stride"][:1] != [1]
@@ -115,6 +123,7 @@ def _input_is_not_int8(invocation: Invocation) -> bool:
 
 
 _ALL_INTEGERS = When("all tensors are integers", _integers)
+_FLOAT32 = When("the data is float32", _float32)
 _SCALED_FLOATS = When("alpha scales floats", _scaled_floats)
 
 
@@ -122,6 +131,7 @@ def _generic(operators: Selection, when: When) -> Route:
     return Route(operators=operators, when=when, runs=GENERIC_KERNEL)
 
 
+_via_generic = partial(Route, operators=of.NHWC, runs=GENERIC_KERNEL, arguments=arithmetic.first_channel_only)
 _local = partial(Route, runs=_LOOP, rounding="local", label=Label.APPROXIMATE, rewrite=arithmetic.local)
 
 
@@ -141,7 +151,8 @@ def _layers(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
         ),
         _local(operators=of.NCHW + of.NHWC, when=When("dilated", _dilated), arguments=arithmetic.any_weight_zero_point),
         _local(operators=of.TYPED_DILATED, arguments=arithmetic.any_weight_zero_point),
-        _generic(of.NHWC, When("uint8, or groups neither 1 nor depthwise", _nhwc_falls_back)),
+        _via_generic(when=When("uint8, or groups neither 1 nor depthwise", _nhwc_falls_back)),
+        _via_generic(when=When("the weights have a zero point", _has_weight_zero_point), since=(1, 5)),
         _generic(of.NCL, When("strided, dilated, or uint8 in groups", _ncl_falls_back)),
         _generic(of.NLC, When("strided, dilated, or in groups", _nlc_falls_back)),
         _generic(of.DEPTHWISE_NLC, When("dilated", _dilated_in_length)),
@@ -186,6 +197,15 @@ _OTHERS = (
     Route(operators=of.MAX_POOL, runs=LIBRARY),
     Route(operators=_VENDOR_FLOAT, when=_ALL_INTEGERS, runs=_OWN),
     Route(operators=_VENDOR_FLOAT, runs=_VENDOR, label=Label.APPROXIMATE),
+    Route(
+        operators=named("log2", aten="log2.out"),
+        since=(1, 6),
+        when=_FLOAT32,
+        runs=_VENDOR,
+        label=Label.APPROXIMATE,
+        rewrite=arithmetic.log2,
+    ),
+    Route(operators=named("float relu", aten="relu.out"), since=(1, 6), when=_FLOAT32, runs=_OWN),
     Route(operators=_ADD_TENSORS, when=_SCALED_FLOATS, runs=_OWN, label=Label.APPROXIMATE),
     Route(operators=_ADD_TENSORS + _OWN_EXACT, runs=_OWN),
     Route(operators=_ADD_SCALAR, when=_SCALED_FLOATS, runs=GENERIC_KERNEL, label=Label.APPROXIMATE),
