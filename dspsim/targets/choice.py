@@ -78,27 +78,25 @@ def sign_in_program(program: ProgramSpec) -> Sign | None:
 
 def sign_in_call(operator: str, arguments: Mapping[str, Any]) -> Sign | None:
     """The tensors among the arguments may be a program's or the runtime's."""
-
-    def tensor(name: str) -> TensorSpec | Tensor | None:
-        value = arguments.get(name)
-        return value if isinstance(value, TensorSpec | Tensor) else None
-
+    scales = arguments.get("bias_scale")
     if operator in _NEW_IN_1_6:
         return Sign(V1_6, f"{operator} is new in it")
     if operator in _CONVOLUTIONS | _LINEAR_LAYERS and arguments.get("weight_zero_point", 0) is None:
         return Sign(V1_6, f"{operator} has no weight zero point")
-    if operator in _CONVOLUTIONS and (scales := tensor("bias_scale")) and max(scales.shape, default=1) > 1:
+    if operator in _CONVOLUTIONS and isinstance(scales, TensorSpec | Tensor) and max(scales.shape, default=1) > 1:
         return Sign(V1_6, f"{operator} has a scale for each channel")
-    if operator in _LAYER_NORMS and (source := tensor("input")) and source.dtype == INT16:
-        return Sign(V1_6, f"{operator} takes int16")
     return None
 
 
 def _signs_in_method(method: MethodSpec) -> Iterator[Sign]:
     calls = [call for call in method.instructions if isinstance(call, OperatorCall)]
     for call in calls:
-        if sign := sign_in_call(call.operator, _telling_arguments(method, call)):
+        arguments = _telling_arguments(method, call)
+        if sign := sign_in_call(call.operator, arguments):
             yield sign
+        source = arguments.get("input")
+        if call.operator in _LAYER_NORMS and isinstance(source, TensorSpec) and source.dtype == INT16:
+            yield Sign(V1_6, f"{call.operator} takes int16")
     if not any(call.operator in _NOPS for call in calls) and _has_erased_nop(method, calls):
         yield Sign(V1_6, "a slice or a concatenation is left to the memory plan, with no instruction")
 

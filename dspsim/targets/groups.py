@@ -46,7 +46,9 @@ RELU = of_family("relu", "cadence", Family.RELU)
 MATMUL = of_family("matmul", "cadence", Family.MATMUL)
 UNTYPED_MATMUL = named("untyped matmul", cadence="quantized_matmul.out")
 _PACKED = frozenset({"cadence::quantized_fully_connected_packed.out"})  # every core leaves it to the generic kernel
-LINEAR_LAYERS = (Group("linear and fully_connected", kind=("cadence", Family.LINEAR, Values.QUANTIZED), without=_PACKED),)
+LINEAR_LAYERS = (
+    Group("linear and fully_connected", kind=("cadence", Family.LINEAR, Values.QUANTIZED), without=_PACKED),
+)
 UNTYPED_LINEAR = named("untyped linear", cadence="quantized_linear.out quantized_linear.per_tensor_out")
 UNTYPED_FULLY_CONNECTED = named(
     "untyped fully_connected", cadence="quantized_fully_connected.out quantized_fully_connected.per_tensor_out"

@@ -9,7 +9,6 @@ from dspsim.api.program import executable_of
 from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import JumpFalse, OperatorCall
 from dspsim.runtime.traits import Effect
-from dspsim.targets.target import TARGETS
 from support import ROOT
 from support.recordings import recordings
 
@@ -20,7 +19,15 @@ _FROM_0_6 = {
     "cadence::quantized_fully_connected.out",
     "cadence::quantized_fully_connected.per_tensor_out",
 }
-_NOT_OF_RELEASE = {(1, 4): _STAND_INS, (0, 5): _STAND_INS | _FROM_0_6}
+# Transcribed from a later state of upstream's source, or run on the per-tensor kernel once for each channel.
+_NOT_THE_KERNELS_OF_1_6 = {
+    "cadence::quantized_depthwise_conv1d_ncl.out",
+    "cadence::quantized_depthwise_conv1d_nlc.out",
+    "cadence::quantized_fully_connected_packed.out",
+    "cadence::quantized_layer_norm.out",
+    "cadence::quantized_layer_norm.per_tensor_out",
+}
+_NOT_OF_RELEASE = {(1, 6): _STAND_INS | _NOT_THE_KERNELS_OF_1_6, (1, 4): _STAND_INS, (0, 5): _STAND_INS | _FROM_0_6}
 
 
 def recorded_operators():
@@ -28,7 +35,7 @@ def recorded_operators():
     found = {release: set() for release in _NOT_OF_RELEASE}
     for recording in recordings():
         if "error" not in recording.case:
-            release = TARGETS[recording.target].release.version
+            release = executable_of(recording.program).target(recording.target).release.version
             found[release] |= _executed(recording) - _NOT_OF_RELEASE[release]
     return found
 

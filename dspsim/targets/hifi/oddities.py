@@ -21,8 +21,8 @@ from dspsim.targets.groups import (
 )
 from dspsim.targets.hifi import families as of
 from dspsim.targets.hifi.families import conv_scale, in_library, library_dtype, matmul_sizes, parameter_values
-from dspsim.targets.target import Label
 from dspsim.targets.rules import Invocation, OddityRule
+from dspsim.targets.target import Label
 
 
 def _with_input(invocation: Invocation, position: int, operand: Operand) -> None:

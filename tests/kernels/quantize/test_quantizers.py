@@ -50,7 +50,9 @@ def test_floats_are_quantized_by_the_rule(rounding, rng, count, dtype, scale, da
 
 
 @pytest.mark.parametrize("rounding", FLOAT_ROUNDINGS)
-@given(generators, counts, st.sampled_from(TYPES), scales, scales, st.sampled_from(["", "scale", "prescale"]), st.data())
+@given(
+    generators, counts, st.sampled_from(TYPES), scales, scales, st.sampled_from(["", "scale", "prescale"]), st.data()
+)
 def test_sums_are_scaled_as_floats(rounding, rng, count, dtype, scale, prescale, per_channel, data):
     sums = edgy(rng, np.int32, count) >> rng.choice([0, 14, 22, 24], count).astype(np.int32)
     by_channel = (scale * rng.choice([0.5, 1, 0.3], count)).astype(np.float32)
