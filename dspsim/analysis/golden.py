@@ -20,7 +20,6 @@ from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.values import array_of, dim_order_of, flattened
-from dspsim.targets.target import target_named
 
 _BYTES_PER_LINE = 24
 
@@ -37,7 +36,7 @@ def golden(
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z]\w{0,39}", prefix, re.ASCII):
         raise invalid(f"the prefix must be a C identifier of at most 40 characters, found {prefix!r}")
     subject = Subject.of(program, method)
-    spec, interpreter = subject.spec, subject.load(target_named(target))
+    spec, interpreter = subject.spec, subject.load(subject.executable.target(target))
     given = checked_inputs(spec, inputs)
     with memory_errors_reported(), np.errstate(all="ignore"):
         rows = list(_result_rows(interpreter, given))

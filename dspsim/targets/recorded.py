@@ -4,6 +4,10 @@ tests/support/recorded_operators.py writes this file.
 """
 
 RECORDED = {
+    (1, 6): """
+        cadence::quantized_conv1d_ncl.out cadence::quantized_conv1d_nlc.out cadence::quantized_conv2d_nchw.out
+        cadence::quantized_conv2d_nhwc.out cadence::quantized_fully_connected.out cadence::quantized_linear.out
+    """,
     (1, 4): """
         aten::_adaptive_avg_pool2d.out aten::_cdist_forward.out aten::_local_scalar_dense aten::_log_softmax.out
         aten::_native_batch_norm_legit.no_stats_out aten::_native_batch_norm_legit.out

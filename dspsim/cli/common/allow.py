@@ -7,7 +7,6 @@ from dspsim.cli.common.inputs import chosen_method
 from dspsim.cli.common.output import print_text
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.targets.allowed import allowed_defects
-from dspsim.targets.target import target_named
 
 
 def add_allow_argument(
@@ -17,7 +16,7 @@ def add_allow_argument(
 
 
 def load_allowing(args: argparse.Namespace, program: Program) -> Interpreter:
-    spec, target = chosen_method(args, program), target_named(args.target)
+    spec, target = chosen_method(args, program), executable_of(program).target(args.target)
     return executable_of(program).load(spec, target, args.threads, allowed=allowed_defects(args.allow))
 
 
