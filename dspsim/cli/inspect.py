@@ -8,7 +8,6 @@ from dspsim.api.program import executable_of
 from dspsim.cli.common.inputs import add_program_arguments, add_target_argument, load_program
 from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.errors import Source
-from dspsim.targets.target import target_named
 from dspsim.text.tables import SOURCE
 
 
@@ -19,17 +18,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    executable, target = executable_of(load_program(args)), target_named(args.target)
+    executable = executable_of(load_program(args))
+    choice = executable.choice(args.target)
+    target = choice.target
     specs = executable.spec.methods if args.method is None else [executable.method(args.method)]
     methods = [describe_method(executable, spec, target) for spec in specs]
     shared = describe_shared_state(executable)
     if args.json:
-        print_json({"target": target.name, "methods": methods, "shared_state": shared})
+        print_json({"target": target.name, "release": target.release.name, "methods": methods, "shared_state": shared})
         return 0
     for number, method in enumerate(methods):
         if number:
             print_text()
-        print_text(f"method {method['name']!r}, labelled for target {target.name}")
+        print_text(f"method {method['name']!r}, labelled for target {target.name}, {choice.words}")
         _print_method(method)
     if shared:
         print_text(f"\nshared state in arena {shared[0]['arena']}, for methods that are loaded with share=\n")

@@ -1,4 +1,4 @@
-"""Decodes the .pte files of ExecuTorch 0.5 to 1.4. Constants stay views into the file's bytes."""
+"""Decodes the .pte files of ExecuTorch 0.5 to 1.6. Constants stay views into the file's bytes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -32,6 +32,7 @@ from dspsim.program.records import (
 from dspsim.program.validate import layout_fault, validate_method
 
 IDENTIFIER = b"ET12"
+SCHEMA_VERSION = 0
 EXTENDED_HEADER = b"eh00"
 
 # The tags of the value union and of the instruction union.
@@ -49,6 +50,9 @@ def read_pte(data: bytes | memoryview) -> ProgramSpec:
         found = bytes(data[4:8])
         raise Error(ErrorCode.InvalidProgram, f"the .pte file's format is {found!r}; dspsim reads {IDENTIFIER!r}")
     root = BufferReader(data, "the .pte file").root()
+    if (version := root.scalar(0, "I")) != SCHEMA_VERSION:
+        cause = f"the .pte file's schema version is {version}; dspsim reads version {SCHEMA_VERSION}"
+        raise Error(ErrorCode.InvalidProgram, cause)
     decoder = _Decoder(root)
     methods = [decoder.method(plan) for plan in root.tables(1)]
     if not methods:
