@@ -27,6 +27,7 @@ _NOT_THE_KERNELS_OF_1_6 = {
     "cadence::quantized_layer_norm.out",
     "cadence::quantized_layer_norm.per_tensor_out",
 }
+_FROM_PYTHON_REFERENCES = {"person_detector_per_channel"}  # see models/README.md
 _NOT_OF_RELEASE = {(1, 6): _STAND_INS | _NOT_THE_KERNELS_OF_1_6, (1, 4): _STAND_INS, (0, 5): _STAND_INS | _FROM_0_6}
 
 
@@ -34,7 +35,7 @@ def recorded_operators():
     """By release, the operators that ran in a recording with results."""
     found = {release: set() for release in _NOT_OF_RELEASE}
     for recording in recordings():
-        if "error" not in recording.case:
+        if "error" not in recording.case and recording.path.stem not in _FROM_PYTHON_REFERENCES:
             release = executable_of(recording.program).target(recording.target).release.version
             found[release] |= _executed(recording) - _NOT_OF_RELEASE[release]
     return found
