@@ -3,20 +3,22 @@
 import os
 import pickle
 import tempfile
-import warnings
+import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, wait
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 from dspsim.api.data_sets.attempts import Setup
+from dspsim.api.data_sets.dask_cluster import Cluster, dask_client, lost_cluster
 from dspsim.api.data_sets.worker import Done, digest, run_batch
 from dspsim.errors import Error, ErrorCode, invalid
 
 _BATCH_SECONDS = 0.05  # long enough to hide a scheduler's cost for each task
 _BATCH_SAMPLES = 256
 _BATCH_BYTES = 1 << 21
+_LOOK_SECONDS = 0.5
 
 
 class _Task(NamedTuple):
@@ -32,18 +34,24 @@ def map_on_executor(setup: Setup, samples: Iterable[Any], executor: Executor) ->
         workers = _Workers(executor, pickle.dumps(setup), stack)
         broken: Exception | None = None
         while True:
-            while broken is None and len(tasks) < workers.window and (batch := source.take(size)):
-                try:
+            try:
+                if broken is None:
+                    workers.look()
+                while broken is None and len(tasks) < workers.window and (batch := source.take(size)):
                     tasks.append(workers.submit(batch))
-                except Exception as error:  # what has finished is handed out first
-                    broken = error
+            except Exception as error:  # what has finished is handed out first
+                broken = error
             if not tasks:
                 break
             try:
-                done = workers.wait(tasks[0])
+                done = workers.wait(tasks)
             except (Exception, CancelledError) as error:
                 broken = error
                 break
+            if done is None and broken is not None:
+                break
+            if done is None:
+                continue
             count = len(tasks.popleft().batch)
             by_time = _BATCH_SECONDS * count / max(done.seconds, 1e-6)
             by_bytes = _BATCH_BYTES * count / max(_nbytes(done.results), 1)
@@ -51,8 +59,7 @@ def map_on_executor(setup: Setup, samples: Iterable[Any], executor: Executor) ->
             delivered += count
             yield from done.results
     if broken is not None:
-        cause = f"the executor failed after {delivered} sample(s): {type(broken).__name__}: {str(broken)[:500]}"
-        raise Error(ErrorCode.Internal, cause) from broken
+        raise workers.failure(broken, delivered) from broken
     if source.failure is not None:
         raise source.failure
 
@@ -81,42 +88,61 @@ class _Batches:
 class _Workers:
     """Gets the program to each worker once, though an Executor has no way to address one.
 
-    Dask holds it as a task's result, which it copies to each worker and remakes if they are lost. Other workers on
-    this machine read it from a file. If any other answers that it lacks it, it goes with one task for each worker.
+    Dask's client can address them. Other workers on this machine read it from a file. If any worker answers that it
+    lacks it, it goes with one task for each.
     """
 
     def __init__(self, executor: Any, payload: bytes, stack: ExitStack) -> None:
         self._executor, self._payload, self._key = executor, payload, digest(payload)
-        self._path, self._held, self._deliveries, self._owed = None, None, 0, 0
-        client = getattr(executor, "_client", executor)
-        if type(client).__module__.startswith("distributed."):
+        self._path, self._deliveries, self._owed, self._next_look = None, 0, 0, 0.0
+        self._cluster = None
+        self._count = getattr(executor, "_max_workers", 0) or os.cpu_count() or 1
+        if client := dask_client(executor):
             self._executor = executor if client is not executor else client.get_executor(pure=False)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")  # scattered data would not outlive a worker
-                self._held = client.submit(bytes, payload, pure=False)
-            count = sum(client.nthreads().values())
+            self._cluster = Cluster(client, self._key, payload)
         else:
-            count = getattr(executor, "_max_workers", 0)
             with suppress(OSError):
                 file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="dspsim-"))  # noqa: SIM115
                 file.write(payload)
                 file.flush()
                 self._path = file.name
-        self._count = count or os.cpu_count() or 1
-        self.window = 2 * self._count + 2
+
+    @property
+    def window(self) -> int:
+        return 2 * self._count + 2
+
+    def look(self, at_once: bool = False) -> None:
+        """Follows the workers of a cluster. Raises if it is lost."""
+        if self._cluster and (at_once or time.monotonic() >= self._next_look):
+            self._deliveries += self._cluster.welcome_workers()
+            self._count, self._next_look = self._cluster.threads, time.monotonic() + _LOOK_SECONDS
 
     def submit(self, batch: list[bytes]) -> _Task:
-        payload = self._held
+        payload = None
         if self._owed:
             payload, self._owed, self._deliveries = self._payload, self._owed - 1, self._deliveries + 1
         return _Task(self._executor.submit(run_batch, self._key, self._path, payload, batch), batch, self._deliveries)
 
-    def wait(self, task: _Task) -> Done:
-        while (done := task.future.result()) is None:
+    def wait(self, tasks: deque[_Task]) -> Done | None:
+        """The first task's results, or None if it is time to look at the workers again."""
+        task = tasks[0]
+        if self._cluster and not task.future.done() and not wait([task.future], _LOOK_SECONDS).done:
+            return None
+        if (done := task.future.result()) is None:
+            self.look(at_once=True)
             if not self._owed and task.deliveries == self._deliveries:  # or it may have been sent the program since
                 self._owed = self._count
-            task = self.submit(task.batch)
+            tasks[0] = self.submit(task.batch)
         return done
+
+    def failure(self, error: BaseException, delivered: int) -> Error:
+        if self._cluster:
+            with suppress(Exception):
+                self.look(at_once=True)  # tasks may hear of a lost scheduler before the client does
+            if self._cluster.is_lost:
+                return lost_cluster(delivered)
+        cause = f"the executor failed after {delivered} sample(s): {type(error).__name__}: {str(error)[:500]}"
+        return Error(ErrorCode.Internal, cause)
 
 
 def _pickled(sample: Any) -> bytes:

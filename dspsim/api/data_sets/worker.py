@@ -38,6 +38,10 @@ def run_batch(key: str, path: str | None, payload: bytes | None, batch: list[byt
     return Done(results, time.perf_counter() - start)
 
 
+def keep_setup(key: str, payload: bytes) -> None:
+    _setup(key, None, payload)
+
+
 def _setup(key: str, path: str | None, payload: bytes | None) -> Setup | None:
     with _lock:
         if key not in _setups:
