@@ -20,10 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     program, evidence = _inputs.load_program(args), _verdicts.evidence_options(args)
     if any(evidence.values()):
-        inputs, origin = _verdicts.given_inputs(args, program), "as in the evidence"
+        given = _verdicts.given_inputs(args, program)
+        inputs, origin = (given.values, given.description) if given else (None, "as in the evidence")
     else:
         args.seed = args.seed or 0
-        inputs, _, origin = _inputs.chosen_inputs(args, program)
+        inputs, _, origin, _ = _inputs.chosen_inputs(args, program)
     options = {"instruction": args.instruction, "method": args.method, "target": args.target}
     files = reduce(program, inputs, path=args.output, **options, **evidence)
     if args.json:

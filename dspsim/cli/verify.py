@@ -23,4 +23,8 @@ def run(args: argparse.Namespace) -> int:
 
         return verify_data_set(args, program, data_set)
     options = _verdicts.evidence_options(args) | _verdicts.verdict_options(args)
-    return _verdicts.report(args, verify(program, _verdicts.given_inputs(args, program), **options))
+    given = _verdicts.given_inputs(args, program)
+    verdict = verify(program, given.values if given else None, **options)
+    if given and given.notes:
+        verdict.notes.insert(0, f"Inputs: {given.description}.")
+    return _verdicts.report(args, verdict)

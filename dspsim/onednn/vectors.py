@@ -11,7 +11,7 @@ from dspsim.errors import Error, invalid
 from dspsim.formats.files import read_head, replace_file, suffix_of
 from dspsim.formats.tensors.bare import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
 from dspsim.formats.tensors.npy import Archive, is_npz, storable, write_npy, write_npz
-from dspsim.formats.tensors.reading import TensorSource, open_tensors
+from dspsim.formats.tensors.reading import TensorSource, open_tensors, read_source
 from dspsim.onednn.layouts import Blocked
 from dspsim.onednn.roles import PHYSICAL, Role, checked_array, with_physical
 from dspsim.onednn.values import quoted
@@ -73,7 +73,7 @@ def read_arrays(sources: Sequence[str], roles: dict[str, Role], default_role: st
                 raise invalid(f"{source}: {name} is given twice")
             dtype, shape, *_ = known[name]
             spec = TensorSpec(dtype, shape, tuple(range(len(shape))))
-            array = tensor.read(spec) if isinstance(tensor, BareFile) else tensor.read()
+            array = read_source(tensor, spec)
             try:
                 arrays[name] = checked_array(name, array, known[name])
             except Error as error:

@@ -123,6 +123,8 @@ class MethodSpec(NamedTuple):
     instructions: Sequence[Instruction]
     arena_sizes: tuple[int, ...]  # indexed by Placement.arena
     sources: Mapping[int, Source] = {}  # by instruction, where known
+    input_names: tuple[str | None, ...] = ()  # an op sequence has names, a .pte none
+    output_names: tuple[str | None, ...] = ()
 
     def site(self, position: int) -> Site:
         instruction = self.instructions[position]

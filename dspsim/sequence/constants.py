@@ -9,7 +9,7 @@ import numpy as np
 from dspsim import limits
 from dspsim.errors import invalid
 from dspsim.formats.files import read_head
-from dspsim.formats.tensors.npy import Archive, is_npy, is_npz, open_npy
+from dspsim.formats.tensors.npy import Archive, StoredArray, is_npy, is_npz, open_npy
 from dspsim.program.dtypes import SCALAR_TYPE_CODES, Array, DType, describe
 from dspsim.program.records import Shape
 from dspsim.runtime.inputs import converted
@@ -29,7 +29,14 @@ class Folder:
         self._bytes += data.nbytes
         limits.ARENA_BYTES.check(self._bytes, "the sequence's constants and state")
 
-    def array(self, file: str, key: str) -> Array:
+    def array(self, file: str, key: str, shape: Shape | None) -> Array:
+        """Refuses one that is larger than `shape` before it is read."""
+        stored = self._stored(file, key)
+        if shape is not None and prod(stored.shape) > max(prod(shape), 1):
+            raise invalid(f"{stored.name} has shape {list(stored.shape)}, which does not fit {list(shape)}")
+        return stored.read()
+
+    def _stored(self, file: str, key: str) -> StoredArray:
         if self._path is None:
             raise invalid(f"{file!r} cannot be found, since the sequence came as bytes; load it by its path")
         parts = file.replace("\\", "/").split("/")
@@ -39,11 +46,11 @@ class Folder:
         if path not in self._archives:
             head = b"" if os.path.exists(path) and not os.path.isfile(path) else read_head(path, 8)
             if is_npy(head):
-                return open_npy(path).read()
+                return open_npy(path)
             if not is_npz(head):
                 raise invalid(f"{path} is not an .npz or .npy file")
             self._archives[path] = Archive(path)
-        return self._archives[path].array(key).read()
+        return self._archives[path].array(key)
 
 
 def elements(data: Any, dtype: DType | None, shape: Shape | None) -> Array:

@@ -61,6 +61,9 @@ def _method(name: str, written: Any, folder: Folder, operators: OperatorTable) -
     values = [value.spec() if isinstance(value, Declaration) else value for value in table.values]
     inputs = tuple(table.indices[name] for name in given.get("inputs") or ())
     method = MethodSpec(name, values, inputs, outputs, [statement.instruction for statement in statements], arenas)
+    method = method._replace(
+        input_names=tuple(map(table.names.get, inputs)), output_names=tuple(map(table.names.get, outputs))
+    )
     validate_method(method)
     return method
 

@@ -113,7 +113,7 @@ def _read_data(tensor: Declaration, given: dict[str, Any], name: str, folder: Fo
     if tensor.external:
         tensor.name = tensor.name or name
     elif sources:
-        data = folder.array(file, typed(given, "key", str, name)) if file is not None else data
+        data = folder.array(file, typed(given, "key", str, name), tensor.shape) if file is not None else data
         tensor.data = elements(data, tensor.dtype, tensor.shape)
         tensor.dtype, tensor.shape = tensor.data.dtype, tensor.data.shape
 

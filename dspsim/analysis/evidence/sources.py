@@ -116,8 +116,10 @@ class Sources:
         specs = [self._spec.values[index] for index in self._spec.outputs]
         if given and all(isinstance(item, str | os.PathLike) for item in given):
             paths: Sequence[PathLike] = given
-            sources = match_sources(paths, specs, "output", self._spec.name)
-            values = {place: read_source(source, specs[place]) for place, source in sources.items()}
+            sources = match_sources(paths, specs, "output", self._spec.name, self._spec.output_names)
+            notes: set[str] = set()
+            values = {place: read_source(source, specs[place], notes) for place, source in sources.items()}
+            evidence.notes += [f"Expected outputs: {note}." for note in sorted(notes)]
         elif len(given) == len(specs):
             values = dict(enumerate(given))
         else:

@@ -1,7 +1,7 @@
 """What `run`, `diff` and `verify` share when their inputs are a data set."""
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -38,7 +38,8 @@ def chosen_data_set(args: argparse.Namespace, spec: MethodSpec) -> "DataSet | No
     if args.inputs and args.test_set is None:
         from dspsim.formats.tensors.samples import open_data_set
 
-        data_set = open_data_set(args.inputs, input_specs(spec), "input", spec.name, args.samples or args.frames)
+        stacked = args.samples or args.frames
+        data_set = open_data_set(args.inputs, input_specs(spec), "input", spec.name, stacked, spec.input_names)
     if data_set is None and (args.samples or args.frames or args.jobs is not None or args.scheduler):
         raise invalid("--samples, --frames, --jobs and --scheduler need -i with a folder or a stack of samples")
     if data_set and data_set.ignored:
@@ -51,6 +52,7 @@ class Tally:
     """How a data set's run went."""
 
     size: int
+    notes: Collection[str] = ()  # on how the inputs were read
     finished: int = 0
     failed: int = 0
     first_bad: int | None = None
@@ -64,12 +66,14 @@ class Tally:
 
     def summary(self) -> str:
         finished = f"{self.finished} of {self.size} sample(s) finished"
-        return f"{finished}, {self.failed} failed" if self.failed else finished
+        counts = f"{finished}, {self.failed} failed" if self.failed else finished
+        return counts + "".join(f" (inputs: {note})" for note in sorted(self.notes))
 
     def document(self) -> dict[str, Any]:
         counts = {"samples": self.size, "finished": self.finished, "failed": self.failed}
         error = self.error and {"code": self.error.code.name, "message": self.error.message, "sample": self.first_bad}
-        return counts | {"interrupted": self.interrupted} | ({"error": error} if error else {})
+        notes = {"input_notes": sorted(self.notes)} if self.notes else {}
+        return counts | {"interrupted": self.interrupted} | notes | ({"error": error} if error else {})
 
     def exit_status(self, otherwise: int = 0) -> int:
         """Also reports why the run is incomplete, if it is."""
@@ -91,7 +95,7 @@ def for_each_sample(
     """Hands `take` each good sample's number and result, in order. It returns on Ctrl-C too, so callers can save."""
     from dspsim.api.data_sets.mapping import map_samples
 
-    tally, number = Tally(data_set.size), 0
+    tally, number = Tally(data_set.size, data_set.notes), 0
     if args.frames and (args.jobs or args.scheduler):
         raise invalid("--frames depend on each other, so they cannot be spread with --jobs or --scheduler")
     with _executor(args) as executor:
@@ -121,12 +125,12 @@ def _executor(args: argparse.Namespace) -> "Iterator[Executor | None]":
         if args.scheduler:
             yield stack.enter_context(_dask_client(args.scheduler)).get_executor(pure=False)
         elif args.jobs is not None:
-            from concurrent.futures import ThreadPoolExecutor
+            from dspsim.api.data_sets.threads import DaemonThreads
 
             if not 1 <= args.jobs <= 1024:
                 raise invalid(f"--jobs must be from 1 to 1024, found {args.jobs}")
-            pool = ThreadPoolExecutor(args.jobs)  # kernels run without the GIL
-            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            pool = DaemonThreads(args.jobs)  # kernels run without the GIL
+            stack.callback(pool.shutdown)
             yield pool
         else:
             yield None
@@ -143,6 +147,6 @@ def _dask_client(address: str) -> Any:
         )
     except (OSError, ValueError, RuntimeError) as error:
         raise Error(ErrorCode.AccessFailed, f"cannot reach a Dask scheduler at {address}: {error}") from None
-    if not client.nthreads():
+    if not client.scheduler_info().get("workers"):
         print_note(f"dspsim: note: waiting for the first worker to join {address}")
     return client

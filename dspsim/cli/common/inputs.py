@@ -22,6 +22,7 @@ class Inputs(NamedTuple):
     values: list[Any]  # checked and converted
     origin: Literal["files", "bundled", "random", "ones", "none"]
     description: str  # completes "inputs: "
+    notes: tuple[str, ...] = ()  # on how the files were read. The description has them too
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,9 +90,12 @@ def chosen_inputs(
             raise invalid("give either -i or --test-set, not both")
         if folder := next(filter(os.path.isdir, args.inputs), None):
             raise invalid(f"{folder} is a folder; give one sample, since only run, diff and verify take data sets")
-        values, names = read_tensors(args.inputs, specs, "input", spec.name), ", ".join(args.inputs)
+        notes: set[str] = set()
+        values = read_tensors(args.inputs, specs, "input", spec.name, spec.input_names, notes)
+        names = ", ".join(args.inputs)
+        description = names + "".join(f" ({note})" for note in sorted(notes))
         try:
-            return Inputs(checked_inputs(spec, values), "files", names)
+            return Inputs(checked_inputs(spec, values), "files", description, tuple(sorted(notes)))
         except Error as error:
             stacked = any(
                 isinstance(s, TensorSpec) and v.ndim and len(v) > 1 and v[0].size == prod(s.shape)

@@ -2,7 +2,7 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,7 +34,9 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
     if [name for name, value in evidence_options(args).items() if value is not None] != ["expected"]:
         raise invalid("a data set is verified with --expected alone, which takes a folder or a stack of outputs")
     spec = chosen_method(args, program)
-    expected = open_data_set(args.expected, output_specs(spec), "output", spec.name, stacked=True)
+    expected = open_data_set(
+        args.expected, output_specs(spec), "output", spec.name, stacked=True, names=spec.output_names
+    )
     if expected is None or expected.size != inputs.size:
         raise invalid(f"there are {inputs.size} samples, but expected outputs for {expected.size if expected else 1}")
     if inputs.files and expected.files:
@@ -42,7 +44,7 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
     pairs = zip(inputs.samples, expected.samples, strict=False)
     samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
     setup = partial(verify_samples, _options(args, program), args.threads)
-    return _judge_all(args, inputs, setup, samples)
+    return _judge_all(args, inputs, setup, samples, expected.notes)
 
 
 def _options(args: argparse.Namespace, program: Program) -> SampleOptions:
@@ -76,7 +78,13 @@ class _Mismatches:
             self.sites.update(dict.fromkeys((item.site for item in (*verdict.mismatches, *verdict.defects)), 1))
 
 
-def _judge_all(args: argparse.Namespace, data_set: DataSet, setup: Setup, samples: Iterable[Any]) -> int:
+def _judge_all(
+    args: argparse.Namespace,
+    data_set: DataSet,
+    setup: Setup,
+    samples: Iterable[Any],
+    expected_notes: Collection[str] = (),
+) -> int:
     if args.html:
         refuse_if_input(args.html)
     found = _Mismatches()
@@ -86,6 +94,7 @@ def _judge_all(args: argparse.Namespace, data_set: DataSet, setup: Setup, sample
     number, verdict = found.shown or (None, None)
     if number is not None and verdict is not None:
         verdict.notes.insert(0, f"Inputs: {data_set.name(number)} of a data set.")
+        verdict.notes.extend(f"Expected outputs: {note}." for note in sorted(expected_notes))
         if args.html:
             write_page(args.html, verdict)
     by_instruction = [site_keys(site) | {"samples": count} for site, count in found.sites.most_common()]

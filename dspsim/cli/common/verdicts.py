@@ -7,7 +7,7 @@ from typing import Any
 from dspsim.analysis.report.terminal import verdict_text
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.api.program import Program
-from dspsim.cli.common.inputs import chosen_inputs
+from dspsim.cli.common.inputs import Inputs, chosen_inputs
 from dspsim.cli.common.output import print_json, print_text
 from dspsim.formats.files import replace_file
 from dspsim.formats.guard import protect
@@ -30,10 +30,10 @@ def evidence_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("etdump", "debug_buffer", "log", "expected", "trace")}
 
 
-def given_inputs(args: argparse.Namespace, program: Program) -> list[Any] | None:
+def given_inputs(args: argparse.Namespace, program: Program) -> Inputs | None:
     """None unless the user chose some, so that the evidence can decide."""
     chosen = args.inputs or args.test_set is not None or args.seed is not None
-    return chosen_inputs(args, program).values if chosen else None
+    return chosen_inputs(args, program) if chosen else None
 
 
 def add_verdict_arguments(parser: argparse.ArgumentParser) -> None:

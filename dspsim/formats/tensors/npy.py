@@ -47,8 +47,9 @@ class StoredArray:
     dtype: DType
     shape: Shape
 
-    def __init__(self, name: str, opener: Opener) -> None:
+    def __init__(self, name: str, opener: Opener, key: str | None = None) -> None:
         self.name = name
+        self.key = key  # in its archive, unless the user chose the array
         self._opener = opener
         with self._opened():
             pass
@@ -128,10 +129,10 @@ class Archive:
             cause = "is a PyTorch pickle, which dspsim never loads; save the tensor with numpy.save"
             raise Error(ErrorCode.InvalidArgument, f"{name} {cause}")
 
-    def array(self, key: str) -> StoredArray:
+    def array(self, key: str, by_key: bool = False) -> StoredArray:
         if key not in self.keys:
             raise Error(ErrorCode.InvalidArgument, f"{self.name} has no array {key!r}; it has {self.listing()}")
-        return StoredArray(f"{self.name}:{key}", partial(self._zip.open, key + ".npy"))
+        return StoredArray(f"{self.name}:{key}", partial(self._zip.open, key + ".npy"), key if by_key else None)
 
     def member(self, name: str) -> bytes:
         with decoding(self.name):

@@ -1,7 +1,7 @@
 """Data sets in files: folders with a file for each sample, and arrays with a leading sample axis."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import repeat
 from math import prod
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.files import suffix_of
 from dspsim.formats.tensors.bare import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
 from dspsim.formats.tensors.reading import (
+    Names,
     TensorSource,
     match_sources,
     natural_order,
@@ -28,23 +29,24 @@ class DataSet(NamedTuple):
     samples: Iterator[list[Any] | Error]  # read as they are asked for. An unreadable one is its error
     files: list[str] | None = None  # of the first folder
     ignored: Sequence[str] = ()  # what a folder holds besides
+    notes: Collection[str] = ()  # on the way in which the samples so far were read
 
     def name(self, number: int) -> str:
         return f"sample {number}" + (f" ({os.path.basename(self.files[number])})" if self.files else "")
 
 
 def open_data_set(
-    paths: Sequence[str], specs: Sequence[Any], role: str, method: str, stacked: bool = False
+    paths: Sequence[str], specs: Sequence[Any], role: str, method: str, stacked: bool = False, names: Names = ()
 ) -> DataSet | None:
     """None if the files hold one plain sample. A file beside a folder or a stack goes with every sample.
 
     `stacked` says that the files hold several samples even where their shapes do not show it.
     """
     if any(map(os.path.isdir, paths)):
-        return _from_folders(paths, specs, role, method)
+        return _from_folders(paths, specs, role, method, names)
     if not stacked and not all(os.path.isfile(path) or not os.path.exists(path) for path in paths):
         return None  # a pipe cannot be looked at and then read again
-    sources = match_sources(paths, specs, role, method)
+    sources = match_sources(paths, specs, role, method, names)
     stacks = {at: stack for at, source in sources.items() if (stack := _stack(source, specs[at], stacked))}
     if not stacks and not stacked:
         return None
@@ -59,7 +61,8 @@ def open_data_set(
             columns.append(stacks[at][1] if stacks[at][0] == size else repeat(next(stacks[at][1])))
         else:
             columns.append(repeat(read_source(sources[at], spec) if at in sources else spec))
-    return DataSet(size, _rows(columns, size))
+    notes = {source.note for source in sources.values() if isinstance(source, BareFile) and source.note}
+    return DataSet(size, _rows(columns, size), notes=notes)
 
 
 def _rows(columns: list[Iterator[Any]], size: int) -> Iterator[list[Any] | Error]:
@@ -100,9 +103,10 @@ def _squeezed(shape: Shape) -> Shape:
     return tuple(size for size in shape if size != 1)
 
 
-def _from_folders(paths: Sequence[str], specs: Sequence[Any], role: str, method: str) -> DataSet:
+def _from_folders(paths: Sequence[str], specs: Sequence[Any], role: str, method: str, names: Names) -> DataSet:
     """Several folders, one for each input, are paired in the order of their files' names."""
     ignored: list[str] = []
+    notes: set[str] = set()
     listings = {path: _listing(path, ignored) for path in paths if os.path.isdir(path)}
     first = next(iter(listings.values()))
     if not first or any(len(files) != len(first) for files in listings.values()):
@@ -111,11 +115,12 @@ def _from_folders(paths: Sequence[str], specs: Sequence[Any], role: str, method:
     def samples() -> Iterator[list[Any] | Error]:
         for number in range(len(first)):
             try:
-                yield read_tensors([listings[p][number] if p in listings else p for p in paths], specs, role, method)
+                files = [listings[path][number] if path in listings else path for path in paths]
+                yield read_tensors(files, specs, role, method, names, notes)
             except Error as error:
                 yield error
 
-    return DataSet(len(first), samples(), first, ignored)
+    return DataSet(len(first), samples(), first, ignored, notes)
 
 
 def _listing(folder: str, ignored: list[str]) -> list[str]:

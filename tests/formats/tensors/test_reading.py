@@ -104,7 +104,7 @@ def test_text_keeps_wide_integers_truths_and_bare_hexadecimal(read):
         ("float32", '1,"1,234.5"', "the comma in '1,234.5' is ambiguous"),
         ("float32", "0,5;1.234,5", "the comma in '1.234,5' is ambiguous"),
         ("int8", "1,#DIV/0!,2", "'#div/0!' is not a number"),
-        ("int8", "1,2\n3,\n5,6", "line 2 has 1, where most have 2"),
+        ("int8", "1,2\n3,\n5,6", "line 2: the row has 1 number(s), but line 1 has 2"),
         ("int8", "1 2\nl 2", "line 2: 'l' is not a number"),
         ("int8", "1O 2\n1 2", "line 1: '1o' is not a number"),
         ("int8", "char a[] = {1};\nchar b[] = {2};", "declares 2 arrays"),
@@ -231,7 +231,10 @@ def test_a_refused_output_leaves_the_old_file(tmp_path):
 def test_a_dump_of_a_wide_tensors_bytes(read, name, text):
     assert_same_bits(read(name, text, spec("float32", 2)), np.float32([0.5, -1.25]))
     assert read(name, text, spec("int16", 4)).tolist() == [0, 0x3F00, 0, 0xBFA0 - 0x10000]
-    assert read(name, text, spec("int16", 8)).tolist() == [0, 0, 0, 0x3F, 0, 0, 0xA0, 0xBF]
+    if name == "x.hex":  # nothing says that its numbers are bytes
+        assert read(name, text, spec("int16", 8)).tolist() == [0, 0, 0, 0x3F, 0, 0, 0xA0, 0xBF]
+    else:
+        assert "has 8 bytes, but int16[8] takes 16" in str(refusal(read, name, text, spec("int16", 8)))
 
 
 def test_a_message_quotes_bare_hexadecimal_as_written(read):
