@@ -16,11 +16,13 @@ from dspsim.onednn import vectors
 from dspsim.onednn.expansion import BatchReader
 from dspsim.onednn.matmul_problem import MatmulProblem, why_kernel_declines
 from dspsim.onednn.problem import REFERENCES, Problem, is_only_listed, roles_of
+from dspsim.onednn.product_problem import ProductProblem, results_without_vnni
 from dspsim.onednn.roles import Role, checked_arrays, with_physical
 from dspsim.onednn.words import is_lead_in
 from dspsim.program.dtypes import Array
 
 _DESCRIPTOR = re.compile(r"[0-9x:]+(_?n.*)?")
+_SATURATION = "x86's 16-bit saturation of pairs of products, on a CPU without VNNI, gives exactly these results"
 _SKIPPED_CODES = (ErrorCode.NotSupported, ErrorCode.OutOfResources)
 
 
@@ -169,17 +171,25 @@ def _outcome(args: argparse.Namespace, index: int, problem: Problem) -> dict[str
     results = problem.run(inputs, reference=args.reference, rescale_factor=args.rescale_factor)
 
     record: dict[str, Any] = {"status": "computed", "crc32": f"{zlib.crc32(results['dst'].tobytes()):08x}"}
+    notes = []
     wants_kernel = args.reference == "ocl"
     if wants_kernel and isinstance(problem, MatmulProblem) and (cause := why_kernel_declines(problem, inputs)):
-        record["note"] = f"benchdnn's reference, as the OpenCL kernel does not take {cause}"
+        notes.append(f"benchdnn's reference, as the OpenCL kernel does not take {cause}")
     if args.expected:
         theirs = _only(recorded, result_roles)
         if not theirs:
             raise invalid(f"{', '.join(args.expected)} holds no result; expected {' or '.join(result_roles)}")
         found = vectors.mismatches(theirs, results, result_roles["dst"])
         record |= {"status": "failed" if found else "passed", "mismatches": [each._asdict() for each in found]}
+        if found and isinstance(problem, ProductProblem):
+            saturated = results_without_vnni(problem, inputs, args.reference)
+            if saturated and not vectors.mismatches(theirs, saturated, result_roles["dst"]):
+                notes.append(_SATURATION)
+                record["cause"] = "pair-saturation"
         if found and not given:
-            record["note"] = "; ".join(filter(None, [record.get("note"), f"inputs: random, seed {args.seed}"]))
+            notes.append(f"inputs: random, seed {args.seed}")
+    if notes:
+        record["note"] = "; ".join(notes)
     if args.output is not None:
         path = args.output if vectors.names_one_file(args.output) else vectors.numbered_file(args.output, index)
         vectors.write_vectors(path, inputs, results, roles)

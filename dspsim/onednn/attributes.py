@@ -49,7 +49,12 @@ def find(entries: Entries, argument: str) -> Entry | None:
 
 
 def policy(text: str) -> str:
-    return one_of(text.lower(), POLICY_MASKS, "policy")
+    return one_of(COMMON if text.lower() == "host_scalar" else text.lower(), POLICY_MASKS, "policy")
+
+
+def policy_or_mask(text: str) -> str:
+    """Later releases also take a binary post-op's mask as a number."""
+    return next((name for name, mask in POLICY_MASKS.items() if text == str(mask)), None) or policy(text)
 
 
 def masked(shape: Shape, mask: int) -> Shape:
@@ -60,7 +65,7 @@ def masked(shape: Shape, mask: int) -> Shape:
 def parse_scales(text: str) -> Entries:
     scales = {}
     for term in terms(text):
-        entry = _entry(*fields(term, "ARG:POLICY[:SCALE[*]]", 2, 3))
+        entry = _entry(*fields(term.removesuffix(":f32"), "ARG:POLICY[:SCALE[*]]", 2, 3))
         if entry.value < 0:
             raise invalid(f"a scale must not be negative, found {quoted(term)}")
         scales[entry.argument] = entry
@@ -75,7 +80,10 @@ def parse_zero_points(text: str) -> Entries:
     """benchdnn reads the value as a float32 and truncates it. It prints the entries last first."""
     points = {}
     for term in terms(text):
-        entry = _entry(*fields(term, "ARG:POLICY:ZERO_POINT[*]", 3, 3))
+        written = term.removesuffix(":s32")
+        if written.count(":") == 1 and not written.endswith(COMMON):  # later releases give a table no first value
+            written += ":0"
+        entry = _entry(*fields(written, "ARG:POLICY:ZERO_POINT[*]", 3, 3))
         if not INT32_MIN <= entry.value <= INT32_MAX:
             raise invalid(f"a zero point must fit in 32 bits, found {quoted(term)}")
         entry = entry._replace(value=int(entry.value))

@@ -140,8 +140,8 @@ class BrgemmProblem(ProductProblem):
             raise invalid(f"--ld: {name} is {leading}, less than the {shape[1]} elements of a row")
         return Role(numpy_type(self._types[index]), shape, Strided(shape, (leading, 1)) if leading else None)
 
-    def _compute(self, arrays: dict[str, Array], reference: str, rescale_factor: float) -> dict[str, Array]:
-        dst = references.brgemm(
+    def _product(self, arrays: dict[str, Array], reference: str, sum_error: Array | None) -> Array:
+        return references.brgemm(
             arrays["src"],
             arrays["wei"],
             arrays.get("bias"),
@@ -152,5 +152,5 @@ class BrgemmProblem(ProductProblem):
             self._beta,
             arrays.get("acc_in"),
             self._skips_accumulation(),
+            sum_error,
         )
-        return {"dst": dst}

@@ -10,7 +10,17 @@ from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.files import PathLike, read_file
 from dspsim.onednn.brgemm_problem import BrgemmProblem
 from dspsim.onednn.matmul_problem import MatmulProblem
-from dspsim.onednn.options import GLOBAL_OPTIONS, IGNORED_OPTIONS, VERBOSITY, Globals, Settings, with_global
+from dspsim.onednn.options import (
+    GLOBAL_OPTIONS,
+    IGNORED_OPTIONS,
+    RELEASE_NOTE,
+    VERBOSITY,
+    Globals,
+    Settings,
+    has_no_effect,
+    spelled_as_known,
+    with_global,
+)
 from dspsim.onednn.problem import Driver, Problem, driver_of
 from dspsim.onednn.reorder_problem import ReorderProblem
 from dspsim.onednn.values import one_of, quoted
@@ -102,12 +112,14 @@ class BatchReader:
 
     def _take(self, word: str, place: str) -> None:
         name, equals, value = word[2:].partition("=") if word.startswith("--") else ("", "", "")
+        if name:
+            name = spelled_as_known(name, [*GLOBAL_OPTIONS, *(self._driver.options if self._driver else ())])
         if word in DRIVERS:  # a new command: every option goes back to its default
             self._driver, self._globals = DRIVERS[word], ()
             self._settings, self._name = self._driver.defaults, ""
         elif equals and name in GLOBAL_OPTIONS:
             self._globals = with_global(self._globals, name, value)
-        elif (equals and name in IGNORED_OPTIONS) or VERBOSITY.fullmatch(word):
+        elif (equals and (name in IGNORED_OPTIONS or has_no_effect(name, value))) or VERBOSITY.fullmatch(word):
             pass
         elif equals and name == "batch":
             self._include(value)
@@ -166,7 +178,9 @@ def _located(place: str, word: str) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        raise error.prefixed(f"{place}{quoted(word)}: ") from None
+        is_language = error.code == ErrorCode.InvalidArgument and word.startswith("--") and word[:8] != "--batch="
+        note = f" ({RELEASE_NOTE})" if is_language else ""
+        raise Error(error.code, f"{place}{quoted(word)}: {error.message}{note}") from None
 
 
 def _not_understood(word: str, name: str, driver: Driver) -> str:

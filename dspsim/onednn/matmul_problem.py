@@ -121,8 +121,8 @@ class MatmulProblem(ProductProblem):
         inputs = {"src": src, "wei": wei} | self._epilogue_roles(dst, self._bias_mask)
         return inputs | self._scale_roles() | self._zero_point_roles(), {"dst": dst}
 
-    def _compute(self, arrays: dict[str, Array], reference: str, rescale_factor: float) -> dict[str, Array]:
-        return {"dst": references.matmul(**self._arguments(arrays), reference=reference)}
+    def _product(self, arrays: dict[str, Array], reference: str, sum_error: Array | None) -> Array:
+        return references.matmul(**self._arguments(arrays), reference=reference, sum_error=sum_error)
 
     def _arguments(self, arrays: dict[str, Array]) -> dict[str, Any]:
         return {

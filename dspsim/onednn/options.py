@@ -1,7 +1,7 @@
 """Options that all drivers share. benchdnn prints most of them back, though none changes a reference's result."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from dspsim.errors import invalid
@@ -10,6 +10,7 @@ from dspsim.onednn.post_ops import parse_post_ops
 from dspsim.onednn.values import fields, integer, one_of, quoted
 
 DEFAULT_CONTEXT = "auto:auto:auto"
+_LATER_MODES = str.maketrans("FSBI", "PPCR")  # fast, simulated, bitwise and initialisation
 
 
 class Option(NamedTuple):
@@ -31,7 +32,8 @@ def _context(text: str) -> str:
 
 
 def _fpmath(text: str) -> str:
-    return one_of(text.lower() or "strict", ("strict", "bf16", "f16", "tf32", "any"), "fpmath mode")
+    mode = text.lower().removesuffix(":false")  # later releases add whether it applies to integers
+    return one_of(mode or "strict", ("strict", "bf16", "f16", "tf32", "any"), "fpmath mode")
 
 
 ATTRIBUTE_OPTIONS = {
@@ -54,7 +56,7 @@ def _engine(text: str) -> str:
 
 
 def _mode(text: str) -> str:
-    letters = set(text.upper())
+    letters = set(text.upper().translate(_LATER_MODES))
     if not letters <= set("RCPLO"):
         raise invalid(f"unknown mode {quoted(text)}; expected letters from R, C, P, L and O")
     return "".join(letter for letter in ("CPLO" if letters & set("CP") else "RLO") if letter in letters)
@@ -92,3 +94,32 @@ def print_globals(current: Globals, canonical: bool) -> list[str]:
         return [f"--{name}={value}" for name, value in current]
     values = {name: option.default for name, option in GLOBAL_OPTIONS.items()} | dict(current) | {"canonical": "true"}
     return [f"--{name}={value}" for name, value in values.items() if value]
+
+
+RELEASE_NOTE = "dspsim reads the benchdnn of oneDNN v3.0, and other releases only where the spelling alone differs"
+# Options of later releases that say nothing that v3.0 cannot.
+_RENAMED = {"fast-ref": "fast-ref-gpu", "global-skip-impl": "skip-impl"}
+_WITHOUT_EFFECT = (
+    *("attr-deterministic", "check-ref-impl", "cold-cache", "execution-mode", "global-impl", "impl"),
+    *("mode-modifier", "num-streams", "repeats-per-prb", "stream-kind", "summary"),
+)
+# A canonical line prints these. Any other value changes the arithmetic.
+_ONLY_DEFAULTS = {
+    "attr-acc-mode": ("", "strict"),
+    "attr-dropout": ("", "0"),
+    "attr-precomputed-reductions": ("",),
+    "attr-rounding-mode": ("", "dst:environment"),
+    "encoding": ("", "::"),
+}
+
+
+def spelled_as_known(name: str, known: Collection[str]) -> str:
+    """Releases differ in hyphens and underscores, as in `--bia_dt` and `--bia-dt`."""
+    hyphenated = _RENAMED.get(name, name).replace("_", "-")
+    return next((option for option in known if option.replace("_", "-") == hyphenated), name)
+
+
+def has_no_effect(name: str, value: str) -> bool:
+    if name in _ONLY_DEFAULTS and value.lower() not in _ONLY_DEFAULTS[name]:
+        raise invalid("only this option's default is computed")
+    return name in _WITHOUT_EFFECT or name in _ONLY_DEFAULTS

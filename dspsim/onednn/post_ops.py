@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dspsim.onednn.attributes import COMMON, POLICY_MASKS, policy
+from dspsim.onednn.attributes import COMMON, POLICY_MASKS, policy, policy_or_mask
 from dspsim.onednn.layouts import ANY, format_tag
 from dspsim.onednn.values import INT32_MIN, UNDEFINED, data_type, decimal, fields, integer, one_of, terms
 
@@ -66,7 +66,9 @@ def _post_op(term: str) -> PostOp:
         return PostOp(name, 0.0, 0.0, "f32", *map(policy, fields(term, "prelu[:POLICY]", 1, 2)[1:]))
     if name in BINARY:
         given = fields(term, f"{name}:TYPE[:POLICY[:TAG]]", 2, 4)[1:]
-        return PostOp(name, 0.0, 0.0, data_type(given[0]), *map(policy, given[1:2]), *map(format_tag, given[2:]))
+        return PostOp(
+            name, 0.0, 0.0, data_type(given[0]), *map(policy_or_mask, given[1:2]), *map(format_tag, given[2:])
+        )
     # v3.0 drops the third number, a scale of earlier releases, which its own batch files still carry.
     alpha, beta = [*map(decimal, fields(term, f"{name}[:ALPHA[:BETA]]", 1, 4)[1:]), 0.0, 0.0][:2]
     return PostOp(name, alpha, beta)

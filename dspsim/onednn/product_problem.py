@@ -1,6 +1,7 @@
 """What the matmul and brgemm drivers share: two operands, a bias and attributes."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,9 +19,10 @@ from dspsim.onednn.attributes import (
     zero_point_table,
 )
 from dspsim.onednn.post_ops import SUM
-from dspsim.onednn.problem import Problem
+from dspsim.onednn.problem import Problem, roles_of
 from dspsim.onednn.references import Chain
-from dspsim.onednn.roles import Role, numpy_type
+from dspsim.onednn.roles import PHYSICAL, Role, numpy_type
+from dspsim.onednn.sums import saturation_error
 from dspsim.onednn.values import UNDEFINED, data_type, dimensions, print_dimensions, quoted, unsupported
 from dspsim.program.dtypes import FLOAT32, INT32, Array
 from dspsim.program.records import Shape
@@ -104,6 +106,12 @@ class ProductProblem(Problem):
     def _chain(self, arrays: dict[str, Array]) -> Chain:
         return [(op, arrays.get("dst_in" if op.name == SUM else f"po{i}")) for i, op in enumerate(self._post_ops)]
 
+    def _compute(self, arrays: dict[str, Array], reference: str, rescale_factor: float) -> dict[str, Array]:
+        return {"dst": self._product(arrays, reference, None)}
+
+    @abstractmethod
+    def _product(self, arrays: dict[str, Array], reference: str, sum_error: Array | None) -> Array: ...
+
     def _depth(self) -> int:
         """The number of products in each sum."""
         return self._shapes[0][-1]
@@ -119,3 +127,14 @@ class ProductProblem(Problem):
         gain = gain if 1e-9 < gain < 1e9 else 1.0
         # Uniform values within w of their zero points give sums that deviate by sqrt(depth) * w * w / 3.
         return centre, math.sqrt(3 * 50 / (gain * math.sqrt(max(self._depth(), 1))))
+
+
+def results_without_vnni(problem: ProductProblem, arrays: dict[str, Array], reference: str) -> dict[str, Array] | None:
+    """The results for checked `arrays` if pairs of products saturate in 16 bits. None if no pair does."""
+    error = saturation_error(arrays["src"], arrays["wei"], problem._shapes[0][-1])
+    if error is None:
+        return None
+    with np.errstate(all="ignore"):
+        dst = problem._product(arrays, reference, error)
+    layout = roles_of(problem)[1]["dst"].layout
+    return {"dst": dst} | ({"dst" + PHYSICAL: layout.pack(dst)} if layout else {})

@@ -89,19 +89,33 @@ def kernel_declines(
 
 
 def matmul(
-    src: Array, wei: Array, bias: Array | None, dtype: DType, tables: Quantization, chain: Chain, reference: str
+    src: Array,
+    wei: Array,
+    bias: Array | None,
+    dtype: DType,
+    tables: Quantization,
+    chain: Chain,
+    reference: str,
+    sum_error: Array | None = None,
 ) -> Array:
-    """src/gpu/ocl/ref_matmul.cl; or tests/benchdnn/matmul/ref_matmul.cpp, on request or where that kernel declines."""
+    """src/gpu/ocl/ref_matmul.cl; or tests/benchdnn/matmul/ref_matmul.cpp, on request or where that kernel declines.
+
+    `sum_error` is added to the sums, to see what a known fault would give.
+    """
     opencl = reference == "ocl" and not kernel_declines(src, wei, bias, dtype, tables, chain)
     is_bare = bias is None and not chain and all(table is None for table in tables)
     src_zeros, wei_zero = _or(tables.src_zp, _ZERO), int(_or(tables.wei_zp, _ZERO)[0])
     if opencl and are_bytes(src, wei):
         sums = integer_sums(src, wei, int(src_zeros[0]), wei_zero)
+        if sum_error is not None:
+            sums += sum_error
         if is_bare and dtype == INT32:
             return sums
         sums = sums.astype(FLOAT32)
     else:
         sums = float_sums(src, wei, src_zeros, wei_zero)
+        if sum_error is not None:
+            sums += sum_error.astype(FLOAT32)
     return _finish(sums, bias, dtype, tables, chain, opencl)
 
 
@@ -116,10 +130,11 @@ def brgemm(
     beta: float,
     acc: Array | None,
     skip_accumulation: bool,
+    sum_error: Array | None = None,
 ) -> Array:
     """tests/benchdnn/brgemm/ref_brgemm.cpp of v3.0.1. The batches lie side by side along k.
 
-    `acc` is None if it is not read.
+    `acc` is None if it is not read. `sum_error` is as in `matmul`.
     """
     if tables.src_scales is not None and tables.wei_scales is not None:  # applied as one output scale
         tables = tables._replace(src_scales=None, wei_scales=tables.wei_scales * tables.src_scales)
@@ -131,6 +146,8 @@ def brgemm(
         if src_zeros.size > 1:
             src_zeros = np.resize(src_zeros, src.shape[1])  # the table restarts with each batch
         sums = float_sums(src, wei, src_zeros, int(_or(tables.wei_zp, _ZERO)[0]), alpha)
+        if sum_error is not None:
+            sums += sum_error.astype(FLOAT32) * np.float32(alpha)
         sums += carried
     return _finish(sums, bias, dtype, tables, chain, opencl=False)
 

@@ -47,6 +47,24 @@ def float_sums(src: Array, wei: Array, src_zeros: Array, wei_zero: int, alpha: f
     return _batched(_ordered_matmul, left, right, FLOAT32)
 
 
+def saturation_error(src: Array, wei: Array, depth: int) -> Array | None:
+    """What x86 without VNNI adds to each sum: its `pmaddubsw` adds neighbouring products and saturates in 16 bits.
+
+    None if no pair saturates. The pairs start afresh after each `depth` products.
+    """
+    if src.dtype not in (UINT8, INT8) or wei.dtype != INT8 or not (src.size and wei.size):
+        return None
+    left, right = src.astype(INT32), wei.astype(INT32)
+    if src.dtype == INT8:
+        left += 128  # the instruction's first operand is unsigned
+    error = np.zeros((), INT32)
+    for start in range(0, src.shape[-1], depth):
+        for k in range(start, start + depth - 1, 2):
+            pairs = left[..., k, None] * right[..., k, None, :] + left[..., k + 1, None] * right[..., k + 1, None, :]
+            error = error + (pairs.clip(-(2**15), 2**15 - 1) - pairs)
+    return error if error.any() else None
+
+
 def _never_rounds(src: Array, wei: Array, src_zeros: Array, wei_zero: int, alpha: float) -> bool:
     """Whether every partial sum is exact in float32, so that the integer GEMM gives the same bits."""
     if not (src.size and wei.size) or abs(math.frexp(alpha)[0]) != 0.5 or not 2**-64 < abs(alpha) < 2**64:

@@ -46,8 +46,8 @@ PIECES = [
         ("--matmul --dt=f32,bf16 1x2:2x3", "describes 2 problems"),
         ("--conv ic3ih9", "'--conv': a driver must come first"),
         (
-            "--matmul --bia-dt=f32 1x2:2x3",
-            "'--bia-dt=f32': unknown option of the matmul driver; did you mean --bia_dt?",
+            "--matmul --bias_dt=f32 1x2:2x3",
+            "'--bias_dt=f32': unknown option of the matmul driver; did you mean --bia_dt?",
         ),
         ("--matmul --dt f32 1x2:2x3", "'--dt': this option needs a value"),
         ("--matmul --dt=u8:s8 1x2:2x3", "SRC:WEI:DST, found 'u8:s8'"),
