@@ -4,7 +4,8 @@ from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 cdef extern from "simd/isa.h" nogil:
     enum:
         INT8, UINT8, INT16, UINT16, INT32, FLOAT32
-        NARROW, WIDE, ORDERED, MIXED
+        NARROW, WIDE, ORDERED, MIXED, FUSED
+        EXP, LOG, GELU, HOST
         TILE_ROWS, SLACK
 
     ctypedef struct Table:
@@ -18,6 +19,7 @@ cdef extern from "simd/isa.h" nogil:
         const int32_t* multipliers
         const int32_t* shifts
         bint per_channel, bounded, scalar
+        int fused_factor
         const Table* table
 
     ctypedef struct Product:
@@ -57,8 +59,10 @@ cdef extern from "simd/isa.h" nogil:
         void (*dequantize)(const Quantized*, float*, Py_ssize_t) noexcept nogil
         void (*combine)(const Quantized*, const Quantized*, bint, float*, Py_ssize_t) noexcept nogil
         void (*moments)(const Quantized*, Py_ssize_t, int32_t*) noexcept nogil
-        void (*normalize)(float*, float, float, const float*, const float*, Py_ssize_t) noexcept nogil
+        void (*normalize)(float*, float, float, const float*, const float*, bint, Py_ssize_t) noexcept nogil
         void (*divide)(float*, float, Py_ssize_t) noexcept nogil
+        void (*multiply_add)(const float*, const float*, const float*, float*, Py_ssize_t) noexcept nogil
+        void (*evaluate)(int, int, const float*, float*, Py_ssize_t) noexcept nogil
         void (*look_up)(const Table*, const uint8_t*, uint8_t*, Py_ssize_t) noexcept nogil
 
     void prepare_table(Table*, const uint8_t*, uint8_t)

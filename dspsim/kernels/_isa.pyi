@@ -25,6 +25,7 @@ class Epilogue:
         shifts: Array,
         bounded: bool,
         scalar: bool,
+        fused_factor: int,
         table: Array | None,
     ) -> None: ...
     def reordered(self, channels: Array) -> Epilogue: ...

@@ -8,7 +8,7 @@ import numpy
 cdef extern from "simd/isa.h":
     const Isa* supported_isa(int index)
 
-FORMATS = {"narrow": NARROW, "wide": WIDE, "ordered": ORDERED, "mixed": MIXED}
+FORMATS = {"narrow": NARROW, "wide": WIDE, "ordered": ORDERED, "mixed": MIXED, "fused": FUSED}
 cdef list TYPES = [numpy.dtype(name) for name in ("int8", "uint8", "int16", "uint16", "int32", "float32")]
 
 
@@ -51,6 +51,7 @@ cdef class Epilogue:
         const int32_t[::1] shifts,
         bint bounded,
         bint scalar,
+        int fused_factor,
         const uint8_t[::1] table,
     ):
         self.scales, self.multipliers, self.shifts = scales, multipliers, shifts
@@ -58,7 +59,7 @@ cdef class Epilogue:
         self.dtype, self.entries = dtype, table
         self.requantizer = Requantizer(
             rounding, type_code(dtype), zero, postscale, &scales[0], &multipliers[0], &shifts[0],
-            self.per_channel, bounded, scalar, NULL,
+            self.per_channel, bounded, scalar, fused_factor, NULL,
         )
         if table is not None:
             prepare_table(&self.table, &table[0], 0x80 if self.requantizer.type == INT8 else 0)
@@ -71,5 +72,6 @@ cdef class Epilogue:
         scales, multipliers = numpy.asarray(self.scales)[order], numpy.asarray(self.multipliers)[order]
         shifts = numpy.asarray(self.shifts)[order]
         return Epilogue(
-            q.rounding, self.dtype, q.zero, q.postscale, scales, multipliers, shifts, q.bounded, q.scalar, self.entries
+            q.rounding, self.dtype, q.zero, q.postscale, scales, multipliers, shifts, q.bounded, q.scalar,
+            q.fused_factor, self.entries,
         )

@@ -22,6 +22,8 @@ def op(
     mutates: str | None = None,
     inserted: str = "",
     libm: bool = False,
+    maths: bool = False,
+    contracts: bool = False,
     label: Label = Label.RECORDED,
 ) -> Callable[[Function], Function]:
     """Declares an operator for each name. Stack it for overloads whose options differ; see `Operator`.
@@ -43,6 +45,8 @@ def op(
                 mutates=mutates,
                 inserted=inserted,
                 libm=libm,
+                maths=maths,
+                contracts=contracts,
                 label=Label.APPROXIMATE if libm else label,
             )
             for name in names

@@ -5,6 +5,7 @@ import numpy as np
 from dspsim.kernels.engine.layouts import with_layout_copies
 from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.kernel import Call
+from dspsim.kernels.maths.library import MathsLibrary
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Dequantize, LookUp, every_byte
 from dspsim.kernels.reduce.softmax import ByteSoftmax, Softmax
@@ -20,14 +21,14 @@ def tabulate_softmax(graph: Graph) -> Graph:
     calls = []
     for call in graph.calls:
         kernel, replacement = call.kernel, []
-        is_float32_softmax = isinstance(kernel, Softmax) and not kernel.logarithm and kernel.precision == FLOAT32
-        if is_float32_softmax and (producer := producers.get(call.inputs[0].storage)):
-            replacement = _from_bytes(call, producer)
+        if isinstance(kernel, Softmax) and not kernel.logarithm and kernel.precision == FLOAT32:
+            producer = producers.get(call.inputs[0].storage)
+            replacement = _from_bytes(call, producer, kernel.library) if producer else []
         calls += replacement or [call]
     return Graph(calls, graph.results)
 
 
-def _from_bytes(call: Call, producer: Call) -> list[Call]:
+def _from_bytes(call: Call, producer: Call, library: MathsLibrary) -> list[Call]:
     """Calls that compute the softmax from the producer's 8-bit input, or [] if they cannot.
 
     The kernel finds a row's maximum among the bytes, so the producer's values must be finite and rise with them.
@@ -41,4 +42,4 @@ def _from_bytes(call: Call, producer: Call) -> list[Call]:
     if not (np.isfinite(rising).all() and (rising[1:] >= rising[:-1]).all()):
         return []
     instructions = producer.instructions + call.instructions
-    return with_layout_copies(Call(ByteSoftmax(None, entries), (source,), call.outputs, instructions))
+    return with_layout_copies(Call(ByteSoftmax(None, entries, library), (source,), call.outputs, instructions))

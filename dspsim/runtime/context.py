@@ -7,11 +7,15 @@ from typing import Any, NamedTuple, NoReturn
 from dspsim.errors import DefectError, Error, ErrorCode
 from dspsim.kernels.engine.layouts import with_layout_copies
 from dspsim.kernels.kernel import Call, Kernel
+from dspsim.kernels.maths.library import MathsLibrary
 from dspsim.kernels.operand import Operand
+from dspsim.kernels.quantize.requantization import Requantizing
 from dspsim.program import dim_order
-from dspsim.program.dtypes import Array, DType, describe
+from dspsim.program.dtypes import FLOAT32, Array, DType, describe
 from dspsim.runtime.tensor import Tensor, resize_tensor
-from dspsim.targets.target import Label, Target
+from dspsim.targets.target import FMA, HOST_LIBM, LIBRARY_TRAITS, NEWLIB, NEWLIB_FMA, Label, Target
+
+_LIBRARIES = {NEWLIB: MathsLibrary.NEWLIB, NEWLIB_FMA: MathsLibrary.NEWLIB_FMA, HOST_LIBM: MathsLibrary.HOST}
 
 
 class Oddity(NamedTuple):
@@ -36,6 +40,8 @@ class KernelRuntimeContext:
         self.oddities: list[Oddity] = []
         self.passed_defects: Collection[str] = ()  # if any, it is prepared only to find what others it meets
         self.stands_in = False  # set when the operator is prepared: see Operator
+        self.changed_by: set[str] = set()  # the build traits that the operator asked about: no others change this call
+        self.libm = False  # a function that dspsim has only in float32 was taken from the host's C library
         self._instructions = (instruction,)
         self._reader = reader
 
@@ -56,6 +62,21 @@ class KernelRuntimeContext:
 
     def note_oddity(self, rule: str, message: str) -> None:
         self.oddities.append(Oddity(rule, message))
+
+    def fuses(self, dtype: DType) -> bool:
+        """Whether this build adds a product of this type without rounding it first. A DSP can only for float32."""
+        if dtype != FLOAT32:
+            return False
+        self.changed_by.add(FMA)
+        return FMA in self.target.build_traits
+
+    def maths_library(self, dtype: DType) -> MathsLibrary:
+        """Whose `exp` and the like this build calls, for an argument of this type."""
+        if dtype != FLOAT32:
+            self.libm, self.label = True, Label.APPROXIMATE
+            return MathsLibrary.HOST
+        self.changed_by |= LIBRARY_TRAITS
+        return next((_LIBRARIES[name] for name in self.target.build_traits & LIBRARY_TRAITS), MathsLibrary.GLIBC)
 
     def name(self, tensor: Tensor) -> str:
         """The argument that holds this tensor, for messages."""
@@ -127,4 +148,7 @@ class KernelRuntimeContext:
 
     def emit(self, kernel: Kernel, inputs: Sequence[Operand], outputs: Sequence[Operand]) -> None:
         """Asks for a kernel call. Operands in a layout that the kernel does not take are copied on the way."""
+        # Every operator that rounds `value * scale + zero_point` shares that expression, so it is fused here for all.
+        if isinstance(kernel, Requantizing) and kernel.adds_zero_point_to_product and self.fuses(FLOAT32):
+            kernel = kernel.with_fused_zero_point()
         self.calls += with_layout_copies(Call(kernel, tuple(inputs), tuple(outputs), self._instructions))

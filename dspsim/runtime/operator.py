@@ -15,7 +15,7 @@ from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import REQUIRED, Parameter, Schema, schema_of
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Traits
-from dspsim.targets.target import Label
+from dspsim.targets.target import FMA, LIBRARY_TRAITS, Label
 
 Item = TypeVar("Item")
 
@@ -33,7 +33,9 @@ class Operator:
     primitive: bool = False  # its instructions do not end with a copy of the return value
     mutates: str | None = None  # the input that it writes to
     inserted: str = ""  # an optional argument that a release put before others, and so the first that a program lacks
-    libm: bool = False  # its bits depend on the C library
+    libm: bool = False  # its bits depend on the host's C library, even in float32
+    maths: bool = False  # it calls the maths functions that dspsim has its own of: see `ctx.maths_library`
+    contracts: bool = False  # a compiler may fuse a multiplication and an addition in it: see `ctx.fuses`
     label: Label = Label.RECORDED
     override: Override | None = None
     registered: bool = True  # by the target's stock build
@@ -48,6 +50,11 @@ class Operator:
     def short_name(self) -> str:
         """For display only: without its namespace and overload, as in "bmm"."""
         return self.name.rpartition("::")[2].partition(".")[0]
+
+    @property
+    def changed_by(self) -> frozenset[str]:
+        """The build traits that can change its bits. Those for one call are in its context."""
+        return frozenset([*(LIBRARY_TRAITS if self.maths else ()), *([FMA] if self.contracts else ())])
 
     @cached_property
     def schema(self) -> Schema:

@@ -5,11 +5,13 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
+from dspsim.kernels.quantize.requantization import Rounding
 from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.runtime.operator import Operator
+from dspsim.runtime.traits import Values
 from dspsim.targets.recorded import RECORDED
 from dspsim.targets.stock import STOCK
-from dspsim.targets.target import Core, Label, Target
+from dspsim.targets.target import HOST_LIBM, Core, Label, Target
 
 if TYPE_CHECKING:
     from dspsim.targets.rules import Rules
@@ -49,9 +51,20 @@ class _TargetOperators(Mapping[str, Operator]):
 def _built_in(target: Target, name: str) -> Operator:
     """An operator is `recorded` only if recorded.py lists it, so a new one starts as `modelled`."""
     version = target.release.version
-    operator = _labelled(BUILT_IN[name], target, recorded=name in _names(RECORDED.get(version, "")))
+    operator = _labelled(_built_as(BUILT_IN[name], target), target, recorded=name in _names(RECORDED.get(version, "")))
     rules = rules_of(target.core)
     return rules.applied_to(operator, version) if rules else operator
+
+
+def _built_as(operator: Operator, target: Target) -> Operator:
+    """The recordings are of a build without traits. With one that changes it, an operator is at best `modelled`."""
+    may_add_zero_point_first = target.release.quantizer_rounding == Rounding.ZERO_THEN_HALF_AWAY or target.core.rules
+    if operator.traits.values is Values.QUANTIZED and may_add_zero_point_first:
+        operator = replace(operator, contracts=True)
+    traits = operator.changed_by & target.build_traits
+    if HOST_LIBM in traits:
+        return replace(operator, libm=True, label=Label.APPROXIMATE)
+    return replace(operator, label=Label.MODELLED) if traits and operator.label == Label.RECORDED else operator
 
 
 def _labelled(operator: Operator, target: Target, recorded: bool) -> Operator:

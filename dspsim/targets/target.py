@@ -38,7 +38,11 @@ CORES = {
         Core("onednn", _SINCE_1_0, stock="generic", rules="dspsim.targets.onednn:RULES"),
     )
 }
-BUILD_TRAITS: frozenset[str] = frozenset()  # the ways of building firmware that are modelled
+# The ways of building firmware that are modelled: see docs/builds.md.
+FMA = "fma"  # the compiler contracts a float32 multiplication and an addition into one instruction
+NEWLIB, NEWLIB_FMA, HOST_LIBM = "newlib", "newlib-fma", "host-libm"
+LIBRARY_TRAITS = frozenset({NEWLIB, NEWLIB_FMA, HOST_LIBM})  # a build has at most one; without any, it has glibc 2.36
+BUILD_TRAITS = LIBRARY_TRAITS | {FMA}
 _DEFAULT_RELEASE = V1_4
 _ALIASES = {"reference": "generic@0.5"}
 
@@ -86,9 +90,9 @@ def target_named(name: str) -> Target:
         _refuse(name, f"{core.name} is modelled only at ExecuTorch {', '.join(releases)}")
     for trait in traits:
         if trait not in BUILD_TRAITS:
-            _refuse(
-                name, f"there is no build trait {trait!r}; dspsim knows {', '.join(sorted(BUILD_TRAITS)) or 'none'}"
-            )
+            _refuse(name, f"there is no build trait {trait!r}; dspsim knows {', '.join(sorted(BUILD_TRAITS))}")
+    if len(libraries := LIBRARY_TRAITS.intersection(traits)) > 1:
+        _refuse(name, f"a build has one maths library, found {' and '.join(sorted(libraries))}")
     return Target(core, release, frozenset(traits), release_is_known=bool(at))
 
 

@@ -7,6 +7,7 @@ import dspsim
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.reading import open_tensors
 from dspsim.kernels.engine.plan import run_once
+from dspsim.kernels.maths.library import MathsLibrary
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.requantization import Requantization, Rounding
 from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
@@ -76,7 +77,7 @@ def test_an_npy_header_that_python_warns_about(tmp_path, recwarn):
 
 def test_a_quantized_softmax_with_a_wider_output_as_verify_asks_for():
     source, out = np.array([[0, 0], [99, 0], [0, 99]], np.int8), np.zeros((3, 2), np.int32)
-    kernel = QuantizedSoftmax(Requantization(Rounding.HALF_EVEN_THEN_ZERO, 1000.0, 0), 1.0, 0)
+    kernel = QuantizedSoftmax(Requantization(Rounding.HALF_EVEN_THEN_ZERO, 1000.0, 0), 1.0, 0, MathsLibrary.GLIBC)
     run_once(kernel, [Operand.of(source), Operand.of(np.array([2]))], [Operand.of(out, constant=False)])
     assert out.tolist() == [[500, 500], [1000, 0], [0, 1000]]
 

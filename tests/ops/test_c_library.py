@@ -11,7 +11,7 @@ from dspsim.runtime.operator import Operator
 from support import c_library
 from support.recordings import Recording, recordings
 
-SIGMOID, ADD = "aten::sigmoid.out", "aten::add.out"
+SIN, SIGMOID = "aten::sin.out", "aten::sigmoid.out"
 LAST_BIT, LARGE = 1 + 2**-23, 1 + 2**-16
 
 
@@ -31,7 +31,7 @@ def single(operator):
 
 
 NETWORK = next(recording for recording in recordings() if recording.path.stem == "vad_lstm")
-BOTH = pytest.mark.parametrize("recording", [single(SIGMOID), NETWORK], ids=["one instruction", "network"])
+RECORDING = single(SIN)
 
 
 @pytest.fixture(autouse=True)
@@ -68,59 +68,48 @@ def outcome(recording):
     return "passed"
 
 
-@BOTH
-def test_last_bits_of_the_library_are_skipped(recording, scale):
-    scale(SIGMOID, LAST_BIT)
-    assert outcome(recording) == "skipped"
+def test_last_bits_of_the_library_are_skipped(scale):
+    scale(SIN, LAST_BIT)
+    assert outcome(RECORDING) == "skipped"
 
 
-@BOTH
-def test_last_bits_fail_on_the_library_of_the_recordings(recording, scale, monkeypatch):
+def test_last_bits_fail_on_the_library_of_the_recordings(scale, monkeypatch):
     monkeypatch.setattr(c_library, "SAME_C_LIBRARY", True)
-    scale(SIGMOID, LAST_BIT)
-    assert outcome(recording) == "failed"
+    scale(SIN, LAST_BIT)
+    assert outcome(RECORDING) == "failed"
 
 
-@BOTH
 @pytest.mark.parametrize("factor", [LARGE, -1.0, np.inf, np.nan])
-def test_a_large_difference_fails(recording, scale, factor):
-    scale(SIGMOID, factor)
-    assert outcome(recording) == "failed"
+def test_a_large_difference_fails(scale, factor):
+    scale(SIN, factor)
+    assert outcome(RECORDING) == "failed"
 
 
-@pytest.mark.parametrize("recording", [single(ADD), NETWORK], ids=["one instruction", "network"])
-def test_a_last_bit_of_another_operator_fails_even_behind_one_of_the_library(recording, scale):
+@pytest.mark.parametrize("own", [single(SIGMOID), NETWORK], ids=["one instruction", "network"])
+def test_a_last_bit_of_a_function_of_our_own_fails(own, scale):
     scale(SIGMOID, LAST_BIT)
-    scale(ADD, LAST_BIT)
-    assert outcome(recording) == "failed"
+    assert outcome(own) == "failed"
 
 
-@BOTH
 @pytest.mark.parametrize("change", [lambda array: array[None], lambda array: array.astype(np.float64)])
-def test_a_wrong_shape_or_dtype_fails(recording, scale, change, monkeypatch):
+def test_a_wrong_shape_or_dtype_fails(scale, change, monkeypatch):
     arrays = Recording.arrays
 
     def changed(self, run, role):
         return [change(array) if role == "output" else array for array in arrays(self, run, role)]
 
     monkeypatch.setattr(Recording, "arrays", changed)
-    scale(SIGMOID, LAST_BIT)
-    assert outcome(recording) == "failed"
+    scale(SIN, LAST_BIT)
+    assert outcome(RECORDING) == "failed"
 
 
 def test_a_wrong_error_fails():
     refusal = next(recording for recording in recordings() if recording.case.get("error") == "InvalidArgument")
-    assert outcome(refusal._replace(case={**refusal.case, "error": "Internal", "libm": True})) == "failed"
+    assert outcome(refusal._replace(case={**refusal.case, "error": "Internal"})) == "failed"
 
 
-@BOTH
-def test_a_fault_of_execute_alone_fails(recording, scale, monkeypatch):
+def test_a_fault_of_execute_alone_fails(scale, monkeypatch):
     execute = dspsim.Method.execute
     monkeypatch.setattr(dspsim.Method, "execute", lambda self, inputs: [-out for out in execute(self, inputs)])
-    scale(SIGMOID, LAST_BIT)
-    assert outcome(recording) == "failed"
-
-
-@pytest.mark.parametrize("recording", [r for r in recordings() if r.case.get("libm") and r.is_network], ids=str)
-def test_the_kept_results_lead_to_the_recorded_crcs_and_outputs(recording):
-    c_library.replay_with_recorded_results(recording, recording.load())
+    scale(SIN, LAST_BIT)
+    assert outcome(RECORDING) == "failed"

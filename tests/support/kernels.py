@@ -28,6 +28,15 @@ def run_kernel(kernel, inputs, dtype, shape, threads=1):
     return out.array()
 
 
+@np.vectorize(otypes=[np.float32])
+def fused(a, b, c):
+    """a * b + c of finite float32 values, rounded once, to the nearest and on a tie to the even."""
+    exact = Fraction(float(a)) * Fraction(float(b)) + Fraction(float(c))
+    near = np.float32(float(exact))
+    candidates = [near, np.nextafter(near, np.float32(np.inf)), np.nextafter(near, np.float32(-np.inf))]
+    return min(candidates, key=lambda value: (abs(Fraction(float(value)) - exact), value.view(np.uint32) % 2))
+
+
 def edgy(rng, dtype, shape):
     """Random integers, a third of them at the type's limits or next to zero."""
     info = np.iinfo(dtype)

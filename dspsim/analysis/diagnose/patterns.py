@@ -44,7 +44,7 @@ def _in_values(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
         spacing = abs(float(np.nextafter(ours.dtype.type(1), ours.dtype.type(2))) - 1)
         scale = np.abs(values[np.isfinite(values)]).max(initial=0)
         if difference.steps <= _LAST_BITS or difference.largest <= _LAST_BITS * spacing * scale:
-            library = "another C library, " if case.trial.operator.libm else ""
+            library = "another C library, " if case.trial.operator.libm or case.trial.operator.maths else ""
             yield (
                 "last-bits",
                 f"only the last bits differ, as with {library}a fused multiply-add or another order of sums",

@@ -1,6 +1,6 @@
 """Elementwise functions of one operand."""
 
-from libc.math cimport INFINITY, M_SQRT1_2, erf, exp, expf, sqrt, sqrtf
+from libc.math cimport INFINITY, M_SQRT1_2, erf, exp, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t
 
 from dspsim.kernels.elementwise._tile cimport FLOAT32, FLOAT64, INT32, TileStep
@@ -31,9 +31,10 @@ cdef enum Function:
     RELU
     # The rest are for floats only.
     SQRT
+    FROM_LIBRARY
+    # For float64 only.
     SIGMOID
     GELU
-    FROM_LIBRARY
 
 FUNCTIONS = {
     "neg": NEGATE, "abs": ABSOLUTE, "sign": SIGN, "relu": RELU, "sqrt": SQRT, "sigmoid": SIGMOID, "gelu": GELU
@@ -75,7 +76,6 @@ cdef void of_reals(
     Function function, const LibraryFunction* library, real* out, const real* source, Py_ssize_t count
 ) noexcept nogil:
     cdef Py_ssize_t i
-    cdef real one = 1
     cdef double x
     if function == FROM_LIBRARY:
         for i in range(count):
@@ -90,14 +90,9 @@ cdef void of_reals(
             else:
                 out[i] = sqrt(source[i])
     elif function == SIGMOID:
-        for i in range(count):  # apart from the division, which can then be vectorised
-            if real is float:
-                out[i] = expf(-source[i])
-            else:
-                out[i] = exp(-source[i])
         for i in range(count):
-            out[i] = one / (one + out[i])
-    elif function == GELU:  # in double whatever the type
+            out[i] = <real>(1.0 / (1.0 + exp(-source[i])))
+    elif function == GELU:
         for i in range(count):
             x = source[i]
             out[i] = <real>(0.0 if x == -INFINITY else 0.5 * x * (1.0 + erf(x * M_SQRT1_2)))

@@ -7,7 +7,10 @@ from dspsim.kernels.kernel import Operands
 
 
 class Unary(Elementwise):
-    """`neg`, `abs`, `sign` or `relu`; for floats also `sigmoid`, `gelu` or a C library function, named without `f`."""
+    """`neg`, `abs`, `sign` or `relu`; for floats also a function of the host's C library, named without `f`.
+
+    float64 has `sigmoid` and `gelu` too. For float32, those and the commonest functions are the kernel `Maths`.
+    """
 
     function: str
 

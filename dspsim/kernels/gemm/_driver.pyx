@@ -3,7 +3,7 @@
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from dspsim.kernels._isa cimport ORDERED, Depthwise, Epilogue, InstructionSet, Isa, Product, padded
+from dspsim.kernels._isa cimport FUSED, ORDERED, Depthwise, Epilogue, InstructionSet, Isa, Product, padded
 from dspsim.kernels.gemm._bands cimport Stager
 from dspsim.kernels._kernel cimport Step
 
@@ -120,7 +120,7 @@ cdef class ProductStep(BandStep):
             row += product.rows
 
     cdef void store(self, const Product* product, uint8_t* out, Py_ssize_t slot) noexcept nogil:
-        cdef bint floats = self.format == ORDERED
+        cdef bint floats = self.format == ORDERED or self.format == FUSED
         cdef Py_ssize_t row, columns = product.columns, stride = self.out_columns * self.itemsize
         cdef uint8_t* results = <uint8_t*>product.sums + self.block_bytes
         if self.epilogue is None:

@@ -12,6 +12,7 @@ class Staging(NamedTuple):
 
 
 _STAGINGS = {name: Staging(FORMATS[name], size) for name, size in (("narrow", 1), ("wide", 2), ("ordered", 4))}
+_STAGINGS["fused"] = _STAGINGS["ordered"]
 _FEW_ROWS = 2
 
 
@@ -25,7 +26,7 @@ class Encoding(NamedTuple):
     Correcting for `column_rest` takes the sum of each row, which staging has only if the window has one tap.
     """
 
-    name: str  # a key of FORMATS: narrow is 8-bit, wide int16, mixed wide rows by narrow columns, ordered float32
+    name: str  # a key of FORMATS: narrow is 8-bit, wide int16, mixed wide by narrow, ordered and fused float32
     row_offset: int = 0
     column_offset: int = 0
     row_rest: int = 0

@@ -48,10 +48,12 @@ class FloatProduct(_Product):
     window: Window = Window()
     groups: int = 1
     channel_major: bool = False  # by channel, row and column instead
+    fused: bool = False  # the products are not rounded
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         problem = Convolution.of(inputs[0], inputs[1], inputs[2], outputs[0], self.window, self.groups)
-        return gemm_steps(current_isa(), problem, Encoding("ordered"), None, threads, self.channel_major)
+        encoding = Encoding("fused" if self.fused else "ordered")
+        return gemm_steps(current_isa(), problem, encoding, None, threads, self.channel_major)
 
 
 class IntegerProduct(Requantizing, _Product):
@@ -66,6 +68,7 @@ class IntegerProduct(Requantizing, _Product):
     window: Window = Window()
     groups: int = 1
     float_sum: Literal["channels first", "channels last"] | None = None
+    fused: bool = False  # as in FloatProduct
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         (image, weights, bias), out, isa = inputs, outputs[0], current_isa()
@@ -96,7 +99,7 @@ class IntegerProduct(Requantizing, _Product):
 
     def _float_steps(self, problem: Convolution, threads: int) -> list[Step]:
         encoding, epilogue = (
-            Encoding("ordered", self.input_zero, self.weight_zero),
+            Encoding("fused" if self.fused else "ordered", self.input_zero, self.weight_zero),
             self.epilogue(problem.out.dtype, True),
         )
         return gemm_steps(current_isa(), problem, encoding, epilogue, threads, self.float_sum == "channels first")

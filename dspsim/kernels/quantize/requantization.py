@@ -1,5 +1,6 @@
 """The last step of every quantized kernel: from a sum or a float to an integer of the output's type."""
 
+from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ class Requantization(NamedTuple):
     shift: int | Array = 0
     prescale: float | Array = 1.0
     table: ByteTable | None = None  # with 8-bit entries: the optimiser puts the pointwise calls that follow here
+    fused: bool = False  # ZERO_THEN_HALF_AWAY scales and adds the zero point in one step
 
     @property
     def per_channel(self) -> bool:
@@ -78,8 +80,10 @@ class Requantization(NamedTuple):
         scaled = (largest if floats else min(largest, 2.0**31)) * float(abs(scales).max())
         bounded = scaled < 2.0**120 and scaled * abs(postscale) < 0.99 * 2**31
         table = self.table.entries.view(np.uint8) if self.table else None
-        arrays = (scales, multipliers, shifts)
-        return Epilogue(self.rounding, dtype, self.zero_point, postscale, *arrays, bounded, scalar, table)
+        arrays, fused_factor = (scales, multipliers, shifts), 0
+        if self.fused and self.rounding == Rounding.ZERO_THEN_HALF_AWAY:
+            fused_factor = 1 if np.size(self.scale) > 1 else 2
+        return Epilogue(self.rounding, dtype, self.zero_point, postscale, *arrays, bounded, scalar, fused_factor, table)
 
 
 def _for_channels(values: float | Array, dtype: DType, channels: int) -> Array:
@@ -92,6 +96,15 @@ class Requantizing(Kernel):
     """A kernel with one output, which its `requantization` makes. Without one it gives the sums or floats."""
 
     requantization: Requantization | None
+
+    @property
+    def adds_zero_point_to_product(self) -> bool:
+        """Whether it ends in firmware's `roundf(value * scale + zero_point)`, which a compiler may contract."""
+        return self.requantization is not None and self.requantization.rounding == Rounding.ZERO_THEN_HALF_AWAY
+
+    def with_fused_zero_point(self) -> "Requantizing":
+        assert self.requantization is not None
+        return replace(self, requantization=self.requantization._replace(fused=True))
 
     def epilogue(self, dtype: DType, floats: bool, largest: float = np.inf) -> Epilogue:
         assert self.requantization is not None

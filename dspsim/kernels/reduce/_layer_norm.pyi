@@ -16,5 +16,6 @@ class LayerNormStep(Step):
         eps: float,
         in_float32: bool,
         exact_sums: bool,
+        fused: bool,
         epilogue: Epilogue,
     ) -> None: ...

@@ -5,6 +5,7 @@ from libc.stdint cimport int16_t, int32_t, int64_t, int8_t, uint8_t
 
 from dspsim.kernels._isa cimport INT8, INT16, Epilogue, InstructionSet, Isa, Quantized, type_code
 from dspsim.kernels._kernel cimport Step
+from dspsim.kernels.maths.contraction cimport contracted
 
 cdef enum:
     ROWS = 8  # the statistics of several rows are computed together, which hides the latency of division
@@ -19,7 +20,7 @@ cdef class LayerNormStep(Step):
     cdef Epilogue epilogue
     cdef Quantized values
     cdef double scale, eps
-    cdef bint in_float32, exact_sums
+    cdef bint in_float32, exact_sums, fused
     cdef Py_ssize_t length, rows, itemsize
 
     def __init__(
@@ -34,13 +35,14 @@ cdef class LayerNormStep(Step):
         double eps,
         bint in_float32,
         bint exact_sums,
+        bint fused,
         Epilogue epilogue,
     ):
         self.kernels, self.path, self.epilogue = isa.kernels, isa.name, epilogue
         self.out, self.source, self.weight, self.bias = out, source.bytes(), weight, bias
         self.values = Quantized(NULL, type_code(source.dtype), zero, <float>scale)
         self.scale, self.eps, self.in_float32 = scale, eps, in_float32
-        self.exact_sums, self.itemsize = exact_sums, source.dtype.itemsize
+        self.exact_sums, self.fused, self.itemsize = exact_sums, fused, source.dtype.itemsize
         self.rows, self.length = source.shape
         self.parts = (self.rows + ROWS - 1) // ROWS
         self.cycles = self.rows * (40 + 8.0 * self.length / isa.lanes)
@@ -87,7 +89,8 @@ cdef class LayerNormStep(Step):
             total, squares = sums[row][0], sums[row][1]
             if self.in_float32:
                 means[row] = scale * <float>total / <float>length
-                variance = <float>squares * (scale * scale) / <float>length - means[row] * means[row]
+                variance = <float>squares * (scale * scale) / <float>length
+                variance = contracted(self.fused, -means[row], means[row], variance)
                 factors[row] = <float>1 / sqrtf(variance + <float>self.eps)
                 continue
             means[row] = <float>(self.scale * total / length)
@@ -101,7 +104,7 @@ cdef class LayerNormStep(Step):
         self.kernels.dequantize(&values, reals, rows * length)
         for row in range(rows):
             self.kernels.normalize(
-                reals + row * length, means[row], factors[row], &self.weight[0], &self.bias[0], length
+                reals + row * length, means[row], factors[row], &self.weight[0], &self.bias[0], self.fused, length
             )
         self.kernels.requantize(
             &self.epilogue.requantizer, reals, True, &self.out[start * self.epilogue.itemsize], rows * length, 0

@@ -4,6 +4,7 @@ from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport uint8_t
 
 from dspsim.kernels._kernel cimport Step
+from dspsim.kernels.maths.contraction cimport contracted
 from dspsim.kernels.precision cimport float4, float4_of, real
 
 cdef enum:
@@ -35,6 +36,16 @@ cdef void float_moments(
     sums[0], sums[1], squares[0], squares[1] = low_sums, high_sums, low_squares, high_squares
 
 
+cdef void fused_moments(float* sums, float* squares, const float* x, Py_ssize_t rows, Py_ssize_t length) noexcept nogil:
+    cdef Py_ssize_t i, k
+    for i in range(rows):
+        sums[i] = squares[i] = 0
+    for k in range(length):
+        for i in range(rows):
+            sums[i] += x[i * length + k]
+            squares[i] = contracted(True, x[i * length + k], x[i * length + k], squares[i])
+
+
 cdef void double_moments(float* total, float* squares, const double* x, Py_ssize_t length, bint wide) noexcept nogil:
     cdef Py_ssize_t k
     total[0] = squares[0] = 0
@@ -49,11 +60,11 @@ cdef class MomentsStep(Step):
     cdef uint8_t[::1] first, second
     cdef const uint8_t[::1] source
     cdef Py_ssize_t rows, length
-    cdef bint doubles, wide_squares
+    cdef bint doubles, wide_squares, fused
 
-    def __init__(self, first, second, source, bint doubles, Py_ssize_t rows, Py_ssize_t length):
+    def __init__(self, first, second, source, bint doubles, bint fused, Py_ssize_t rows, Py_ssize_t length):
         self.first, self.second, self.source = first, second, source
-        self.doubles, self.rows, self.length = doubles, rows, length
+        self.doubles, self.fused, self.rows, self.length = doubles, fused, rows, length
         self.parts = (rows + ROWS - 1) // ROWS
         self.cycles = rows * (30.0 + 2.0 * length)
 
@@ -73,6 +84,8 @@ cdef class MomentsStep(Step):
                 for i in range(rows):
                     x = <const double*>&self.source[0] + at + i * self.length
                     double_moments(sums + i, squares + i, x, self.length, self.wide_squares)
+            elif self.fused:
+                fused_moments(sums, squares, <const float*>&self.source[0] + at, rows, self.length)
             else:
                 float_moments(<float4*>sums, <float4*>squares, <const float*>&self.source[0] + at, rows, self.length)
             for i in range(rows):
@@ -89,9 +102,9 @@ cdef class NormStep(MomentsStep):
     cdef bint wide, affine
     cdef Py_ssize_t groups, channels  # no groups: layer norm
 
-    def __init__(self, outputs, inputs, doubles, shape, double eps, widths, Py_ssize_t groups):
+    def __init__(self, outputs, inputs, doubles, fused, shape, double eps, widths, Py_ssize_t groups):
         rows, self.channels, pixels = shape
-        MomentsStep.__init__(self, outputs[1], outputs[2], inputs[0], doubles, rows, self.channels * pixels)
+        MomentsStep.__init__(self, outputs[1], outputs[2], inputs[0], doubles, fused, rows, self.channels * pixels)
         self.out, self.eps, self.groups = outputs[0], eps, groups
         self.wide, self.wide_squares = widths
         self.affine = len(inputs) > 1
@@ -114,7 +127,8 @@ cdef void normalize(NormStep step, real* out, Py_ssize_t row, statistic total, s
     cdef const real* weight = <const real*>&step.weight[0]
     cdef const real* bias = <const real*>&step.bias[0]
     cdef statistic mean = total / <statistic>length, deviation, reciprocal, scale, shift
-    deviation = squares / <statistic>length - mean * mean + <statistic>step.eps
+    cdef bint fused = step.fused and statistic is float
+    deviation = contracted(fused, -mean, mean, squares / <statistic>length) + <statistic>step.eps
     if statistic is float:
         deviation = sqrtf(deviation)
     else:
@@ -123,7 +137,10 @@ cdef void normalize(NormStep step, real* out, Py_ssize_t row, statistic total, s
     (<real*>&step.first[0])[row] = <real>mean
     (<real*>&step.second[0])[row] = <real>(1.0 / <double>deviation)
     out += row * length
-    if not step.groups:
+    if not step.groups and fused:
+        for k in range(length):
+            out[k] = contracted(True, <real>((x[k] - mean) / deviation), weight[k], bias[k])
+    elif not step.groups:
         for k in range(length):
             out[k] = <real>((x[k] - mean) / deviation * weight[k] + bias[k])
     elif not step.affine:
@@ -132,6 +149,6 @@ cdef void normalize(NormStep step, real* out, Py_ssize_t row, statistic total, s
     else:
         for channel in range(step.channels):
             scale = reciprocal * <statistic>weight[row % step.groups * step.channels + channel]
-            shift = -scale * mean + <statistic>bias[row % step.groups * step.channels + channel]
+            shift = contracted(fused, -scale, mean, <statistic>bias[row % step.groups * step.channels + channel])
             for k in range(channel * pixels, (channel + 1) * pixels):
-                out[k] = <real>(scale * x[k] + shift)
+                out[k] = contracted(True, <real>scale, x[k], <real>shift) if fused else <real>(scale * x[k] + shift)

@@ -4,7 +4,9 @@ from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
 
 class SoftmaxStep(Step):
-    def __init__(self, isa: InstructionSet, out: Operand, source: Operand, logarithm: bool, rounding: int) -> None: ...
+    def __init__(
+        self, isa: InstructionSet, out: Operand, source: Operand, logarithm: bool, rounding: int, library: int
+    ) -> None: ...
 
 class QuantizedSoftmaxStep(Step):
     def __init__(
@@ -16,9 +18,10 @@ class QuantizedSoftmaxStep(Step):
         scale: float,
         zero: int,
         epilogue: Epilogue,
+        library: int,
     ) -> None: ...
 
 class ByteSoftmaxStep(Step):
     def __init__(
-        self, isa: InstructionSet, out: Operand, source: Operand, reals: Array, epilogue: Epilogue | None
+        self, isa: InstructionSet, out: Operand, source: Operand, reals: Array, epilogue: Epilogue | None, library: int
     ) -> None: ...

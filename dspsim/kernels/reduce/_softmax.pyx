@@ -1,25 +1,27 @@
-"""Softmax along rows. Each sum runs in order, and each exponential is the C library's."""
+"""Softmax along rows. Each sum runs in order, and each float32 exponential is that of a `MathsLibrary`."""
 
-from libc.math cimport INFINITY, exp, expf, log, logf
+from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int64_t, uint8_t
 
 import numpy
 
-from dspsim.kernels._isa cimport Epilogue, InstructionSet, Isa, Quantized, type_code
+from dspsim.kernels._isa cimport EXP, LOG, Epilogue, InstructionSet, Isa, Quantized, type_code
 from dspsim.kernels._kernel cimport Step
 from dspsim.kernels.precision cimport real, rounded
 
 cdef enum:
     ROWS = 4  # whose sums advance together, which hides the latency of addition
 
-cdef double EXP_CYCLES = 15
+cdef double EXP_CYCLES = 10
 
 
-cdef inline real exponential(real x) noexcept nogil:
+cdef inline void exponentiate(const Isa* kernels, int library, real* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
     if real is float:
-        return 0 if x < -200 else expf(x)  # a mask's huge values would take the library's slow path to the same 0
+        kernels.evaluate(EXP, library, values, values, count)
     else:
-        return exp(x)
+        for i in range(count):
+            values[i] = exp(values[i])
 
 
 cdef inline real largest(const real* values, Py_ssize_t count) noexcept nogil:
@@ -31,20 +33,27 @@ cdef inline real largest(const real* values, Py_ssize_t count) noexcept nogil:
 
 
 cdef void softmax_row(
-    const Isa* kernels, real* out, const real* values, Py_ssize_t count, bint logarithm, int rounding
+    const Isa* kernels, int library, real* out, const real* values, Py_ssize_t count, bint logarithm, int rounding
 ) noexcept nogil:
     cdef Py_ssize_t i
-    cdef real top = largest(values, count), total = 0
+    cdef real top = largest(values, count), total = 0, total_log
+    for i in range(count):
+        out[i] = <real>rounded(values[i] - top, rounding) if rounding else values[i] - top
+    exponentiate(kernels, library, out, count)
     if rounding:
         for i in range(count):
-            out[i] = <real>rounded(exponential(<real>rounded(values[i] - top, rounding)), rounding)
+            out[i] = <real>rounded(out[i], rounding)
             total = <real>rounded(total + out[i], rounding)
     else:
         for i in range(count):
-            out[i] = exponential(values[i] - top)
             total += out[i]
     if logarithm:
-        total = <real>rounded(logf(total) if real is float else log(total), rounding)
+        if real is float:
+            total_log = total
+            kernels.evaluate(LOG, library, &total_log, &total_log, 1)
+        else:
+            total_log = log(total)
+        total = <real>rounded(total_log, rounding)
         for i in range(count):
             out[i] = (<real>rounded(values[i] - top, rounding) if rounding else values[i] - top) - total
     elif real is float:
@@ -59,11 +68,11 @@ cdef class SoftmaxStep(Step):
     cdef const uint8_t[::1] source
     cdef uint8_t[::1] out
     cdef Py_ssize_t length
-    cdef int itemsize, rounding
+    cdef int itemsize, rounding, library
     cdef bint logarithm
 
-    def __init__(self, InstructionSet isa, out, source, bint logarithm, int rounding):
-        self.kernels, self.out, self.source = isa.kernels, out.bytes(), source.bytes()
+    def __init__(self, InstructionSet isa, out, source, bint logarithm, int rounding, int library):
+        self.kernels, self.out, self.source, self.library = isa.kernels, out.bytes(), source.bytes(), library
         self.itemsize, self.logarithm, self.rounding = out.dtype.itemsize, logarithm, rounding
         self.length = out.shape[len(out.shape) - 1]
         self.parts, self.cycles = out.size // self.length, EXP_CYCLES * out.size
@@ -75,9 +84,12 @@ cdef class SoftmaxStep(Step):
         for row in range(first, last):
             out, source = &self.out[row * self.length * self.itemsize], &self.source[row * self.length * self.itemsize]
             if self.itemsize == 4:
-                softmax_row(self.kernels, <float*>out, <const float*>source, self.length, self.logarithm, self.rounding)
+                softmax_row(
+                    self.kernels, self.library, <float*>out, <const float*>source, self.length, self.logarithm,
+                    self.rounding,
+                )
             else:
-                softmax_row(self.kernels, <double*>out, <const double*>source, self.length, self.logarithm, 0)
+                softmax_row(self.kernels, 0, <double*>out, <const double*>source, self.length, self.logarithm, 0)
         return 0
 
 
@@ -89,10 +101,13 @@ cdef class QuantizedSoftmaxStep(Step):
     cdef Epilogue epilogue
     cdef Quantized values
     cdef Py_ssize_t length, source_row_bytes
+    cdef int library
 
     def __init__(
-        self, InstructionSet isa, out, source, const int64_t[::1] position, float scale, int zero, Epilogue epilogue
+        self, InstructionSet isa, out, source, const int64_t[::1] position, float scale, int zero, Epilogue epilogue,
+        int library,
     ):
+        self.library = library
         self.kernels, self.out, self.source, self.position = isa.kernels, out.bytes(), source.bytes(), position
         self.values, self.epilogue = Quantized(NULL, type_code(source.dtype), zero, scale), epilogue
         self.length = out.shape[len(out.shape) - 1]
@@ -112,7 +127,9 @@ cdef class QuantizedSoftmaxStep(Step):
             top, total = largest(reals, seen), 0
             top = 0 if top == -INFINITY else top
             for i in range(seen):
-                reals[i] = exponential(reals[i] - top)
+                reals[i] -= top
+            exponentiate(self.kernels, self.library, reals, seen)
+            for i in range(seen):
                 total += reals[i]
             total = <float>1 / total if total > 0 else 0
             for i in range(self.length):
@@ -141,15 +158,15 @@ cdef class ByteSoftmaxStep(Step):
     cdef Py_ssize_t length, rows
     cdef uint8_t flip
 
-    def __init__(self, InstructionSet isa, out, source, const float[::1] reals, Epilogue epilogue):
-        cdef int top, below, byte
+    def __init__(self, InstructionSet isa, out, source, const float[::1] reals, Epilogue epilogue, int library):
+        cdef int top, byte
         self.kernels, self.out, self.source, self.epilogue = isa.kernels, out.bytes(), source.bytes(), epilogue
         self.flip = 0x80 if source.dtype.kind == "i" else 0
         self.exponentials = numpy.empty((256, 256), numpy.float32)
         for top in range(256):
-            for below in range(top + 1):
-                byte = below ^ self.flip
-                self.exponentials[top, byte] = exponential(reals[byte] - reals[top ^ self.flip])
+            for byte in range(256):  # no row reads the entries of bytes above its largest
+                self.exponentials[top, byte] = min(reals[byte] - reals[top ^ self.flip], <float>0)
+        exponentiate(self.kernels, library, &self.exponentials[0, 0], 256 * 256)
         self.length = out.shape[len(out.shape) - 1]
         self.rows = out.size // self.length
         self.parts, self.cycles = (self.rows + ROWS - 1) // ROWS, 2.5 * out.size

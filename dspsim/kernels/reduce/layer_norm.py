@@ -15,6 +15,7 @@ class QuantizedLayerNorm(Requantizing):
     eps: float
     in_float32: bool = False  # no step of the mean and variance is in double
     exact_sums: bool = False  # they are in int64, and the variance does not come from the rounded mean
+    fused: bool = False  # each float32 product that is then added is not rounded
 
     def operations(self, inputs: Operands, outputs: Operands) -> int:
         return 8 * outputs[0].size
@@ -27,6 +28,7 @@ class QuantizedLayerNorm(Requantizing):
             self.eps,
             self.in_float32,
             self.exact_sums,
+            self.fused,
             self.epilogue(out.dtype, True),
         )
         return [LayerNormStep(current_isa(), out.bytes(), source, weight.flat(), bias.flat(), *parameters)]

@@ -3,6 +3,7 @@
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Kernel, Operands
+from dspsim.kernels.maths.library import MathsLibrary
 from dspsim.kernels.precision import type_codes
 from dspsim.kernels.quantize.requantization import Requantizing
 from dspsim.kernels.reduce._softmax import ByteSoftmaxStep, QuantizedSoftmaxStep, SoftmaxStep
@@ -14,10 +15,11 @@ class Softmax(Kernel):
 
     logarithm: bool
     precision: DType  # of every step but the last
+    library: MathsLibrary  # float64 takes the host's
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         rounding = type_codes(outputs[0].dtype, self.precision)[1]
-        return [SoftmaxStep(current_isa(), outputs[0], inputs[0], self.logarithm, rounding)]
+        return [SoftmaxStep(current_isa(), outputs[0], inputs[0], self.logarithm, rounding, self.library)]
 
 
 class QuantizedSoftmax(Requantizing):
@@ -25,9 +27,10 @@ class QuantizedSoftmax(Requantizing):
 
     scale: float
     zero_point: int
+    library: MathsLibrary
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
-        parameters = (self.scale, self.zero_point, self.epilogue(outputs[0].dtype, True))
+        parameters = (self.scale, self.zero_point, self.epilogue(outputs[0].dtype, True), self.library)
         return [QuantizedSoftmaxStep(current_isa(), outputs[0], inputs[0], inputs[1].flat(), *parameters)]
 
 
@@ -35,7 +38,8 @@ class ByteSoftmax(Requantizing):
     """The float32 Softmax of a table of an 8-bit input. The entries are finite and never fall as the input rises."""
 
     entries: Array
+    library: MathsLibrary
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         epilogue = self.epilogue(outputs[0].dtype, True, 1.0) if self.requantization else None
-        return [ByteSoftmaxStep(current_isa(), outputs[0], inputs[0], self.entries, epilogue)]
+        return [ByteSoftmaxStep(current_isa(), outputs[0], inputs[0], self.entries, epilogue, self.library)]

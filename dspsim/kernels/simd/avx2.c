@@ -6,7 +6,7 @@
 #define TABLE isa_avx2
 #define LANES 8
 #define PANEL_VECTORS 2
-#define TARGET __attribute__((target("avx2")))
+#define TARGET __attribute__((target("avx2,fma")))
 #include "vectors.h"
 
 #define X(value) ((__m256i)(value))
@@ -44,6 +44,8 @@ INLINE Bytes narrow_to_bytes(const Ints values[4], int16_t zero) {
 INLINE Floats clamp_floats(Floats value, Floats low, Floats high) {
     return _mm256_min_ps(_mm256_max_ps(value, low), high);
 }
+
+INLINE Floats fuse(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 
 INLINE Ints round_to_even(Floats value) { return (Ints)_mm256_cvtps_epi32(value); }
 

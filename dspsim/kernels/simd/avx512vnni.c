@@ -50,6 +50,8 @@ INLINE Floats clamp_floats(Floats value, Floats low, Floats high) {
     return (Floats)_mm512_min_ps(_mm512_max_ps((__m512)value, (__m512)low), (__m512)high);
 }
 
+INLINE Floats fuse(Floats a, Floats b, Floats c) { return (Floats)_mm512_fmadd_ps((__m512)a, (__m512)b, (__m512)c); }
+
 INLINE Ints round_to_even(Floats value) { return (Ints)_mm512_cvtps_epi32((__m512)value); }
 
 INLINE Ints multiply_high(Ints a, Ints b, Ints nudge) {

@@ -9,7 +9,7 @@ extern const Isa isa_portable, isa_avx2, isa_avx512vnni, isa_neon, isa_neon_dot;
 const Isa *supported_isa(int index) {
     const Isa *supported[3] = {&isa_portable, NULL, NULL};
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2")) supported[1] = &isa_avx2;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) supported[1] = &isa_avx2;
 #ifndef DSPSIM_EMULATE_VNNI
     if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))

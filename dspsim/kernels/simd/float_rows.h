@@ -58,8 +58,21 @@ KERNEL void moments(const Quantized *x, ptrdiff_t count, int32_t moments[2]) {
     moments[0] = sum, moments[1] = square;
 }
 
-KERNEL void normalize(float *restrict values, float mean, float factor, const float *weight, const float *bias, ptrdiff_t count) {
-    for (ptrdiff_t i = 0; i < count; i++) values[i] = (values[i] - mean) * factor * weight[i] + bias[i];
+KERNEL void multiply_add(const float *a, const float *b, const float *c, float *out, ptrdiff_t count) {
+    ptrdiff_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(out + i, (Ints)fuse((Floats)load(a + i), (Floats)load(b + i), (Floats)load(c + i)));
+    for (; i < count; i++) out[i] = fuse(splat_float(a[i]), splat_float(b[i]), splat_float(c[i]))[0];
+}
+
+KERNEL void normalize(float *restrict values, float mean, float factor, const float *weight, const float *bias, int fused,
+                      ptrdiff_t count) {
+    if (fused) {
+        for (ptrdiff_t i = 0; i < count; i++) values[i] = (values[i] - mean) * factor;
+        multiply_add(values, weight, bias, values, count);
+    } else {
+        for (ptrdiff_t i = 0; i < count; i++) values[i] = (values[i] - mean) * factor * weight[i] + bias[i];
+    }
 }
 
 KERNEL void divide(float *values, float divisor, ptrdiff_t count) {

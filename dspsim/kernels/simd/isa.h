@@ -12,8 +12,13 @@ enum {
     NARROW,  /* four bytes; wrapping int32 sums */
     WIDE,    /* two int16; wrapping int32 sums */
     ORDERED, /* one float32; each product is rounded and added in turn */
-    MIXED    /* WIDE rows, and columns of two int8: for so few rows that reading the columns takes all the time */
+    MIXED,   /* WIDE rows, and columns of two int8: for so few rows that reading the columns takes all the time */
+    FUSED    /* ORDERED operands; each product is added in turn without being rounded first */
 };
+
+/* The maths functions, and whose bits they give: as in maths/functions.py. */
+enum { EXP, EXPM1, TANH, LOG, ERF, SIGMOID, GELU };
+enum { GLIBC, NEWLIB, NEWLIB_FMA, HOST };
 
 enum { TILE_ROWS = 6, SLACK = 256 /* bytes that a micro-kernel may read or write past the end of a scratch buffer */ };
 
@@ -35,6 +40,7 @@ typedef struct {
     int per_channel;            /* whether those arrays have more than element 0 */
     int bounded;                /* a promise that every scaled value is finite and within int32 */
     int scalar;                 /* the parameters are outside what the vector code covers */
+    int fused_factor;           /* 1 or 2 if that one multiplies and adds the zero point in one step, or else 0 */
     const Table *table;         /* applied to 8-bit results, or NULL */
 } Requantizer;
 
@@ -85,9 +91,14 @@ typedef struct {
     void (*combine)(const Quantized *, const Quantized *, int multiply, float *out, ptrdiff_t count);
     /* The sum of an 8-bit run's stored values, then of their squares. */
     void (*moments)(const Quantized *, ptrdiff_t count, int32_t moments[2]);
-    void (*normalize)(float *values, float mean, float factor, const float *weight, const float *bias, ptrdiff_t count);
+    /* (value - mean) * factor * weight + bias, with the last two steps in one if `fused`. */
+    void (*normalize)(float *values, float mean, float factor, const float *weight, const float *bias, int fused,
+                      ptrdiff_t count);
     void (*divide)(float *values, float divisor, ptrdiff_t count);
-    /* `in` and `out` are the same or disjoint. */
+    /* a * b + c, rounded once. Here and below, `out` is the same as an input or disjoint from it. */
+    void (*multiply_add)(const float *a, const float *b, const float *c, float *out, ptrdiff_t count);
+    /* A maths function, as a C library computes it. */
+    void (*evaluate)(int function, int library, const float *in, float *out, ptrdiff_t count);
     void (*look_up)(const Table *, const uint8_t *in, uint8_t *out, ptrdiff_t count);
 } Isa;
 

@@ -10,6 +10,7 @@ enum { PANEL_COLUMNS = PANEL_VECTORS * LANES };
 
 INLINE Ints accumulate(int format, Ints sums, Ints a, Ints b) {
     if (format == ORDERED) return (Ints)((Floats)sums + (Floats)a * (Floats)b);
+    if (format == FUSED) return (Ints)fuse((Floats)a, (Floats)b, (Floats)sums);
     return format == NARROW ? dot_bytes(sums, a, b) : dot_shorts(sums, a, b);
 }
 
@@ -33,7 +34,7 @@ INLINE void multiply_tile(int format, int rows, int vectors, const Product *p, p
             UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = accumulate(format, sums[r][v], unit, b[v]);
         }
     }
-    if (format != ORDERED && p->row_terms) {
+    if (format != ORDERED && format != FUSED && p->row_terms) {
         UNROLLED for (int r = 0; r < rows; r++) {
             UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += p->row_terms[row + r];
         }
@@ -70,10 +71,12 @@ KERNEL void multiply_narrow(const Product *p) { multiply_as(NARROW, p); }
 KERNEL void multiply_wide(const Product *p) { multiply_as(WIDE, p); }
 KERNEL void multiply_mixed(const Product *p) { multiply_as(MIXED, p); }
 KERNEL void multiply_ordered(const Product *p) { multiply_as(ORDERED, p); }
+KERNEL void multiply_fused(const Product *p) { multiply_as(FUSED, p); }
 
 static void multiply(int format, const Product *p) {
     if (NARROW_TYPE >= 0 && format == NARROW) multiply_narrow(p);
     else if (NARROW_TYPE < 0 && format == MIXED) multiply_mixed(p);
     else if (format == WIDE) multiply_wide(p);
+    else if (format == FUSED) multiply_fused(p);
     else multiply_ordered(p);
 }

@@ -33,6 +33,8 @@ INLINE Floats clamp_floats(Floats value, Floats low, Floats high) {
     return (Floats)vminq_f32(vmaxq_f32((float32x4_t)value, (float32x4_t)low), (float32x4_t)high);
 }
 
+INLINE Floats fuse(Floats a, Floats b, Floats c) { return (Floats)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b); }
+
 INLINE Ints round_to_even(Floats value) { return (Ints)vcvtnq_s32_f32((float32x4_t)value); }
 
 INLINE Ints multiply_high(Ints a, Ints b, Ints nudge) {

@@ -47,6 +47,13 @@ INLINE Floats clamp_floats(Floats value, Floats low, Floats high) {
     return (Floats)choose(value < low, (Ints)low, choose(value > high, (Ints)high, (Ints)value));
 }
 
+/* a * b + c, rounded once. It is too long to inline at each of its uses. */
+KERNEL Floats fuse(Floats a, Floats b, Floats c) {
+    Floats result;
+    EACH(LANES, i) result[i] = fused_multiply_add(a[i], b[i], c[i]);
+    return result;
+}
+
 /* To nearest, ties to even, for values within int32. */
 INLINE Ints round_to_even(Floats value) {
     Floats magic = (Floats)(((Ints)value & INT32_MIN) | (Ints)splat_float(0x1p23f));

@@ -6,13 +6,17 @@ enum { EVEN_BOUNDED, EVEN, AWAY, INTEGER_DOUBLE, INTEGER_SINGLE }; /* the shapes
 typedef struct {
     Floats scale, postscale, zero_before, limit, beyond_limit;
     Ints multiplier, shift, nudge;
-    int shifts_left;
+    int shifts_left, fused_factor;
 } Constants;
 
 INLINE Ints round_floats(int shape, const Constants *c, Floats value, Floats scale) {
-    value = value * scale * c->postscale;
+    Floats given = value, scaled = given * scale;
+    value = scaled * c->postscale;
     if (shape == EVEN_BOUNDED) return round_to_even(value);
-    value = (Floats)choose(value <= c->limit, (Ints)(value + c->zero_before), (Ints)c->beyond_limit);
+    Floats moved = value + c->zero_before;
+    if (shape == AWAY && c->fused_factor)
+        moved = c->fused_factor == 1 ? fuse(given, scale, c->zero_before) : fuse(scaled, c->postscale, c->zero_before);
+    value = (Floats)choose(value <= c->limit, (Ints)moved, (Ints)c->beyond_limit);
     value = clamp_floats(value, splat_float(-0x1p20f), splat_float(0x1p20f));
     if (shape == EVEN) return round_to_even(value);
     Floats just_under_half = (Floats)(((Ints)value & INT32_MIN) | (Ints)splat_float(0x1.fffffep-2f));
@@ -58,6 +62,7 @@ INLINE void requantize_as(int shape, int floats, int per_channel, const Requanti
         .shift = splat(q.shifts[0]),
         .nudge = splat((1 << 30) - (q.rounding == DOUBLE_NEGATED)),
         .shifts_left = per_channel || q.shifts[0] > 0,
+        .fused_factor = q.fused_factor,
     };
     for (ptrdiff_t next = 0; next < count; next += BYTES) {
         ptrdiff_t i = next < count - BYTES ? next : count - BYTES;
@@ -102,8 +107,11 @@ static void requantize_scalars(const Requantizer *q, const int32_t *values, int 
             int64_t scaled = scale_by_integer(q->rounding, values[i], q->multipliers[channel], q->shifts[channel]);
             result = (int32_t)clamp_integer(scaled + q->zero, lows[q->type], highs[q->type]);
         } else {
-            float value = (floats ? ((const float *)values)[i] : (float)values[i]) * q->scales[channel] * q->postscale;
-            result = round_scaled(q->rounding, value, q->zero, lows[q->type], highs[q->type]);
+            float given = floats ? ((const float *)values)[i] : (float)values[i], scaled = given * q->scales[channel];
+            float value = q->fused_factor == 1   ? fused_multiply_add(given, q->scales[channel], (float)q->zero)
+                          : q->fused_factor == 2 ? fused_multiply_add(scaled, q->postscale, (float)q->zero)
+                                                 : scaled * q->postscale;
+            result = round_scaled(q->rounding, value, q->fused_factor ? 0 : q->zero, lows[q->type], highs[q->type]);
         }
         if (q->type <= UINT8) out[i] = (uint8_t)result;
         else if (q->type <= UINT16) ((uint16_t *)out)[i] = (uint16_t)result;

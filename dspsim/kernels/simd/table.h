@@ -9,6 +9,7 @@
 #include "stage.h"
 #include "requantize.h"
 #include "float_rows.h"
+#include "../maths/evaluate.h"
 
 const Isa TABLE = {
     .name = NAME,
@@ -25,5 +26,7 @@ const Isa TABLE = {
     .moments = moments,
     .normalize = normalize,
     .divide = divide,
+    .multiply_add = multiply_add,
+    .evaluate = evaluate,
     .look_up = look_up,
 };

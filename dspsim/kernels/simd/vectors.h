@@ -4,6 +4,7 @@
    defines the primitives that portable.c describes, and includes table.h. */
 #include <string.h>
 
+#include "fused.h"
 #include "isa.h"
 #include "numerics.h"
 

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 
+from dspsim.kernels._isa import InstructionSet
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.spatial.taps import Taps
 from dspsim.program.dtypes import Array
@@ -7,6 +8,7 @@ from dspsim.program.dtypes import Array
 class ConvolutionStep(Step):
     def __init__(
         self,
+        isa: InstructionSet,
         memory: Sequence[Array],
         codes: tuple[int, int],
         source_shape: Sequence[int],
@@ -14,5 +16,5 @@ class ConvolutionStep(Step):
         filters: int,
         taps: Sequence[Taps],
         tiles: Array,
-        flags: tuple[bool, bool, bool],
+        flags: tuple[bool, bool, bool, bool],
     ) -> None: ...

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
+from dspsim.kernels._isa cimport InstructionSet, Isa
 from dspsim.kernels._kernel cimport Step
 from dspsim.kernels.precision cimport FLOAT32, FLOAT64, float4, float4_of, number, rounded
 
@@ -22,6 +23,7 @@ ctypedef struct Tile:  # pixels of one row that use the same taps; one may appea
 cdef class ConvolutionStep(Step):
     """A part is a tile, in all its channels."""
 
+    cdef const Isa* kernels
     cdef uint8_t[::1] out
     cdef const uint8_t[::1] source, weights, bias
     cdef const int64_t[:, ::1] planes, rows, columns, tiles
@@ -31,12 +33,15 @@ cdef class ConvolutionStep(Step):
     cdef Py_ssize_t tap_step[3]
     cdef Py_ssize_t groups, depth, filters, tap_pitch  # `depth` and `filters` are one group's channels in and out
     cdef int kind, rounding
-    cdef bint taps_outermost, bias_last, depthwise
+    cdef bint taps_outermost, bias_last, depthwise, fused
 
-    def __init__(self, memory, codes, source_shape, weight_shape, Py_ssize_t filters, taps, tiles, flags):
+    def __init__(
+        self, InstructionSet isa, memory, codes, source_shape, weight_shape, Py_ssize_t filters, taps, tiles, flags
+    ):
+        self.kernels = isa.kernels
         self.out, self.source, self.weights, self.bias = memory
         self.kind, self.rounding = codes
-        self.taps_outermost, self.bias_last, self.depthwise = flags
+        self.taps_outermost, self.bias_last, self.depthwise, self.fused = flags
         self.planes, self.rows, self.columns = [axis.table for axis in taps]
         self.tiles = tiles
         for axis in range(3):
@@ -101,7 +106,9 @@ cdef void convolve(ConvolutionStep step, const Tile* tile, number* out) noexcept
             for pixel in range(PIXELS):
                 for i in range(LANES):
                     sums[pixel * LANES + i] = 0 if step.bias_last else bias[i]
-            if number is float and not step.rounding:
+            if number is float and step.fused:
+                add_fused_products(step, tile, <float*>sums, <const float*>source, <const float*>weights, pitch)
+            elif number is float and not step.rounding:
                 add_float_products(step, tile, <float4*>sums, <const float*>source, <const float*>weights, pitch)
             else:
                 add_products(step, tile, &sums[0], source, weights, pitch)
@@ -136,6 +143,23 @@ cdef void add_products(
                     sums[pixel * LANES + i] += product
 
 
+cdef void add_fused_products(
+    ConvolutionStep step, const Tile* tile, float* sums, const float* source, const float* weights, Py_ssize_t pitch
+) noexcept nogil:
+    cdef float values[PIXELS * LANES]
+    cdef float factors[PIXELS * LANES]
+    cdef Py_ssize_t outer, inner, tap, channel, pixel, i
+    for outer in range(tile.tap_count if step.taps_outermost else step.depth):
+        for inner in range(step.depth if step.taps_outermost else tile.tap_count):
+            tap = outer if step.taps_outermost else inner
+            channel = inner if step.taps_outermost else outer
+            for pixel in range(PIXELS):
+                for i in range(LANES):
+                    values[pixel * LANES + i] = source[tile.source[pixel] + tile.taps[tap].source + channel]
+                    factors[pixel * LANES + i] = weights[channel * pitch + tile.taps[tap].weight + i]
+            step.kernels.multiply_add(values, factors, sums, sums, PIXELS * LANES)
+
+
 cdef inline void add_term(float4* sums, const float** pixels, Py_ssize_t at, const float* weights) noexcept nogil:
     cdef int pixel
     for pixel in range(PIXELS):
@@ -165,6 +189,22 @@ cdef void add_float_products(
         totals[i] = sums[i]
 
 
+cdef inline void add_fused_term(
+    const Isa* kernels, float4* sums, const float* source, const Tile* tile, float4 weights
+) noexcept nogil:
+    """Through copies, so that the caller's sums can stay in registers."""
+    cdef float4 values[PIXELS]
+    cdef float4 factors[PIXELS]
+    cdef float4 totals[PIXELS]
+    cdef int pixel
+    for pixel in range(PIXELS):
+        values[pixel] = (<const float4*>(source + tile.source[pixel]))[0]
+        factors[pixel], totals[pixel] = weights, sums[pixel]
+    kernels.multiply_add(<float*>values, <float*>factors, <float*>totals, <float*>totals, 4 * PIXELS)
+    for pixel in range(PIXELS):
+        sums[pixel] = totals[pixel]
+
+
 cdef void convolve_depthwise(ConvolutionStep step, const Tile* tile) noexcept nogil:
     """Four channels at a time. The last four may overlap those before."""
     cdef float4 sums[PIXELS]
@@ -179,6 +219,9 @@ cdef void convolve_depthwise(ConvolutionStep step, const Tile* tile) noexcept no
         for tap in range(tile.tap_count):
             source = <const float*>&step.source[0] + tile.taps[tap].source + channel
             weights = <const float4*>(<const float*>&step.weights[0] + tile.taps[tap].weight + channel)
+            if step.fused:
+                add_fused_term(step.kernels, sums, source, tile, weights[0])
+                continue
             for pixel in range(PIXELS):
                 sums[pixel] += (<const float4*>(source + tile.source[pixel]))[0] * weights[0]
         for pixel in range(PIXELS):

@@ -12,5 +12,5 @@ class GridSampleStep(Step):
         doubles: bool,
         shape: Sequence[int],
         points: int,
-        modes: tuple[int, int, bool],
+        modes: tuple[int, int, bool, bool],
     ) -> None: ...

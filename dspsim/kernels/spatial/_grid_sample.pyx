@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t, uint8_t
 
 from dspsim.kernels._kernel cimport Step
 from dspsim.kernels.conversions cimport int32_of_double, int64_of_double
+from dspsim.kernels.maths.contraction cimport contracted
 from dspsim.kernels.precision cimport real
 
 cdef enum:  # PyTorch's codes
@@ -23,12 +24,12 @@ cdef class GridSampleStep(Step):
     cdef const uint8_t[::1] source, grid
     cdef Py_ssize_t channels, height, width, points
     cdef int interpolation, padding
-    cdef bint doubles, aligned
+    cdef bint doubles, aligned, fused
 
     def __init__(self, out, source, grid, bint doubles, shape, Py_ssize_t points, modes):
         self.out, self.source, self.grid, self.doubles, self.points = out, source, grid, doubles, points
         images, self.channels, self.height, self.width = shape
-        self.interpolation, self.padding, self.aligned = modes
+        self.interpolation, self.padding, self.aligned, self.fused = modes
         self.parts = images * points
         self.cycles = self.parts * (60.0 + 8.0 * self.channels) * (4 if self.interpolation == BICUBIC else 1)
 
@@ -45,7 +46,7 @@ cdef class GridSampleStep(Step):
 cdef inline real in_pixels(GridSampleStep step, real x, int64_t size) noexcept nogil:
     if step.aligned:
         return (x + <real>1) / <real>2 * <real>(size - 1)
-    return ((x + <real>1) * <real>size - <real>1) / <real>2
+    return contracted[real](step.fused, x + <real>1, <real>size, -1) / <real>2
 
 
 cdef inline real reflected(GridSampleStep step, real x, int64_t size) noexcept nogil:
@@ -73,16 +74,24 @@ cdef inline int64_t offset_of(GridSampleStep step, int64_t y, int64_t x) noexcep
     return min(max(y, 0), step.height - 1) * step.width + min(max(x, 0), step.width - 1)
 
 
-cdef inline void cubic_weights(real* weights, real t) noexcept nogil:
-    cdef real a = -0.75, x
+cdef inline void cubic_weights(bint fused, real* weights, real t) noexcept nogil:
+    cdef real a = -0.75, x, inner
     cdef int i
     for i in range(4):
         x = t if i < 2 else <real>1 - t
         if i == 0 or i == 3:
             x += <real>1
-            weights[i] = ((a * x - <real>5 * a) * x + <real>8 * a) * x - <real>4 * a
+            inner = contracted[real](fused, contracted[real](fused, a, x, -5 * a), x, 8 * a)
+            weights[i] = contracted[real](fused, inner, x, -4 * a)
         else:
-            weights[i] = ((a + <real>2) * x - (a + <real>3)) * x * x + <real>1
+            inner = contracted[real](fused, a + 2, x, -(a + 3)) * x
+            weights[i] = contracted[real](fused, inner, x, 1)
+
+
+cdef inline real weighted_sum(bint fused, const real* values, const real* weights) noexcept nogil:
+    """Of four. Where two products are added, it is the first that is fused."""
+    cdef real total = contracted(fused, values[0], weights[0], values[1] * weights[1])
+    return contracted(fused, values[3], weights[3], contracted(fused, values[2], weights[2], total))
 
 
 cdef void sample(GridSampleStep step, real* out, Py_ssize_t part) noexcept nogil:
@@ -91,6 +100,7 @@ cdef void sample(GridSampleStep step, real* out, Py_ssize_t part) noexcept nogil
     cdef real x = in_pixels(step, (<const real*>&step.grid[0])[2 * part], step.width)
     cdef real y = in_pixels(step, (<const real*>&step.grid[0])[2 * part + 1], step.height)
     cdef real weights[4]
+    cdef real values[4]
     cdef int64_t offsets[4]
     cdef int64_t left, top
     cdef real total
@@ -111,10 +121,15 @@ cdef void sample(GridSampleStep step, real* out, Py_ssize_t part) noexcept nogil
         weights[i] = x - <real>left if i % 2 else <real>(left + 1) - x
         weights[i] *= y - <real>top if i // 2 else <real>(top + 1) - y
     for c in range(step.channels):
-        total = 0.0 if step.padding == ZEROS else -0.0
-        for i in range(4):
-            if offsets[i] >= 0:
-                total += plane[c * area + offsets[i]] * weights[i]
+        if step.padding == ZEROS:
+            total = 0
+            for i in range(4):
+                if offsets[i] >= 0:
+                    total = contracted(step.fused, plane[c * area + offsets[i]], weights[i], total)
+        else:
+            for i in range(4):
+                values[i] = plane[c * area + offsets[i]]
+            total = weighted_sum(step.fused, &values[0], &weights[0])
         out[c * step.points] = total
 
 
@@ -123,11 +138,12 @@ cdef void sample_bicubic(GridSampleStep step, real* out, const real* plane, real
     cdef real across[4]
     cdef real down[4]
     cdef int64_t offsets[16]
-    cdef real total, line
+    cdef real values[4]
+    cdef real lines[4]
     cdef Py_ssize_t c
     cdef int i, j
-    cubic_weights(&across[0], x - <real>left)
-    cubic_weights(&down[0], y - <real>top)
+    cubic_weights(step.fused, &across[0], x - <real>left)
+    cubic_weights(step.fused, &down[0], y - <real>top)
     for i in range(16):
         row, column = top + i // 4 - 1, left + i % 4 - 1
         if step.padding == REFLECTION:
@@ -135,11 +151,9 @@ cdef void sample_bicubic(GridSampleStep step, real* out, const real* plane, real
             column = <int64_t>padded(step, <real>column, step.width)
         offsets[i] = offset_of(step, row, column)
     for c in range(step.channels):
-        total = -0.0
         for i in range(4):
-            line = -0.0
             for j in range(4):
-                line += (<real>0 if offsets[4 * i + j] < 0 else plane[offsets[4 * i + j]]) * across[j]
-            total += line * down[i]
-        out[c * step.points] = total
+                values[j] = 0 if offsets[4 * i + j] < 0 else plane[offsets[4 * i + j]]
+            lines[i] = weighted_sum(step.fused, &values[0], &across[0])
+        out[c * step.points] = weighted_sum(step.fused, &lines[0], &down[0])
         plane += step.height * step.width

@@ -13,4 +13,5 @@ class ResampleStep(Step):
         rows: tuple[Array, Array],
         columns: tuple[Array, Array],
         accumulation: tuple[int, bool] | None,
+        fused: bool,
     ) -> None: ...

@@ -4,6 +4,7 @@ from libc.math cimport truncf
 from libc.stdint cimport int64_t, uint8_t
 
 from dspsim.kernels._kernel cimport Step
+from dspsim.kernels.maths.contraction cimport contracted
 from dspsim.kernels.precision cimport real, rounded
 
 
@@ -15,11 +16,11 @@ cdef class ResampleStep(Step):
     cdef const int64_t[:, ::1] rows, columns
     cdef const float[:, ::1] row_weights, column_weights
     cdef Py_ssize_t height, width, channels
-    cdef bint doubles, filters, truncates
+    cdef bint doubles, filters, truncates, fused
     cdef int rounding
 
-    def __init__(self, out, source, bint doubles, shape, rows, columns, accumulation):
-        self.out, self.source, self.doubles = out, source, doubles
+    def __init__(self, out, source, bint doubles, shape, rows, columns, accumulation, bint fused):
+        self.out, self.source, self.doubles, self.fused = out, source, doubles, fused
         images, self.height, self.width, self.channels = shape
         self.rows, self.row_weights = rows
         self.columns, self.column_weights = columns
@@ -56,7 +57,12 @@ cdef void blend_row(ResampleStep step, real* out, const real* image, Py_ssize_t 
     for column in range(step.columns.shape[0]):
         left, right = step.columns[column, 0] * channels, step.columns[column, 1] * channels
         near, far = step.column_weights[column, 0], step.column_weights[column, 1]
-        if channels == 1:
+        if step.fused:
+            for c in range(channels):
+                out[column * channels + c] = fused_blend[real](
+                    top + c, bottom + c, left, right, near, far, upper, lower
+                )
+        elif channels == 1:
             out[column] = blend(top, bottom, left, right, near, far, upper, lower)
         else:
             for c in range(channels):
@@ -70,11 +76,20 @@ cdef inline real blend(
     return (top[left] * near + top[right] * far) * upper + (bottom[left] * near + bottom[right] * far) * lower
 
 
+cdef inline real fused_blend(
+    const real* top, const real* bottom, Py_ssize_t left, Py_ssize_t right, real near, real far, real upper, real lower
+) noexcept nogil:
+    """Of the two products in a sum, the first is fused."""
+    cdef real above = contracted(True, top[left], near, top[right] * far)
+    cdef real below = contracted(True, bottom[left], near, bottom[right] * far)
+    return contracted(True, above, upper, below * lower)
+
+
 cdef void filter_row(ResampleStep step, real* out, const real* image, Py_ssize_t row) noexcept nogil:
     """The two positions are a window's start and length."""
     cdef Py_ssize_t channels = step.channels, column, y, x, c
     cdef const real* pixel
-    cdef real term
+    cdef real weighted, weight, term
     for column in range(step.columns.shape[0]):
         for c in range(channels):
             out[c] = 0
@@ -82,11 +97,12 @@ cdef void filter_row(ResampleStep step, real* out, const real* image, Py_ssize_t
             for x in range(step.columns[column, 1]):
                 pixel = image + ((step.rows[row, 0] + y) * step.width + step.columns[column, 0] + x) * channels
                 for c in range(channels):
-                    term = pixel[c] * step.row_weights[row, y] * step.column_weights[column, x]
+                    weighted, weight = pixel[c] * step.row_weights[row, y], step.column_weights[column, x]
+                    term = weighted * weight
                     if step.rounding:
                         out[c] = <real>rounded(out[c] + <real>rounded(term, step.rounding), step.rounding)
                     elif step.truncates:
                         out[c] = truncf(<float>(out[c] + term))
                     else:
-                        out[c] += term
+                        out[c] = contracted(step.fused, weighted, weight, out[c])
         out += channels

@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 
 from dspsim.kernels._kernel import Step
+from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.precision import type_codes
 from dspsim.kernels.spatial._float_convolution import ConvolutionStep
@@ -29,6 +30,7 @@ class OrderedConvolution(Kernel):
     taps_outermost: bool  # or else each channel's taps are summed before the next channel's
     bias_last: bool  # or else the sum begins with it
     depthwise: bool
+    fused: bool = False  # for float32 alone: the products are not rounded
 
     def operations(self, inputs: Operands, outputs: Operands) -> int:
         batch, *_, filters = outputs[0].shape
@@ -38,8 +40,10 @@ class OrderedConvolution(Kernel):
         out, (source, weights, _) = outputs[0], inputs
         memory, codes = [operand.bytes() for operand in (out, *inputs)], type_codes(out.dtype, self.precision)
         filters = 1 if self.depthwise else out.shape[-1] // weights.shape[0]
-        tiles, flags = _tiles(self.taps[-1].table), (self.taps_outermost, self.bias_last, self.depthwise)
-        return [ConvolutionStep(memory, codes, source.shape, weights.shape, filters, self.taps, tiles, flags)]
+        tiles, flags = _tiles(self.taps[-1].table), (self.taps_outermost, self.bias_last, self.depthwise, self.fused)
+        return [
+            ConvolutionStep(current_isa(), memory, codes, source.shape, weights.shape, filters, self.taps, tiles, flags)
+        ]
 
 
 def _tiles(columns: Array) -> Array:

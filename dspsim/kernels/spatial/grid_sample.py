@@ -12,9 +12,10 @@ class GridSample(Kernel):
     interpolation: int
     padding: int
     align_corners: bool
+    fused: bool = False  # in float32, a product that is then added is not rounded
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         source, grid = inputs
         memory, points = (outputs[0].bytes(), source.bytes(), grid.bytes()), grid.shape[1] * grid.shape[2]
-        modes = self.interpolation, self.padding, self.align_corners
+        modes = self.interpolation, self.padding, self.align_corners, self.fused
         return [GridSampleStep(*memory, source.dtype == FLOAT64, source.shape, points, modes)]

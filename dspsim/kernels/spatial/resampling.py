@@ -18,6 +18,7 @@ class Resample(Kernel):
     rows: AxisWeights
     columns: AxisWeights
     precision: DType | None = None
+    fused: bool = False  # in float32, a product that is then added is not rounded
 
     def operations(self, inputs: Operands, outputs: Operands) -> int:
         return 2 * outputs[0].size * int(self.rows[1].shape[1] * self.columns[1].shape[1])
@@ -28,4 +29,6 @@ class Resample(Kernel):
             floating = is_floating(self.precision)
             accumulation = type_codes(source.dtype, self.precision)[1] if floating else 0, not floating
         out, doubles = outputs[0].bytes(), source.dtype == FLOAT64
-        return [ResampleStep(out, source.bytes(), doubles, source.shape, self.rows, self.columns, accumulation)]
+        return [
+            ResampleStep(out, source.bytes(), doubles, source.shape, self.rows, self.columns, accumulation, self.fused)
+        ]

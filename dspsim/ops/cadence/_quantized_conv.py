@@ -6,7 +6,7 @@ import numpy as np
 
 from dspsim.errors import ErrorCode
 from dspsim.kernels.gemm.bands import Window
-from dspsim.kernels.gemm.encoding import wrapped
+from dspsim.kernels.gemm.encoding import integer_range, wrapped
 from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
@@ -108,6 +108,7 @@ def convolve(
     check_float_sum_zero_points(ctx, input_zero, int(max(weight_zeros, key=abs)))
     if len(weight_zeros) > 1:
         weights, weight_zeros = _centred(ctx, weights, weight_zeros), [0]
+    can_round = _products_can_round((input.dtype, weights.dtype), (input_zero, weight_zeros[0]))
     kernel = IntegerProduct(
         _requantization(ctx, scaling, prescales, wrapped(zero_points.out, input.dtype)),
         input_zero,
@@ -115,8 +116,15 @@ def convolve(
         window,
         groups,
         "channels last" if overload.channels_last else "channels first",
+        fused=can_round and ctx.fuses(FLOAT32),
     )
     ctx.emit(kernel, [image, weights, first_elements(ctx, bias, INT32, columns)], [result])
+
+
+def _products_can_round(dtypes: tuple[DType, DType], zeros: tuple[int, int]) -> bool:
+    """In float32. Where none can, fusing them with the additions changes nothing."""
+    sizes = [max(abs(end - zero) for end in integer_range(dtype)) for dtype, zero in zip(dtypes, zeros, strict=True)]
+    return sizes[0] * sizes[1] > 2**24
 
 
 def _channels_last(operand: Operand, overload: Overload) -> Operand:

@@ -19,8 +19,8 @@ _ROPE = Traits(roles=Roles("input"), upstream=generic("rope"))
 _MASK = Traits(roles=Roles("mask"), upstream=generic("sdpa_bitwise_mask_gen"))
 
 
-@op("cadence::rope.out", traits=_ROPE, fixed={"interleaved": True})
-@op("cadence::rope_rotate_stacked_halves.out", traits=_ROPE, fixed={"interleaved": False})
+@op("cadence::rope.out", traits=_ROPE, fixed={"interleaved": True}, contracts=True)
+@op("cadence::rope_rotate_stacked_halves.out", traits=_ROPE, fixed={"interleaved": False}, contracts=True)
 def rope(
     ctx: KernelRuntimeContext,
     interleaved: bool,
@@ -56,7 +56,8 @@ def rope(
     dim, shape = (3, (tokens, heads, half, 2)) if interleaved else (2, (tokens, heads, 2, half))
     x, y = [Term(selected(input.raw.reshape(shape), dim, index)) for index in (0, 1)]
     sin, cos = [Term(table.unsqueeze(1)) for table in tables]
-    rotated = [computed(ctx, term).unsqueeze(dim) for term in (x * cos - y * sin, x * sin + y * cos)]
+    first = (-(y * sin)).plus_product(ctx, x, cos) if ctx.fuses(FLOAT32) else x * cos - y * sin
+    rotated = [computed(ctx, term).unsqueeze(dim) for term in (first, (y * cos).plus_product(ctx, x, sin))]
     joined(ctx, rotated, dim, ctx.expect(out, input.shape, FLOAT32).reshape(shape))
 
 

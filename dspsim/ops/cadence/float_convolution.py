@@ -39,9 +39,9 @@ def check_operands(ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, gro
     ctx.check(0 < groups < 2**15, f"groups must be from 1 to 32767, found {groups}")
 
 
-@op("cadence::conv1d.out", traits=_TRAITS, upstream=generic("conv1d"), fixed={"rank": 3})
-@op("cadence::conv2d.out", traits=_TRAITS, upstream=generic("conv2d"), fixed={"rank": 4})
-@op("cadence::conv3d.out", traits=_TRAITS, upstream=generic("conv3d"), fixed={"rank": 5})
+@op("cadence::conv1d.out", traits=_TRAITS, upstream=generic("conv1d"), fixed={"rank": 3}, contracts=True)
+@op("cadence::conv2d.out", traits=_TRAITS, upstream=generic("conv2d"), fixed={"rank": 4}, contracts=True)
+@op("cadence::conv3d.out", traits=_TRAITS, upstream=generic("conv3d"), fixed={"rank": 5}, contracts=True)
 def convolution(
     ctx: KernelRuntimeContext,
     rank: int,

@@ -39,7 +39,8 @@ _EITHER = _FIRST.with_roles(channel_last="channel_last")._replace(upstream=_FILE
 
 def _conv(name: str, overload: Overload, file: str, boxed: bool = False) -> Callable[[Function], Function]:
     traits = _LAST if overload.channels_last else _FIRST
-    return op(name, traits=traits, upstream=generic(f"quantized_{file}"), boxed=boxed, fixed={"overload": overload})
+    upstream, fixed = generic(f"quantized_{file}"), {"overload": overload}
+    return op(name, traits=traits, upstream=upstream, boxed=boxed, fixed=fixed, contracts=True)
 
 
 @_conv("cadence::quantized_conv2d_nchw.per_tensor_out", _NCHW, "conv2d")
@@ -144,8 +145,8 @@ def quantized_conv_with_offset(
     convolve(ctx, overload, input, weight, bias, geometry, zero_points, scaling, out)
 
 
-@op("cadence::quantized_conv.per_tensor_out", traits=_EITHER)
-@op("cadence::quantized_conv.out", traits=_EITHER, boxed=True)
+@op("cadence::quantized_conv.per_tensor_out", traits=_EITHER, contracts=True)
+@op("cadence::quantized_conv.out", traits=_EITHER, boxed=True, contracts=True)
 def quantized_conv_in_either_layout(
     ctx: KernelRuntimeContext,
     input: Tensor,

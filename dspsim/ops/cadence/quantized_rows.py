@@ -41,8 +41,8 @@ def _rows(ctx: KernelRuntimeContext, input: Tensor, out: Tensor) -> tuple[Operan
     return input.raw.reshape(shape), ctx.expect(out, input.shape, input.dtype).reshape(shape)
 
 
-@op("cadence::quantized_layer_norm.per_tensor_out", traits=_LAYER_NORM)
-@op("cadence::quantized_layer_norm.out", traits=_LAYER_NORM, boxed=True)
+@op("cadence::quantized_layer_norm.per_tensor_out", traits=_LAYER_NORM, contracts=True)
+@op("cadence::quantized_layer_norm.out", traits=_LAYER_NORM, contracts=True, boxed=True)
 def quantized_layer_norm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -68,13 +68,13 @@ def quantized_layer_norm(
         )
     requantization = by_scale(ctx, inverse(output_scale), output_zero_point)
     affine = [first_elements(ctx, tensor, FLOAT32, length) for tensor in (weight, bias)]
-    exact_sums = ctx.target.release.layer_norm_sums_exactly
-    kernel = QuantizedLayerNorm(requantization, in_scale, int32(in_zero_point), eps, exact_sums=exact_sums)
+    options = {"exact_sums": ctx.target.release.layer_norm_sums_exactly, "fused": ctx.fuses(FLOAT32)}
+    kernel = QuantizedLayerNorm(requantization, in_scale, int32(in_zero_point), eps, **options)
     ctx.emit(kernel, [source, *affine], [result])
 
 
-@op("cadence::quantized_softmax.per_tensor_out", traits=_SOFTMAX, libm=True)
-@op("cadence::quantized_softmax.out", traits=_SOFTMAX, boxed=True, libm=True)
+@op("cadence::quantized_softmax.per_tensor_out", traits=_SOFTMAX, maths=True)
+@op("cadence::quantized_softmax.out", traits=_SOFTMAX, boxed=True, maths=True)
 def quantized_softmax(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -99,4 +99,5 @@ def quantized_softmax(
         ctx.check_dtype(pos, (INT16, INT64))
         position = converted(ctx, first_elements(ctx, pos, pos.dtype, 1), INT64)
     requantization = by_scale(ctx, inverse(float32(out_scale)), out_zero_point)
-    ctx.emit(QuantizedSoftmax(requantization, float32(in_scale), int32(in_zero_point)), [source, position], [result])
+    kernel = QuantizedSoftmax(requantization, float32(in_scale), int32(in_zero_point), ctx.maths_library(FLOAT32))
+    ctx.emit(kernel, [source, position], [result])

@@ -73,7 +73,7 @@ class _Layer(NamedTuple):
         convolve(ctx, self.axes, self.source, kernels, bias, self.result, taps_outermost=channel_last)
 
 
-@op("cadence::transposed_convolution.out", traits=_FLOAT)
+@op("cadence::transposed_convolution.out", traits=_FLOAT, contracts=True)
 def transposed_convolution(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -94,7 +94,7 @@ def transposed_convolution(
     layer.emit(ctx, first_elements(ctx, bias, FLOAT32, layer.result.shape[-1]), groups, channel_last)
 
 
-@op("cadence::quantized_transposed_conv.out", traits=_QUANTIZED)
+@op("cadence::quantized_transposed_conv.out", traits=_QUANTIZED, contracts=True)
 def quantized_transposed_conv(
     ctx: KernelRuntimeContext,
     input: Tensor,

@@ -14,6 +14,7 @@ from dspsim.kernels.elementwise.tile import Select
 from dspsim.kernels.elementwise.unary import Unary
 from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.kernel import Call, Kernel
+from dspsim.kernels.maths.functions import Maths, MultiplyAdd
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.promotion import is_short_float
@@ -47,6 +48,22 @@ class Term:
 
     def unary(self, function: str) -> "Term":
         return self._computed(Unary(function))
+
+    def maths(self, ctx: KernelRuntimeContext, function: str) -> "Term":
+        """One of the functions of the kernel `Maths`, from the build's library. In float64 it is the host's."""
+        working = _arithmetic_type(self.dtype)
+        library = ctx.maths_library(working)
+        return self._computed(Maths(function, library) if working == FLOAT32 else Unary(function))
+
+    def plus_product(self, ctx: KernelRuntimeContext, first: "Term", second: "Term | Scalar") -> "Term":
+        """`self + first * second`, which a build may fuse. Of two products in a sum, GCC fuses the left one."""
+        return first._computed(MultiplyAdd(), second, self) if ctx.fuses(self.dtype) else self + first * second
+
+    def less_product(self, ctx: KernelRuntimeContext, first: "Term", second: "Term | Scalar") -> "Term":
+        """`self - first * second`, which a build may fuse."""
+        if ctx.fuses(self.dtype):
+            return first._computed(MultiplyAdd(), -self._alike(second), self)
+        return self - first * second
 
     def binary(self, function: str, other: "Term | Scalar") -> "Term":
         checks_divisor = function in _DIVISIONS and not is_floating(self.dtype)

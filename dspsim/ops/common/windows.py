@@ -126,7 +126,8 @@ def convolve(
         blocks = (groups, weight.shape[1] // LANES, LANES, *weight.shape[2:])
         strides = (weight.strides[0], weight.strides[1] * LANES, *weight.strides[1:])
         weight = weight.strided(blocks, strides).permute((0, 1, 3, 4, 5, 6, 2))
-    compute(ctx, OrderedConvolution(taps, out.dtype, taps_outermost, bias_last, depthwise), [source, weight, bias], out)
+    kernel = OrderedConvolution(taps, out.dtype, taps_outermost, bias_last, depthwise, ctx.fuses(out.dtype))
+    compute(ctx, kernel, [source, weight, bias], out)
 
 
 def _convolve_by_phases(

@@ -23,25 +23,25 @@ from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
 
 
-@op("aten::sigmoid.out", traits=ELEMENTWISE, upstream=portable_file("op_sigmoid.cpp"), libm=True)
+@op("aten::sigmoid.out", traits=ELEMENTWISE, upstream=portable_file("op_sigmoid.cpp"), maths=True)
 def sigmoid(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     common = floating(self.dtype)
     check_type(ctx, out, FLOATS)
     allowed = ALL_TYPES if ctx.target.release.sigmoid_takes_bool else NUMBERS
     (x,) = load_as(ctx, compute_type(common), [self], out, common, allowed)
-    x.unary("sigmoid").store(ctx, out.raw)
+    x.maths(ctx, "sigmoid").store(ctx, out.raw)
 
 
-@op("aten::gelu.out", traits=ELEMENTWISE, upstream=portable_file("op_gelu.cpp"), libm=True)
+@op("aten::gelu.out", traits=ELEMENTWISE, upstream=portable_file("op_gelu.cpp"), maths=True, contracts=True)
 def gelu(ctx: KernelRuntimeContext, self: Tensor, approximate: str = "none", *, out: Tensor) -> None:
     ctx.check(approximate in ("none", "tanh"), f"approximate must be 'none' or 'tanh', found {approximate[:80]!r}")
     x = load_alike(ctx, self, out, FLOATS)
-    (x.unary("gelu") if approximate == "none" else _gelu_by_tanh(ctx, x)).store(ctx, out.raw)
+    (x.maths(ctx, "gelu") if approximate == "none" else _gelu_by_tanh(ctx, x)).store(ctx, out.raw)
 
 
 def _gelu_by_tanh(ctx: KernelRuntimeContext, x: Term) -> Term:
     kappa = number(0.044715, FLOAT32).to(x.dtype)
-    tanh = ((x + kappa * (x * x * x)) * sqrt(2 / pi)).unary("tanh")
+    tanh = (x.plus_product(ctx, kappa, x * x * x) * sqrt(2 / pi)).maths(ctx, "tanh")
     gate = tanh.to(FLOAT64) + 1 if ctx.target.release.gelu_adds_one_in_float64 else (tanh + 1).to(FLOAT64)
     return (x.to(FLOAT64) * 0.5 * gate).to(x.dtype).where(x.compare("ne", -inf), 0)
 
@@ -67,7 +67,7 @@ def leaky_relu(ctx: KernelRuntimeContext, self: Tensor, negative_slope: Scalar =
     x.where(x.compare("ge", 0), x * negative_slope).store(ctx, out.raw)
 
 
-@op("aten::elu.out", traits=ELEMENTWISE, upstream=portable_file("op_elu.cpp"), libm=True)
+@op("aten::elu.out", traits=ELEMENTWISE, upstream=portable_file("op_elu.cpp"), maths=True)
 def elu(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -78,11 +78,11 @@ def elu(
     out: Tensor,
 ) -> None:
     x = load_alike(ctx, self, out, FLOATS).to(compute_type(self.dtype))
-    negative = (x * input_scale).unary("expm1") * (number(alpha, x.dtype) * scale)
+    negative = (x * input_scale).maths(ctx, "expm1") * (number(alpha, x.dtype) * scale)
     negative.where(x.compare("le", 0), x * scale).store(ctx, out.raw)
 
 
-@op("aten::glu.out", traits=ELEMENTWISE, upstream=portable_file("op_glu.cpp"), libm=True)
+@op("aten::glu.out", traits=ELEMENTWISE, upstream=portable_file("op_glu.cpp"), maths=True)
 def glu(ctx: KernelRuntimeContext, self: Tensor, dim: int = -1, *, out: Tensor) -> None:
     ctx.check(-self.rank <= dim < self.rank, f"dim must be a dimension of {self}, found {dim}")
     dim %= self.rank
@@ -96,8 +96,8 @@ def glu(ctx: KernelRuntimeContext, self: Tensor, dim: int = -1, *, out: Tensor) 
     source = self.view if ctx.target.release.glu_follows_strides else self.raw
     value, gate = (Term(source.narrow(dim, start, half)) for start in (0, half))
     if ctx.target.release.glu_sigmoid_in_float64:
-        exponential = (-gate.to(out.dtype)).unary("exp").to(FLOAT64)
+        exponential = (-gate.to(out.dtype)).maths(ctx, "exp").to(FLOAT64)
         result = value.to(out.dtype) * (1 / (exponential + 1)).to(out.dtype)
     else:
-        result = value * (1 / ((-gate).unary("exp") + 1))
+        result = value * (1 / ((-gate).maths(ctx, "exp") + 1))
     result.store(ctx, out.raw)

@@ -33,10 +33,23 @@ def _promoted(
     return load_as(ctx, compute_type(common), [a, b], out, common, allowed)
 
 
+def _plus_scaled(ctx: KernelRuntimeContext, a: Term, b: Term, alpha: Scalar, subtract: bool = False) -> Term:
+    """`a + alpha * b`, or `a - alpha * b`."""
+    _check_integer_alpha(ctx, alpha, b.dtype)
+    if alpha == 1:
+        return a - b if subtract else a + b
+    return a.less_product(ctx, b, alpha) if subtract else a.plus_product(ctx, b, alpha)
+
+
 def _scaled(ctx: KernelRuntimeContext, term: Term, alpha: Scalar) -> Term:
-    if isinstance(alpha, float) and not is_floating(term.dtype):
-        ctx.fail(f"alpha must be an integer for {term.dtype.name} operands, found {alpha}")
+    """A number times alpha. Upstream rounds that before its loop, so no compiler fuses it."""
+    _check_integer_alpha(ctx, alpha, term.dtype)
     return term if alpha == 1 else term * alpha
+
+
+def _check_integer_alpha(ctx: KernelRuntimeContext, alpha: Scalar, dtype: DType) -> None:
+    if isinstance(alpha, float) and not is_floating(dtype):
+        ctx.fail(f"alpha must be an integer for {dtype.name} operands, found {alpha}")
 
 
 def _check_alpha(ctx: KernelRuntimeContext, alpha: Scalar, dtype: DType) -> None:
@@ -45,14 +58,14 @@ def _check_alpha(ctx: KernelRuntimeContext, alpha: Scalar, dtype: DType) -> None
 
 def _add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, alpha: Scalar, out: Tensor) -> None:
     a, b = _promoted(ctx, self, other, out)
-    scaled = _scaled(ctx, b, alpha)
+    result = _plus_scaled(ctx, a, b, alpha) if isinstance(other, Tensor) else a + _scaled(ctx, b, alpha)
     if ctx.target.release.add_checks_alpha:
         _check_alpha(ctx, alpha, a.dtype)
         ctx.check(fits(alpha, a.dtype), f"alpha must fit in {a.dtype.name}, found {alpha}")
-    (a + scaled).store(ctx, out.raw)
+    result.store(ctx, out.raw)
 
 
-@op("aten::add.out", traits=BINARY, upstream=portable_file("op_add.cpp"))
+@op("aten::add.out", traits=BINARY, upstream=portable_file("op_add.cpp"), contracts=True)
 def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
     if "aten::add.out" in ctx.target.release.replaced_by_cadence and _suits_cadence_add(ctx, self, other, alpha, out):
         if not dim_order.are_same([self.dim_order, other.dim_order, out.dim_order]):
@@ -60,7 +73,7 @@ def add(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 
                 "dim-order-ignored", "the dim orders differ, but the elements are paired as they lie in memory"
             )
         a, b = lined_up(ctx, [self, other], out)
-        (a + _scaled(ctx, b, alpha)).store(ctx, out.raw)
+        _plus_scaled(ctx, a, b, alpha).store(ctx, out.raw)
     else:
         _add(ctx, self, other, alpha, out)
 
@@ -84,21 +97,27 @@ def add_scalar(ctx: KernelRuntimeContext, self: Tensor, other: Scalar, alpha: Sc
     _add(ctx, self, other, alpha, out)
 
 
-@op("aten::sub.out", traits=BINARY, upstream=portable_file("op_sub.cpp"))
+@op("aten::sub.out", traits=BINARY, upstream=portable_file("op_sub.cpp"), contracts=True)
 def sub(ctx: KernelRuntimeContext, self: Tensor, other: Tensor, alpha: Scalar = 1, *, out: Tensor) -> None:
     a, b = _promoted(ctx, self, other, out, NUMBERS)
     _check_alpha(ctx, alpha, a.dtype)
-    (a - _scaled(ctx, b, alpha)).store(ctx, out.raw)
+    _plus_scaled(ctx, a, b, alpha, subtract=True).store(ctx, out.raw)
 
 
 @op("aten::sub.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_sub.cpp"), fixed={"reverse": False})
-@op("aten::rsub.Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_rsub.cpp"), fixed={"reverse": True})
+@op(
+    "aten::rsub.Scalar_out",
+    traits=ELEMENTWISE,
+    upstream=portable_file("op_rsub.cpp"),
+    fixed={"reverse": True},
+    contracts=True,
+)
 def sub_scalar(
     ctx: KernelRuntimeContext, self: Tensor, other: Scalar, alpha: Scalar = 1, *, out: Tensor, reverse: bool
 ) -> None:
     a, b = _promoted(ctx, self, other, out, NUMBERS)
     _check_alpha(ctx, alpha, a.dtype)
-    (b - _scaled(ctx, a, alpha) if reverse else a - _scaled(ctx, b, alpha)).store(ctx, out.raw)
+    (_plus_scaled(ctx, b, a, alpha, subtract=True) if reverse else a - _scaled(ctx, b, alpha)).store(ctx, out.raw)
 
 
 @op("aten::mul.out", traits=BINARY, upstream=portable_file("op_mul.cpp"), fixed={"function": "mul"})

@@ -18,7 +18,7 @@ _CONVOLUTION = Traits(
 )
 
 
-@op("aten::convolution.out", traits=_CONVOLUTION, upstream=portable_file("op_convolution.cpp"))
+@op("aten::convolution.out", traits=_CONVOLUTION, upstream=portable_file("op_convolution.cpp"), contracts=True)
 def convolution(
     ctx: KernelRuntimeContext,
     input: Tensor,

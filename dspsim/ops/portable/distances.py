@@ -7,7 +7,7 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops.common.arguments import check_contiguous, common_shape, resize_like
-from dspsim.ops.common.folds import fold
+from dspsim.ops.common.folds import fold, sum_of_squares
 from dspsim.ops.common.moves import computed, positions, taken
 from dspsim.ops.common.promotion import FLOATS, check_kernel_type
 from dspsim.ops.common.terms import Term, number
@@ -24,18 +24,19 @@ def _distances(ctx: KernelRuntimeContext, first: Operand, second: Operand, p: fl
     if p == inf:  # upstream's `std::max` ignores a NaN, so it counts as 0
         fold(ctx, Fold.MAXIMUM, computed(ctx, gaps.where(gaps.compare("ge", 0), 0)), out, dtype)
         return
+    if p == 2:
+        Term(sum_of_squares(ctx, gaps, Operand.temporary(dtype, out.shape))).unary("sqrt").store(ctx, out)
+        return
     power = number(p, dtype)
     if p == 0:
         terms = gaps.compare("ne", 0)
     elif p == 1:
         terms = gaps
-    elif p == 2:
-        terms = gaps * gaps
     else:
         terms = gaps.binary("pow", power)
     total = Term(fold(ctx, Fold.SUM, computed(ctx, terms), Operand.temporary(dtype, out.shape), dtype))
     if p not in (0, 1):
-        total = total.unary("sqrt") if p == 2 else total.to(FLOAT64).binary("pow", 1.0 / power.to(FLOAT64))
+        total = total.to(FLOAT64).binary("pow", 1.0 / power.to(FLOAT64))
     total.store(ctx, out)
 
 
@@ -49,6 +50,7 @@ def _check_distance(ctx: KernelRuntimeContext, source: Tensor, p: float) -> None
     traits=REDUCTION.with_roles(input="x1", other="x2"),
     upstream=portable_file("op_cdist_forward.cpp"),
     libm=True,
+    contracts=True,
 )
 def cdist(
     ctx: KernelRuntimeContext, x1: Tensor, x2: Tensor, p: float, compute_mode: int | None, *, out: Tensor
@@ -67,7 +69,13 @@ def cdist(
         number(0, x1.dtype).store(ctx, out.raw)
 
 
-@op("aten::_pdist_forward.out", traits=REDUCTION, upstream=portable_file("op_pdist_forward.cpp"), libm=True)
+@op(
+    "aten::_pdist_forward.out",
+    traits=REDUCTION,
+    upstream=portable_file("op_pdist_forward.cpp"),
+    libm=True,
+    contracts=True,
+)
 def pdist(ctx: KernelRuntimeContext, self: Tensor, p: float = 2.0, *, out: Tensor) -> None:
     _check_distance(ctx, self, p)
     ctx.check_rank(self, 2)

@@ -8,7 +8,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.ops.common.moves import converted, store
 from dspsim.ops.common.promotion import NUMBERS, check_type
-from dspsim.ops.common.terms import Term, number
+from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT32
@@ -33,7 +33,7 @@ def _multiply(ctx: KernelRuntimeContext, a: Operand, b: Operand, out: Operand, b
     start = zero_bias(working, out.shape[2]) if bias is None else converted(ctx, bias, working)
     sums = out if working == dtype else Operand.temporary(working, out.shape)
     if on_gemm or dtype == FLOAT32:
-        kernel = IntegerProduct(None, 0, 0) if on_gemm else FloatProduct()
+        kernel = IntegerProduct(None, 0, 0) if on_gemm else FloatProduct(fused=ctx.fuses(dtype))
         ctx.emit(kernel, *as_product(a, b.permute([0, 2, 1]), start, sums))
     else:
         ctx.emit(PlainMatmul(dtype), [converted(ctx, a, working), converted(ctx, b, working), start], [sums])
@@ -52,7 +52,7 @@ def _check_factors(ctx: KernelRuntimeContext, a: Tensor, b: Tensor, out: Tensor,
     return (*a.shape[:-1], b.shape[-1])
 
 
-@op("aten::bmm.out", traits=_MATMUL, upstream=portable_file("op_bmm.cpp"))
+@op("aten::bmm.out", traits=_MATMUL, upstream=portable_file("op_bmm.cpp"), contracts=True)
 def bmm(ctx: KernelRuntimeContext, self: Tensor, mat2: Tensor, *, out: Tensor) -> None:
     shape = _check_factors(ctx, self, mat2, out, 3)
     ctx.check_same_dim_order(self, mat2, out)
@@ -62,7 +62,7 @@ def bmm(ctx: KernelRuntimeContext, self: Tensor, mat2: Tensor, *, out: Tensor) -
     _multiply(ctx, self.raw, mat2.raw, out.raw)
 
 
-@op("aten::mm.out", traits=_MATMUL, upstream=portable_file("op_mm.cpp"))
+@op("aten::mm.out", traits=_MATMUL, upstream=portable_file("op_mm.cpp"), contracts=True)
 def mm(ctx: KernelRuntimeContext, self: Tensor, mat2: Tensor, *, out: Tensor) -> None:
     ctx.resize(out, _check_factors(ctx, self, mat2, out, 2), self.dtype)
     ctx.check_same_dim_order(self, mat2, out)
@@ -70,7 +70,7 @@ def mm(ctx: KernelRuntimeContext, self: Tensor, mat2: Tensor, *, out: Tensor) ->
     _multiply(ctx, self.raw, mat2.raw, out.raw)
 
 
-@op("aten::addmm.out", traits=_ADDMM, upstream=portable_file("op_addmm.cpp"))
+@op("aten::addmm.out", traits=_ADDMM, upstream=portable_file("op_addmm.cpp"), contracts=True)
 def addmm(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -90,10 +90,8 @@ def addmm(
     check_type(ctx, self, NUMBERS)
     product = Operand.temporary(self.dtype, shape)
     _multiply(ctx, mat1.raw, mat2.raw, product)
-    first, second = (
-        Term(x) if k == 1 else Term(x) * number(k, x.dtype) for x, k in ((product, alpha), (self.raw, beta))
-    )
-    (first + second).store(ctx, out.raw)
+    offsets = Term(self.raw) if beta == 1 else Term(self.raw) * beta
+    (Term(product) + offsets if alpha == 1 else offsets.plus_product(ctx, Term(product), alpha)).store(ctx, out.raw)
 
 
 def _linear(ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, bias: Operand | None, out: Operand) -> None:
@@ -112,7 +110,10 @@ def _linear_shape(ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, bias
 
 
 @op(
-    "cadence::fully_connected.out", traits=_LINEAR, upstream="backends/cadence/generic/operators/op_fully_connected.cpp"
+    "cadence::fully_connected.out",
+    traits=_LINEAR,
+    upstream="backends/cadence/generic/operators/op_fully_connected.cpp",
+    contracts=True,
 )
 def fully_connected(
     ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor
@@ -124,7 +125,13 @@ def fully_connected(
     _linear(ctx, input, weight, start, ctx.expect(out, shape, FLOAT32))
 
 
-@op("aten::linear.out", traits=_LINEAR, upstream="kernels/optimized/cpu/op_linear.cpp", label=Label.APPROXIMATE)
+@op(
+    "aten::linear.out",
+    traits=_LINEAR,
+    upstream="kernels/optimized/cpu/op_linear.cpp",
+    label=Label.APPROXIMATE,
+    contracts=True,
+)
 def linear(
     ctx: KernelRuntimeContext, input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor
 ) -> None:

@@ -1,6 +1,7 @@
 """Layer, group and batch normalisation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import nan, prod
 
 from dspsim.kernels.operand import Operand
@@ -50,13 +51,18 @@ def _normalize(ctx: KernelRuntimeContext, kernel: Normalize, inputs: list[Operan
         return
     dtype = working_dtype(inputs[0].dtype)
     results = [out.raw if out.dtype == dtype else Operand.temporary(dtype, out.shape) for out in outs]
-    ctx.emit(kernel, [converted(ctx, operand, dtype) for operand in inputs], results)
+    ctx.emit(replace(kernel, fused=ctx.fuses(dtype)), [converted(ctx, operand, dtype) for operand in inputs], results)
     for out, result in zip(outs, results, strict=True):
         if out.dtype != dtype:
             store(ctx, result, out.raw)
 
 
-@op("aten::native_layer_norm.out", traits=_BY_FEATURE, upstream=portable_file("op_native_layer_norm.cpp"))
+@op(
+    "aten::native_layer_norm.out",
+    traits=_BY_FEATURE,
+    upstream=portable_file("op_native_layer_norm.cpp"),
+    contracts=True,
+)
 def layer_norm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -83,7 +89,12 @@ def layer_norm(
     _normalize(ctx, kernel, inputs, out0, out1, out2)
 
 
-@op("aten::native_group_norm.out", traits=_BY_CHANNEL, upstream=portable_file("op_native_group_norm.cpp"))
+@op(
+    "aten::native_group_norm.out",
+    traits=_BY_CHANNEL,
+    upstream=portable_file("op_native_group_norm.cpp"),
+    contracts=True,
+)
 def group_norm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -128,13 +139,14 @@ def _scale_channels(
     shape = (mean.size,) + (1,) * (input.rank - 2)
     vectors = mean, scale, *_affine(input, weight, bias, mean.size)
     means, scales, weights, biases = [Term(along(vector, 0, shape)) for vector in vectors]
-    ((Term(input.raw) - means) * scales * weights + biases).store(ctx, out.raw)
+    biases.plus_product(ctx, (Term(input.raw) - means) * scales, weights).store(ctx, out.raw)
 
 
 @op(
     "aten::_native_batch_norm_legit_no_training.out",
     traits=_BY_CHANNEL,
     upstream=portable_file("op_native_batch_norm.cpp"),
+    contracts=True,
 )
 def batch_norm_no_training(
     ctx: KernelRuntimeContext,
@@ -158,7 +170,12 @@ def batch_norm_no_training(
     _scale_channels(ctx, input, running_mean.raw, scale, weight, bias, out0)
 
 
-@op("aten::_native_batch_norm_legit.out", traits=_BY_CHANNEL, upstream=portable_file("op_native_batch_norm.cpp"))
+@op(
+    "aten::_native_batch_norm_legit.out",
+    traits=_BY_CHANNEL,
+    upstream=portable_file("op_native_batch_norm.cpp"),
+    contracts=True,
+)
 def batch_norm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -185,6 +202,7 @@ def batch_norm(
     "aten::_native_batch_norm_legit.no_stats_out",
     traits=_BY_CHANNEL,
     upstream=portable_file("op_native_batch_norm.cpp"),
+    contracts=True,
 )
 def batch_norm_no_stats(
     ctx: KernelRuntimeContext,
@@ -207,12 +225,13 @@ def batch_norm_no_stats(
         resize_like(ctx, tensor, shape, input)
     moments = [Operand.temporary(FLOAT32, (batch, channels)) for _ in range(2)]
     rows = converted(ctx, input.raw.reshape((batch * channels, pixels)), working_dtype(dtype))
-    ctx.emit(Moments(), [rows], moments)
+    ctx.emit(Moments(ctx.fuses(rows.dtype)), [rows], moments)
     total, squares = [
         Term(fold(ctx, Fold.SUM, each.permute((1, 0)), Operand.temporary(dtype, (channels,)), dtype, from_zero=True))
         for each in moments
     ]
     (total / (batch * pixels)).store(ctx, save_mean.raw)
     mean = Term(save_mean.raw)
-    _inverse_deviation(squares / (batch * pixels) - mean * mean, eps).store(ctx, save_invstd.raw)
+    variance = (squares / (batch * pixels)).less_product(ctx, mean, mean)
+    _inverse_deviation(variance, eps).store(ctx, save_invstd.raw)
     _scale_channels(ctx, input, save_mean.raw, save_invstd.raw, weight, bias, out)

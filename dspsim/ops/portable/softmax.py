@@ -26,7 +26,8 @@ def _emit(ctx: KernelRuntimeContext, tensor: Tensor, dim: int, out: Operand, log
     if prod(blocks) != tensor.size:
         ctx.fail(f"upstream's kernel misses or overruns memory along dimension {dim} of a channels-last tensor")
     source, out = (operand.reshape(blocks).permute([0, 2, 1]) for operand in (tensor.raw, out))
-    compute(ctx, Softmax(logarithm, precision), [converted(ctx, source, working_dtype(tensor.dtype))], out)
+    working = working_dtype(tensor.dtype)
+    compute(ctx, Softmax(logarithm, precision, ctx.maths_library(working)), [converted(ctx, source, working)], out)
 
 
 @op(
@@ -34,14 +35,14 @@ def _emit(ctx: KernelRuntimeContext, tensor: Tensor, dim: int, out: Operand, log
     traits=_SOFTMAX,
     upstream=portable_file("op_softmax.cpp"),
     fixed={"logarithm": False},
-    libm=True,
+    maths=True,
 )
 @op(
     "aten::_log_softmax.out",
     traits=_SOFTMAX,
     upstream=portable_file("op_log_softmax.cpp"),
     fixed={"logarithm": True},
-    libm=True,
+    maths=True,
 )
 def softmax(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, half_to_float: bool = False, *, out: Tensor, logarithm: bool
@@ -59,7 +60,7 @@ def softmax(
     "cadence::_softmax_f32_f32.out",
     traits=_SOFTMAX,
     upstream="backends/cadence/generic/operators/op_softmax.cpp",
-    libm=True,
+    maths=True,
 )
 def softmax_f32(
     ctx: KernelRuntimeContext, self: Tensor, dim: int, half_to_float: bool | None = None, *, out: Tensor

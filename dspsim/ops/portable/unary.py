@@ -1,5 +1,6 @@
 """Mathematical functions of one tensor."""
 
+from dspsim.kernels.maths.functions import FUNCTIONS
 from dspsim.ops.common.promotion import ALL_TYPES, C_FLOATS, FLOATS, NUMBERS, check_type, floating
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load, load_alike
@@ -28,12 +29,19 @@ def _real_argument(ctx: KernelRuntimeContext, self: Tensor, out: Tensor) -> Term
 
 @op("aten::sqrt.out", traits=ELEMENTWISE, upstream=portable_file("op_sqrt.cpp"), fixed={"function": "sqrt"})
 def real_function(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
-    _real_argument(ctx, self, out).unary(function).store(ctx, out.raw)
+    x = _real_argument(ctx, self, out)
+    (x.maths(ctx, function) if function in FUNCTIONS else x.unary(function)).store(ctx, out.raw)
 
 
 for _name in _TRIGONOMETRIC + _EXPONENTIAL:
-    _file = portable_file(f"op_{_name}.cpp")
-    op(f"aten::{_name}.out", traits=ELEMENTWISE, upstream=_file, fixed={"function": _name}, libm=True)(real_function)
+    op(
+        f"aten::{_name}.out",
+        traits=ELEMENTWISE,
+        upstream=portable_file(f"op_{_name}.cpp"),
+        fixed={"function": _name},
+        libm=_name not in FUNCTIONS,
+        maths=_name in FUNCTIONS,
+    )(real_function)
 
 
 @op("aten::reciprocal.out", traits=ELEMENTWISE, upstream=portable_file("op_reciprocal.cpp"))
@@ -74,7 +82,7 @@ def sign(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
     (x if x.dtype == BOOL else x.unary("sign")).store(ctx, out.raw)
 
 
-@op("aten::logit.out", traits=ELEMENTWISE, upstream=portable_file("op_logit.cpp"), libm=True)
+@op("aten::logit.out", traits=ELEMENTWISE, upstream=portable_file("op_logit.cpp"), maths=True)
 def logit(ctx: KernelRuntimeContext, self: Tensor, eps: float | None = None, *, out: Tensor) -> None:
     (x,) = load(ctx, [self], out, FLOAT64 if self.dtype == FLOAT64 else FLOAT32)
     check_type(ctx, out, C_FLOATS)
@@ -84,4 +92,4 @@ def logit(ctx: KernelRuntimeContext, self: Tensor, eps: float | None = None, *, 
         capped = number(1 - eps, x.dtype).where(wide.compare("gt", 1 - eps), x)
         x = number(eps, x.dtype).where(wide.compare("lt", eps), capped)
     odds = x / (1 - x)
-    (odds.to(FLOAT64) if ctx.target.release.logit_log_in_float64 else odds).unary("log").store(ctx, out.raw)
+    (odds.to(FLOAT64) if ctx.target.release.logit_log_in_float64 else odds).maths(ctx, "log").store(ctx, out.raw)

@@ -1,5 +1,7 @@
 """Resizing and sampling of images. Coordinates and weights are computed in float32, as upstream does."""
 
+from functools import partial
+
 import numpy as np
 
 from dspsim.errors import ErrorCode
@@ -76,13 +78,20 @@ def upsample_nearest2d(
         result = taken(ctx, result, dim, Operand.of(table.clip(0, size - 1)), destination if dim == 1 else None)
 
 
-def _neighbours(size: int, length: int, pitch: np.float32, align_corners: bool) -> AxisWeights:
+def _neighbours(
+    ctx: KernelRuntimeContext, size: int, length: int, pitch: np.float32, align_corners: bool
+) -> AxisWeights:
     """For each output, the two inputs that bilinear interpolation reads, and their weights."""
     steps = positions(length)
     if size == length:
         return np.stack([steps, steps], 1), np.tile(np.array([1, 0], FLOAT32), (length, 1))
     places = steps.astype(FLOAT32)
-    places = pitch * places if align_corners else np.maximum(pitch * (places + _HALF) - _HALF, 0)
+    if align_corners:
+        places = pitch * places
+    elif ctx.fuses(FLOAT32):  # float64 holds the product and, where it is positive, the difference
+        places = np.maximum(((places + _HALF).astype(FLOAT64) * pitch - 0.5).astype(FLOAT32), 0)
+    else:
+        places = np.maximum(pitch * (places + _HALF) - _HALF, 0)
     first = places.astype(INT64).clip(0, size - 1)
     share = (places - first.astype(FLOAT32)).clip(0, 1)
     return np.stack([first, np.minimum(first + 1, size - 1)], 1), np.stack([1 - share, share], 1)
@@ -111,17 +120,23 @@ def _resample(
     ctx: KernelRuntimeContext, source: Operand, out: Operand, factors: list[float], align_corners: bool, antialias: bool
 ) -> None:
     if out.size:
-        axis_of = _triangles if antialias else _neighbours
+        axis_of = _triangles if antialias else partial(_neighbours, ctx)
         rows, columns = [
             axis_of(size, length, _pitch(size, length, factor, align_corners), align_corners)
             for size, length, factor in zip(source.shape[2:], out.shape[2:], factors, strict=True)
         ]
         source, out = _both_as_pixels(source, out)
         source = converted(ctx, source, FLOAT64 if source.dtype == FLOAT64 else FLOAT32)
-        compute(ctx, Resample(rows, columns, out.dtype if antialias else None), [source], out)
+        fused = ctx.fuses(out.dtype if antialias else source.dtype)
+        compute(ctx, Resample(rows, columns, out.dtype if antialias else None, fused), [source], out)
 
 
-@op("aten::upsample_bilinear2d.vec_out", traits=_RESAMPLING, upstream=portable_file("op_upsample_bilinear2d.cpp"))
+@op(
+    "aten::upsample_bilinear2d.vec_out",
+    traits=_RESAMPLING,
+    upstream=portable_file("op_upsample_bilinear2d.cpp"),
+    contracts=True,
+)
 def upsample_bilinear2d(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -139,6 +154,7 @@ def upsample_bilinear2d(
     "aten::_upsample_bilinear2d_aa.out",
     traits=_RESAMPLING.with_roles(input="self"),
     upstream=portable_file("op_upsample_bilinear2d_aa.cpp"),
+    contracts=True,
 )
 def upsample_antialiased(
     ctx: KernelRuntimeContext,
@@ -158,7 +174,7 @@ def upsample_antialiased(
     _resample(ctx, self.view, out.view, factors, align_corners, antialias=True)
 
 
-@op("aten::grid_sampler_2d.out", traits=_RESAMPLING, upstream=portable_file("op_grid_sampler_2d.cpp"))
+@op("aten::grid_sampler_2d.out", traits=_RESAMPLING, upstream=portable_file("op_grid_sampler_2d.cpp"), contracts=True)
 def grid_sampler_2d(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -181,4 +197,5 @@ def grid_sampler_2d(
     resize_like(ctx, out, input.shape[:2] + grid.shape[1:3], input)
     ctx.check(input.size or not out.size, f"input must have rows and columns, found {input}")
     operands = [converted(ctx, operand, working_dtype(input.dtype)) for operand in (input.raw, grid.view)]
-    compute(ctx, GridSample(interpolation_mode, padding_mode, align_corners), operands, out.view)
+    kernel = GridSample(interpolation_mode, padding_mode, align_corners, ctx.fuses(operands[0].dtype))
+    compute(ctx, kernel, operands, out.view)

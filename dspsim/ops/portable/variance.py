@@ -5,7 +5,7 @@ from math import nan
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.reductions import Fold
 from dspsim.ops.common.arguments import check_contiguous
-from dspsim.ops.common.folds import fold
+from dspsim.ops.common.folds import fold, sum_of_squares
 from dspsim.ops.common.moves import along, computed, converted
 from dspsim.ops.common.promotion import FLOATS, check_kernel_type
 from dspsim.ops.common.terms import Term, number
@@ -40,11 +40,11 @@ def _variances(
     means = computed(ctx, Term(fold(ctx, Fold.SUM, terms, totals, dtype, by_rows)) / reduction.count)
     differences = Term(terms) - Term(along(means, 0, terms.shape))
     divisor = float(number(freedom, dtype).operand.array()) if by_rows else freedom
-    fold(ctx, Fold.SUM, computed(ctx, differences * differences), result, dtype, divisor=divisor)
+    sum_of_squares(ctx, differences, result, divisor)
     return Term(means)
 
 
-@op("aten::var.out", traits=REDUCTION, upstream=portable_file("op_var.cpp"))
+@op("aten::var.out", traits=REDUCTION, upstream=portable_file("op_var.cpp"), contracts=True)
 def var(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -58,7 +58,7 @@ def var(
     _variances(ctx, self, Reduction(ctx, self, dim, keepdim), int(unbiased), out)
 
 
-@op("aten::var.correction_out", traits=REDUCTION, upstream=portable_file("op_var.cpp"))
+@op("aten::var.correction_out", traits=REDUCTION, upstream=portable_file("op_var.cpp"), contracts=True)
 def var_correction(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -71,7 +71,7 @@ def var_correction(
     _variances(ctx, self, Reduction(ctx, self, dim, keepdim), correction, out)
 
 
-@op("aten::var_mean.correction_out", traits=REDUCTION, upstream=portable_file("op_var_mean.cpp"))
+@op("aten::var_mean.correction_out", traits=REDUCTION, upstream=portable_file("op_var_mean.cpp"), contracts=True)
 def var_mean(
     ctx: KernelRuntimeContext,
     self: Tensor,

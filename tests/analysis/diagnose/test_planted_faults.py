@@ -200,7 +200,7 @@ def test_scattered_noise_shows_no_pattern():
 
 
 def test_last_bits_of_an_approximate_operator_are_called_so():
-    program = program_of({"op": "aten::tanh.out", "self": "x", "out": "y"}, inputs={"x": floats(64)})
+    program = program_of({"op": "aten::atan.out", "self": "x", "out": "y"}, inputs={"x": floats(64)})
     inputs = [np.linspace(-2, 2, 64, dtype=np.float32)]
     trace = run_device(program, inputs, {0: lambda site: np.nextafter(site.right, np.float32(9))})[0]
     text = str(dspsim.verify(program, inputs, trace=trace))

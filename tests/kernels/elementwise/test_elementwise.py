@@ -130,9 +130,7 @@ def test_integer_division_fails_only_where_x86_traps(dtype, function):
                 assert run(kernel, inputs, out).item() == DIVISIONS[function](a, b)
 
 
-@pytest.mark.parametrize(
-    "kernel", [Unary("sigmoid"), Unary("gelu"), Unary("relu"), Binary("sub")], ids=lambda k: k.function
-)
+@pytest.mark.parametrize("kernel", [Unary("sin"), Unary("relu"), Binary("sub")], ids=lambda k: k.function)
 def test_the_output_may_be_the_first_input(kernel):
     x = Operand.of(np.linspace(-5, 5, 1000, dtype=np.float32), constant=False)
     inputs = [x, Operand.of(np.float32(3)).broadcast_to(x.shape)] if isinstance(kernel, Binary) else [x]
