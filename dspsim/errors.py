@@ -1,5 +1,6 @@
 """The one exception that dspsim raises, and ExecuTorch's codes for it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -85,7 +86,7 @@ class Error(Exception):
         self.rule = rule  # the stable name under which `check` reports it
 
     def __str__(self) -> str:
-        return printable(self.message)
+        return printable_message(self.message)
 
     def prefixed(self, place: str) -> Self:
         """This same error, its message now beginning with where it arose."""
@@ -132,6 +133,11 @@ def memory_errors_reported() -> Iterator[None]:
         yield
     except MemoryError as error:
         raise out_of_memory(error) from None
+
+
+def printable_message(text: str) -> str:
+    """Only an indented line continues a message, so that a name from a file cannot pass for a line of a report."""
+    return printable(re.sub(r"\n(?!  )", r"\\n", text))
 
 
 def printable(text: str) -> str:

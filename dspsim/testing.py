@@ -26,6 +26,8 @@ def assert_bit_exact(
         verdict = verify(program, inputs, **options)
     elif given := [name for name in _EVIDENCE if name in options]:
         raise invalid(f"give either against or {given[0]}, not both")
+    elif "opaque" in options:
+        raise invalid("opaque takes results from evidence, so it does not go with against")
     else:
         verdict = diff(program, () if inputs is None else inputs, against=against, **options)
     if not verdict.ok:

@@ -20,6 +20,7 @@ from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.values import array_of, dim_order_of, flattened
+from dspsim.targets.allowed import Allow
 
 _BYTES_PER_LINE = 24
 
@@ -31,11 +32,15 @@ def golden(
     method: str | None = None,
     target: str = "generic",
     prefix: str = "golden",
+    allow: Allow = (),
 ) -> str:
-    """The header's text. All its names begin with `prefix`, so that firmware can include several."""
+    """The header's text. All its names begin with `prefix`, so that firmware can include several.
+
+    `allow` names known defects of the target that the generic kernel may stand in for.
+    """
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z]\w{0,39}", prefix, re.ASCII):
         raise invalid(f"the prefix must be a C identifier of at most 40 characters, found {prefix!r}")
-    subject = Subject.of(program, method)
+    subject = Subject.of(program, method, allow)
     spec, interpreter = subject.spec, subject.load(subject.executable.target(target))
     given = checked_inputs(spec, inputs)
     with memory_errors_reported(), np.errstate(all="ignore"):
@@ -54,8 +59,15 @@ def golden(
             inputs=f"{inputs_fingerprint(spec, given):08x}",
             tensors=_tensors(prefix, "input", given_in) + _tensors(prefix, "output", given_out),
             count=len(rows),
+            steps=interpreter.executed,
+            allowed=_allowed_comment(interpreter),
             rows="".join(rows),
         )
+
+
+def _allowed_comment(interpreter: Interpreter) -> str:
+    rules = sorted({defect.rule for defect in interpreter.defects})
+    return "".join(f"\n * The generic kernel stood in for the known defect {rule}." for rule in rules)
 
 
 def _result_rows(interpreter: Interpreter, inputs: Sequence[Any]) -> Iterator[str]:

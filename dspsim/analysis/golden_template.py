@@ -5,8 +5,9 @@ from string import Template
 TEMPLATE = Template(r"""/* Golden data for method "$method" on target $target, by `dspsim golden` (v$version).
  *
  * Load the method afresh, call ${prefix}_begin(), and fill each input with ${prefix}_copy_input(). Then call
- * Method::step() until the method ends, and ${prefix}_after_step() after each call. Give the lines that they print
- * to `dspsim verify --log`. Tensors are little-endian bytes in their dim order.
+ * Method::step() for as long as it returns Error::Ok, and ${prefix}_after_step() after each such call. Pass the first
+ * other status to ${prefix}_end(). Give the lines that they print to `dspsim verify --log`.
+ * Tensors are little-endian bytes in their dim order. ${PREFIX}_PRINTF needs no conversion but %s.$allowed
  */
 #ifndef ${PREFIX}_H
 #define ${PREFIX}_H
@@ -32,7 +33,8 @@ typedef struct {
     uint32_t offset, size, crc32;
 } ${prefix}_result;
 
-${tensors}#define ${PREFIX}_RESULTS $count
+${tensors}#define ${PREFIX}_STEPS ${steps}u
+#define ${PREFIX}_RESULTS $count
 static const ${prefix}_result ${prefix}_results[] = {
 $rows    {UINT32_MAX, 0, 0, 0, 0, 0, 0}
 };
@@ -48,26 +50,62 @@ static inline uint32_t ${prefix}_crc32(const void *data, size_t size) {
     return ~crc;
 }
 
+/* These two append to a line and return its new end. Small printfs lack the l modifier or pad with spaces. */
+static inline char *${prefix}_put_text(char *end, const char *text) {
+    while ((*end = *text++) != 0) end++;
+    return end;
+}
+
+/* In base 16 with eight digits, or in base 10 with as few as it takes. */
+static inline char *${prefix}_put_number(char *end, uint32_t number, uint32_t base) {
+    char digits[11] = {0};
+    int first = 10;
+    do {
+        digits[--first] = "0123456789abcdef"[number % base];
+        number /= base;
+    } while (number || (base == 16 && first > 2));
+    return ${prefix}_put_text(end, digits + first);
+}
+
 static inline void ${prefix}_begin(void) {
-    ${PREFIX}_PRINTF("dspsim golden v$version program=$program inputs=$inputs\n");
+    ${PREFIX}_PRINTF("%s\n", "dspsim golden v$version program=$program inputs=$inputs");
 }
 
 /* Prints the checksum of one result. Returns 1 if it differs. */
 static inline int ${prefix}_report(const ${prefix}_result *result, const void *data) {
     uint32_t crc = ${prefix}_crc32(data, result->size);
-    ${PREFIX}_PRINTF("dspsim crc32 instruction=%lu result=%lu value=%08lx %s\n", (unsigned long)result->instruction,
-        (unsigned long)result->result, (unsigned long)crc, crc == result->crc32 ? "ok" : "DIFFERS");
+    char line[80], *end = line;
+    end = ${prefix}_put_number(${prefix}_put_text(end, "dspsim crc32 instruction="), result->instruction, 10);
+    end = ${prefix}_put_number(${prefix}_put_text(end, " result="), result->result, 10);
+    end = ${prefix}_put_number(${prefix}_put_text(end, " value="), crc, 16);
+    ${prefix}_put_text(end, crc == result->crc32 ? " ok" : " DIFFERS");
+    ${PREFIX}_PRINTF("%s\n", line);
     return crc != result->crc32;
 }
 
-/* Reports the results of a step, counted from 0. `buffers` are the planned buffers. Returns how many differ. */
+/* Reports the results of a step, counted from 0, and after the last step prints the end marker.
+ * `buffers` are the planned buffers. Returns how many results differ.
+ */
 static inline int ${prefix}_after_step(uint32_t step, uint8_t *const *buffers) {
     int differing = 0;
     const ${prefix}_result *result = ${prefix}_results;
     for (; result->step != UINT32_MAX && result->step <= step; result++)
         if (result->step == step && result->arena)
             differing += ${prefix}_report(result, buffers[result->arena - 1] + result->offset);
+    if (step + 1 == ${PREFIX}_STEPS) ${PREFIX}_PRINTF("%s\n", "dspsim steps=$steps end");
     return differing;
+}
+
+/* Takes the step at which Method::step() did not return Error::Ok, and what it returned.
+ * Unless that is Error::EndOfMethod, after the expected number of steps, it prints the error and returns 1.
+ */
+static inline int ${prefix}_end(uint32_t step, uint32_t status) {
+    char line[80], *end = line;
+    if (status == 0x03 && step == ${PREFIX}_STEPS) return 0;
+    end = ${prefix}_put_number(${prefix}_put_text(end, "dspsim error step="), step, 10);
+    ${prefix}_put_number(${prefix}_put_text(end, " code=0x"), status, 16);
+    ${PREFIX}_PRINTF("%s\n", line);
+    return 1;
 }
 
 /* Returns 1 if an output of the method differs from the expected one. */

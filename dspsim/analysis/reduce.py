@@ -33,6 +33,7 @@ from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
 from dspsim.sequence.saving import save_program
+from dspsim.targets.allowed import Allow, allowed_defects
 from dspsim.targets.target import Target
 
 _ALIGNMENT = 16
@@ -51,11 +52,13 @@ def reduce(
     trace: TraceSource | None = None,
     method: str | None = None,
     target: str = "generic",
+    allow: Allow = (),
 ) -> list[str]:
     """Writes a .json, .pte or .h program that holds the instruction's inputs as constants. Returns the files written.
 
     With evidence, as `verify` takes it, those inputs are the device's, the instruction defaults to the first that
-    differs, and the device's results go to NAME.observed.npz.
+    differs, and the device's results go to NAME.observed.npz. Inputs that the generic kernel computed, in the
+    place of a known defect of the target, are an error unless `allow` names it.
     """
     if not isinstance(path, str | os.PathLike):
         raise invalid(f"path must be the name of the file to write, found {type(path).__name__}")
@@ -64,15 +67,16 @@ def reduce(
     options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
     with memory_errors_reported(), np.errstate(all="ignore"), inputs_protected(executable.files):
         if options.any_given:
-            subject, evidence = gather(executable, method, inputs, options)
+            subject, evidence = gather(executable, method, inputs, options, allow)
         elif instruction is None:
             raise invalid("name the instruction to cut out, or give evidence that shows which one differs")
         else:
-            subject = Subject(executable, executable.method(method))
+            subject = Subject(executable, executable.method(method), allowed=allowed_defects(allow))
             evidence = Evidence("", "", [Run(checked_inputs(subject.spec, () if inputs is None else inputs))])
         observed_path = os.path.splitext(path)[0] + ".observed.npz"
         refuse_if_input(observed_path)  # now, or the case would be written without it
         replay, prepared = _replayed_until(Judge(subject, evidence), chosen, instruction)
+        _refuse_inputs_of_a_stand_in(replay, prepared)
         files = save_program(path, ProgramSpec([_Cut(replay.interpreter, prepared).method()]), executable.operators)
         observed = replay.observed(prepared)
         if observed and all(isinstance(values, np.ndarray) for values in observed):
@@ -89,6 +93,14 @@ def _replayed_until(judge: Judge, target: Target, instruction: int | None) -> tu
             if (number, index) == (run, step):
                 return replay, prepared
     raise AssertionError("a replay took another path than the one before it")
+
+
+def _refuse_inputs_of_a_stand_in(replay: Replay, prepared: Prepared) -> None:
+    sources = replay.unchecked_before(prepared)
+    for step in replay.steps:
+        if step.defect and not step.allowed and step.instruction in sources:
+            cause = f"the inputs of {prepared.site} come from {step.site}, where {step.defect.cause}"
+            raise invalid(f"{cause}. To go past it on the generic kernel: --allow {step.defect.rule}")
 
 
 def _choose(judge: Judge, target: Target, instruction: int | None) -> tuple[int, int]:

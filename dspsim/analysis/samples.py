@@ -1,8 +1,8 @@
 """`diff` and `verify` as per-sample functions, for data sets.
 
 Each verdict comes from the code that judges a single sample, started in the state that the sample had. That is slow,
-so a fast run goes first. A sample gives None, which passes, only if that run shows every bit equal and meets no defect.
-The first sample always gets a verdict, so that there is one to show.
+so a fast run goes first. A sample gives None, which passes, only if that run shows every bit equal and meets no defect
+that is not allowed. The first sample always gets a verdict, so that there is one to show.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,6 +13,7 @@ import numpy as np
 
 from dspsim.analysis.comparison.differences import Absent, Tolerance
 from dspsim.analysis.diff import verdict_between
+from dspsim.analysis.evidence.opaque import with_opaque
 from dspsim.analysis.evidence.sources import Sources
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.subject import Subject
@@ -33,11 +34,12 @@ class SampleOptions(NamedTuple):
     target: str
     tolerance: Tolerance
     frames: bool  # each sample starts in the state that the last one left
+    allow: frozenset[str] = frozenset()
 
 
 def diff_samples(options: SampleOptions, against: str) -> SampleJudge:
     """A sample is the inputs. With `frames`, both targets start each one from the state of `against`."""
-    subject = Subject.of(options.program, options.method)
+    subject = Subject.of(options.program, options.method, options.allow)
     target, other = subject.executable.target(options.target), subject.executable.target(against)
     ours, theirs, calls = subject.load(target), subject.load(other), count()
 
@@ -55,9 +57,9 @@ def diff_samples(options: SampleOptions, against: str) -> SampleJudge:
     return judge
 
 
-def verify_samples(options: SampleOptions, threads: int | None) -> SampleJudge:
+def verify_samples(options: SampleOptions, threads: int | None, opaque: Sequence[str] = ()) -> SampleJudge:
     """A sample is the inputs and the expected outputs. An output that the files leave out is not an array there."""
-    subject = Subject.of(options.program, options.method)
+    subject = with_opaque(Subject.of(options.program, options.method, options.allow), opaque)
     target = subject.executable.target(options.target)
     interpreter, calls = subject.load(target, past_defects=True, threads=threads), count()
 
@@ -68,7 +70,8 @@ def verify_samples(options: SampleOptions, threads: int | None) -> SampleJudge:
         pairs = [
             pair for pair in zip(expected, interpreter.execute(inputs), strict=True) if type(pair[0]) is not Absent
         ]
-        if not is_first and not interpreter.defects and pairs and all(_same(*pair) for pair in pairs):
+        is_sure = not opaque and all(defect.rule in subject.allowed for defect in interpreter.defects)
+        if not is_first and is_sure and pairs and all(_same(*pair) for pair in pairs):
             return None
         with memory_errors_reported(), np.errstate(all="ignore"):
             sources = Sources(subject.spec, interpreter.operators, (), checked_inputs(subject.spec, inputs))

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from dspsim.analysis.comparison.differences import EXACT, Tolerance
-from dspsim.analysis.diagnose.explain import explain
+from dspsim.analysis.diagnose.explain import FEW, explain
 from dspsim.analysis.evidence.gather import EvidenceOptions, Expected, TraceSource, gather, same_inputs
+from dspsim.analysis.evidence.opaque import Opaque
 from dspsim.analysis.evidence.runs import Evidence
 from dspsim.analysis.evidence.sources import FAKE_QUANTIZATION, Sources
 from dspsim.analysis.replay.judge import Judge
@@ -21,6 +22,7 @@ from dspsim.api.program import Program, executable_of
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.formats.files import PathOrBytes
 from dspsim.ops.table import OperatorTable
+from dspsim.targets.allowed import Allow
 from dspsim.targets.target import Target
 
 
@@ -38,17 +40,21 @@ def verify(
     atol: float = 0,
     rtol: float = 0,
     lsb: float = 0,
+    allow: Allow = (),
+    opaque: Opaque = (),
 ) -> Verdict:
     """Compares a run on `target` with one kind of evidence, or without any with a .bpte's own outputs.
 
     `etdump`, `debug_buffer` and `log` are paths or bytes. `expected` is a list of the outputs, or the files that hold
     them. `trace` is a trace file, or the records of `Method.trace`. Evidence that checks nothing is an `Error`.
+    `allow` names known defects of the target that the generic kernel may stand in for, and `opaque` operators whose
+    results are to be taken from the evidence.
     """
     executable, tolerance = executable_of(program), Tolerance(atol, rtol, lsb)
     chosen = executable.target(target)
     options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
     with memory_errors_reported(), np.errstate(all="ignore"):
-        subject, evidence = gather(executable, method, inputs, options)
+        subject, evidence = gather(executable, method, inputs, options, allow, opaque)
         return verdict_against(subject, evidence, chosen, tolerance, mention_bundled=options.any_given)
 
 
@@ -59,6 +65,10 @@ def verdict_against(
     judge = Judge(subject, evidence)
     matching_targets = cache(partial(judge.matching_targets, target))
     verdict = judge.verdict(target, tolerance, partial(explain, likely_targets=matching_targets))
+    if _candidates_add_up(verdict) and matching_targets():
+        verdict = judge.verdict(target, tolerance, partial(explain, likely_targets=matching_targets, confirmed=True))
+    if verdict.failure:
+        return verdict
     _refuse_if_empty_or_inconsistent(verdict, evidence)
     if any(item.differences for item in (*verdict.steps, *verdict.outputs)):
         verdict.matching_targets = matching_targets()
@@ -66,6 +76,13 @@ def verdict_against(
     if mention_bundled:
         verdict.notes += _bundled_note(subject, target, evidence)
     return verdict
+
+
+def _candidates_add_up(verdict: Verdict) -> bool:
+    """Whether a target is only a candidate somewhere, though the mismatches together are more than chance would fit."""
+    found = [(item.explanation, item.difference) for item in verdict.mismatches if item.explanation and item.difference]
+    elements = sum(difference.count or (FEW + 1 if why.explained else 1) for why, difference in found)
+    return len(found) > 1 and elements > FEW and any(why.candidate and why.targets for why, _ in found)
 
 
 def _refuse_if_empty_or_inconsistent(verdict: Verdict, evidence: Evidence) -> None:
@@ -82,7 +99,7 @@ def _refuse_if_empty_or_inconsistent(verdict: Verdict, evidence: Evidence) -> No
 
 def _is_garbled(step: Comparison) -> bool:
     found, why = step.difference, step.explanation
-    unexplained = why is not None and not why.explained and why.cause != "last-bits"
+    unexplained = why is not None and not why.fits and why.cause != "last-bits"
     return unexplained and found is not None and (found.failing or 0) > found.elements / 2 and (found.steps or 0) > 8
 
 
@@ -116,6 +133,8 @@ def _bundled_note(subject: Subject, target: Target, evidence: Evidence) -> list[
         outputs = Judge(subject, bundled).verdict(target, EXACT, None).outputs
     except Error as error:
         return [f"The bundled outputs could not be compared: {error}"]
+    if any(item.status == "unchecked" for item in outputs):
+        return []
     found = [f"in output {item.output}, {extent(item.difference)}" for item in outputs if item.difference]
     here = "; ".join(found[:3]) or "they equal the simulation's"
     return [f"Not counted: the bundled outputs, which {FAKE_QUANTIZATION}. Here, {here}."]

@@ -6,10 +6,12 @@ from dspsim.analysis.diff import diff
 from dspsim.cli.common import data_sets as _data_sets
 from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common import verdicts as _verdicts
+from dspsim.cli.common.allow import add_allow_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _inputs.add_method_arguments(parser)
+    add_allow_argument(parser)
     parser.add_argument("--against", required=True, metavar="T", help="the other target")
     _inputs.add_input_arguments(parser)
     _verdicts.add_verdict_arguments(parser)

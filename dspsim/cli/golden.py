@@ -4,12 +4,15 @@ import argparse
 
 from dspsim.analysis.golden import golden
 from dspsim.cli.common import inputs as _inputs
+from dspsim.cli.common.allow import add_allow_argument, report_allowed
 from dspsim.cli.common.output import print_json, print_text
 from dspsim.formats.files import replace_file
+from dspsim.text.words import one_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _inputs.add_method_arguments(parser, threads=False)
+    add_allow_argument(parser)
     parser.add_argument("-o", "--output", required=True, metavar="OUT.h", help="the header to write")
     parser.add_argument("--prefix", default="golden", metavar="NAME", help="of the header's names (default: golden)")
     _inputs.add_input_arguments(parser, seed=None)
@@ -18,11 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
     inputs = _inputs.chosen_inputs(args, program, "ones" if args.seed is None else "random")  # as in `verify --log`
-    header = golden(program, inputs.values, method=args.method, target=args.target, prefix=args.prefix)
+    header = golden(
+        program, inputs.values, method=args.method, target=args.target, prefix=args.prefix, allow=args.allow
+    )
     with replace_file(args.output) as file:
         file.write(header.encode())
+    allowed = report_allowed(args)
     if args.json:
-        print_json({"files": [args.output], "inputs": inputs.description, "target": args.target})
+        print_json({"files": [args.output], "inputs": inputs.description, "target": args.target, **allowed})
     else:
-        print_text(f"inputs: {inputs.description}\nwrote {args.output}, for {args.target}")
+        print_text(f"inputs: {one_line(inputs.description)}\nwrote {one_line(args.output)}, for {args.target}")
     return 0

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     print_text(f"{one_line(spec.name)} on {target}: {total * 1e3:.4g} ms in kernels, the median of {runs} run(s)")
-    print_text(f"{isa}, {threads} thread(s); inputs: {inputs.description}\n{_NOTE}\n")
+    print_text(f"{isa}, {threads} thread(s); inputs: {one_line(inputs.description)}\n{_NOTE}\n")
     figures = ["us", "share", "operations", "GOP/s", "bytes", "kernel (path)"]
     rows = [
         [

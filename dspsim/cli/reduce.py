@@ -5,12 +5,14 @@ import argparse
 from dspsim.analysis.reduce import reduce
 from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common import verdicts as _verdicts
+from dspsim.cli.common.allow import add_allow_argument, report_allowed
 from dspsim.cli.common.output import print_json, print_text
-from dspsim.text.words import listed
+from dspsim.text.words import listed, one_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _inputs.add_method_arguments(parser, threads=False)
+    add_allow_argument(parser)
     parser.add_argument("--instruction", type=int, metavar="N", help="default: the first that differs")
     parser.add_argument("-o", "--output", required=True, metavar="OUT", help="a .json, .pte or .h file")
     _inputs.add_input_arguments(parser, seed=None)
@@ -25,12 +27,14 @@ def run(args: argparse.Namespace) -> int:
     else:
         args.seed = args.seed or 0
         inputs, _, origin, _ = _inputs.chosen_inputs(args, program)
-    options = {"instruction": args.instruction, "method": args.method, "target": args.target}
+    options = {"instruction": args.instruction, "method": args.method, "target": args.target, "allow": args.allow}
     files = reduce(program, inputs, path=args.output, **options, **evidence)
+    allowed = report_allowed(args)
     if args.json:
-        print_json({"files": files, "inputs": origin})
+        print_json({"files": files, "inputs": origin, **allowed})
         return 0
-    print_text(f"inputs: {origin}\nwrote {listed(files)}")
+    print_text(f"inputs: {one_line(origin)}\nwrote {one_line(listed(files))}")
     if files[-1].endswith(".observed.npz"):
-        print_text(f"to reproduce: dspsim verify {files[0]} --expected {files[-1]} --target {args.target}")
+        words = f"{files[0]} --expected {files[-1]} --target {args.target}"
+        print_text(one_line(" --allow ".join([f"to reproduce: dspsim verify {words}", *args.allow])))
     return 0

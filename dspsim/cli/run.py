@@ -85,10 +85,10 @@ def _run_one(args: argparse.Namespace, program: Program, interpreter: Interprete
         origin = {"origin": inputs.origin, "description": inputs.description}
         print_json({**about, "inputs": origin, "outputs": described, "files": files})
         return 0
-    print_text(f"method {one_line(spec.name)}, target {target}, inputs: {inputs.description}")
+    print_text(one_line(f"method {spec.name}, target {target}, inputs: {inputs.description}"))
     print_table(["output", "type", "min", "max", "values"], [_row(name, array) for name, array in arrays.items()])
     if files:
-        print_text(f"wrote {' and '.join(files)}")
+        print_text(f"wrote {one_line(' and '.join(files))}")
     return 0
 
 
@@ -115,7 +115,7 @@ def _run_data_set(args: argparse.Namespace, program: Program, interpreter: Inter
     else:
         print_text(f"method {one_line(spec.name)}, target {target}: {tally.summary()}")
         advice = "" if args.output else "; -o saves them"
-        print_text(f"wrote {args.output}" if files else f"no results were saved{advice}")
+        print_text(f"wrote {one_line(args.output)}" if files else f"no results were saved{advice}")
     return tally.exit_status()
 
 

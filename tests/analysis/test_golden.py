@@ -9,6 +9,7 @@ import pytest
 import dspsim
 from dspsim.api.program import executable_of
 from dspsim.program.records import ProgramSpec
+from dspsim.testing import assert_bit_exact
 from support.faulty_device import DEVICE, bundled, run_device
 from support.small_programs import floats, linear_chain, program_of
 
@@ -32,6 +33,41 @@ int main(int count, char **arguments) {
 }
 """
 
+# The manual's loop, around a printf that knows only %s. The arguments are a step and what it returns; -1 is a hang.
+STEPPING_FIRMWARE = r"""
+#include <stdio.h>
+#include <stdlib.h>
+static void small_printf(const char *format, const char *text) {
+    for (; *format; format++)
+        if (*format != '%') putchar(*format);
+        else if (*++format == 's') fputs(text, stdout);
+        else abort();
+}
+#define GOLDEN_PRINTF small_printf
+#include "golden.h"
+int main(int count, char **arguments) {
+    static float arena[16];
+    uint8_t *buffers[] = {(uint8_t *)arena};
+    uint32_t step = 0;
+    int status = 0;
+    golden_begin();
+    golden_copy_input(0, arena);
+    for (; count == 3; step++) {
+        status = (int)step == atoi(arguments[1]) ? atoi(arguments[2]) : step == 3 ? 3 : 0;
+        if (status) break;
+        for (uint32_t i = 0; i < 4; i++) arena[4 * step + 4 + i] = -arena[4 * step + i];
+        golden_after_step(step, buffers);
+    }
+    return status < 0 ? 0 : golden_end(step, (uint32_t)status);
+}
+"""
+
+
+def negations():
+    places = {f"x{index}": floats(4, arena=1, offset=16 * index) for index in range(4)}
+    calls = [{"op": "aten::neg.out", "self": f"x{index}", "out": f"x{index + 1}"} for index in range(3)]
+    return program_of(*calls, inputs={"x0": places.pop("x0")}, values=places)
+
 
 def compile_c(folder, source, *options):
     (folder / "main.c").write_text(source)
@@ -47,14 +83,12 @@ def log_of(steps):
 
 @needs_gcc
 def test_firmware_prints_checksums_that_verify_reads(tmp_path):
-    places = {f"x{index}": floats(4, arena=1, offset=16 * index) for index in range(4)}
-    calls = [{"op": "aten::neg.out", "self": f"x{index}", "out": f"x{index + 1}"} for index in range(3)]
-    program, inputs = program_of(*calls, inputs={"x0": places.pop("x0")}, values=places), [[1.5, -2.0, 3.0, 4.0]]
+    program, inputs = negations(), [[1.5, -2.0, 3.0, 4.0]]
     (tmp_path / "golden.h").write_text(dspsim.golden(program, inputs))
     compile_c(tmp_path, FIRMWARE)
     good, bad = (subprocess.run([tmp_path / "main", *fault], capture_output=True) for fault in ([], ["fault"]))
     assert (good.returncode, bad.returncode) == (0, 3)
-    assert dspsim.verify(program, inputs, log=good.stdout).counts["match"] == 3
+    assert assert_bit_exact(program, inputs, log=good.stdout).counts["match"] == 3  # without a call of golden_end
     verdict = dspsim.verify(program, inputs, log=bad.stdout)
     assert [step.status for step in verdict.steps] == ["match", "mismatch", "unchecked"]
     assert "depends on instruction 1" in verdict.steps[2].reason
@@ -62,6 +96,24 @@ def test_firmware_prints_checksums_that_verify_reads(tmp_path):
         dspsim.verify(program, log=good.stdout)
     with pytest.raises(dspsim.Error, match="does not belong to this program"):
         dspsim.verify(DEVICE / "mlp.pte", log=good.stdout)
+
+
+@needs_gcc
+def test_the_header_shows_an_error_and_a_hang_with_a_small_printf(tmp_path):
+    # These inputs give a checksum that begins with zeros.
+    arrays = (np.float32([value, 2, 3, 4]) for value in range(9999))
+    program, inputs = negations(), [next(array for array in arrays if zlib.crc32(array) < 2**24)]
+    (tmp_path / "golden.h").write_text(dspsim.golden(program, inputs))
+    compile_c(tmp_path, STEPPING_FIRMWARE, "-O2", "-Wconversion")
+    for arguments, status, words in [
+        ("9 0", 0, "MATCH: "),
+        ("2 18", 1, "FAILED: .*step 2 returned 0x12 .InvalidArgument.; nothing came back from instruction 2"),
+        ("2 3", 1, "FAILED: .*the method took 2 steps"),
+        ("3 1", 1, "FAILED: .*step 3 returned 0x01"),
+        ("1 -1", 0, "FAILED: .*without the golden header's end marker; nothing came back from instruction 1"),
+    ]:
+        done = subprocess.run([tmp_path / "main", *arguments.split()], capture_output=True)
+        assert done.returncode == status and re.match(words, str(dspsim.verify(program, inputs, log=done.stdout)))
 
 
 @needs_gcc
@@ -97,11 +149,12 @@ def test_checksums_can_point_to_another_target():
     assert dspsim.verify(program, inputs, log=log).matching_targets == ["reference"]
 
 
-def test_a_saved_log_of_version_1_is_read_and_a_later_version_refused():
-    log = (DEVICE / "mlp.checksums.txt").read_bytes()
+@pytest.mark.parametrize("name", ["mlp.checksums.txt", "mlp.checksums.v2.txt"])
+def test_a_saved_log_of_each_version_is_read_and_a_later_version_refused(name):
+    log = (DEVICE / name).read_bytes()
     assert dspsim.verify(DEVICE / "mlp.pte", log=log).counts["match"] == 5
-    with pytest.raises(dspsim.Error, match="version 2"):
-        dspsim.verify(DEVICE / "mlp.pte", log=log.replace(b" v1 ", b" v2 "))
+    with pytest.raises(dspsim.Error, match="version 3"):
+        dspsim.verify(DEVICE / "mlp.pte", log=re.sub(rb" v\d ", b" v3 ", log))
 
 
 def test_the_prefix_must_be_an_identifier():

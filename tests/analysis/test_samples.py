@@ -76,3 +76,21 @@ def test_a_frame_is_judged_in_the_state_that_the_earlier_ones_left(folder):
     found = command("verify", model, "-i", "x.npy", "--expected", "y.npy", "--frames", "--json").json
     assert found["mismatching_samples"] == [3]
     assert found["mismatches"][0]["first"] == [{"position": [1], "simulated": totals[3, 1], "observed": wrong[3, 1]}]
+
+
+def test_a_known_defect_is_no_mismatch_and_can_be_allowed(folder):
+    model, rule = (
+        saved(folder / "p.json", product("cadence::quantized_fully_connected.per_tensor_out")),
+        "hifi-fully-connected-rows",
+    )
+    np.save("x.npy", SAMPLES)
+    np.save("first.npy", SAMPLES[0])
+    given = [model, "-i", "x.npy", "--samples"]
+    assert command("run", *given, "-o", "y.npy").status == 0
+    words = ["verify", *given, "--expected", "y.npy", "--target", "hifi4"]
+    refused = command(*words)
+    assert refused.status == 1 and refused.out.splitlines()[0].endswith(f"; 4 meet a known defect [{rule}]")
+    for allowed in (command(*words, "--allow", rule), command("diff", *given, "--against", "hifi4", "--allow", rule)):
+        assert allowed.status == 0 and allowed.out.splitlines()[0].endswith(f"0 mismatch; allowed: {rule}")
+    assert command("run", model, "-i", "first.npy", "--target", "hifi4", "--allow", rule, "--trace", "t").status == 0
+    assert f"made with --allow {rule}" in command("verify", model, "--trace", "t").out.splitlines()[0]

@@ -40,7 +40,7 @@ def test_diff_names_the_samples_and_explains_the_first(workers):
     found = outcome.json
     assert (outcome.status, found["ok"], found["sample"], found["mismatching_samples"]) == (1, False, 2, [2, 4])
     assert [item["instruction"] for item in found["mismatches"]] == [0]
-    assert found["by_instruction"] == [{"instruction": 0, "operator": QUANTIZE["op"], "samples": 2}]
+    assert found["by_instruction"] == [{"instruction": 0, "operator": QUANTIZE["op"], "source": None, "samples": 2}]
 
 
 def test_diff_with_a_tolerance_and_as_text():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Observation, differing, reproduces
+from dspsim.analysis.comparison.differences import Checksum, Observation, compare, differing, reproduces
 from dspsim.analysis.diagnose.trial import Results, Trial
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape
@@ -42,6 +42,14 @@ class Case:
 
     def reproduced_by(self, results: Results | None) -> bool:
         return results is not None and all(map(reproduces, results, self.observed, self.dim_orders))
+
+    def support(self, results: Results) -> int:
+        """How many elements speak for results that reproduce the observation: those known to differ from ours."""
+        count = 0
+        for ours, theirs, observed, order in zip(self.simulated, results, self.observed, self.dim_orders, strict=True):
+            if difference := compare(ours, theirs if isinstance(observed, Checksum) else observed, order):
+                count += difference.count or 0
+        return count
 
     def with_result(self, index: int, values: Array) -> Results:
         return [*self.simulated[:index], values, *self.simulated[index + 1 :]]

@@ -1,24 +1,35 @@
 """Finds out why an instruction's results differ: tests hypotheses, and failing those describes the pattern."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from dspsim.analysis.diagnose.bit_flips import flipped_bit
 from dspsim.analysis.diagnose.case import Case, Hypothesis
 from dspsim.analysis.diagnose.hypotheses import changed_arguments, other_layouts, other_zero_points, unwritten
 from dspsim.analysis.diagnose.patterns import pattern_of
-from dspsim.analysis.diagnose.roundings import LastStep, other_requantizations, requantization_of, rounding_words
+from dspsim.analysis.diagnose.roundings import (
+    LastStep,
+    other_requantizations,
+    requantization_of,
+    rounding_words,
+    scales_alike,
+)
 from dspsim.analysis.diagnose.trial import Results
-from dspsim.analysis.report.records import Explanation
+from dspsim.analysis.report.records import Candidate, Explanation
 from dspsim.errors import DefectError, Error
 from dspsim.kernels.quantize.requantization import Requantization
+from dspsim.runtime.context import Oddity
 from dspsim.targets.target import TARGETS, Target
 from dspsim.text.words import listed
 
-_FEW = 2
+Family = Callable[[Case], Iterator[Hypothesis]]
+
+FEW = 3  # differing elements, which almost any cause may fit
+_THIN = 16
 _ROUNDING = ("rounding", "ties")
 # Tried group by group, from the cheap and likely to the costly. Within a group, a rival cause is named too.
-_HYPOTHESES = (
+_HYPOTHESES: tuple[list[Family], ...] = (
     [unwritten, other_requantizations, changed_arguments],
     [other_layouts],
     [flipped_bit],
@@ -31,9 +42,12 @@ class Diagnosis(NamedTuple):
     reproduced: Results | None  # the observed results, if a hypothesis gave them
 
 
-def explain(case: Case, likely_targets: Callable[[], Sequence[str]] = tuple) -> Diagnosis:
-    """The first hypothesis that reproduces every bit is taken. Of several targets that do, a likely one is named."""
-    diagnosis = _as_other_target(case, likely_targets) or _diagnose(case)
+def explain(case: Case, likely_targets: Callable[[], Sequence[str]] = tuple, confirmed: bool = False) -> Diagnosis:
+    """The first hypothesis that reproduces every bit is taken. Of several targets that do, a likely one is named.
+
+    With `confirmed`, enough of the whole evidence speaks for the likely targets, however little of it lies here.
+    """
+    diagnosis = _as_other_target(case, likely_targets, confirmed) or _diagnose(case)
     defect = case.defect
     if defect is None and not diagnosis.explanation.targets:
         defect = _defect_of_another_target(case)
@@ -52,35 +66,54 @@ def explain_as_target(target: Target, case: Case) -> Diagnosis:
 
 
 def _diagnose(case: Case) -> Diagnosis:
-    if case.trial.calls:
-        for group in _HYPOTHESES:
-            fitting = (found for family in group for found in family(case) if case.reproduced_by(found.results))
-            if first := next(fitting, None):
-                return _explained_by(case, first, fitting if len(group) > 1 else ())
+    for number, group in enumerate(_HYPOTHESES if case.trial.calls else ()):
+        fitting = _fitting(case, [group])
+        if first := next(fitting, None):
+            assert first.results is not None
+            rivals = chain(fitting if len(group) > 1 else (), _weak_rivals(case, first.results, number + 1))
+            return _weighed(case, Explanation(first.cause, True, first.text), first.results, rivals)
     return Diagnosis(pattern_of(case), None)
 
 
-def _explained_by(case: Case, hypothesis: Hypothesis, also_fitting: Iterable[Hypothesis]) -> Diagnosis:
-    text = hypothesis.text
-    same_cause = _ROUNDING if hypothesis.cause in _ROUNDING else (hypothesis.cause,)
-    if rival := next((found for found in also_fitting if found.cause not in same_cause), None):
-        text += f". These bits would also result if {rival.text}"
-    if case.focus and case.focus.mask.sum() <= _FEW:
-        text += ". With so few differing elements, that may be chance"
-    return Diagnosis(Explanation(hypothesis.cause, True, text), hypothesis.results)
+def _fitting(case: Case, groups: Sequence[Sequence[Family]]) -> Iterator[Hypothesis]:
+    return (found for family in chain(*groups) for found in family(case) if case.reproduced_by(found.results))
 
 
-def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]]) -> Diagnosis | None:
+def _weak_rivals(case: Case, results: Results, first_group: int) -> Iterable[Hypothesis]:
+    """The costly groups are searched for a rival only where the evidence is thin enough for one to fit."""
+    return _fitting(case, _HYPOTHESES[first_group:]) if case.support(results) <= _THIN else ()
+
+
+def _weighed(case: Case, explanation: Explanation, results: Results, rivals: Iterable[Hypothesis]) -> Diagnosis:
+    """A cause that another one shares the bits with, or that rests on a few elements, is only a candidate."""
+    doubts = []
+    same_cause = _ROUNDING if explanation.cause in _ROUNDING else (explanation.cause,)
+    if rival := next((found for found in rivals if found.cause not in same_cause), None):
+        doubts.append(f"These bits would also result if {rival.text}")
+    if case.support(results) <= FEW:
+        doubts.append("With so few differing elements, that may be chance")
+    if doubts:
+        explanation = Candidate(explanation.cause, False, ". ".join([explanation.text, *doubts]), explanation.targets)
+    return Diagnosis(explanation, results)
+
+
+def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]], confirmed: bool) -> Diagnosis | None:
     others = [target for target in TARGETS.values() if target != case.trial.target and case.trial.calls]
     results = {target: case.trial.run(target=target) for target in others}
     if not (matching := [target for target in others if case.reproduced_by(results[target])]):
         return None
     matching.sort(key=lambda target: target.name not in likely_targets())
-    return Diagnosis(_by_targets(case, matching), results[matching[0]])
+    explanation, reproduced = _by_targets(case, matching), results[matching[0]]
+    assert reproduced is not None
+    if confirmed and matching[0].name in likely_targets():
+        return Diagnosis(explanation, reproduced)
+    # A hypothesis that fits a target's odd result is mostly the same mechanism in other words, and so no rival.
+    rivals = _weak_rivals(case, reproduced, 0) if explanation.cause in _ROUNDING else ()
+    return _weighed(case, explanation, reproduced, rivals)
 
 
 def _by_targets(case: Case, targets: list[Target]) -> Explanation:
-    """The cause is the rounding only if the other target's last step, put after our own sums, gives the bits."""
+    """The cause is the rounding only if the other target scales alike, and its last step on our sums gives the bits."""
     first, *others = names = tuple(target.name for target in targets)
     verb = "gives" if len(others) == 1 else "give"
     also = f". {listed(others)} {verb} the same bits here" if others else ""
@@ -90,13 +123,20 @@ def _by_targets(case: Case, targets: list[Target]) -> Explanation:
         step
         and len(theirs) == 1
         and _fits(theirs[0], step)
+        and scales_alike(theirs[0], step.requantization)
         and case.reproduced_by(step.giving(step.unclamped(theirs[0])))
     ):
         their_way, our_way = rounding_words(theirs[0]), rounding_words(step.requantization)
         contrast = f", which {their_way}, while {case.trial.target.name} {our_way}" if their_way != our_way else ""
         return Explanation("rounding", True, f"the rounding is that of {first}{contrast}{also}", names)
-    oddity = f", where {context.oddities[0].message}" if context.oddities else ""
-    return Explanation("target", True, f"it is computed as on {first}{oddity}{also}", names)
+    where = _oddities_only_in(context.oddities, case.trial.oddities, ", where ")
+    whereas = _oddities_only_in(case.trial.oddities, context.oddities, f". On {case.trial.target.name}, ")
+    return Explanation("target", True, f"it is computed as on {first}{where}{whereas}{also}", names)
+
+
+def _oddities_only_in(these: list[Oddity], those: list[Oddity], lead: str) -> str:
+    messages = [oddity.message.rstrip(".") for oddity in these if oddity not in those]
+    return lead + ". Also, ".join(messages) if messages else ""
 
 
 def _fits(requantization: Requantization, step: LastStep) -> bool:

@@ -14,6 +14,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.requantization import Requantization, Requantizing, Rounding
 from dspsim.program.dtypes import INT32, Array
 
+_SCALE_PRECISION = 2.0**-20  # a few roundings of float32
 _WORDS = {
     Rounding.HALF_EVEN_THEN_ZERO: "scales in float32 and takes ties to even",
     Rounding.ZERO_THEN_HALF_AWAY: "scales in float32, adds the zero point and then takes ties away from zero",
@@ -35,6 +36,18 @@ _OTHER_RULES: dict[str, tuple[str, Callable[[Array], Array]]] = {
 def rounding_words(requantization: Requantization) -> str:
     twice = requantization.rounding == Rounding.DOUBLE
     return _WORDS[Rounding.SINGLE if twice and np.min(requantization.shift) >= 0 else requantization.rounding]
+
+
+def scales_alike(first: Requantization, second: Requantization) -> bool:
+    """Whether the two differ in nothing but how they round, their scales' own last bits included."""
+    alike = np.allclose(_real_scale(first), _real_scale(second), rtol=_SCALE_PRECISION, atol=0)
+    return alike and first.zero_point == second.zero_point
+
+
+def _real_scale(requantization: Requantization) -> Array:
+    if requantization.rounding >= Rounding.DOUBLE:
+        return np.asarray(requantization.multiplier * 2.0 ** (np.asarray(requantization.shift) - 31))
+    return np.asarray(requantization.scale, np.float64) * requantization.prescale
 
 
 def requantization_of(call: Call) -> Requantization | None:
@@ -101,7 +114,10 @@ def other_requantizations(case: Case) -> Iterator[Hypothesis]:
     for rounding in Rounding:
         if rounding != own.rounding and (other := _with_rounding(own, rounding, case.trial)):
             text = f"the other side {rounding_words(other)}, while {target} {rounding_words(own)}"
-            yield Hypothesis("rounding", text, step.giving(step.unclamped(other)))
+            cause = "rounding"
+            if not scales_alike(other, own):
+                cause, text = "multiplier", "it scales by the program's multiplier and shift, which give another scale"
+            yield Hypothesis(cause, text, step.giving(step.unclamped(other)))
     if (values := step.unrounded()) is not None:
         for text, (cause, rule) in _OTHER_RULES.items():
             yield Hypothesis(cause, text, step.giving(rule(values) + own.zero_point))

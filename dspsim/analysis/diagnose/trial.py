@@ -37,6 +37,7 @@ class Trial:
         self.roles = prepared.operator.traits.roles
         self.target = prepared.context.target
         self.calls = prepared.context.calls
+        self.oddities = prepared.context.oddities
         self.arguments = prepared.given
         self._table = table
         self.inputs = {

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.analysis.comparison.differences import differing
+from dspsim.analysis.evidence.opaque import Opaque, with_opaque
 from dspsim.analysis.evidence.runs import Evidence
 from dspsim.analysis.evidence.sources import Sources
 from dspsim.analysis.subject import Subject
@@ -18,6 +19,8 @@ from dspsim.formats.device.etdump import read_etdump
 from dspsim.formats.device.trace import is_trace, read_trace
 from dspsim.formats.files import PathLike, PathOrBytes, read_path_or_bytes
 from dspsim.runtime.inputs import checked_inputs
+from dspsim.targets.allowed import Allow, allowed_defects
+from dspsim.text.words import MOST_LISTED
 
 Expected = PathLike | Sequence[Any]
 TraceSource = PathLike | Sequence[TraceStep]
@@ -38,7 +41,12 @@ class EvidenceOptions(NamedTuple):
 
 
 def gather(
-    executable: Executable, method: str | None, inputs: Sequence[Any] | None, options: EvidenceOptions
+    executable: Executable,
+    method: str | None,
+    inputs: Sequence[Any] | None,
+    options: EvidenceOptions,
+    allow: Allow = (),
+    opaque: Opaque = (),
 ) -> tuple[Subject, Evidence]:
     """Without any option, the evidence is a bundled program's own outputs."""
     etdump, debug_buffer, log, expected, trace = options
@@ -59,8 +67,9 @@ def gather(
         raise invalid(f"the {'log' if console else 'trace'} is of another method, {named[:200]!r}")
 
     spec = executable.method(method or named)
+    subject = with_opaque(Subject(executable, spec, allowed=allowed_defects(allow)), opaque)
+    executable = subject.executable
     executable.check_loadable(spec)
-    subject = Subject(executable, spec)
     given = None if inputs is None else checked_inputs(spec, inputs)
     sources = Sources(spec, executable.operators, executable.test_sets(spec), given)
     if etdump is not None and debug_buffer is not None:
@@ -70,7 +79,11 @@ def gather(
     if saved is not None:
         if given is not None and not same_inputs(given, saved.inputs):
             raise invalid("the trace was made from other inputs; it holds its own, so give none")
-        return subject, sources.trace(saved.steps, saved.outputs, saved.inputs, repr(saved.target[:40])[1:-1])
+        evidence = sources.trace(saved.steps, saved.outputs, saved.inputs, repr(saved.target[:40])[1:-1])
+        if saved.allowed:
+            rules = ", ".join(repr(rule[:80])[1:-1] for rule in saved.allowed[:MOST_LISTED])
+            evidence.description += f" (made with --allow {rules})"
+        return subject, evidence
     if trace is not None:
         if not isinstance(trace, list | tuple) or not all(isinstance(step, TraceStep) for step in trace):
             raise invalid("trace must be a path, or a list of the records that Method.trace returns")

@@ -24,6 +24,9 @@ class Run:
     # By instruction and index of its result: one observation for each time that the instruction ran.
     results: dict[tuple[int, int], list[Observation]] = field(default_factory=lambda: defaultdict(list))
     outputs: dict[int, Observation] = field(default_factory=dict)
+    failure: str | None = None  # the evidence itself shows that the run failed, stopped early or came back damaged
+    checksummed: bool = False  # by a golden header, so that a result without a checksum is a lost line
+    gap: str | None = None  # why the evidence does not show that the run came to its end, though it may have
 
     def result(self, instruction: int, index: int, execution: int) -> Observation | None:
         found: Sequence[Observation] = self.results.get((instruction, index), ())

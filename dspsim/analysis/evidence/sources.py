@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Absent, Checksum, Observation, Printed
+from dspsim.analysis.evidence.endings import logged_failure
 from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fingerprint
 from dspsim.analysis.evidence.runs import RUNNER_VALUES, Evidence, Run
 from dspsim.errors import Error, invalid
-from dspsim.formats.device.console_log import ConsoleLog, LoggedRun
+from dspsim.formats.device.console_log import ConsoleLog, LoggedRun, PrintedOutput
 from dspsim.formats.device.etdump import DumpedRun, LostTensor
 from dspsim.formats.device.trace import TraceEntry
 from dspsim.formats.files import PathLike
@@ -66,6 +67,10 @@ class Sources:
                 run.outputs = {place: self._dumped(evidence, value, index) for place, (value, index) in pairs}
             elif len(dump.outputs) > len(self._spec.outputs):
                 raise evidence.foreign(f"it has {len(dump.outputs)} outputs, and the method {len(self._spec.outputs)}")
+            if any(isinstance(value, LostTensor) for value in (*dump.outputs, *(value for _, value in dump.results))):
+                run.gap = "the debug buffer ends before the last tensor"
+            elif len(dump.outputs) < len(self._spec.outputs):
+                run.gap = "the ETDump lacks the outputs, which the runtime logs once the method has ended"
         return evidence
 
     def log(self, log: ConsoleLog) -> Evidence:
@@ -74,17 +79,20 @@ class Sources:
             ours = self._spec.arena_sizes[arena] if arena < len(self._spec.arena_sizes) else 0
             if size != ours:
                 raise evidence.foreign(f"its planned buffer {arena - 1} has {size:,} bytes, and the method's {ours:,}")
-        if not log.runs:
-            why = f"; the device reported: {log.failure}" if log.failure else ""
+        if not any(logged.has_values for logged in log.runs):
+            failure = logged_failure(self._spec, log.runs[0]) if log.runs else None
+            why = f"; {failure}" if failure else ""
             raise invalid(f"the log holds no output values of a stock runner and no checksums of a golden header{why}")
-        evidence.precision = "in every checksum" if log.runs[0].checksums else "to the six decimals that it prints"
-        if log.failure:
-            evidence.notes.append(f"The device reported: {log.failure}")
+        has_checksums = any(logged.checksums for logged in log.runs)
+        evidence.precision = "in every checksum" if has_checksums else "to the six decimals that it prints"
         for logged in log.runs:
             run = self._run(evidence, 0)
+            run.failure, run.checksummed = logged_failure(self._spec, logged), logged.is_golden
+            if logged.is_golden and not (logged.ended or logged.outputs):
+                run.gap = self._unseen_end(logged)
             self._add_checksums(evidence, run, logged)
-            for place, (announced, values) in logged.outputs.items():
-                run.outputs[place] = self._printed(evidence, place, announced, values)
+            for place, printed in logged.outputs.items():
+                run.outputs[place] = self._printed(evidence, place, printed)
         return evidence
 
     def trace(
@@ -193,7 +201,15 @@ class Sources:
                 raise evidence.foreign(f"instruction {instruction} has no result {index}")
             run.results[instruction, index].append(Checksum(value))
 
-    def _printed(self, evidence: Evidence, place: int, announced: int, values: list[float]) -> Observation:
+    def _unseen_end(self, logged: LoggedRun) -> str | None:
+        """Without an end marker, only the checksum of the last kernel shows that the method ended."""
+        later = self._spec.instructions[logged.checksums[-1].instruction + 1 :] if logged.checksums else ()
+        if any(isinstance(call, OperatorCall) and not self._operators[call.operator].primitive for call in later):
+            return "a log of version 1 has no end marker, and its header has no checksum of the last instruction"
+        return None
+
+    def _printed(self, evidence: Evidence, place: int, printed: PrintedOutput) -> Observation:
+        announced, values = printed.announced, printed.values
         spec = self._spec.values[self._spec.outputs[place]] if place < len(self._spec.outputs) else None
         if not isinstance(spec, TensorSpec):
             raise evidence.foreign(f"the method has no tensor output {place}")
@@ -204,6 +220,10 @@ class Sources:
             raise evidence.foreign(f"it prints {announced} elements of output {place}, which has {size}")
         if spec.dtype != FLOAT32:
             return Absent(f"the runner prints the bytes of this {spec.dtype.name} output as if they were floats")
+        if printed.damaged:
+            return Absent("its lines in the log are damaged")
+        if not size:
+            return Printed([], True)
         # One of the runners prints 20 values even of a smaller tensor.
         return Printed(values[:size], len(values) >= announced) if values else Absent("the log ends before it")
 

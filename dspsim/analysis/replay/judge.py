@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
-from dspsim.analysis.comparison.differences import EXACT, Tolerance, compare
+from dspsim.analysis.comparison.differences import EXACT, Tolerance
 from dspsim.analysis.evidence.runs import Evidence
+from dspsim.analysis.replay.drift import measure_drift
 from dspsim.analysis.replay.lockstep import Explainer, Replay
 from dspsim.analysis.replay.origins import Origins
-from dspsim.analysis.report.records import Comparison
+from dspsim.analysis.report.records import OPAQUE
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.subject import Subject
 from dspsim.errors import Error
-from dspsim.runtime.values import array_of, dim_order_of, flattened
+from dspsim.program.dtypes import Array
 from dspsim.targets.target import TARGETS, Target
 
 
@@ -29,27 +28,31 @@ class Judge:
         for run in self._evidence.runs:
             if interpreter is None or not self._evidence.consecutive:
                 interpreter, origins = self._subject.load(target, self._past_defects), Origins()
-            yield Replay(
-                interpreter, self._subject.executable.operators, origins, self._evidence, run, tolerance, explain
-            )
+            yield Replay(interpreter, self._subject, origins, self._evidence, run, tolerance, explain)
 
     def verdict(self, target: Target, tolerance: Tolerance, explain: Explainer | None) -> Verdict:
         """On the first run that fails, or else on the one that agrees least."""
-        evidence, verdicts = self._evidence, []
+        evidence, verdicts, implied = self._evidence, [], []
         for replay in self.replays(target, tolerance, explain):
             for _ in replay:
                 pass
             verdicts.append(self._verdict_on(replay, target, tolerance))
+            implied.append(replay.implied_outputs)
             self._check_path(replay, len(verdicts) - 1, verdicts[-1])
             if not verdicts[-1].ok:
                 break
+        if any(item.differences for verdict in verdicts for item in (*verdict.steps, *verdict.outputs)):
+            self._measure_drift(list(zip(verdicts, implied, strict=True)), target)
         number = max(range(len(verdicts)), key=lambda index: _rank(verdicts[index]))
         verdict, total = verdicts[number], len(evidence.runs)
         if total > 1:
             others = "none fails" if verdict.ok else "it is the first that fails, and no later one was checked"
             verdict.notes.append(f"This is run {number + 1} of {total}; {others}.")
-        if any(item.differences for item in (*verdict.steps, *verdict.outputs)) and evidence.runs[number].results:
-            self._measure_drift(verdict, target, number)
+        for place, (run, other) in enumerate(zip(evidence.runs, verdicts, strict=False), 1):
+            verdict.partial |= other.partial or run.gap is not None
+            if run.gap and not other.failure:
+                which = f"Run {place}" if total > 1 else "The run"
+                verdict.notes.append(f"{which} may not have come to its end: {run.gap}.")
         return verdict
 
     def matching_targets(self, target: Target) -> list[str]:
@@ -57,7 +60,8 @@ class Judge:
         return [other.name for other in TARGETS.values() if other != target and self._matches(other)]
 
     def _verdict_on(self, replay: Replay, target: Target, tolerance: Tolerance) -> Verdict:
-        evidence = self._evidence
+        evidence, checked = self._evidence, [step.status != "unchecked" for step in replay.steps]
+        has_opaque = any(step.label == OPAQUE for step in replay.steps)
         return Verdict(
             method=self._subject.spec.name,
             target=target.name,
@@ -69,6 +73,9 @@ class Judge:
             outputs=replay.outputs,
             notes=list(evidence.notes),
             of_outputs=evidence.of_outputs,
+            failure=replay.failure,
+            partial=(any(checked) and not all(checked)) or has_opaque or not replay.covers_outputs,
+            allowed=sorted(self._subject.allowed),
         )
 
     def _matches(self, target: Target) -> bool:
@@ -78,7 +85,7 @@ class Judge:
                     if prepared.defect or (replay.steps and replay.steps[-1].status == "mismatch"):
                         return False
                 statuses = {item.status for item in (*replay.steps, *replay.outputs)}
-                if "mismatch" in statuses or "match" not in statuses:
+                if replay.failure or "mismatch" in statuses or "match" not in statuses:
                     return False
         except Error:
             return False
@@ -90,44 +97,32 @@ class Judge:
         surplus = [key[0] for key, found in run.results.items() if len(found) > replay.executions[key[0]]]
         if surplus:
             cause = f"has more results of instruction {min(surplus)} than the simulation, which takes another path"
-            if verdict.ok:
+            if run.checksummed and verdict.failure is None:  # a golden header prints the same lines on any path
+                verdict.failure = (
+                    f"the log has a checksum of instruction {min(surplus)} too many: a line is repeated or damaged"
+                )
+            elif verdict.ok:
                 raise self._evidence.foreign(f"it {cause}. Are the inputs the same?")
-            verdict.notes.append(f"The other side {cause}.")
+            elif not run.checksummed:
+                verdict.notes.append(f"The other side {cause}.")
 
-    def _measure_drift(self, verdict: Verdict, target: Target, number: int) -> None:
-        """Lets the simulation run by itself, so that each instruction inherits all differences before it."""
-        evidence = self._evidence
-        run, interpreter = evidence.runs[number], self._subject.load(target, self._past_defects)
-        if run.inputs_assumed:
-            return
-        steps: dict[int | None, list[Comparison]] = {}
-        for step in verdict.steps:
-            steps.setdefault(step.instruction, []).append(step)
-        executions = Counter[int]()
-
-        def measure(item: Comparison, value: object, observed: object) -> None:
-            if item.drift is None and isinstance(observed, np.ndarray) and evidence.fits(array_of(value), observed):
-                item.drift = compare(array_of(value), observed, dim_order_of(value), item.scale, verdict.tolerance)
-
-        try:
-            for earlier in evidence.runs[:number] if evidence.consecutive else ():
-                for prepared in interpreter.walk(earlier.inputs):
-                    interpreter.run(prepared)
-            for prepared in interpreter.walk(run.inputs):
-                interpreter.run(prepared)
-                at, execution = prepared.instruction, executions[prepared.instruction]
-                executions[at] += 1
-                for step in steps.get(at, [])[execution : execution + 1]:
-                    for index, result in enumerate(prepared.outputs):
-                        measure(step, result, run.result(at, index, execution))
-        except Error as error:
-            verdict.notes.append(f"Left to itself, the simulation fails: {error}")
-            return
-        for index, (item, value) in enumerate(zip(verdict.outputs, flattened(interpreter.outputs()), strict=False)):
-            measure(item, value, run.output(index))
+    def _measure_drift(self, judged: list[tuple[Verdict, dict[int, Array]]], target: Target) -> None:
+        """Takes the verdict on each run, with its implied outputs."""
+        evidence, interpreter = self._evidence, None
+        for run, (verdict, implied) in zip(evidence.runs, judged, strict=False):
+            if not run.results or (run.inputs_assumed and verdict.counts["unchecked"]):
+                return
+            if interpreter is None or not evidence.consecutive:
+                interpreter = self._subject.load(target, self._past_defects)
+            try:
+                measure_drift(interpreter, evidence, run, verdict, implied)
+            except Error as error:
+                verdict.notes.append(f"Left to itself, the simulation fails: {error}")
+                return
 
 
-def _rank(verdict: Verdict) -> tuple[bool, bool, int, int]:
+def _rank(verdict: Verdict) -> tuple[bool, bool, bool, int, int]:
     items = (*verdict.steps, *verdict.outputs)
     counts = Counter(item.status for item in items)
-    return not verdict.ok, counts["unchecked"] < len(items), counts["tolerated"], counts["unchecked"]
+    has_checked = counts["unchecked"] < len(items)
+    return not verdict.ok, bool(verdict.strayed_outputs), has_checked, counts["tolerated"], counts["unchecked"]

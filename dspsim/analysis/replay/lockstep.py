@@ -12,10 +12,13 @@ from dspsim.analysis.comparison.maps import difference_maps
 from dspsim.analysis.diagnose.case import Case
 from dspsim.analysis.diagnose.explain import Diagnosis
 from dspsim.analysis.diagnose.trial import Trial
+from dspsim.analysis.evidence.endings import is_checksummed, run_failure
+from dspsim.analysis.evidence.opaque import is_opaque, take_results
 from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.replay.origins import Origin, Origins, instructions_in
-from dspsim.analysis.report.records import Comparison, Explanation, KnownDefect
-from dspsim.ops.table import OperatorTable
+from dspsim.analysis.report.records import OPAQUE, Comparison, Explanation, KnownDefect
+from dspsim.analysis.subject import Subject
+from dspsim.errors import Site
 from dspsim.program.dtypes import Array, describe
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.machine import Prepared
@@ -25,6 +28,7 @@ from dspsim.runtime.values import array_of, dim_order_of, flattened
 
 Explainer = Callable[[Case], Diagnosis]
 _UNKNOWN_INPUTS = "it depends on the method's inputs, which were not given, and all ones do not reproduce it"
+_TAKEN = "opaque: its results were taken from the evidence"
 
 
 class Replay:
@@ -33,18 +37,23 @@ class Replay:
     def __init__(
         self,
         interpreter: Interpreter,
-        table: OperatorTable,
+        subject: Subject,
         origins: Origins,
         evidence: Evidence,
         run: Run,
         tolerance: Tolerance,
         explain: Explainer | None = None,
     ) -> None:
-        self.interpreter, self._table = interpreter, table
+        self.interpreter, self._subject = interpreter, subject
         self.steps: list[Comparison] = []
         self.outputs: list[Comparison] = []
         self.executions = Counter[int]()  # by instruction
+        self.implied_outputs: dict[int, Array] = {}  # those that the evidence has only as an instruction's result
+        self.covers_outputs = True  # each was compared in full, by itself or as an instruction's result
+        self._due: list[tuple[Site, bool]] = []  # each checksum that a golden header prints, and whether it came back
+        self._unknown_opaque: Site | None = None  # the first whose results the evidence lacks
         self._origins, self._evidence, self._run = origins, evidence, run
+        self._added = subject.executable.operators.added
         self._tolerance, self._explain = tolerance, explain
         self._output_explanations: dict[tuple[int, int | None], Explanation] = {}  # by output and its writer
         self._last_prepared: dict[int | None, Prepared] = {}  # by instruction
@@ -59,7 +68,8 @@ class Replay:
                         self._origins.record(value, Origin(doubt=doubt, is_input=True))
             yield prepared
             self._last_prepared[prepared.instruction] = prepared
-            self.steps.append(self._step(prepared))
+            self._note_due_checksums(prepared)
+            self.steps.append(self._opaque_step(prepared) if is_opaque(prepared) else self._step(prepared))
             self.executions[prepared.instruction] += 1
         values = flattened(interpreter.outputs())
         self.outputs = [self._output(index, value) for index, value in enumerate(values)]
@@ -70,11 +80,43 @@ class Replay:
         found = [self._run.result(prepared.instruction, index, execution) for index in range(len(prepared.outputs))]
         return [self._evidence.absence(prepared.operator) if item is None else item for item in found]
 
+    def unchecked_before(self, prepared: Prepared) -> tuple[int, ...]:
+        """The instructions that fed the one which is about to run, since the device's values were last known."""
+        return instructions_in(self._origins.feeding(prepared).unchecked)
+
+    @property
+    def failure(self) -> str | None:
+        """Once it has ended: why the run cannot pass, whatever its values."""
+        failure = run_failure(self._run, self._due)
+        if failure is None and self._unknown_opaque:
+            lack = f"the values of the opaque {self._unknown_opaque} are not in {self._evidence.description}"
+            return f"{lack}, so nothing that depends on them can be checked"
+        return failure
+
+    def _note_due_checksums(self, prepared: Prepared) -> None:
+        for index, result in enumerate(prepared.outputs if self._run.checksummed else ()):
+            if is_checksummed(self.interpreter, prepared, result):
+                found = self._run.result(prepared.instruction, index, self.executions[prepared.instruction])
+                self._due.append((prepared.site, found is not None))
+
+    def _opaque_step(self, prepared: Prepared) -> Comparison:
+        at, results = prepared.instruction, prepared.outputs
+        origin, reason = Origin(at, is_opaque=True), _TAKEN
+        if not take_results(self.interpreter, prepared, self._evidence, self._run, self.executions[at]):
+            self._unknown_opaque = self._unknown_opaque or prepared.site
+            doubt = f"it depends on the opaque instruction {at}, whose values are unknown"
+            origin, reason = Origin(at, unchecked=1 << at, doubt=doubt, is_void=True), "opaque: its values are unknown"
+        for result in results:
+            self._origins.record(result, origin)
+        return Comparison(prepared.site, OPAQUE, _types(results), len(results), reason=reason)
+
     def _step(self, prepared: Prepared) -> Comparison:
         results, observed, origin = prepared.outputs, self.observed(prepared), self._origins.feeding(prepared)
         step = Comparison(prepared.site, prepared.context.label.value, _types(results), len(results))
+        step.registered = prepared.operator.registered or prepared.operator.name in self._added
         if prepared.defect:
             step.defect = KnownDefect(prepared.defect.rule, prepared.defect.cause)
+            step.allowed = prepared.defect.rule in self._subject.allowed
         written: list[Tensor] = results if prepared.context.calls else []
         stale = [array_of(tensor).copy() for tensor in written]
         self.interpreter.run(prepared)
@@ -84,7 +126,6 @@ class Replay:
         if step.status == "mismatch" and self._explain:
             step.explanation, reproduced = self._diagnose(prepared, observed, stale, origin)
             known = reproduced or known
-            step.suspects = () if reproduced else step.suspects
         elif step.status == "unchecked" and self._explain and not origin.doubt:
             self._diagnose_outputs(prepared, stale, origin)
 
@@ -100,7 +141,9 @@ class Replay:
         if isinstance(known, np.ndarray):
             np.copyto(result.view.array(), known)
         elif isinstance(known, Absent) or (source.doubt and step.status == "unchecked"):
-            origin = origin._replace(unchecked=source.unchecked | 1 << step.instruction, doubt=source.doubt)
+            origin = origin._replace(
+                unchecked=source.unchecked | 1 << step.instruction, doubt=source.doubt, is_void=source.is_void
+            )
         elif step.status == "mismatch":
             origin = origin._replace(doubt=f"it depends on instruction {step.instruction}, whose values are unknown")
         return origin
@@ -120,7 +163,9 @@ class Replay:
                 item.differences.append(replace(difference, result=index))
             if isinstance(other, Printed) and len(other.values) < ours.size:
                 item.reason = f"the log shows only {len(other.values)} of the {ours.size:,} values"
-        if any(difference.failing != 0 for difference in item.differences):
+        if origin.is_void:
+            item.reason, item.differences = origin.doubt or "", []
+        elif any(difference.failing != 0 for difference in item.differences):
             if origin.doubt:
                 item.reason, item.differences = origin.doubt, []
             else:
@@ -145,7 +190,7 @@ class Replay:
             np.copyto(array_of(result), values)
         orders = [dim_order_of(result) for result in prepared.outputs]
         known_defect = prepared.defect.cause if prepared.defect else None
-        trial = Trial(prepared, self._table)
+        trial = Trial(prepared, self._subject.executable.operators)
         case = Case(trial, simulated, observed, stale, orders, origin.is_input, origin.is_state, known_defect)
         diagnosis = self._explain(case)
         for result, values in zip(prepared.outputs, simulated[: len(stale)], strict=False):
@@ -164,7 +209,7 @@ class Replay:
                 return
             if place is not None and compare(array_of(result), other, dim_order_of(result)):
                 explanation, _ = self._diagnose(prepared, observed, stale, origin._replace(is_input=False))
-                if explanation.explained or not origin.unchecked:
+                if explanation.fits or not origin.unchecked:
                     self._output_explanations[place, prepared.instruction] = explanation
 
     def _output(self, index: int, value: Any) -> Comparison:
@@ -172,14 +217,20 @@ class Replay:
         writer = next((step for step in reversed(self.steps) if step.instruction == origin.instruction), None)
         site = None if origin.instruction is None else self.interpreter.spec.site(origin.instruction)
         item = Comparison(site, writer.label if writer else "", _types([value]), output=index)
-        self._judge(item, [value], [self._run.output(index)], origin)
-        if isinstance(self._run.output(index), Absent) and writer and writer.status != "unchecked":
+        observed = self._run.output(index)
+        self._judge(item, [value], [observed], origin)
+        if isinstance(observed, Absent) and writer and writer.status != "unchecked":
             item.reason += f", but checked as the result of instruction {writer.instruction}"
-        elif item.status == "mismatch":
+            if isinstance(self._run.result(writer.instruction or 0, 0, 0), np.ndarray):
+                self.implied_outputs[index] = array_of(value).copy()
+        elif origin.is_opaque and item.status != "mismatch":
+            item.status, item.reason = "unchecked", _TAKEN
+        elif item.reason and not isinstance(value, str | None):
+            self.covers_outputs = False
+        if item.status == "mismatch":
             item.explanation = self._output_explanations.get((index, origin.instruction))
-            if item.explanation and item.explanation.explained:
-                item.suspects = ()
-            elif writer and writer.status != "unchecked" and not origin.unchecked:
+            fits = item.explanation and item.explanation.fits
+            if not fits and writer and writer.status != "unchecked" and not origin.unchecked:
                 text = f"it is not what the same evidence gives for instruction {writer.instruction}, which wrote it"
                 item.explanation = Explanation("overwritten", False, text)
         return item

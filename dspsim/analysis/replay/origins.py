@@ -17,6 +17,8 @@ class Origin(NamedTuple):
     doubt: str | None = None  # why the device probably had other bytes here
     is_input: bool = False
     is_state: bool = False  # nothing has written some of these bytes since the method was loaded
+    is_opaque: bool = False  # an opaque instruction wrote them, with the evidence's values
+    is_void: bool = False  # they come from values that nobody knows, so even an agreement would be chance
 
 
 class Origins:
@@ -45,6 +47,8 @@ class Origins:
             next((piece.doubt for piece in pieces if piece.doubt), None),
             any(piece.is_input for piece in pieces),
             any(piece.is_state for piece in pieces),
+            any(piece.is_opaque for piece in pieces),
+            any(piece.is_void for piece in pieces),
         )
 
     def feeding(self, prepared: Prepared) -> Origin:

@@ -8,13 +8,31 @@ from dspsim.analysis.comparison.differences import Difference, Tolerance
 from dspsim.errors import Site, site_keys
 
 Status = Literal["match", "tolerated", "mismatch", "unchecked"]
+OPAQUE = "opaque"  # the label of an instruction whose results were taken from the evidence
 
 
 class Explanation(NamedTuple):
     cause: str  # a stable name
-    explained: bool  # a hypothesis reproduced every bit; otherwise `text` only describes a pattern
+    explained: bool  # a hypothesis reproduced every bit, beyond doubt; otherwise this is a candidate or a pattern
     text: str
     targets: tuple[str, ...] = ()  # the other targets that give the observed bits
+
+    @property
+    def candidate(self) -> bool:
+        return False
+
+    @property
+    def fits(self) -> bool:
+        """Whether it reproduces every bit."""
+        return self.explained or self.candidate
+
+
+class Candidate(Explanation):
+    """It reproduces every bit, but too few elements differ to be sure, or another cause does as well."""
+
+    @property
+    def candidate(self) -> bool:
+        return True
 
 
 class KnownDefect(NamedTuple):
@@ -39,6 +57,8 @@ class Comparison:
     explanation: Explanation | None = None
     suspects: tuple[int, ...] = ()  # unchecked instructions before it, any of which may be the guilty one
     defect: KnownDefect | None = None  # if so, `status` is that of the generic kernel, which stood in
+    allowed: bool = False  # the user has chosen to go past that defect
+    registered: bool = True  # the target's stock build has this operator
 
     @property
     def instruction(self) -> int | None:
@@ -58,6 +78,7 @@ class Comparison:
         document |= site_keys(self.site) | {"label": self.label, "tensor": self.tensor, "status": self.status}
         if self.defect:
             document["defect"] = self.defect._asdict()
+            document["allowed"] = self.allowed
         if self.reason:
             document["reason"] = self.reason
         if self.difference:
@@ -67,6 +88,7 @@ class Comparison:
         if self.explanation:
             cause, explained, text, targets = self.explanation
             document |= {"cause": cause, "explained": explained, "explanation": text, "matching_targets": list(targets)}
+            document["candidate"] = self.explanation.candidate
         if self.suspects:
             document["suspects"] = list(self.suspects)
         if self.drift:
@@ -89,6 +111,9 @@ class VerdictRecord:
     matching_targets: list[str] = field(default_factory=list)  # other targets that reproduce all the evidence
     notes: list[str] = field(default_factory=list)
     of_outputs: bool = False  # `against` names outputs, as in "the expected outputs"
+    failure: str | None = None  # what happened and where, if the run failed, stopped early or came back damaged
+    partial: bool = False  # some of what evidence of this kind can show was not checked
+    allowed: list[str] = field(default_factory=list)  # the known defects that the user has chosen to go past
 
     @property
     def mismatches(self) -> list[Comparison]:
@@ -96,12 +121,18 @@ class VerdictRecord:
 
     @property
     def defects(self) -> list[Comparison]:
-        """The executions on which the target has a known defect. Its bits there are unknown, so nothing can match."""
-        return [step for step in self.steps if step.defect]
+        """The executions that meet a known defect which is not allowed. Nothing can match the unknown bits there."""
+        return [step for step in self.steps if step.defect and not step.allowed]
+
+    @property
+    def strayed_outputs(self) -> list[Comparison]:
+        """Those that are no mismatch by themselves, but end up outside the tolerance once the differences add up."""
+        outputs = self.outputs if self.tolerance else ()
+        return [item for item in outputs if item.status != "mismatch" and item.drift and item.drift.failing]
 
     @property
     def ok(self) -> bool:
-        return not self.mismatches and not self.defects
+        return not (self.failure or self.mismatches or self.defects)
 
     @property
     def counts(self) -> dict[str, int]:

@@ -4,7 +4,7 @@ from dspsim.analysis.report import wording
 from dspsim.analysis.report.records import Comparison, VerdictRecord
 from dspsim.errors import printable, source_text
 from dspsim.text.tables import table_lines
-from dspsim.text.words import paragraph, percent
+from dspsim.text.words import one_line, paragraph, percent
 
 _ROWS, _DETAILS, _ELEMENTS, _OUTPUTS = 30, 3, 5, 12
 
@@ -28,7 +28,7 @@ def verdict_text(verdict: VerdictRecord, everything: bool = False) -> str:
     elif any(item.status != "mismatch" and (item.reason or item.differences) for item in verdict.outputs):
         blocks.append(outputs[:_OUTPUTS])
     blocks.append([line for note in (*verdict.notes, *wording.caveats(verdict)) for line in paragraph(note)])
-    return printable("\n\n".join("\n".join(block) for block in blocks if block))
+    return printable("\n\n".join("\n".join(map(one_line, block)) for block in blocks if block))
 
 
 def _distinct_mismatches(verdict: VerdictRecord) -> list[Comparison]:

@@ -27,6 +27,9 @@ class Verdict(VerdictRecord):
         return {
             "ok": self.ok,
             "summary": headline(self),
+            "failure": self.failure,
+            "partial": self.partial,
+            "allowed": self.allowed,
             "method": self.method,
             "target": self.target,
             "against": self.against,

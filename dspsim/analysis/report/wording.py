@@ -3,10 +3,10 @@
 import math
 
 from dspsim.analysis.comparison.differences import Difference
-from dspsim.analysis.report.records import Comparison, KnownDefect, VerdictRecord
+from dspsim.analysis.report.records import OPAQUE, Comparison, KnownDefect, VerdictRecord
 from dspsim.errors import source_suffix
 from dspsim.targets.target import Label
-from dspsim.text.words import MOST_LISTED, counted, listed, numbered, percent, plural
+from dspsim.text.words import MOST_LISTED, counted, listed, numbered, one_line, percent, plural
 
 _LABELS = {
     Label.MODELLED: "Modelled from published sources, and never checked on a device",
@@ -47,43 +47,68 @@ def extent(difference: Difference) -> str:
 
 
 def headline(verdict: VerdictRecord) -> str:
-    if verdict.mismatches:
-        line = _mismatch_headline(verdict)
-        return f"{line}. {_defect_clause(verdict)}" if verdict.defects else line
+    """It begins with the worst that was found, and holds all that qualifies a match."""
+    clauses = []
+    if verdict.failure:
+        clauses.append(f"FAILED: {verdict.failure}")
+        if verdict.mismatches:
+            clauses.append(f"Also, {verdict.target} and {verdict.against} differ {_where_they_differ(verdict)}")
+    elif verdict.mismatches:
+        clauses.append(_mismatch_headline(verdict))
     if verdict.defects:
-        return f"FAILED: {_defect_clause(verdict)}, so its bits cannot be predicted"
-    return _match_headline(verdict)
+        defects = f"{verdict.target} has a known defect at {_defect_places(verdict.defects)}"
+        clauses.append(defects if clauses else f"FAILED: {defects}, so its bits cannot be predicted")
+    clauses = clauses or [_match_headline(verdict)]
+    if verdict.strayed_outputs and not verdict.ok:
+        clauses.append(f"End to end, {_strayed_clause(verdict)}")
+    if allowed := [step for step in verdict.steps if step.allowed]:
+        clauses.append(f"As allowed, the generic kernel stood in at {_defect_places(allowed)}")
+    return one_line(". ".join(clauses))
 
 
-def _defect_clause(verdict: VerdictRecord) -> str:
-    rules = dict.fromkeys(step.defect.rule for step in verdict.steps if step.defect)
-    place = numbered("instruction", (step.instruction for step in verdict.defects))
-    return f"{verdict.target} has a known defect at {place} [{', '.join(rules)}]"
+def _defect_places(steps: list[Comparison]) -> str:
+    rules = dict.fromkeys(step.defect.rule for step in steps if step.defect)
+    return f"{numbered('instruction', (step.instruction for step in steps))} [{', '.join(rules)}]"
+
+
+def _strayed_clause(verdict: VerdictRecord) -> str:
+    outputs = verdict.strayed_outputs
+    farthest = max((item.drift for item in outputs if item.drift), key=lambda drift: drift.largest or 0)
+    subject = f"{numbered('output', (item.output for item in outputs))} {'end' if len(outputs) > 1 else 'ends'} up"
+    return f"{subject} outside the tolerance, by up to {how_far(farthest)}"
 
 
 def _match_headline(verdict: VerdictRecord) -> str:
-    sides, word = f"{verdict.target} and {verdict.against}", "MATCH"
-    if not _has_results(verdict):
-        sides = sides if verdict.of_outputs else f"the outputs of {sides}"
-    elif verdict.counts["unchecked"]:
-        word = "MATCH as far as checked"
+    sides, word = f"{verdict.target} and {verdict.against}", "MATCH as far as checked" if verdict.partial else "MATCH"
+    if not _has_results(verdict) and not verdict.of_outputs:
+        sides = f"the outputs of {sides}"
     if not any(item.status == "tolerated" for item in (*verdict.steps, *verdict.outputs)):
         return f"{word}: {sides} agree {verdict.precision}"
+    if verdict.strayed_outputs:
+        agreement = f"{sides} agree within {verdict.tolerance} at each instruction by itself"
+        return f"{word}, but {_strayed_clause(verdict)}: {agreement}"
     others = f", as {listed(verdict.matching_targets)} would" if verdict.matching_targets else ""
     return f"{word}: {sides} agree within {verdict.tolerance}, but not {verdict.precision}{others}"
 
 
 def _mismatch_headline(verdict: VerdictRecord) -> str:
-    instructions = [item.instruction for item in verdict.mismatches if item.output is None]
-    outputs = [item.output for item in verdict.mismatches]
-    place = f"at {numbered('instruction', instructions)}" if instructions else f"in {numbered('output', outputs)}"
-    if verdict.tolerance:
-        place = f"by more than {verdict.tolerance} {place}"
+    place = _where_they_differ(verdict)
     if not verdict.matching_targets:
         return f"MISMATCH: {verdict.target} and {verdict.against} differ {place}"
     verb = "agree" if len(verdict.matching_targets) > 1 else "agrees"
     agreement = f"{listed(verdict.matching_targets)} {verb} with {verdict.against} {verdict.precision}"
     return f"MISMATCH, but {agreement}. {verdict.target} differs {place}"
+
+
+def _where_they_differ(verdict: VerdictRecord) -> str:
+    instructions = [item.instruction for item in verdict.mismatches if item.output is None]
+    outputs = [item.output for item in verdict.mismatches]
+    place = f"at {numbered('instruction', instructions)}" if instructions else f"in {numbered('output', outputs)}"
+    if not verdict.tolerance:
+        return place
+    if any(difference.checksums for item in verdict.mismatches for difference in item.differences):
+        return f"{place}; a checksum cannot show how far, so the tolerance does not apply"
+    return f"by more than {verdict.tolerance} {place}"
 
 
 def _has_results(verdict: VerdictRecord) -> bool:
@@ -121,6 +146,8 @@ def details(item: Comparison) -> list[str]:
     ]
     if item.explanation and item.explanation.explained:
         lines.append(f"Explained, in every bit: {item.explanation.text}.")
+    elif item.explanation and item.explanation.candidate:
+        lines.append(f"Only a candidate, though it gives every bit: {item.explanation.text}.")
     elif item.explanation:
         lines.append(f"Not explained: {item.explanation.text}.")
     if item.suspects:
@@ -145,6 +172,8 @@ def cause(item: Comparison) -> str:
     why = item.explanation
     if why is None:
         return ""
+    if why.candidate:
+        return f"{why.cause} (candidate)"
     return why.cause if why.explained or why.cause == "unknown" else f"{why.cause} (pattern)"
 
 
@@ -158,9 +187,15 @@ def caveats(verdict: VerdictRecord) -> list[str]:
         f"At {numbered('instruction', instructions)}, the generic kernel stood in for the known defect {rule}: {why}."
         for (rule, why), instructions in list(defects.items())[:MOST_LISTED]
     ]
+    if verdict.allowed:
+        lines.append(f"Allowed: {', '.join(verdict.allowed)}.")
+    if steps := [step for step in verdict.steps if not step.registered and step.site]:
+        names = list(dict.fromkeys(step.operator for step in steps))
+        lines.append(f"The stock build of {verdict.target} lacks {listed(names)}; yours may have another kernel.")
     reasons: dict[tuple[bool, str], list[int | None]] = {}
-    for step in verdict.steps if _has_results(verdict) else ():
-        if step.reason and step.status != "mismatch":
+    has_results = _has_results(verdict)
+    for step in verdict.steps:
+        if (has_results or step.label == OPAQUE) and step.reason and step.status != "mismatch":
             reasons.setdefault((step.status == "unchecked", step.reason), []).append(step.instruction)
     for (unchecked, reason), instructions in list(reasons.items())[:MOST_LISTED]:
         place = numbered("instruction", instructions)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from dspsim.errors import printable
+from dspsim.errors import printable, printable_message
 from dspsim.text.tables import table_lines
 
 UNUSABLE_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141  # exit statuses
@@ -19,7 +19,7 @@ def print_text(text: str = "") -> None:
 
 def print_note(text: str) -> None:
     """To standard error, which `--json` leaves free."""
-    print(printable(text), file=sys.stderr)
+    print(printable_message(text), file=sys.stderr)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

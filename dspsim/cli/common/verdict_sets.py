@@ -20,7 +20,9 @@ from dspsim.cli.common.verdicts import evidence_options, print_report, write_pag
 from dspsim.errors import Error, Site, invalid, printable, site_keys, source_text
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.samples import DataSet, open_data_set
+from dspsim.targets.allowed import allowed_defects
 from dspsim.text.tables import SOURCE
+from dspsim.text.words import one_line
 
 _LISTED_SAMPLES, _SHOWN_SAMPLES, _SHOWN_INSTRUCTIONS = 1000, 10, 20
 
@@ -43,12 +45,13 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
         _check_pairing(inputs.files, expected.files)
     pairs = zip(inputs.samples, expected.samples, strict=False)
     samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
-    setup = partial(verify_samples, _options(args, program), args.threads)
+    setup = partial(verify_samples, _options(args, program), args.threads, args.opaque)
     return _judge_all(args, inputs, setup, samples, expected.notes)
 
 
 def _options(args: argparse.Namespace, program: Program) -> SampleOptions:
-    return SampleOptions(program, args.method, args.target, Tolerance(args.atol, args.rtol, args.lsb), args.frames)
+    tolerance = Tolerance(args.atol, args.rtol, args.lsb)
+    return SampleOptions(program, args.method, args.target, tolerance, args.frames, allowed_defects(args.allow))
 
 
 def _check_pairing(inputs: list[str], expected: list[str]) -> None:
@@ -62,7 +65,11 @@ def _check_pairing(inputs: list[str], expected: list[str]) -> None:
 class _Mismatches:
     def __init__(self) -> None:
         self.shown: tuple[int, Verdict] | None = None  # the first that fails, or else the first
-        self.count = 0
+        self.count = 0  # of those that fail in any way
+        self.mismatching = 0
+        self.defective = 0  # the target's bits are unknown on these, so they count as no mismatch
+        self.rules: dict[str, None] = {}
+        self.partial = False
         self.samples: list[int] = []
         self.sites = Counter[Site | None]()
 
@@ -71,11 +78,25 @@ class _Mismatches:
             return
         if self.shown is None or (self.shown[1].ok and not verdict.ok):
             self.shown = number, verdict
+        self.partial |= verdict.partial
         if not verdict.ok:
             self.count += 1
+            self.defective += bool(verdict.defects)
+            self.mismatching += bool(verdict.mismatches and not verdict.defects)
+            self.rules |= dict.fromkeys(step.defect.rule for step in verdict.defects if step.defect)
             if len(self.samples) < _LISTED_SAMPLES:
                 self.samples.append(number)
             self.sites.update(dict.fromkeys((item.site for item in (*verdict.mismatches, *verdict.defects)), 1))
+
+    def summary(self) -> str:
+        parts = []
+        if self.defective:
+            parts.append(f"{self.defective} meet a known defect [{', '.join(self.rules)}]")
+        if unchecked := self.count - self.defective - self.mismatching:
+            parts.append(f"{unchecked} cannot be checked")
+        if self.mismatching or not parts:
+            parts.append(f"{self.mismatching} mismatch" + (" as far as checked" if self.partial else ""))
+        return ", ".join(parts)
 
 
 def _judge_all(
@@ -90,7 +111,9 @@ def _judge_all(
     found = _Mismatches()
     tally = for_each_sample(args, data_set, setup, found.add, samples)
     status = tally.exit_status(1 if found.count else 0)
-    summary = f"{tally.summary()}; {found.count} mismatch"
+    summary = f"{tally.summary()}; {found.summary()}"
+    if args.allow:
+        summary += f"; allowed: {', '.join(sorted(set(args.allow)))}"
     number, verdict = found.shown or (None, None)
     if number is not None and verdict is not None:
         verdict.notes.insert(0, f"Inputs: {data_set.name(number)} of a data set.")
@@ -100,13 +123,14 @@ def _judge_all(
     by_instruction = [site_keys(site) | {"samples": count} for site, count in found.sites.most_common()]
     if args.json:
         totals = {"mismatching": found.count, "mismatching_samples": found.samples, "by_instruction": by_instruction}
+        totals["defective"] = found.defective
         shown = verdict.to_dict() if verdict is not None else {"mismatches": []}
         print_json(shown | {"ok": not status, "summary": summary, "sample": number} | tally.document() | totals)
         return status
     names = ", ".join(map(data_set.name, found.samples[:_SHOWN_SAMPLES]))
     if found.count > _SHOWN_SAMPLES:
         names += ", ..."
-    print_report(printable(f"{summary}\n{names}"), not status)
+    print_report(printable(f"{summary}\n{one_line(names)}"), not status)
     if found.count:
         print_text()
         rows = [
@@ -115,5 +139,5 @@ def _judge_all(
         ]
         print_table(["instruction", "operator", "samples", SOURCE], rows)
     if number is not None and verdict is not None:
-        print_text(f"\nIn {data_set.name(number)}:\n{verdict_text(verdict, args.all)}")
+        print_text(f"\nIn {one_line(data_set.name(number))}:\n{verdict_text(verdict, args.all)}")
     return status

@@ -46,7 +46,7 @@ def add_verdict_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def verdict_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("method", "target", "atol", "rtol", "lsb")}
+    return {name: getattr(args, name) for name in ("method", "target", "atol", "rtol", "lsb", "allow")}
 
 
 def report(args: argparse.Namespace, verdict: Verdict) -> int:

@@ -1,79 +1,227 @@
-"""Reads what a board printed: the first output values of Cadence's stock runners, and a golden header's checksums."""
+"""Reads what a board printed: the first output values of Cadence's stock runners, and a golden header's checksums.
+
+Other tasks may print on the same console, so a line of no known form is passed over. Whatever shows that a run went
+wrong is kept with that run. Whether its values are all there can be told only beside the program.
+"""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dspsim.errors import Error, ErrorCode
 
-CHECKSUM_VERSION = 1
+CHECKSUM_VERSION = 2  # version 1 has no end marker and no error line
+_END_OF_METHOD = int(ErrorCode.EndOfMethod)
 _LONGEST_LINE = 1000  # only the end of a longer line is searched
+_LONGEST_QUOTE = 160
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|\x00")
+_LINE_END = re.compile(r"\r{0,2}\n\r?|\r")
+_NOISE = re.compile(r"[\x01-\x08\x0e-\x1f\ufffd]")
+_SOURCE = re.compile(r"(\w{1,99}\.cpp):\d+\]\s*")
+
 _HEADING = re.compile(r"First (\d{1,9}) elements of output (\d{1,9})")
-_VALUE = re.compile(r"(?<![\w.:+-])(-?\d{1,39}\.\d{6}|-?(?i:nan|inf))$")
-_SOURCE = re.compile(r"(\w{1,99}\.cpp):\d+\]\s*$")
-_METHOD = re.compile(r"Running method (\S+)")
-_ARENA = re.compile(r"Setting up planned buffer (\d{1,9}), size (\d{1,18})")
-_FAILURE = re.compile(r"KernelCall failed.*|Missing operator.*|\w+ of method .* failed.*|assert failed.*")
+_VALUE = re.compile(r"(?<![\w.:+-])(-?\d{1,39}\.\d{6}|[-+]?(?i:nan|inf))(?i:(?<=nan)\(\w{0,20}\)|(?<=inf)inity)?$")
+# What the stock runners print before their outputs, in order. An earlier stage after a later one is another run.
+_STAGES = (
+    r"Booted up in DSP|Loaded \w+ bytes from",
+    r"Model buffer loaded",
+    r"Running method (?P<method>\S+)",
+    r"Setting up planned buffer (?:(?P<arena>\d{1,9}), size (?P<size>\d{1,18}))?",
+    r"Method loaded\.",
+    r"Starting (?:the )?model execution",
+)
+_STAGE = re.compile("|".join(f"(?P<stage{number}>{pattern})" for number, pattern in enumerate(_STAGES)))
+_EXECUTED = re.compile(r"Executed model|Model executed successfully")
+_FAILURES = (
+    r"(?<!\w)[EF] (?:[\d:.]{1,30} )?\[?executorch:\S{1,99}\] ?(?P<message>.*)",  # the levels Error and Fatal
+    # The runtime's and the runners' own words, for a platform that prints no level.
+    r"KernelCall failed|CALL_DELEGATE execute failed|Missing operator|assert failed|Check failed \(",
+    r"(?:Loading|Execution) of method .* failed|Program(?:::load| loading) failed|Failed to get method_meta",
+    r"\b(?:method_meta|load_method|execute)\(.*\) failed|prepare_input_tensors failed|Memory allocation failed",
+    # What shells, C libraries and operating systems say of a crash.
+    r"Segmentation fault|Bus error|Illegal instruction|core dumped|\bAborted$|terminate called|stack smashing detected",
+    r"Hard ?Fault(?![ _]?[Hh]andler)|Guru Meditation|ZEPHYR FATAL ERROR|(?i:unhandled (?:\w+ )?exception)",
+    r"ERROR: AddressSanitizer",
+)
+_FAILURE = re.compile("|".join(_FAILURES))
+
 _BANNER = re.compile(r"dspsim golden v(\d{1,9}) program=([0-9a-f]{8}) inputs=([0-9a-f]{8})\b")
-_CHECKSUM = re.compile(r"dspsim crc32 instruction=(\d{1,9}) result=(\d{1,9}) value=([0-9a-f]{8})\b")
+_CHECKSUM = re.compile(r"dspsim crc32 instruction=(\d{1,9}) result=(\d{1,9}) value=([0-9a-f]{8})\b( ok| DIFFERS)?")
+_END = re.compile(r"dspsim steps=\d{1,10} end\b")
+_ERROR = re.compile(r"dspsim error step=(\d{1,10}) code=0x([0-9a-f]{8})\b")
+# Parts of the lines above. One of them in a line that is none of those is damage.
+_FRAGMENT = re.compile(
+    r"dspsim (?:golden v|crc32|steps=|error )|instruction=\d+ result=|program=\w+ inputs=|step=\d+ code=0x"
+    r"|First \w+ elements|elements of output"
+)
 
 
-class PrintedOutput(NamedTuple):
+@dataclass
+class PrintedOutput:
     announced: int  # the number of values that its heading promises
-    values: list[float]  # rounded to six decimals
+    line: int  # of the heading
+    values: list[float] = field(default_factory=list)  # rounded to six decimals
+    damaged: bool = False  # its values may not be in their places
+
+
+class LoggedChecksum(NamedTuple):
+    instruction: int
+    result: int
+    value: int
 
 
 @dataclass
 class LoggedRun:
     outputs: dict[int, PrintedOutput] = field(default_factory=dict)
-    checksums: list[tuple[int, int, int]] = field(default_factory=list)  # instruction, result, CRC-32
+    checksums: list[LoggedChecksum] = field(default_factory=list)
+    version: int | None = None  # of the golden header, if its first line is there
     fingerprints: tuple[int, int] | None = None  # of the program and the inputs that the golden header was made for
+    ended: bool = False  # the golden header's end marker is there
+    failure: str | None = None  # the first error that it reports, or the first damage, with the line
+    last_line: int = 0  # of a known form
+
+    @property
+    def is_golden(self) -> bool:
+        return self.version is not None or bool(self.checksums)
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.checksums) or any(output.values for output in self.outputs.values())
 
 
 @dataclass
 class ConsoleLog:
-    runs: list[LoggedRun]  # those that printed any value
+    runs: list[LoggedRun]  # all that began, even if they printed no value
     method: str | None = None
     arena_sizes: dict[int, int] = field(default_factory=dict)  # numbered as in the program, from 1
-    failure: str | None = None  # the first error that the runtime printed
 
 
 def read_console_log(text: str) -> ConsoleLog:
-    log = ConsoleLog([LoggedRun()])
-    printing, heading_prefix = PrintedOutput(0, []), ""
-    for raw in text.splitlines():
-        line, run = _ESCAPES.sub("", raw[-_LONGEST_LINE:]).rstrip(), log.runs[-1]
-        if found := _HEADING.search(line):
-            if int(found[2]) in run.outputs:
-                log.runs.append(LoggedRun())
-            printing = log.runs[-1].outputs[int(found[2])] = PrintedOutput(int(found[1]), [])
-            heading_prefix = _skeleton(line[: found.start()])
-        elif found := _CHECKSUM.search(line):
-            run.checksums.append((int(found[1]), int(found[2]), int(found[3], 16)))
-        elif found := _BANNER.search(line):
-            if int(found[1]) != CHECKSUM_VERSION:
-                cause = f"the log's checksums are of version {found[1]}; this dspsim reads version {CHECKSUM_VERSION}"
-                raise Error(ErrorCode.NotSupported, cause)
-            log.runs.append(LoggedRun(fingerprints=(int(found[2], 16), int(found[3], 16))))
-        elif found := _METHOD.search(line):
-            log.method = found[1]
-        elif found := _ARENA.search(line):
-            log.arena_sizes[int(found[1]) + 1] = int(found[2])
-        elif found := _FAILURE.search(line):
-            log.failure = log.failure or found[0][:200]
-        elif (found := _VALUE.search(line)) and len(printing.values) < printing.announced:
-            prefix = _skeleton(line[: found.start()])
-            if prefix == heading_prefix:
-                printing.values.append(float(found[1]))
-    log.runs = [run for run in log.runs if run.checksums or any(output.values for output in run.outputs.values())]
-    return log
+    reader = _Reader()
+    for number, line in enumerate(_LINE_END.split(_ESCAPES.sub("", text)), 1):
+        reader.read(number, line[-_LONGEST_LINE:].rstrip())
+    reader.log.runs = [run for run in reader.log.runs if run.last_line]
+    return reader.log
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.log = ConsoleLog([])
+        self._number, self._line = 0, ""
+        self._forms: list[tuple[re.Pattern[str], Callable[[re.Match[str]], None]]] = [
+            (_FAILURE, self._failure),
+            (_HEADING, self._heading),
+            (_CHECKSUM, self._checksum),
+            (_BANNER, self._banner),
+            (_END, self._end),
+            (_ERROR, self._error),
+            (_STAGE, self._stage),
+            (_EXECUTED, self._executed),
+            (_FRAGMENT, lambda found: self._damaged()),
+        ]
+        self._begin_run()
+
+    def read(self, number: int, line: str) -> None:
+        if not line:
+            return
+        self._number, self._line = number, line
+        for pattern, take in self._forms:
+            if found := pattern.search(line):
+                take(found)
+                self._run.last_line = number
+                return
+        if self._printing is not None:
+            self._among_values(self._printing)
+
+    def _begin_run(self) -> None:
+        self._run = LoggedRun()
+        self.log.runs.append(self._run)
+        self._reached = 0  # the last stage
+        self._printing: PrintedOutput | None = None
+        self._prefix = ""  # the skeleton of its heading's
+        self._has_verdicts = False  # the checksums are followed by the header's own comparison
+
+    def _fail(self, cause: str) -> None:
+        self._run.failure = self._run.failure or cause
+
+    def _damaged(self, fault: str = "is damaged") -> None:
+        self._fail(f"line {self._number} of the log {fault}: {self._line[-_LONGEST_QUOTE:].strip()!r}")
+
+    def _failure(self, found: re.Match[str]) -> None:
+        message = found["message"] or self._line[found.start() :]
+        self._fail(f"at line {self._number} of the log, the device reported: {message[:_LONGEST_QUOTE]}")
+
+    # The stock runners
+
+    def _stage(self, found: re.Match[str]) -> None:
+        stage = next(number for number in range(len(_STAGES)) if found[f"stage{number}"])
+        if stage < self._reached or self._run.checksums or self._run.outputs:
+            self._begin_run()
+        self._reached = stage
+        self.log.method = found["method"] or self.log.method
+        if found["arena"]:
+            self.log.arena_sizes[int(found["arena"]) + 1] = int(found["size"])
+
+    def _executed(self, found: re.Match[str]) -> None:
+        self._reached = len(_STAGES)
+
+    def _heading(self, found: re.Match[str]) -> None:
+        if int(found[2]) in self._run.outputs:
+            self._begin_run()
+        self._printing = self._run.outputs[int(found[2])] = PrintedOutput(int(found[1]), self._number)
+        self._prefix = _skeleton(self._line[: found.start()])
+
+    def _among_values(self, output: PrintedOutput) -> None:
+        """A value counts only if its line begins as that of its heading does."""
+        found, source = _VALUE.search(self._line), _SOURCE.search(self._line)
+        is_runners, is_full = bool(source and source[1] == self._prefix), len(output.values) == output.announced
+        if found and _skeleton(self._line[: found.start()]) == self._prefix:
+            self._run.last_line = self._number
+            if is_full:
+                output.damaged = True
+                self._damaged(f"is one value more than the {output.announced} that line {output.line} announces")
+            else:
+                output.values.append(float(found[1]))
+        elif is_full:
+            self._printing = None
+        elif is_runners or _NOISE.search(self._line):
+            output.damaged = True
+            self._damaged("should be a value, but is unreadable")
+
+    # The golden header
+
+    def _banner(self, found: re.Match[str]) -> None:
+        if not 1 <= int(found[1]) <= CHECKSUM_VERSION:
+            cause = f"the log's checksums are of version {found[1]}; this dspsim reads versions 1 to {CHECKSUM_VERSION}"
+            raise Error(ErrorCode.NotSupported, cause)
+        if self._run.is_golden or self._run.outputs:
+            self._begin_run()
+        self._run.version, self._run.fingerprints = int(found[1]), (int(found[2], 16), int(found[3], 16))
+
+    def _checksum(self, found: re.Match[str]) -> None:
+        if self._run.ended:  # the next run's first line is lost
+            self._begin_run()
+        if self._has_verdicts and not found[4]:
+            return self._damaged()
+        self._has_verdicts = bool(found[4])
+        self._run.checksums.append(LoggedChecksum(int(found[1]), int(found[2]), int(found[3], 16)))
+
+    def _end(self, found: re.Match[str]) -> None:
+        if self._run.version is None:
+            self._fail(f"line {self._number} of the log ends a run whose first line, `dspsim golden`, is missing")
+        self._run.ended = True
+
+    def _error(self, found: re.Match[str]) -> None:
+        step, code = int(found[1]), int(found[2], 16)
+        name = next((f" ({known.name})" for known in ErrorCode if known == code), "")
+        what = f"step {step} returned {code:#04x}{name}"
+        if code == _END_OF_METHOD:
+            what = f"the method took {step} steps, which is not the header's number"
+        self._fail(f"at line {self._number} of the log, the device reported: {what}")
 
 
 def _skeleton(prefix: str) -> str:
-    """A line's prefix without time stamps: its source file, or else all but its digits and spaces.
-
-    Other tasks may print numbers on the same console. A value counts only if its skeleton is that of its heading.
-    """
+    """A line's prefix without time stamps: its source file, or else all but its digits and spaces."""
     source = _SOURCE.search(prefix)
-    return source[1] if source else re.sub(r"[\d\s]", "", prefix)
+    return source[1] if source and source.end() == len(prefix) else re.sub(r"[\d\s]", "", prefix)

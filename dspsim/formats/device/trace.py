@@ -100,5 +100,5 @@ def read_trace(path: PathLike) -> Trace:
             for s in field(index, "steps", list)
         ]
         target, method = field(index, "target", str), field(index, "method", str)
-        allowed = [str(rule) for rule in field(index, "allowed", list)] if "allowed" in index else []
+        allowed = tuple(map(str, field(index, "allowed", list))) if "allowed" in index else ()
         return Trace(target, method, field(index, "inputs", list), field(index, "outputs", list), steps, allowed)

@@ -159,7 +159,8 @@ def test_a_planted_fault_is_found_and_named(kind):
             assert [item.instruction for item in verdict.mismatches] == [at], (name, str(verdict))
             found = verdict.mismatches[0].explanation
             assert found.cause in np.atleast_1d(cause) and words in found.text, (name, str(verdict))
-            assert explained in (None, found.explained), (name, str(verdict))
+            assert explained in (None, found.fits), (name, str(verdict))
+            assert not found.candidate or verdict.mismatches[0].difference.count <= 3 or "also result" in found.text
             planted += 1
     assert planted >= 2
 

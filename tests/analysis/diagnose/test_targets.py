@@ -94,6 +94,24 @@ def test_a_known_defect_fails_even_where_the_generic_kernel_agrees(kind):
         assert_bit_exact(program, IMAGE, **evidence, target="hifi4")
 
 
+def test_an_allowed_defect_passes_on_the_generic_kernel_and_the_first_line_says_so(tmp_path):
+    program, options = convolutions(2, 1), {"target": "hifi4", "allow": "hifi-grouped-conv"}
+    trace = program.load_method(**options).trace(IMAGE)
+    verdicts = [
+        assert_bit_exact(program, IMAGE, trace=trace, **options),
+        assert_bit_exact(convolutions(2), IMAGE, against="generic", **options),
+        assert_bit_exact(convolutions(2), IMAGE, against="hifi4", allow=["hifi-grouped-conv"]),
+    ]
+    for verdict in verdicts:
+        assert "the generic kernel stood in at instruction 0 [hifi-grouped-conv]" in str(verdict).splitlines()[0]
+        assert verdict.to_dict()["allowed"] == ["hifi-grouped-conv"]
+    assert not dspsim.verify(program, IMAGE, trace=trace, target="hifi4", allow="hifi-shift-range")
+    assert "stood in for the known defect hifi-grouped-conv" in dspsim.golden(program, IMAGE, **options)
+    with pytest.raises(dspsim.Error, match="--allow hifi-grouped-conv"):
+        dspsim.reduce(program, IMAGE, path=tmp_path / "case.pte", instruction=1, target="hifi4")
+    assert dspsim.reduce(program, IMAGE, path=tmp_path / "case.pte", instruction=1, **options)
+
+
 def test_a_defect_gives_no_golden_data_and_no_diff():
     with pytest.raises(dspsim.Error, match=r"instruction 0 .* on hifi4"):
         dspsim.golden(convolutions(2), IMAGE, target="hifi4")

@@ -51,7 +51,7 @@ def test_a_log_with_lines_missing_says_so(lost):
     lines = LOG.splitlines()
     del lines[lost]
     verdict = dspsim.verify(MLP, log="\n".join(lines).encode())
-    assert verdict and re.search(r"shows only (7|11) of the 12 values", str(verdict))
+    assert not verdict and not verdict.mismatches and re.search(r"only (7|11) of the 12 values", verdict.failure)
 
 
 def test_a_wrong_value_in_a_cut_log_does_not_pass_for_a_later_one():
@@ -83,7 +83,7 @@ def test_unusable_logs(log, cause):
 
 def test_a_log_of_integer_outputs_checks_nothing():
     with pytest.raises(dspsim.Error, match=r"nothing could be checked.*as if they were floats"):
-        dspsim.verify(linear_chain(1)[0], log=b"First 20 elements of output 0:\n  0.000000\n")
+        dspsim.verify(linear_chain(1)[0], log=b"First 20 elements of output 0:\n" + b"  0.000000\n" * 20)
 
 
 def test_expected_outputs_in_files(command, tmp_path):
