@@ -37,6 +37,7 @@ def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Cal
         lines = [f"  {name!r} at instruction {_listed(uses)}: {why_missing(name)}" for name, uses in shown]
         if len(missing) > _EXPLAINED:
             lines.append(f"  and {len(missing) - _EXPLAINED} more")
+        lines.append("  To supply your own kernel: --kernels FILE.py, or kernels= in Python")
         raise Error(ErrorCode.OperatorMissing, "\n".join([f"{place} uses {len(missing)} missing operator(s):", *lines]))
 
 

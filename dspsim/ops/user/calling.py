@@ -20,7 +20,7 @@ from dspsim.runtime.schema import Schema
 from dspsim.runtime.tensor import Tensor
 
 # What an output holds before the call: a NaN as float32 or float64. On a device it holds stale bytes.
-_UNWRITTEN = np.frombuffer(b"\xd2\xc3\xa5\xff\xd3\xc4\xf6\xff", UINT8)
+_UNWRITTEN = b"\xd2\xc3\xa5\xff\xd3\xc4\xf6\xff"
 _TELLING_BYTES = 4  # a smaller result could equal that filling by chance
 
 
@@ -43,8 +43,7 @@ class KernelCall:
         for parameter, argument in zip(self._parameters, self._arguments, strict=True):
             arrays = []
             for tensor in tensors_in([argument]):
-                memory = aligned_zeros(tensor.nbytes)
-                memory[:] = _filling(tensor.nbytes) if parameter.is_output else next(sources)
+                memory = _unwritten(tensor.nbytes) if parameter.is_output else _aligned_copy(next(sources))
                 memory.flags.writeable = parameter.is_result
                 arrays.append(_logical(tensor, memory))
                 if parameter.is_result:
@@ -63,7 +62,7 @@ class KernelCall:
 def _check_written(outputs: list[tuple[str, Array]], returned: object) -> None:
     returns_arrays = isinstance(returned, np.ndarray | np.generic | list | tuple)
     for name, memory in outputs:
-        if memory.size and np.array_equal(memory, _filling(memory.size)):
+        if memory.size and _is_unwritten(memory):
             advice = f"write it in place, as in `{name}[...] = result`"
             if returns_arrays and not (isinstance(returned, np.ndarray) and np.may_share_memory(returned, memory)):
                 raise invalid(f"your kernel returned its result and left {name} unwritten; {advice}")
@@ -119,8 +118,20 @@ def _bytes_of(tensor: Tensor) -> Operand:
     return Operand.dense(tensor.raw.storage, tensor.offset, UINT8, (tensor.nbytes,))
 
 
-def _filling(nbytes: int) -> Array:
-    return np.tile(_UNWRITTEN, nbytes // _UNWRITTEN.size + 1)[:nbytes]
+def _aligned_copy(source: Array) -> Array:
+    memory = aligned_zeros(source.size)
+    memory[:] = source
+    return memory
+
+
+def _unwritten(nbytes: int) -> Array:
+    memory = aligned_zeros(-(-nbytes // 8) * 8)
+    memory.view(np.uint64).fill(int.from_bytes(_UNWRITTEN, "little"))
+    return memory[:nbytes]
+
+
+def _is_unwritten(memory: Array) -> bool:
+    return _UNWRITTEN.startswith(memory[:8].tobytes()) and np.array_equal(memory, _unwritten(memory.size))
 
 
 def _logical(tensor: Tensor, memory: Array) -> Array:
