@@ -6,12 +6,13 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, wait
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 from dspsim.api.data_sets.attempts import Setup
 from dspsim.api.data_sets.dask_cluster import Cluster, dask_client, lost_cluster
+from dspsim.api.data_sets.threads import DaemonThreads
 from dspsim.api.data_sets.worker import Done, digest, run_batch
 from dspsim.errors import Error, ErrorCode, invalid
 
@@ -31,7 +32,7 @@ def map_on_executor(setup: Setup, samples: Iterable[Any], executor: Executor) ->
     source, tasks, size, delivered = _Batches(samples), deque[_Task](), 1, 0
     with ExitStack() as stack:
         stack.callback(lambda: [task.future.cancel() for task in tasks])
-        workers = _Workers(executor, pickle.dumps(setup), stack)
+        workers = _Workers(executor, setup, stack)
         broken: Exception | None = None
         while True:
             try:
@@ -89,10 +90,12 @@ class _Workers:
     """Gets the program to each worker once, though an Executor has no way to address one.
 
     Dask's client can address them. Other workers on this machine read it from a file. If any worker answers that it
-    lacks it, it goes with one task for each.
+    lacks it, it goes with one task for each. Threads get the object itself, and so a user's kernels and not copies.
     """
 
-    def __init__(self, executor: Any, payload: bytes, stack: ExitStack) -> None:
+    def __init__(self, executor: Any, setup: Setup, stack: ExitStack) -> None:
+        self._local_setup = setup if isinstance(executor, ThreadPoolExecutor | DaemonThreads) else None
+        payload = os.urandom(16) if self._local_setup else pickle.dumps(setup)  # threads need only a key
         self._executor, self._payload, self._key = executor, payload, digest(payload)
         self._path, self._deliveries, self._owed, self._next_look = None, 0, 0, 0.0
         self._cluster = None
@@ -100,7 +103,7 @@ class _Workers:
         if client := dask_client(executor):
             self._executor = executor if client is not executor else client.get_executor(pure=False)
             self._cluster = Cluster(client, self._key, payload)
-        else:
+        elif not self._local_setup:
             with suppress(OSError):
                 file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="dspsim-"))  # noqa: SIM115
                 file.write(payload)
@@ -118,7 +121,7 @@ class _Workers:
             self._count, self._next_look = self._cluster.threads, time.monotonic() + _LOOK_SECONDS
 
     def submit(self, batch: list[bytes]) -> _Task:
-        payload = None
+        payload: bytes | Setup | None = self._local_setup
         if self._owed:
             payload, self._owed, self._deliveries = self._payload, self._owed - 1, self._deliveries + 1
         return _Task(self._executor.submit(run_batch, self._key, self._path, payload, batch), batch, self._deliveries)

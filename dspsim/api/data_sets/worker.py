@@ -25,11 +25,14 @@ def digest(payload: bytes) -> str:
     return hashlib.sha256(payload).hexdigest()
 
 
-def run_batch(key: str, path: str | None, payload: bytes | None, batch: list[bytes]) -> Done | None:
-    """`payload`, or the file at `path`, is the pickled setup whose digest is `key`. None asks to be sent it."""
+def run_batch(key: str, path: str | None, payload: bytes | Setup | None, batch: list[bytes]) -> Done | None:
+    """`payload`, or the file at `path`, is the pickled setup whose digest is `key`. None asks to be sent it.
+
+    In the caller's own process, `payload` is the setup itself.
+    """
     functions: dict[str, Callable[[Any], Any]] = _thread.__dict__.setdefault("functions", {})
     if key not in functions:
-        setup = _setup(key, path, payload)
+        setup = payload if callable(payload) else _setup(key, path, payload)
         if setup is None:
             return None
         _keep(functions, key, setup())

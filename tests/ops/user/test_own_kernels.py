@@ -248,7 +248,7 @@ def test_kernels_run_one_at_a_time():
 
     program = dspsim.load(EXPORTED / "custom_operator.pte", kernels={PCEN: kernel})
     with ThreadPoolExecutor(4) as pool:
-        assert len(list(pool.map(lambda x: program.load_method().execute([x]), [X] * 24))) == 24
+        assert len(list(dspsim.run_samples(program, [X] * 24, executor=pool))) == 24
 
 
 @pytest.mark.parametrize(
