@@ -33,6 +33,13 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--etrecord", type=protect, metavar="FILE", help="the export's ETRecord, to show each instruction's source line"
     )
+    parser.add_argument(
+        "--kernels",
+        type=protect,
+        action="append",
+        metavar="FILE.py",
+        help="runs this file, whose dictionary KERNELS has your own NumPy functions by operator name",
+    )
 
 
 def add_method_arguments(parser: argparse.ArgumentParser, threads: bool = True) -> None:
@@ -66,7 +73,13 @@ def add_input_arguments(parser: argparse.ArgumentParser, seed: int | None = 0) -
 
 
 def load_program(args: argparse.Namespace) -> Program:
-    return load(args.model, data=args.data, etrecord=args.etrecord)
+    if not args.kernels:
+        return load(args.model, data=args.data, etrecord=args.etrecord)
+    from dspsim.cli.common.kernels import kernels_in, note_unused_kernels
+
+    program = load(args.model, data=args.data, etrecord=args.etrecord, kernels=kernels_in(args.kernels))
+    note_unused_kernels(program)
+    return program
 
 
 def load_interpreter(args: argparse.Namespace, program: Program) -> Interpreter:

@@ -52,7 +52,12 @@ def _user_operator(name: str, kernel: Function, schema: Schema) -> "UserOperator
     if name in BUILT_IN:
         ours = BUILT_IN[name]
         inherited = {field.name: getattr(ours, field.name) for field in fields(ours)}
-        inherited |= {"traits": ours.traits._replace(ignores_bias=False), "libm": False}
+        inherited |= {
+            "traits": ours.traits._replace(ignores_bias=False),
+            "libm": False,
+            "maths": False,
+            "contracts": False,
+        }
     else:
         mutated = [parameter.name for parameter in schema.parameters if parameter.is_result and not parameter.is_output]
         inherited = {"name": name, "function": _no_function, "mutates": mutated[0] if mutated else None}

@@ -16,6 +16,7 @@ import dspsim
 from support import MODELS
 from support.bits import assert_same_bits
 from support.command_line import command
+from support.sequences import document, saved
 
 distributed = pytest.importorskip("distributed")
 KWS = MODELS / "kws_dscnn.pte"
@@ -131,6 +132,21 @@ def test_the_command_takes_an_address(client, serial, tmp_path):
     address = client.scheduler.address
     assert command("run", KWS, "-i", tmp_path / "x.npy", "-o", tmp_path / "y.npy", "--scheduler", address).status == 0
     assert_same_bits(np.load(tmp_path / "y.npy"), serial)
+
+
+def test_a_file_of_kernels_goes_to_the_workers(client, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import ctypes\n"
+        "library = ctypes.CDLL(None)\n"
+        "KERNELS = {'cadence::dequantize_per_tensor.out': lambda *args: args[-1].fill(library.getpid())}"
+    )
+    np.save(tmp_path / "x.npy", SAMPLES[:8])
+    last = {"op": "cadence::dequantize_per_tensor.out", "input": {"dtype": "int8", "data": [0]}, "out": "y"}
+    last |= {"scale": 1.0, "zero_point": 0, "quant_min": -128, "quant_max": 127, "dtype": "int8"}
+    model = saved(tmp_path / "model.json", document([last], {"x": "float32[1, 1, 49, 10]"}))
+    options = ["--kernels", tmp_path / "mine.py", "--scheduler", client.scheduler.address]
+    assert command("run", model, "-i", tmp_path / "x.npy", "-o", tmp_path / "y.npy", *options).status == 0
+    assert set(np.load(tmp_path / "y.npy").flat) <= set(client.run(os.getpid).values())
 
 
 def test_losing_a_worker_changes_no_result(client, serial):
