@@ -20,6 +20,7 @@ _WHOLE_STEP = 0.02  # dequantizing rounds, so a difference this near to a whole 
 
 class Checksum(NamedTuple):
     value: int
+    accepted: bool = False  # the golden header that printed it found it right
 
 
 class Printed(NamedTuple):

@@ -196,10 +196,10 @@ class Sources:
                 raise evidence.foreign("its golden header was made for another one")
             if logged.fingerprints[1] != inputs_fingerprint(self._spec, run.inputs):
                 raise invalid("the log's golden header was made for other inputs; give the same as to `dspsim golden`")
-        for instruction, index, value in logged.checksums:
+        for instruction, index, value, accepted in logged.checksums:
             if index >= len(self._results(evidence, instruction)):
                 raise evidence.foreign(f"instruction {instruction} has no result {index}")
-            run.results[instruction, index].append(Checksum(value))
+            run.results[instruction, index].append(Checksum(value, accepted))
 
     def _unseen_end(self, logged: LoggedRun) -> str | None:
         """Without an end marker, only the checksum of the last kernel shows that the method ended."""

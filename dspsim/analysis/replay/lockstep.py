@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Absent, Observation, Printed, Tolerance, compare, differing
+from dspsim.analysis.comparison.differences import Absent, Checksum, Observation, Printed, Tolerance, compare, differing
 from dspsim.analysis.comparison.maps import difference_maps
 from dspsim.analysis.diagnose.case import Case
 from dspsim.analysis.diagnose.explain import Diagnosis
@@ -28,6 +28,7 @@ from dspsim.runtime.values import array_of, dim_order_of, flattened
 
 Explainer = Callable[[Case], Diagnosis]
 _UNKNOWN_INPUTS = "it depends on the method's inputs, which were not given, and all ones do not reproduce it"
+_ACCEPTED = "the board found this checksum right, so its line is damaged or the header was made for another target"
 _TAKEN = "opaque: its results were taken from the evidence"
 
 
@@ -161,6 +162,8 @@ class Replay:
                     maps = difference_maps(ours, other, differing(ours, other), self._axes(item, ours.ndim))
                     difference = replace(difference, maps=maps)
                 item.differences.append(replace(difference, result=index))
+                if isinstance(other, Checksum) and other.accepted:
+                    item.reason = _ACCEPTED
             if isinstance(other, Printed) and len(other.values) < ours.size:
                 item.reason = f"the log shows only {len(other.values)} of the {ours.size:,} values"
         if origin.is_void:

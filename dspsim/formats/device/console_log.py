@@ -69,6 +69,7 @@ class LoggedChecksum(NamedTuple):
     instruction: int
     result: int
     value: int
+    accepted: bool  # the header on the device found it right
 
 
 @dataclass
@@ -205,7 +206,7 @@ class _Reader:
         if self._has_verdicts and not found[4]:
             return self._damaged()
         self._has_verdicts = bool(found[4])
-        self._run.checksums.append(LoggedChecksum(int(found[1]), int(found[2]), int(found[3], 16)))
+        self._run.checksums.append(LoggedChecksum(int(found[1]), int(found[2]), int(found[3], 16), found[4] == " ok"))
 
     def _end(self, found: re.Match[str]) -> None:
         if self._run.version is None:

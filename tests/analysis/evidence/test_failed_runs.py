@@ -92,6 +92,11 @@ def test_a_failed_run_has_exit_status_1_and_blames_no_instruction(command, tmp_p
     assert (status, found["mismatches"]) == (1, []) and "instruction 1" in found["failure"]
 
 
+def test_a_damaged_digit_of_a_checksum_is_suspected():
+    verdict = dspsim.verify(MLP, log=V2.replace("88bee6d3", "88bee6d4").encode())
+    assert not verdict and "its line is damaged" in verdict.mismatches[0].reason
+
+
 @pytest.mark.parametrize("word", ["nan", "-nan(0x400000)", "-nan(ind)", "NaN", "inf", "-Infinity"])
 def test_a_value_that_is_not_finite_differs_in_its_place(word):
     (mismatch,) = dspsim.verify(MLP, log=STOCK.replace("-1.234809", word).encode()).mismatches

@@ -59,6 +59,12 @@ def test_its_results_may_come_back_as_outputs():
     assert verdict and verdict.partial and [item.status for item in verdict.outputs] == ["unchecked", "match"]
 
 
+def test_the_evidence_gives_a_dynamic_result_its_shape():
+    trace = [step._replace(outputs=[step.outputs[0][:2]]) for step in STEPS]
+    verdict = dspsim.verify(unknown(dynamism="bounded"), [X[0][:2]], trace=trace, opaque=SECRET)
+    assert [step.status for step in verdict.steps] == ["match", "unchecked", "match"]
+
+
 def test_the_command_takes_a_known_operator_and_data_sets(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     executable = executable_of(known(outputs="bc"))
