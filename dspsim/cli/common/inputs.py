@@ -14,8 +14,7 @@ from dspsim.formats.guard import protect
 from dspsim.program.dtypes import BOOL, Array, is_floating
 from dspsim.program.records import MethodSpec, TensorSpec
 from dspsim.runtime.inputs import all_ones, checked_inputs
-from dspsim.runtime.interpreter import Interpreter
-from dspsim.targets.target import TARGETS, target_named
+from dspsim.targets.target import TARGETS
 
 
 class Inputs(NamedTuple):
@@ -80,10 +79,6 @@ def load_program(args: argparse.Namespace) -> Program:
     program = load(args.model, data=args.data, etrecord=args.etrecord, kernels=kernels_in(args.kernels))
     note_unused_kernels(program)
     return program
-
-
-def load_interpreter(args: argparse.Namespace, program: Program) -> Interpreter:
-    return executable_of(program).load(chosen_method(args, program), target_named(args.target), args.threads)
 
 
 def chosen_method(args: argparse.Namespace, program: Program) -> MethodSpec:
