@@ -123,6 +123,14 @@ def for_each_sample(
 def _executor(args: argparse.Namespace) -> "Iterator[Executor | None]":
     with ExitStack() as stack:
         if args.scheduler:
+            import logging
+
+            def has_no_traceback(record: logging.LogRecord) -> bool:
+                return not record.exc_info  # Dask logs one for a lost scheduler, which the run reports itself
+
+            logger = logging.getLogger("distributed.client")
+            logger.addFilter(has_no_traceback)
+            stack.callback(logger.removeFilter, has_no_traceback)
             yield stack.enter_context(_dask_client(args.scheduler)).get_executor(pure=False)
         elif args.jobs is not None:
             from dspsim.api.data_sets.threads import DaemonThreads
