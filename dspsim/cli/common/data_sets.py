@@ -128,9 +128,9 @@ def _executor(args: argparse.Namespace) -> "Iterator[Executor | None]":
             def has_no_traceback(record: logging.LogRecord) -> bool:
                 return not record.exc_info  # Dask logs one for a lost scheduler, which the run reports itself
 
-            logger = logging.getLogger("distributed.client")
-            logger.addFilter(has_no_traceback)
-            stack.callback(logger.removeFilter, has_no_traceback)
+            for logger in map(logging.getLogger, ("distributed.client", "tornado.application")):
+                logger.addFilter(has_no_traceback)
+                stack.callback(logger.removeFilter, has_no_traceback)
             yield stack.enter_context(_dask_client(args.scheduler)).get_executor(pure=False)
         elif args.jobs is not None:
             from dspsim.api.data_sets.threads import DaemonThreads
