@@ -2,9 +2,13 @@
 
 import argparse
 import re
+from typing import Any
 
-from dspsim.analysis.check import check
+from dspsim.analysis.check import Examination, check
+from dspsim.analysis.report.findings import Findings
+from dspsim.cli.common import data_sets as _data_sets
 from dspsim.cli.common import inputs as _inputs
+from dspsim.cli.common.allow import add_allow_argument
 from dspsim.cli.common.output import print_json
 from dspsim.cli.common.verdicts import print_report
 from dspsim.errors import invalid
@@ -22,22 +26,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="[ARENA=]BYTES",
         help="what all arenas together, or one of them, may take: 65536, 0x10000, 64K or 2=1.5M (K is 1024)",
     )
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+    add_allow_argument(parser, "silence this rule")
+    _data_sets.add_data_set_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
+    budget: Any = dict(map(_budget, args.budget))
+    if data_set := _data_sets.chosen_data_set(args, _inputs.chosen_method(args, program)):
+        examination = Examination(program, args.method, args.target, budget, args.strict, args.allow)
+        tally = _data_sets.for_each_sample(args, data_set, examination.setup(args.frames), examination.totals.add)
+        report = examination.report(is_data_set=True)
+        report.notes.append(f"Inputs: {tally.summary()}.")
+        status = tally.exit_status(0 if report.ok else 1)
+        if status > 1 and report.ok:  # the samples that were not run must not pass as checked
+            return _printed(args, report, status, tally.document(), f"INCOMPLETE: {tally.summary()}")
+        return _printed(args, report, status, tally.document())
     inputs = _inputs.chosen_inputs(args, program, fallback=None if args.seed is None else "random")
     given = None if inputs.origin == "none" else inputs.values
-    budget = dict(map(_budget, args.budget))
-    report = check(program, given, method=args.method, target=args.target, budget=budget)  # type: ignore[arg-type]
+    options = {"method": args.method, "target": args.target, "strict": args.strict, "allow": args.allow}
+    report = check(program, given, budget=budget, **options)
     report.notes.append(
         "Give inputs with -i to see what saturates." if given is None else f"Inputs: {inputs.description}."
     )
+    return _printed(args, report, 0 if report.ok else 1, {})
+
+
+def _printed(args: argparse.Namespace, report: Findings, status: int, more: dict[str, Any], summary: str = "") -> int:
+    """A `summary` takes the place of the report's first line."""
     if args.json:
-        print_json(report.to_dict())
+        print_json(report.to_dict() | more | {"ok": not status} | ({"summary": summary} if summary else {}))
     else:
-        print_report(str(report), report.ok)
-    return 0 if report.ok else 1
+        first, _, rest = str(report).partition("\n")
+        print_report(f"{summary or first}\n{rest}", not status)
+    return status
 
 
 def _budget(text: str) -> tuple[int | None, int]:

@@ -6,35 +6,14 @@ import pytest
 
 import dspsim
 from dspsim.api.program import executable_of
-from dspsim.program.records import OperatorCall, ProgramSpec, TensorSpec
+from dspsim.program.records import OperatorCall, TensorSpec
 from support import DATA
+from support.checking import add, at, changed, found, neg
 from support.faulty_device import DEVICE, bundled
 from support.networks import exported_networks
 from support.small_programs import floats, linear, linear_chain, program_of
 
 CHANNELS_LAST = [0, 2, 3, 1]
-
-
-def found(program, inputs=None, **options):
-    """Whether an operator is registered is another test's concern."""
-    findings = dspsim.check(program, inputs, **options).findings
-    return [(item.instruction, item.severity, item.rule) for item in findings if item.rule != "unregistered-operator"]
-
-
-def neg(source, out):
-    return {"op": "aten::neg.out", "self": source, "out": out}
-
-
-def add(first, second, out):
-    return {"op": "aten::add.out", "self": first, "other": second, "out": out}
-
-
-def at(offset, size=4):
-    return floats(size, arena=1, offset=offset)
-
-
-def changed(program, **fields):
-    return dspsim.Program(ProgramSpec([executable_of(program).spec.methods[0]._replace(**fields)]))
 
 
 def test_the_broken_plan_names_writer_victim_and_bytes(command):
@@ -239,3 +218,18 @@ def test_a_changed_copy_of_a_finding_keeps_its_place():
     (finding,), (saturation,) = report.findings, report.saturation
     assert finding._replace(severity="error").to_dict() == finding.to_dict() | {"severity": "error"}
     assert saturation._replace(clamped=0).to_dict() == saturation.to_dict() | {"clamped": 0}
+
+
+def test_a_budget_says_what_comes_on_top():
+    assert "method allocator" in str(dspsim.check(DEVICE / "mlp.pte", budget=208))
+
+
+def test_strict_fails_on_warnings_and_allow_silences_a_rule(command):
+    path, overlap, unregistered = DEVICE / "overlap.pte", "memory-overlap", "unregistered-operator"
+    assert command("check", path, "--allow", overlap)[0] == 0
+    assert command("check", path, "--allow", overlap, "--strict")[0] == 1
+    assert command("check", path, "--allow", unregistered)[0] == 1
+    assert command("check", path, "--allow", "memory-overlaps")[0] == 2
+    report = dspsim.check(path, target="generic@1.4", strict=True, allow=[overlap, unregistered])
+    assert report.ok and not report.findings and [item.rule for item in report.allowed] == [overlap, unregistered]
+    assert "2 allowed (strict)" in str(report).splitlines()[0]

@@ -40,7 +40,7 @@ def test_a_methods_name_cannot_begin_a_line(tmp_path, line):
     assert "a\\nFORGED" in out and "\nFORGED" not in out
 
 
-@pytest.mark.parametrize("line", ["check", "profile", "golden -o g.h", "reduce --instruction 0 -o case.json"])
+@pytest.mark.parametrize("line", ["profile", "golden -o g.h", "reduce --instruction 0 -o case.json"])
 def test_a_folder_for_a_command_that_takes_one_sample(tmp_path, monkeypatch, line):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "s.json").write_text(TEXT)

@@ -9,6 +9,11 @@ from dspsim.analysis.report.findings import Finding
 from dspsim.errors import invalid
 from dspsim.program.records import MethodSpec
 
+NOT_BUDGETED = (
+    "The budget covers the planned arenas only. The method allocator, the kernels' scratch memory and the stack come "
+    "on top."
+)
+
 
 def over_budget(spec: MethodSpec, budget: int | Mapping[int, int] | None) -> Iterator[Finding]:
     sizes: dict[int | None, int] = {None: sum(spec.arena_sizes[1:]), **dict(enumerate(spec.arena_sizes[1:], 1))}

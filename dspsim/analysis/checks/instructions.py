@@ -4,26 +4,29 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from dspsim.analysis.checks.layouts import misread_layouts
 from dspsim.analysis.checks.severities import finding
-from dspsim.analysis.diagnose.trial import Trial, tensor_holding
 from dspsim.analysis.report.findings import Finding
 from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.operand import Operand
 from dspsim.ops.table import OperatorTable
-from dspsim.program.dtypes import is_floating
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
-from dspsim.text.words import listed
+from dspsim.runtime.traits import Family
 
 IsKnown = Callable[[Operand], bool]  # whether its values are there now, and the same in every run
+_CORES_OWN_PER_CHANNEL_RULES = frozenset({"hifi-per-channel-ignored", "hifi-per-channel-unknown"})
 
 
 def findings_for(prepared: Prepared, table: OperatorTable, is_known: IsKnown) -> Iterator[Finding]:
     found = [*prepared.context.oddities, *_ignored_bias(prepared, is_known), *_overflows(prepared, is_known)]
+    if _CORES_OWN_PER_CHANNEL_RULES.isdisjoint(dict(found)):
+        found += _first_channel_only(prepared, is_known)
     if "dim-order-ignored" not in dict(found):
-        found += _misread_layouts(prepared, table)
+        found += misread_layouts(prepared, table, is_known)
     for rule, message in found:
         yield finding(prepared.site, rule, message)
+    yield from non_finite(prepared, is_known)
 
 
 def _ignored_bias(prepared: Prepared, is_known: IsKnown) -> Iterator[tuple[str, str]]:
@@ -46,25 +49,34 @@ def _overflows(prepared: Prepared, is_known: IsKnown) -> Iterator[tuple[str, str
                 yield "accumulator-overflow", f"{cause}; dspsim then wraps, and a DSP may wrap or saturate"
 
 
-def _misread_layouts(prepared: Prepared, table: OperatorTable) -> Iterator[tuple[str, str]]:
-    """Runs the instruction on the same values in their dim order and made contiguous. The results should agree."""
-    tensors = [item for item in (*prepared.inputs, *prepared.outputs) if isinstance(item, Tensor)]
-    permuted = [tensor for tensor in tensors if not tensor.view.contiguous]
-    if not permuted or not prepared.context.calls:
-        return
-    trial, generator = Trial(prepared, table), np.random.default_rng(0)
-    as_given, contiguous = {}, {}
-    for name, tensor in trial.arguments.items():
-        if isinstance(tensor, Tensor):
-            values = tensor.view.array()
-            if not tensor.raw.constant and (is_floating(tensor.dtype) or tensor.dtype.itemsize <= 2):
-                values = generator.integers(1, 100, tensor.shape).astype(tensor.dtype)
-            as_given[name], contiguous[name] = tensor_holding(values, tensor.dim_order), tensor_holding(values)
-    ours, plain = trial.run(as_given), trial.run(contiguous)
-    if ours and plain:
-        with np.errstate(all="ignore"):  # float sums may be taken in another order
-            pairs = [(a.astype(np.float64), b.astype(np.float64)) for a, b in zip(ours, plain, strict=True)]
-            alike = all(np.allclose(a, b, 1e-2, 1e-3, equal_nan=True) for a, b in pairs)
-        if not alike:
-            names = listed([f"{prepared.context.name(tensor)} {list(tensor.dim_order)}" for tensor in permuted])
-            yield "dim-order-ignored", f"the kernel ignores the dim order of {names}, and so mixes up the elements"
+def _first_channel_only(prepared: Prepared, is_known: IsKnown) -> Iterator[tuple[str, str]]:
+    """Compares the parameters that the program gives for each channel with those that the kernel call got."""
+    roles = prepared.operator.traits.roles
+
+    def varies(name: str) -> bool:
+        tensor = prepared.context.arguments.get(name)
+        return isinstance(tensor, Tensor) and is_known(tensor.raw) and np.unique(tensor.raw.array()).size > 1
+
+    for kernel in (call.kernel for call in prepared.context.calls if isinstance(call.kernel, IntegerProduct)):
+        if kernel.requantization and not kernel.requantization.per_channel and varies(roles.bias_scale):
+            target = prepared.context.target
+            rule = "per-channel-ignored" if target.release_is_known else "ignored-argument"  # a later one may read all
+            cause = f"in ExecuTorch {target.release.name}, every channel gets the first channel's {roles.bias_scale}"
+            yield rule, f"{cause}; quantize the weights per tensor"
+        if np.size(kernel.weight_zero) == 1 and varies(roles.weight_zero_point):
+            cause = f"{roles.weight_zero_point} differs by channel, and every channel gets the first one"
+            yield "ignored-argument", f"{cause}; quantize the weights symmetrically"
+
+
+def non_finite(prepared: Prepared, is_known: IsKnown) -> Iterator[Finding]:
+    traits = prepared.operator.traits
+    source = prepared.context.arguments.get(traits.roles.input)
+    if traits.family is Family.QUANTIZE and isinstance(source, Tensor) and is_known(source.raw):
+        values = source.raw.array()
+        nans, infinities = (int(np.count_nonzero(test(values))) for test in (np.isnan, np.isinf))
+        if nans or infinities:
+            message = (
+                f"of the {source.size:,} values that it quantizes, {nans:,} are NaN and {infinities:,} are infinite; "
+                "an infinity is clamped, and a NaN becomes a number that depends on the core"
+            )
+            yield finding(prepared.site, "non-finite", message, nans=nans, infinities=infinities, elements=source.size)

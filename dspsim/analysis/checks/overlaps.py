@@ -1,204 +1,225 @@
 """Finds values that the memory plan lets another instruction overwrite while they are still needed.
 
-It follows values rather than bytes alone, from the program only. A view is a value that no instruction writes: it
-stands for the value that was written to its place.
+It is a forward data-flow analysis. For each name it keeps which values the name may refer to, and which writes have
+hit them on the way. Reading a name that has been hit is a finding. Paths are merged by union, so every combination of
+branches and every number of rounds is covered.
 """
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left, insort
+from collections.abc import Iterator, Sequence
+from heapq import heappop, heappush
 from typing import NamedTuple
 
+from dspsim.analysis.checks.accesses import Access, Action, Place
+from dspsim.analysis.checks.aliases import START, Aliases, Write
+from dspsim.analysis.checks.flow import Flow
 from dspsim.analysis.checks.severities import finding
 from dspsim.analysis.report.findings import Finding
-from dspsim.errors import Error
 from dspsim.program.dtypes import describe
-from dspsim.program.records import JumpFalse, MethodSpec, Move, OperatorCall, TensorSpec
-from dspsim.runtime.dataflow import LastWriters
-from dspsim.runtime.operator import Operator
-from dspsim.runtime.traits import Effect
-
-Place = tuple[int, int, int]  # arena, start and end
-_LOOKED_BACK = 16  # earlier values at a view's place
+from dspsim.program.records import MethodSpec, TensorSpec
 
 
-class _Write(NamedTuple):
-    time: int
-    value: int
-    instruction: int | None  # None for what is there before the first instruction
+class _Fact(NamedTuple):
+    """On some path, a name refers to the value of `origin`, and `writer` has hit it at `place`."""
+
+    origin: Write
+    writer: Write | None = None
+    place: Place | None = None
 
 
-def overlaps(spec: MethodSpec, operators: Mapping[str, Operator]) -> list[Finding]:
-    return _OverlapSearch(spec, operators).findings()
+_Facts = dict[int, frozenset[_Fact]]  # by name, which is the index of a value
 
 
-class _OverlapSearch:
-    def __init__(self, spec: MethodSpec, operators: Mapping[str, Operator]) -> None:
-        self._spec, self._operators = spec, operators
-        self._writers = LastWriters[_Write]()
-        self._time = 0
-        self._made: dict[int, _Write] = {}  # by value; a view has the entry of its base
-        self._same: dict[int, int] = {}  # values that a move or et_view made other names of
-        self._at: dict[Place, list[_Write]] = {}
-        self._read: set[int] = set()
-        self._found: dict[tuple[int | None, int], Finding] = {}
-        self._branches = any(isinstance(instruction, JumpFalse) for instruction in spec.instructions)
-        results = [call.args[-1] for call in spec.instructions if isinstance(call, OperatorCall) and call.args]
-        self._numbered_in_order = results == sorted(results)
+class _Names:
+    """The facts at one point, which can also be found by place."""
+
+    def __init__(self, places: dict[int, Place], facts: _Facts) -> None:
+        self.facts: _Facts = {}
+        self._places, self._longest = places, 0
+        self._index: list[tuple[Place, int]] = []
+        for name, known in facts.items():
+            self.set(name, known)
+
+    def get(self, name: int) -> frozenset[_Fact]:
+        return self.facts.get(name, frozenset())
+
+    def set(self, name: int, facts: frozenset[_Fact]) -> None:
+        for place in {self._places[fact.origin.value] for fact in self.facts.pop(name, ())}:
+            del self._index[bisect_left(self._index, (place, name))]
+        for place in {self._places[fact.origin.value] for fact in facts}:
+            insort(self._index, (place, name))
+            self._longest = max(self._longest, place.end - place.start)
+        if facts:
+            self.facts[name] = facts
+
+    def at(self, place: Place) -> list[int]:
+        bounds = (place.start - self._longest + 1, place.end)
+        first, last = (bisect_left(self._index, (Place(place.arena, bound, 0), 0)) for bound in bounds)
+        return [name for other, name in self._index[first:last] if other.end > place.start]
+
+
+class OverlapSearch:
+    def __init__(
+        self, spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], flow: Flow, aliases: Aliases
+    ) -> None:
+        self._spec, self._accesses, self._places, self._flow, self._aliases = spec, accesses, places, flow, aliases
+        self._state = set(aliases.state)
+        self._found: dict[tuple[Write, int], Finding] = {}  # by writer and victim
+        last = {name: at for at, access in enumerate(accesses) for name in (*access.reads, *access.results)}
+        self._last_use = {name: flow.around(at).stop - 1 for name, at in last.items()}
+        self._last_use |= dict.fromkeys(aliases.state, flow.end)
 
     def findings(self) -> list[Finding]:
-        spec = self._spec
-        state = [i for i, value in enumerate(spec.values) if isinstance(value, TensorSpec) and value.data is not None]
-        for value in (*state, *spec.inputs):
-            self._write(value, None)
-        for position in self._positions():
-            instruction = spec.instructions[position]
-            if isinstance(instruction, OperatorCall):
-                self._call(position, instruction)
-            elif isinstance(instruction, Move):
-                self._same[instruction.destination] = self._same.get(instruction.source, instruction.source)
-            elif isinstance(instruction, JumpFalse):
-                self._check(instruction.condition, position)
-        for output in spec.outputs:
-            for value in spec.tensors_of(output):
-                self._check(value, None)
-        for value in state:
-            self._check(value, None, is_state=True)
+        for flow in self._flow.cases():
+            self._search(flow)
         return list(self._found.values())
 
-    def _positions(self) -> Iterator[int]:
-        """Both sides of each branch, and each loop twice."""
-        for position, instruction in enumerate(self._spec.instructions):
-            yield position
-            if isinstance(instruction, JumpFalse) and self._time < 8 * len(self._spec.values):
-                yield from range(instruction.destination, position)
-
-    def _call(self, position: int, call: OperatorCall) -> None:
-        operator = self._operators.get(call.operator)
-        try:
-            results = operator.result_indices(self._spec, call) if operator else None
-        except Error:  # the sweep reports the wrong number of arguments
-            results = None
-        if results is None:
-            results = [value for index in call.args[-1:] for value in self._spec.tensors_of(index)]
-        effect = operator.traits.effect if operator else Effect.WRITES
-        if effect is Effect.VIEW and len(call.args) == 3:
-            self._same[call.args[2]] = self._same.get(call.args[0], call.args[0])
-            return
-        if operator and operator.schema.returns_scalar:
-            return
-        mutates = bool(operator and operator.mutates)
-        for value in {value: None for index in call.args for value in self._spec.tensors_of(index)}:
-            if value not in results:
-                self._check(value, position)
-        for value in results:
-            if mutates:
-                self._mutate(self._same.get(value, value), position)
-            else:
-                self._same.pop(value, None)
-                self._write(value, position, moves_bytes=effect is not Effect.NOP)
-
-    def _place(self, value: int) -> Place | None:
-        tensor = self._spec.values[value]
-        if not isinstance(tensor, TensorSpec) or tensor.placement is None or not tensor.nbytes:
-            return None
-        return tensor.placement.arena, tensor.placement.offset, tensor.placement.offset + tensor.nbytes
-
-    def _write(self, value: int, position: int | None, moves_bytes: bool = True) -> None:
-        if place := self._place(value):
-            self._time += 1
-            write = self._made[value] = _Write(self._time, value, position)
-            self._at.setdefault(place, []).append(write)
-            if moves_bytes:
-                self._writers.write(*place, write)
-
-    def _mutate(self, value: int, position: int) -> None:
-        """A change in place writes new bytes, but they still belong to the same value, and to its views."""
-        if place := self._place(value):
-            base = self._base(value, place).value
-            self._time += 1
-            self._writers.write(*place, _Write(self._time, base, position))
-
-    def _base(self, value: int, place: Place) -> _Write:
-        """The write that a reader of `value` means to see.
-
-        A program does not say what a view is a view of. It is taken to be the last value that was written to exactly
-        its place, unless that one has been read and the place now lies inside another value. A view without such a
-        value counts as written now, so that only later writes can harm it.
-        """
-        if value not in self._made:
-            candidates = self._at.get(place, [])[-_LOOKED_BACK:]
-            # The compiler numbers values in order, so a view is not of a value with a higher number.
-            earlier = [write for write in candidates if write.value < value and self._numbered_in_order]
-            if earlier and (earlier[-1].instruction is not None or earlier[-1].value not in self._read):
-                candidates = earlier
-            last = {writer for _, _, writer in self._writers.read(*place)}
-            inside_another = len(last) == 1 and not last & {None, *self._at.get(place, [])[-_LOOKED_BACK:]}
-            if candidates and not (inside_another and candidates[-1].value in self._read):
-                self._made[value] = candidates[-1]
-            else:
-                self._write(value, None, moves_bytes=False)
-        return self._made[self._made[value].value]
-
-    def _check(self, value: int, reader: int | None, is_state: bool = False) -> None:
-        """`reader` is None for the end of the method."""
-        value = self._same.get(value, value)
-        if (place := self._place(value)) is None:
-            return
-        victim = self._base(value, place)
-        self._read.add(victim.value)
-        spans: dict[_Write, list[int]] = {}
-        for start, end, writer in self._writers.read(*place):
-            if writer and writer.time > victim.time and writer.value != victim.value:
-                spans.setdefault(writer, []).extend((start, end))
-        for writer, edges in spans.items():
-            updates_state = is_state and self._place(writer.value) == place  # the plan put its new value there
-            if not updates_state and self._reaches(victim.instruction, writer.instruction, reader):
-                found = self._finding(writer, victim, reader, (place[0], edges[0], edges[-1]), is_state)
-                self._found.setdefault((writer.instruction, victim.value), found)
-
-    def _reaches(self, *path: int | None) -> bool:
-        """Whether one execution can pass these instructions in this order."""
-        stops = [position for position in path if position is not None]
-        return not self._branches or all(map(self._leads, stops, stops[1:]))
-
-    def _leads(self, start: int, goal: int) -> bool:
-        spec, seen, waiting = self._spec, set(), [start + 1]
+    def _search(self, flow: Flow) -> None:
+        names = _Names(self._places, {})
+        for value in (*self._aliases.state, *self._spec.inputs):
+            self._write(names, Write(START, value))
+        entering, waiting = {0: names.facts}, [0]  # by the first position of a block
         while waiting:
-            position = waiting.pop()
-            if position == goal:
-                return True
-            if position < len(spec.instructions) and position not in seen:
-                seen.add(position)
-                jump = spec.instructions[position]
-                if not (isinstance(jump, JumpFalse) and self._is_constant_false(jump.condition)):
-                    waiting.append(position + 1)
-                if isinstance(jump, JumpFalse):
-                    waiting.append(jump.destination)
-        return False
+            position = heappop(waiting)
+            needed = {name: facts for name, facts in entering[position].items() if self._is_needed(name, position)}
+            names = _Names(self._places, needed)
+            self._step(names, position)
+            while position < flow.end and position + 1 not in flow.leaders:
+                position += 1
+                self._step(names, position)
+            for successor in flow.successors(position):
+                before = entering.get(successor)
+                merged = (before or {}) | {
+                    name: facts.union((before or {}).get(name, ())) for name, facts in names.facts.items()
+                }
+                entering[successor] = merged
+                if merged != before and successor not in waiting:
+                    heappush(waiting, successor)
 
-    def _is_constant_false(self, value: int) -> bool:
-        written = (call.args[-1:] == (value,) for call in self._spec.instructions if isinstance(call, OperatorCall))
-        return self._spec.values[value] is False and value not in self._same and not any(written)
+    def _is_needed(self, name: int, position: int) -> bool:
+        return self._last_use.get(name, START) >= position
 
-    def _finding(self, writer: _Write, victim: _Write, reader: int | None, place: Place, is_state: bool) -> Finding:
-        arena, start, end = place
-        if reader is not None:
-            need = f"instruction {reader} still reads"
+    def _step(self, names: _Names, position: int) -> None:
+        access = self._accesses[position]
+        for alias in self._aliases.made_before.get(position, ()):
+            is_refilled = alias in self._aliases.changed and names.get(alias)  # a loop's later round goes on with it
+            if self._is_needed(alias, position) and not is_refilled:
+                names.set(alias, frozenset(self._first_facts(alias, position)))
+        if access.action is Action.RENAMES:
+            for name in access.results:
+                names.set(name, names.get(access.reads[0]))
         else:
-            need = "the next call still needs" if is_state else "the method returns"
-        actor = "it" if writer.instruction is not None else self._name(writer)
-        where = f"arena {arena}, bytes {start:,} to {end - 1:,}"
-        message = f"{actor} overwrites {end - start:,} bytes of {self._name(victim)}, which {need} ({where})"
-        details = {"writer": writer.instruction, "victim": victim.instruction, "reader": reader}
-        details |= {"arena": arena, "offset": start, "bytes": end - start}
-        position = reader if writer.instruction is None else writer.instruction
-        return finding(None if position is None else self._spec.site(position), "memory-overlap", message, **details)
+            for name in access.reads:
+                self._report(names.get(name), position)
+            for name in access.results:
+                if access.action is Action.WRITES:
+                    self._write(names, Write(position, name))
+                elif access.action.in_place:
+                    self._change(names, name, position)
+                elif name in self._places:
+                    names.set(name, frozenset([_Fact(Write(position, name))]))
+        if position == self._flow.end:
+            for value in self._aliases.state:
+                self._report(frozenset(fact for fact in names.get(value) if not self._is_update(fact)), None)
+        for name in (*access.reads, *access.results):
+            if not self._is_needed(name, position + 1):
+                names.set(name, frozenset())
 
-    def _name(self, write: _Write) -> str:
+    def _first_facts(self, alias: int, position: int) -> Iterator[_Fact]:
+        yield _Fact(Write(position, alias))
+        for loss in self._aliases.losses.get(alias, ()):
+            yield _Fact(*loss)
+
+    def _write(self, names: _Names, write: Write) -> None:
+        if write.value in self._places:
+            self._hit(names, write)
+            names.set(write.value, frozenset([_Fact(write)]))
+
+    def _change(self, names: _Names, name: int, position: int) -> None:
+        """The changed value stays the same one. What a change through an alias does to its parts is meant."""
+        for target in {fact.origin.value for fact in names.get(name)}:
+            if not self._aliases.parts.get(target):
+                self._hit(names, Write(position, target))
+        if self._accesses[position].action is Action.ASSIGNS:
+            names.set(name, frozenset(fact for fact in names.get(name) if fact.writer is None))
+
+    def _hit(self, names: _Names, write: Write) -> None:
+        place = self._places[write.value]
+        for name in names.at(place):
+            facts = set(names.get(name))
+            for origin in {fact.origin for fact in facts if fact.writer is None}:
+                shared = self._places[origin.value].shared_with(place)
+                if shared and origin.value != write.value and not self._is_seen_through(origin.value, write):
+                    # Only the last writer of each byte is blamed.
+                    facts -= {
+                        fact for fact in facts if fact.origin == origin and fact.place and shared.covers(fact.place)
+                    }
+                    facts.add(_Fact(origin, write, shared))
+            names.set(name, frozenset(facts))
+
+    def _is_seen_through(self, alias: int, write: Write) -> bool:
+        """Whether an alias is meant to show a change in place. The compiler's are copies, of state as it was."""
+        if alias not in self._aliases.parts or not self._is_in_place(write):
+            return False
+        if write.value in self._state and self._aliases.numbered_in_order:
+            return False
+        parts = self._aliases.parts[alias]
+        return not parts or any(part.value == write.value for part in parts)
+
+    def _is_in_place(self, write: Write) -> bool:
+        return write.position != START and self._accesses[write.position].action.in_place
+
+    def _is_update(self, fact: _Fact) -> bool:
+        """The plan may put the new value of state where the old one is, and so save the copy."""
+        if fact.writer is None or fact.writer.position == START or fact.origin.value in self._aliases.changed:
+            return False
+        return self._places[fact.writer.value] == self._places[fact.origin.value]
+
+    def _report(self, facts: frozenset[_Fact], reader: int | None) -> None:
+        """`reader` is None for the next call."""
+        for origin, writer, place in sorted(fact for fact in facts if fact.writer):
+            assert writer is not None and place is not None
+            victim = self._victim(origin, place)
+            if (writer, victim.value) not in self._found:
+                self._found[writer, victim.value] = self._finding(writer, victim, place, reader)
+
+    def _victim(self, origin: Write, place: Place) -> Write:
+        """Of an alias, the part that was hit."""
+        parts = self._aliases.parts.get(origin.value, ())
+        return next((part for part in parts if self._places[part.value].shared_with(place)), origin)
+
+    def _finding(self, writer: Write, victim: Write, place: Place, reader: int | None) -> Finding:
+        if reader is None:
+            need = "the next call still needs"
+        elif reader == self._flow.end:
+            need, reader = "the method returns", None
+        else:
+            need = f"instruction {reader} still reads"
+        size, where = place.end - place.start, f"arena {place.arena}, bytes {place.start:,} to {place.end - 1:,}"
+        details = {"writer": self._instruction(writer), "victim": self._instruction(victim), "reader": reader}
+        details |= {"arena": place.arena, "offset": place.start, "bytes": size}
+        position = reader if writer.position == START else writer.position
+        site = None if position is None else self._spec.site(position)
+        if writer.value == victim.value:
+            message = f"it updates {self._name(victim)} too early: {need} the old value, through a view ({where})"
+            return finding(
+                site, "state-overwritten", f"{message}; ExecuTorch 1.6 plans a cat or slice of state so", **details
+            )
+        actor = self._name(writer) if writer.position == START else "it"
+        message = f"{actor} overwrites {size:,} bytes of {self._name(victim)}, which {need} ({where})"
+        return finding(site, "memory-overlap", message, **details)
+
+    def _instruction(self, write: Write) -> int | None:
+        is_result = write.position != START and write.value in self._accesses[write.position].results
+        return write.position if is_result or self._is_in_place(write) else None
+
+    def _name(self, write: Write) -> str:
         tensor = self._spec.values[write.value]
         assert isinstance(tensor, TensorSpec)
         kind = describe(tensor.dtype, tensor.shape)
-        if write.instruction is not None:
-            return f"the {kind} result of instruction {write.instruction}"
-        return (
-            f"input {self._spec.inputs.index(write.value)}" if write.value in self._spec.inputs else f"the {kind} state"
-        )
+        if write.value in self._state:
+            return f"the {kind} state"
+        if write.position == START:
+            return f"input {self._spec.inputs.index(write.value)}"
+        position = self._instruction(write)
+        return f"a {kind} view" if position is None else f"the {kind} result of instruction {position}"

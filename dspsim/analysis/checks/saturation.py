@@ -25,9 +25,16 @@ class SaturationCounter:
             return
         # With the zero point at the bottom of the range, clamping there is how a ReLU is fused.
         lowest = -np.inf if step.requantization.zero_point == step.range.min else step.range.min
-        clamped, elements = self._counts.get(site, (0, 0))
-        clamped += int(np.count_nonzero((values > step.range.max) | (values < lowest)))
-        self._counts[site] = clamped, elements + values.size
+        self._count(site, int(np.count_nonzero((values > step.range.max) | (values < lowest))), values.size)
+
+    def merge(self, other: "SaturationCounter") -> None:
+        for item in other.totals():
+            assert item.site is not None
+            self._count(item.site, item.clamped, item.elements)
+
+    def _count(self, site: Site, clamped: int, elements: int) -> None:
+        before = self._counts.get(site, (0, 0))
+        self._counts[site] = before[0] + clamped, before[1] + elements
 
     def totals(self) -> list[Saturation]:
         return [

@@ -4,27 +4,34 @@ from functools import cache
 from typing import Any
 
 from dspsim.analysis.report.findings import Finding, Severity
-from dspsim.errors import Site
+from dspsim.errors import Error, ErrorCode, Site
 from dspsim.targets.operators import rules_of
 from dspsim.targets.target import CORES
 
 _ON_EVERY_CORE: dict[str, Severity] = {
     "arena-budget": "error",
+    "endless-loop": "error",
     "memory-overlap": "error",
     "misplaced-nop": "error",
     "out-of-bounds-read": "error",
+    "per-channel-ignored": "error",
     "refused": "error",
     "refused-dim-order": "error",
+    "state-overwritten": "error",
     "unknown-operator": "error",
     "accumulator-overflow": "warning",
     "batch-ignored": "warning",
     "dim-order-ignored": "warning",
+    "dimension-past-bound": "warning",
     "ignored-argument": "warning",
     "ignored-batches": "warning",
     "ignored-bias": "warning",
+    "lost-bias": "warning",
     "needs-portable-kernel": "warning",
+    "non-finite": "warning",
     "reinterpreted-argument": "warning",
     "saturation": "warning",
+    "state-never-read": "warning",
     "unregistered-operator": "warning",
     "wrapping-relu": "warning",
 }
@@ -43,3 +50,10 @@ def severities() -> dict[str, Severity]:
 def finding(site: Site | None, rule: str, message: str, **details: Any) -> Finding:
     """A rule that the table lacks, as an added operator may bring, counts as an error."""
     return Finding.at(site, severities().get(rule, "error"), rule, message, details)
+
+
+def failure(site: Site | None, error: Error) -> Finding:
+    """A refusal or a defect. One of dspsim's own limits is no fault of the target's, and is raised again."""
+    if error.code in (ErrorCode.OutOfResources, ErrorCode.MemoryAllocationFailed):
+        raise error
+    return finding(site, error.rule, error.cause)

@@ -1,5 +1,6 @@
 """The result of `check`: plain records that can be pickled."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -65,7 +66,7 @@ class Saturation(_SaturationFields):
 
 @dataclass(repr=False)
 class Findings:
-    """What `check` found. It is true if there is no error, and `str` gives the report."""
+    """What `check` found. It is true if nothing failed, and `str` gives the report."""
 
     method: str
     target: str
@@ -73,6 +74,10 @@ class Findings:
     arena_sizes: list[int]  # of arenas 1, 2, ...
     saturation: list[Saturation] = field(default_factory=list)  # of each quantizing instruction, if inputs were given
     notes: list[str] = field(default_factory=list)
+    strict: bool = False  # warnings fail too
+    allowed: list[Finding] = field(default_factory=list)  # those of the rules that were silenced
+    release: str = ""  # of ExecuTorch, as in "1.4"
+    _release_words: str = ""
 
     @property
     def errors(self) -> list[Finding]:
@@ -80,7 +85,7 @@ class Findings:
 
     @property
     def ok(self) -> bool:
-        return not self.errors
+        return not (self.findings if self.strict else self.errors)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -100,7 +105,7 @@ class Findings:
             named = f": {one_line(operator)}" if operator else ""
             lines = [f"  {at}: {sources[at]}" for at in dict.fromkeys(instructions) if sources[at]][:MOST_LISTED]
             blocks.append([f"{severity} [{rule}]{place}{named}", *lines, *paragraph(message, "  ")])
-        blocks += [self._saturation_lines(), [line for note in self.notes for line in paragraph(note)]]
+        blocks += [self._saturation_lines(), [line for note in self._closing() for line in paragraph(note)]]
         return printable("\n\n".join("\n".join(block) for block in blocks if block))
 
     def to_dict(self) -> dict[str, Any]:
@@ -110,7 +115,10 @@ class Findings:
             "summary": self._summary(),
             "method": self.method,
             "target": self.target,
+            "release": self.release,
+            "strict": self.strict,
             "findings": [item.to_dict() for item in self.findings],
+            "allowed": [item.to_dict() for item in self.allowed],
             "arena_sizes": self.arena_sizes,
             "saturation": [item.to_dict() for item in self.saturation],
             "notes": self.notes,
@@ -118,13 +126,25 @@ class Findings:
 
     def _summary(self) -> str:
         counts = f"{counted(len(self.errors), 'error')}, {counted(len(self.findings) - len(self.errors), 'warning')}"
+        if self.allowed:
+            counts += f", {len(self.allowed):,} allowed"
+        if self.strict:
+            counts += " (strict)"
         return f"{'OK' if self.ok else 'FAILED'}: {counts} in method {self.method!r} on {self.target}"
+
+    def _closing(self) -> list[str]:
+        rules = Counter(item.rule for item in self.allowed)
+        allowed = [f"Allowed: {', '.join(f'{rule} ({count:,})' for rule, count in rules.items())}."] if rules else []
+        release = [f"Release: {self._release_words}."] if self._release_words else []
+        return [*allowed, *release, *self.notes]
 
     def _saturation_lines(self) -> list[str]:
         warned = {finding.instruction for finding in self.findings if finding.rule == "saturation"}
         worst = sorted((item for item in self.saturation if item.clamped), key=lambda item: -item.share)
         if not worst:
             return ["No value saturates on these inputs."] if self.saturation else []
+        if any(item.rule == "saturation" for item in self.allowed):
+            return []
         if not warned:
             return [f"Few values saturate: at most {percent(worst[0].share)}, at instruction {worst[0].instruction}."]
         rows = [

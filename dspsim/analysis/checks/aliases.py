@@ -1,0 +1,166 @@
+"""Works out what the planned values that no instruction writes stand for.
+
+Such a value is state, or an *alias*: a view, or a slice or concatenation whose `_nop` instruction was erased. A program
+does not say what an alias is made of. But the compiler numbers values in the order of the graph, so an alias was made
+before the first call that mentions a higher number, and it stands for whatever held its bytes at that point.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from dspsim.analysis.checks.accesses import Access, Action, Place
+from dspsim.analysis.checks.flow import Flow
+from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec
+from dspsim.runtime.dataflow import LastWriters
+
+START = -1  # the position at which the state and the inputs are written
+
+
+class Write(NamedTuple):
+    position: int
+    value: int
+
+
+class Loss(NamedTuple):
+    """Bytes that an alias was to show, and that were overwritten before it was made."""
+
+    victim: Write
+    writer: Write
+    place: Place
+
+
+class Aliases:
+    def __init__(self, spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], flow: Flow) -> None:
+        self._spec, self._accesses, self._places = spec, accesses, places
+        self.made_before: dict[int, list[int]] = defaultdict(list)  # the aliases, by position
+        self.parts: dict[int, list[Write]] = {}  # of each alias, as far as they were written on every path to it
+        self.losses: dict[int, list[Loss]] = {}
+        self.changed = {value for access in accesses if access.action.in_place for value in access.results}
+        results = [value for access in accesses if not access.action.in_place for value in access.results]
+        self._unwritten = places.keys() - {*results, *spec.inputs}
+        self.state = [value for value in places if value not in spec.inputs and self._is_state(value)]
+        self._unwritten -= set(self.state)
+        written = [max(access.results) for access in accesses if access.action is Action.WRITES and access.results]
+        written = [value for value in written if value in places]
+        self.numbered_in_order = written == sorted(written)
+
+        self._writers = LastWriters[Write]()
+        self._used = {value for access in accesses for value in access.reads}  # by name, or through an alias
+        self._hidden: dict[int, dict[Write, Write]] = defaultdict(dict)  # by arena: unused results, and what hid them
+        self._last_alike: dict[tuple[Place, object], Write] = {}  # by place and type
+        self._block_start = START
+        self._scan(flow)
+
+    def _is_state(self, value: int) -> bool:
+        """A file need not name a buffer, nor give its first value. Buffers come before the inputs."""
+        tensor, inputs = self._tensor(value), self._spec.inputs
+        if tensor.data is not None or tensor.name:
+            return True
+        if value not in self._unwritten or value not in self.changed:
+            return False
+        others = (place for other, place in self._places.items() if other not in self._unwritten)
+        return value < min(inputs, default=0) or not any(map(self._places[value].shared_with, others))
+
+    def _scan(self, flow: Flow) -> None:
+        for value in (*self.state, *self._spec.inputs):
+            self._write(Write(START, value))
+        waiting = sorted(self._unwritten - self.changed, reverse=True) if self.numbered_in_order else []
+        for position, access in enumerate(self._accesses):
+            mentioned = [*access.reads, *access.results]
+            if position == flow.end:
+                highest = len(self._spec.values)
+            elif position in flow.jumps:  # its condition may be numbered late, so the next call speaks for it
+                following = self._spec.instructions[position + 1 : position + 2]
+                highest = max((i for call in following if isinstance(call, OperatorCall) for i in call.args), default=0)
+            else:
+                highest = max(mentioned, default=0)
+            if position and position in flow.leaders:
+                self._block_start = position
+            while waiting and waiting[-1] <= highest:
+                alias = waiting.pop()
+                # Where nothing has been written yet, the numbers are not the compiler's.
+                if alias not in self.parts and all(writer for _, _, writer in self._writers.read(*self._places[alias])):
+                    self._make(alias, position)
+            for value in mentioned:
+                if value in self._unwritten and value not in self.parts:
+                    if value in self.changed:  # as the result of a map, which a loop fills row by row
+                        self.parts[value] = []
+                        self.made_before[flow.around(position).start].append(value)
+                    else:
+                        self._make(value, position)
+            if access.action is Action.ADOPTS:
+                for value in access.results:
+                    self.parts[value] = self._holders(self._places[value]) if value in self._places else []
+            elif access.action is not Action.RENAMES:
+                for value in access.results:
+                    self._write(Write(position, value))
+
+    def _write(self, write: Write) -> None:
+        if (place := self._places.get(write.value)) is None:
+            return
+        for earlier in self._holders(place):
+            if earlier.value not in self._used and self._is_sole_result(earlier):
+                self._hidden[place.arena].setdefault(earlier, write)
+        self._writers.write(*place, write)
+        self._last_alike[place, self._tensor(write.value).dtype] = write
+
+    def _make(self, alias: int, position: int) -> None:
+        place = self._places[alias]
+        self.made_before[position].append(alias)
+        self.parts[alias] = self._holders(place)
+        self.losses[alias] = [*self._torn(alias), *self._retyped(alias), *self._never_used(alias)]
+        self._used.update(writer.value for _, _, writer in self._writers.read(*place) if writer)
+
+    def _torn(self, alias: int) -> Iterator[Loss]:
+        """The parts of an alias never overlap each other."""
+        parts = sorted(self.parts[alias], key=lambda part: self._places[part.value])
+        for first, second in pairwise(parts):
+            victim, writer = sorted((first, second), key=self._order)
+            if writer.position == START or not self._accesses[writer.position].action.in_place:
+                yield from self._loss(alias, victim, writer)
+
+    def _order(self, write: Write) -> tuple[int, int]:
+        inputs = self._spec.inputs
+        return write.position, inputs.index(write.value) if write.value in inputs else -1
+
+    def _retyped(self, alias: int) -> Iterator[Loss]:
+        """An alias has the type of its parts."""
+        dtype = self._tensor(alias).dtype
+        victim = self._last_alike.get((self._places[alias], dtype))
+        if victim and victim.position >= self._block_start:
+            for part in self.parts[alias]:
+                if self._tensor(part.value).dtype != dtype:
+                    yield from self._loss(alias, victim, part)
+
+    def _never_used(self, alias: int) -> Iterator[Loss]:
+        """The compiler removes an instruction whose result nothing reads. So such a result was meant for an alias."""
+        place, hidden = self._places[alias], self._hidden[self._places[alias].arena]
+        for victim, writer in list(hidden.items()):
+            own = self._places[victim.value]
+            fits = (own.covers(place) or place.covers(own)) and self._tensor(victim.value).dtype == self._tensor(
+                alias
+            ).dtype
+            if fits and victim.position >= self._block_start and self.numbered_in_order:
+                del hidden[victim]
+                yield from self._loss(alias, victim, writer)
+
+    def _loss(self, alias: int, victim: Write, writer: Write) -> Iterator[Loss]:
+        shared = self._places[victim.value].shared_with(self._places[writer.value])
+        if shared and (lost := shared.shared_with(self._places[alias])):
+            yield Loss(victim, writer, lost)
+
+    def _holders(self, place: Place) -> list[Write]:
+        """The last writes to these bytes. Those before a jump or its destination may lie on another path."""
+        writers = dict.fromkeys(writer for _, _, writer in self._writers.read(*place))
+        return [writer for writer in writers if writer and writer.position >= self._block_start]
+
+    def _is_sole_result(self, write: Write) -> bool:
+        access = self._accesses[write.position]
+        return write.position != START and access.action is Action.WRITES and len(access.results) == 1
+
+    def _tensor(self, value: int) -> TensorSpec:
+        tensor = self._spec.values[value]
+        assert isinstance(tensor, TensorSpec)
+        return tensor
