@@ -3,6 +3,8 @@
 from dspsim.api.program import Kernels, Program, executable_of
 from dspsim.cli.common.output import print_note
 from dspsim.errors import invalid
+from dspsim.ops.table import BUILT_IN
+from dspsim.ops.user.operators import UserOperator
 from dspsim.ops.user.shipping import run_kernel_file
 from dspsim.program.records import OperatorCall
 from dspsim.text.words import listed
@@ -16,6 +18,14 @@ def kernels_in(paths: list[str]) -> Kernels:
                 raise invalid(f"{homes[name]} and {path} both have a kernel for {name}")
             kernels[name], homes[name] = function, path
     return kernels
+
+
+def new_kernels_of(program: Program) -> Kernels:
+    """For a second model, such as a float twin: it needs the same custom operators, but none of ours replaced."""
+    added = executable_of(program).operators.added
+    return {
+        name: item.kernel for name, item in added.items() if isinstance(item, UserOperator) and name not in BUILT_IN
+    }
 
 
 def note_unused_kernels(program: Program) -> None:
