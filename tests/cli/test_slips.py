@@ -45,4 +45,4 @@ def test_a_folder_for_a_command_that_takes_one_sample(tmp_path, monkeypatch, lin
     monkeypatch.chdir(tmp_path)
     (tmp_path / "s.json").write_text(TEXT)
     outcome = command(*line.split(), "s.json", "-i", tmp_path)
-    assert outcome.status == 2 and "only run, diff and verify take data sets" in outcome.err
+    assert outcome.status == 2 and "only run, diff, verify and check take data sets" in outcome.err

@@ -52,11 +52,23 @@ class LostBiases:
         biases = self._left_over(INT32, bias.size)
         if weight + _FROM_WEIGHT_TO_BIAS in biases:
             cause = "the compiler replaced this per-channel layer's bias with zeros, and left it unused in the file"
-        elif biases or not self._left_over(FLOAT32, bias.size):
+        elif any(map(self._has_no_weight, biases)) or not self._left_over(FLOAT32, bias.size):
             cause = "if this per-channel layer has a bias, the compiler replaced it with zeros, as ExecuTorch 1.6 does"
         else:
             return
         yield finding(site, "lost-bias", f"{cause}; {_REMEDY}")
+
+    def _has_no_weight(self, index: int) -> bool:
+        """Whether an unused int32 constant is neither the bias after some weight, nor the zero points before one."""
+        neighbours = (
+            self._spec.values[at]
+            for at in (index - _FROM_WEIGHT_TO_BIAS, index + 1)
+            if 0 <= at < len(self._spec.values)
+        )
+        return not any(
+            isinstance(value, TensorSpec) and value.data is not None and value.dtype.itemsize == 1
+            for value in neighbours
+        )
 
     def _left_over(self, dtype: DType, channels: int) -> list[int]:
         return [index for index, value in self._unused.items() if (value.dtype, value.shape) == (dtype, (channels,))]

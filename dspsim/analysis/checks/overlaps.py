@@ -203,7 +203,10 @@ class OverlapSearch:
         if writer.value == victim.value:
             message = f"it updates {self._name(victim)} too early: {need} the old value, through a view ({where})"
             return finding(
-                site, "state-overwritten", f"{message}; ExecuTorch 1.6 plans a cat or slice of state so", **details
+                site,
+                "state-overwritten",
+                f"{message}; ExecuTorch 1.6 does this when it removes a cat or slice of state",
+                **details,
             )
         actor = self._name(writer) if writer.position == START else "it"
         message = f"{actor} overwrites {size:,} bytes of {self._name(victim)}, which {need} ({where})"

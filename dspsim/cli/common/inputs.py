@@ -97,7 +97,9 @@ def chosen_inputs(
         if args.test_set is not None:
             raise invalid("give either -i or --test-set, not both")
         if folder := next(filter(os.path.isdir, args.inputs), None):
-            raise invalid(f"{folder} is a folder; give one sample, since only run, diff and verify take data sets")
+            raise invalid(
+                f"{folder} is a folder; give one sample, since only run, diff, verify and check take data sets"
+            )
         notes: set[str] = set()
         values = read_tensors(args.inputs, specs, "input", spec.name, spec.input_names, notes)
         names = ", ".join(args.inputs)
@@ -109,7 +111,9 @@ def chosen_inputs(
                 isinstance(s, TensorSpec) and v.ndim and len(v) > 1 and v[0].size == prod(s.shape)
                 for s, v in zip(specs, values, strict=True)
             )
-            advice = "; if its first axis counts samples, use --samples with run, diff or verify" if stacked else ""
+            advice = (
+                "; if its first axis counts samples, use --samples with run, diff, verify or check" if stacked else ""
+            )
             raise Error(error.code, f"{names}: {error.message}{advice}") from None
     test_sets = executable_of(program).test_sets(spec)
     if test_sets or args.test_set is not None:

@@ -116,13 +116,15 @@ class BareFile:
         elif unit == "bytes" and found and found == 8 * prod(spec.shape):
             advice = f"; if it holds NumPy's default {'float64' if is_floating(spec.dtype) else 'int64'}, save an .npy"
         if 0 < needed < found and not found % needed:
-            advice += f"; if it holds {found // needed} samples, use --samples with run, diff or verify"
+            advice += f"; if it holds {found // needed} samples, use --samples with run, diff, verify or check"
         return invalid(f"{self.name} has {found} {unit}, but {describe(spec.dtype, spec.shape)} takes {needed}{advice}")
 
 
 def too_large(name: str, found: str, spec: TensorSpec) -> Error:
     needed = f"{describe(spec.dtype, spec.shape)} takes {prod(spec.shape)} numbers in {spec.nbytes} bytes"
-    return invalid(f"{name} has {found}, but {needed}; if it holds samples, use --samples with run, diff or verify")
+    return invalid(
+        f"{name} has {found}, but {needed}; if it holds samples, use --samples with run, diff, verify or check"
+    )
 
 
 def _refuse_container(head: bytes, name: str) -> None:

@@ -13,6 +13,15 @@ def test_a_lost_bias_is_told_from_a_layer_that_had_none():
     assert all(item.message.startswith("the compiler replaced") for item in findings)
 
 
+def test_unused_zero_points_are_not_taken_for_a_bias():
+    program = dspsim.load(EXPORTS / "per_channel_mlp.pte")
+    values = list(spec_of(program).values)
+    before_weight = spec_of(program).instructions[8].args[1] - 1
+    zeros = np.ones(values[before_weight].shape, np.int32)
+    values[before_weight] = values[before_weight]._replace(dtype=zeros.dtype, data=zeros.view(np.uint8))
+    assert [at for at, _, rule in found(changed(program, values=values)) if rule == "lost-bias"] == [2, 5]
+
+
 def test_without_the_unused_constants_a_lost_bias_is_only_possible():
     program = dspsim.load(EXPORTS / "per_channel_mlp.pte")
     spec = spec_of(program)
