@@ -32,9 +32,15 @@ MODULES = {
         cadence::requantize.per_tensor_out
     """,
     "cadence.quantized_conv": """
-        cadence::quantized_conv.out cadence::quantized_conv.per_tensor_out cadence::quantized_conv1d_ncl.out
-        cadence::quantized_conv1d_ncl.per_tensor_out cadence::quantized_conv1d_nlc.out
-        cadence::quantized_conv1d_nlc.per_tensor_out cadence::quantized_conv2d_depthwise_nhwc.out
+        cadence::quantized_conv.out cadence::quantized_conv.per_tensor_out
+        cadence::quantized_conv1d_nchw_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv1d_nchw_asym8uxsym8u_asym8u.per_tensor_out cadence::quantized_conv1d_ncl.out
+        cadence::quantized_conv1d_ncl.per_tensor_out cadence::quantized_conv1d_ncl_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv1d_ncl_asym8uxsym8u_asym8u.per_tensor_out
+        cadence::quantized_conv1d_nhwc_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv1d_nhwc_asym8uxsym8u_asym8u.per_tensor_out cadence::quantized_conv1d_nlc.out
+        cadence::quantized_conv1d_nlc.per_tensor_out cadence::quantized_conv1d_nlc_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv1d_nlc_asym8uxsym8u_asym8u.per_tensor_out cadence::quantized_conv2d_depthwise_nhwc.out
         cadence::quantized_conv2d_nchw.out cadence::quantized_conv2d_nchw.per_tensor_out
         cadence::quantized_conv2d_nchw_asym8sxsym8s_asym8s.per_tensor_out
         cadence::quantized_conv2d_nchw_asym8uxsym8u_asym8u.per_tensor_out
@@ -47,7 +53,19 @@ MODULES = {
         cadence::quantized_conv2d_nhwc_depthwise_asym8sxsym8s_asym8s.per_tensor_out
         cadence::quantized_conv2d_nhwc_depthwise_asym8uxsym8u_asym8u.per_tensor_out
         cadence::quantized_conv2d_nhwc_dilated_asym8sxsym8s_asym8s.per_tensor_out
-        cadence::quantized_conv2d_nhwc_dilated_asym8uxsym8u_asym8u.per_tensor_out
+        cadence::quantized_conv2d_nhwc_dilated_asym8uxsym8u_asym8u.per_tensor_out cadence::quantized_conv_nchw.out
+        cadence::quantized_conv_nchw.per_tensor_out cadence::quantized_conv_nchw_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv_nchw_asym8uxsym8u_asym8u.per_tensor_out
+        cadence::quantized_conv_nchw_depthwise_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv_nchw_depthwise_asym8uxsym8u_asym8u.per_tensor_out
+        cadence::quantized_conv_nchw_dilated_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv_nchw_dilated_asym8uxsym8u_asym8u.per_tensor_out cadence::quantized_conv_nhwc.out
+        cadence::quantized_conv_nhwc.per_tensor_out cadence::quantized_conv_nhwc_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv_nhwc_asym8uxsym8u_asym8u.per_tensor_out
+        cadence::quantized_conv_nhwc_depthwise_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv_nhwc_depthwise_asym8uxsym8u_asym8u.per_tensor_out
+        cadence::quantized_conv_nhwc_dilated_asym8sxsym8s_asym8s.per_tensor_out
+        cadence::quantized_conv_nhwc_dilated_asym8uxsym8u_asym8u.per_tensor_out
         cadence::quantized_depthwise_conv1d_ncl.out cadence::quantized_depthwise_conv1d_ncl.per_tensor_out
         cadence::quantized_depthwise_conv1d_nlc.out cadence::quantized_depthwise_conv1d_nlc.per_tensor_out
     """,
@@ -93,6 +111,9 @@ MODULES = {
         aten::add.Scalar_out aten::add.out aten::atan2.out aten::maximum.out aten::minimum.out aten::mul.Scalar_out
         aten::mul.out aten::pow.Scalar_out aten::pow.Tensor_Scalar_out aten::pow.Tensor_Tensor_out aten::rsub.Scalar_out
         aten::sub.Scalar_out aten::sub.out
+    """,
+    "portable.bicubic": """
+        aten::_upsample_bicubic2d_aa.out
     """,
     "portable.conversion": """
         aten::_to_copy.out aten::alias_copy.out aten::clone.out aten::copy.out aten::copy_ aten::detach_copy.out
@@ -180,6 +201,9 @@ MODULES = {
     "portable.scatters": """
         aten::index_put.out aten::index_put_ aten::masked_scatter.out aten::scatter.src_out aten::scatter.value_out
         aten::scatter_add.out
+    """,
+    "portable.searches": """
+        aten::bucketize.Scalar_out aten::bucketize.Tensor_out aten::cummin.out
     """,
     "portable.selection": """
         aten::clamp.Tensor_out aten::clamp.out aten::masked_fill.Scalar_out aten::where.self_out

@@ -21,6 +21,11 @@ class Release(NamedTuple):
     weight_zero_point_is_optional: bool = False  # where it is a tensor
     layer_norm_takes_int16: bool = False  # quantized_layer_norm
     layer_norm_sums_exactly: bool = False  # otherwise in int32, with a variance that comes from the rounded mean
+    products_take_int16: bool = True  # quantized convolution, linear and matmul
+    quantizes_int32: bool = True  # quantize_per_tensor and dequantize_per_tensor
+    depthwise_weights_can_be_channels_last: bool = True  # as [..., output channels], in an NHWC convolution
+    typed_conv1d_reads_first_elements: bool = False  # of stride, padding and dilation, where the last are meant
+    avg_pool_always_takes_divisor: bool = True  # otherwise divisor_override holds only with count_include_pad
     # The ATen operators for which the stock build has a narrower kernel of Cadence's in place of the portable one.
     replaced_by_cadence: frozenset[str] = frozenset()
 
@@ -36,6 +41,13 @@ class Release(NamedTuple):
     sym_float_takes_bool: bool = True
     copy_takes_any_type: bool = True  # where it can copy the bytes: between tensors of one type and shape
     index_takes_any_type: bool = True  # where it can copy the bytes: with a single index of rank 1
+    fractions_fit_up_to_next_integer: bool = False  # as 127.5 does in int8; otherwise up to the type's maximum
+    arange_takes_bool: bool = False
+    convolution_takes_3d: bool = False
+    transposed_weights_take_any_dim_order: bool = False
+    narrow_takes_negative_dim: bool = False
+    pad_takes_negative_amounts: bool = False  # constant_pad_nd
+    reduces_any_dim_order: bool = False  # otherwise several dimensions of a channels-last tensor may be misread
 
     # The precision of portable kernels.
     math_in_float64: bool = False  # exp, floor and the like call C's double function for every type
@@ -50,6 +62,13 @@ class Release(NamedTuple):
     layer_norm_keeps_float64: bool = False  # otherwise it normalises float64 with float32 statistics
     group_norm_in_float64: bool = True  # after its two sums, for every type; otherwise for float64 alone
     fills_cast_through_int64: bool = False  # scalar_tensor and arange, from a double to an integer type or bool
+    floor_divide_as_pytorch: bool = False  # of floats; otherwise it is not rounded, and 0 / 0 is infinite
+    windows_widen_short_floats: bool = False  # convolution and avg_pool2d compute them in float32, and round once
+    transposed_conv_sums_by_ascending_tap: bool = False  # and adds the bias last; otherwise it starts with the bias
+    antialiasing_taps: int | None = None  # the most that _upsample_bilinear2d_aa takes along an axis
+    # The operators whose formula in this release is unknown, for all types or for 16-bit floats. They get 1.4's.
+    approximate: frozenset[str] = frozenset()
+    approximate_for_short_floats: frozenset[str] = frozenset()
 
     # How portable and primitive kernels walk memory.
     broadcast_strides_all_inputs: bool = True  # if one input broadcasts; otherwise only that one is read by strides
@@ -60,6 +79,9 @@ class Release(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.version[0]}.{self.version[1]}"
+
+    def is_approximate(self, operator: str, on_short_floats: bool) -> bool:
+        return operator in self.approximate or (on_short_floats and operator in self.approximate_for_short_floats)
 
     def types_lacking(self, operator: str) -> list[str]:
         """The names of the types that this operator's kernel is not compiled for, though other releases' are."""
@@ -79,12 +101,53 @@ V1_6 = V1_5._replace(
     weight_zero_point_is_optional=True,
     layer_norm_takes_int16=True,
     layer_norm_sums_exactly=True,
+    fractions_fit_up_to_next_integer=True,
+    arange_takes_bool=True,
+    convolution_takes_3d=True,
+    transposed_weights_take_any_dim_order=True,
+    narrow_takes_negative_dim=True,
+    pad_takes_negative_amounts=True,
+    reduces_any_dim_order=True,
+    floor_divide_as_pytorch=True,
+    windows_widen_short_floats=True,
+    transposed_conv_sums_by_ascending_tap=True,
+    approximate=_aten("_native_batch_norm_legit.no_stats_out"),
+    approximate_for_short_floats=_aten("addmm.out var.correction_out var.out var_mean.correction_out"),
 )
 
-V1_3 = V1_4._replace(version=(1, 3))
-V1_2 = V1_3._replace(version=(1, 2))
-V1_1 = V1_2._replace(version=(1, 1))
-V1_0 = V1_1._replace(version=(1, 0))
+V1_3 = V1_4._replace(
+    version=(1, 3),
+    im2row_keeps_channels_last=True,
+    sym_float_takes_bool=False,
+    softmax_widens_short_floats=False,
+    sum_widens_short_floats=False,
+    antialiasing_taps=4,
+)
+V1_2 = V1_3._replace(
+    version=(1, 2),
+    typed_conv1d_reads_first_elements=True,
+    avg_pool_always_takes_divisor=False,
+    row_sums_start_from_zero=False,
+    approximate_for_short_floats=_aten("grid_sampler_2d.out native_layer_norm.out"),
+)
+V1_1 = V1_2._replace(
+    version=(1, 1),
+    depthwise_weights_can_be_channels_last=False,
+    norms_square_in_input_type=True,
+    layer_norm_keeps_float64=True,
+    approximate=_aten("_native_batch_norm_legit.no_stats_out"),  # it adds to whatever two of its outputs held
+    approximate_for_short_floats=V1_2.approximate_for_short_floats | _aten("native_group_norm.out"),
+)
+V1_0 = V1_1._replace(
+    version=(1, 0),
+    linear_sums_in_float32=True,
+    linear_scales_per_channel=False,
+    products_take_int16=False,
+    quantizes_int32=False,
+    typed_conv1d_reads_first_elements=False,
+    replaced_by_cadence=_aten("add.out embedding.out full.out view_copy.out"),
+    copy_index_always_resizes=False,
+)
 
 _WITHOUT_SHORT_FLOATS_IN_0_5 = _aten("""
     _cdist_forward.out _native_batch_norm_legit.no_stats_out _native_batch_norm_legit.out

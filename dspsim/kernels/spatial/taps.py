@@ -19,6 +19,11 @@ class Taps(NamedTuple):
     def counts(self) -> Array:
         return self.table[:, 1]
 
+    def reversed(self) -> "Taps":
+        """The same inputs and taps, from the last to the first."""
+        steps = np.maximum(self.counts - 1, 0)[:, None] * np.array([self.step, 0, self.tap_step])
+        return Taps(self.table + steps, -self.step, -self.tap_step)
+
 
 def taps_of(origins: Array, size: int, kernel: int, dilation: int = 1, spread: int = 1) -> Taps:
     """Tap `k` of output `o` lies at `origins[o] + k * dilation`, and input `i` at `i * spread`. Misses are left out."""

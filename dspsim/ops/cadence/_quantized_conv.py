@@ -20,7 +20,7 @@ from dspsim.ops.common.quantized import (
     inverse,
     read_bytes_as,
 )
-from dspsim.ops.common.releases import label_at_best
+from dspsim.ops.common.releases import label_at_best, require
 from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, INT64, DType, describe
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -34,8 +34,9 @@ class Overload(NamedTuple):
     types: tuple[DType, ...]
     ranks: tuple[int, ...] = (3, 4)
     last_elements: bool = False  # one dimension's stride is the list's last element, not its second
-    depthwise: bool = False  # the weights are [..., output channels], and the input's zero point is not narrowed
+    depthwise: bool = False  # the weights may be [..., output channels], and the input's zero point is not narrowed
     byte_weight_zero: bool = False  # upstream aborts unless the weights' zero point fits int8
+    typed_1d: bool = False  # one of the typed conv1d overloads that ExecuTorch had up to 1.2
     by_channel: bool = True  # where the release has parameters for each channel, this kernel reads them
 
 
@@ -75,9 +76,12 @@ def convolve(
     ctx.check_rank(input, *overload.ranks)
     image = _channels_last(input.raw, overload)
     channels = image.shape[3]
-    depthwise_layout = overload.depthwise or (
-        overload.channels_last and channels == groups and weight.rank < input.rank
+    depthwise_layout = weight.rank < input.rank and (
+        overload.depthwise or (overload.channels_last and channels == groups)
     )
+    if depthwise_layout:
+        cause = f"weight must have rank {input.rank}, found {weight}"
+        require(ctx, lambda release: release.depthwise_weights_can_be_channels_last, cause)
     ctx.check_rank(weight, input.rank - 1 if depthwise_layout else input.rank)
     if depthwise_layout:
         weights = weight.raw.reshape((*weight.shape[:-1], *(1,) * (4 - input.rank), weight.shape[-1], 1))
@@ -140,6 +144,9 @@ def _window(ctx: KernelRuntimeContext, overload: Overload, geometry: Geometry, r
     lists = ("stride", geometry.stride, 1), ("padding", geometry.padding, 0), ("dilation", geometry.dilation, 1)
     for name, values, lowest in lists:
         ctx.check(len(values) >= needed, f"{name} must have {needed} element(s), found {values}")
+        if overload.typed_1d and values[0] != values[-1] and ctx.target.release.typed_conv1d_reads_first_elements:
+            cause = f"this release's kernel takes the first element of {name}, {values}, and so reads the wrong inputs"
+            ctx.fail(cause, ErrorCode.NotSupported)
         used = values[-1:] if overload.last_elements else values[:2]
         ctx.check(
             all(lowest <= v <= _LARGEST for v in used), f"{name} must be from {lowest} to {_LARGEST}, found {values}"

@@ -63,6 +63,8 @@ def avg_pool2d(
     zero_point = 0 if in_zero_point is None else ctx.read(zero_points(ctx, in_zero_point, 1)).item()
     (rows, columns), (heights, widths) = map(Axis.taps, axes, lengths), map(_extents, axes, lengths)
     area, working = axes[0].kernel * axes[1].kernel, working_dtype(input.dtype)
+    if not (count_include_pad or ctx.target.release.avg_pool_always_takes_divisor):
+        divisor_override = None
     divisor = divisor_override or (area if count_include_pad else 0)  # 0 divides by the count inside the input
     fill = zero_point if count_include_pad else 0
     kernel = AveragePool(rows, columns, heights, widths, working, 0.0, divisor, True, fill, area)

@@ -4,6 +4,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Dequantize, Quantize
 from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.quantized import Float, Int, by_scale, float32, int32, inverse
+from dspsim.ops.common.releases import require
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, UINT16, DType
 from dspsim.runtime.context import KernelRuntimeContext
@@ -48,6 +49,12 @@ _REQUANTIZE = Traits(
 )
 
 
+def _check_integers(ctx: KernelRuntimeContext, tensor: Tensor, types: tuple[DType, ...]) -> None:
+    ctx.check_dtype(tensor, types)
+    if tensor.dtype == INT32:
+        require(ctx, lambda release: release.quantizes_int32, f"{ctx.name(tensor)} must have 8 or 16 bits, found int32")
+
+
 def quantize_per_tensor(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -63,7 +70,7 @@ def quantize_per_tensor(
     """Upstream clamps to the range of the output's type, and ignores `quant_min`, `quant_max` and `dtype`."""
     ctx.check_dtype(input, [FLOAT32])
     result = ctx.expect(out, input.shape, out.dtype if out.declared else dtype)
-    ctx.check_dtype(out, types)
+    _check_integers(ctx, out, types)
     ctx.emit(Quantize(by_scale(ctx, inverse(scale), zero_point)), [input.raw], [result])
 
 
@@ -79,7 +86,7 @@ def dequantize_per_tensor(
     out: Tensor,
     types: tuple[DType, ...],
 ) -> None:
-    ctx.check_dtype(input, types)
+    _check_integers(ctx, input, types)
     ctx.emit(Dequantize(float32(scale), int32(zero_point)), [input.raw], [ctx.expect(out, input.shape, FLOAT32)])
 
 

@@ -17,6 +17,8 @@ _NHWC = Overload(channels_last=True, types=(*BYTES, INT16))
 _NCL = Overload(channels_last=False, types=BYTES, ranks=(3,), last_elements=True)
 _NLC = Overload(channels_last=True, types=BYTES, ranks=(3,), last_elements=True)
 
+_TYPED = (("asym8sxsym8s_asym8s", INT8), ("asym8uxsym8u_asym8u", UINT8))
+
 _ROLES = Roles(
     "input",
     input_zero_point="input_zero_point",
@@ -34,6 +36,7 @@ _ROLES = Roles(
 _FIRST = Traits(Family.CONVOLUTION, Layout.CHANNELS_FIRST, _ROLES, Values.QUANTIZED)
 _LAST = _FIRST._replace(layout=Layout.CHANNELS_LAST)
 _FILE_IN_0_5 = "backends/cadence/reference/operators/quantized_conv_out.cpp"
+_FILE_IN_1_0 = "backends/cadence/reference/operators/quantized_conv_{}_out.cpp"
 _EITHER = _FIRST.with_roles(channel_last="channel_last")._replace(upstream=_FILE_IN_0_5)
 
 
@@ -41,6 +44,11 @@ def _conv(name: str, overload: Overload, file: str, boxed: bool = False) -> Call
     traits = _LAST if overload.channels_last else _FIRST
     upstream, fixed = generic(f"quantized_{file}"), {"overload": overload}
     return op(name, traits=traits, upstream=upstream, boxed=boxed, fixed=fixed, contracts=True)
+
+
+def _older(name: str, overload: Overload, file: str, boxed: bool = False) -> Callable[[Function], Function]:
+    traits = _LAST if overload.channels_last else _FIRST
+    return op(f"cadence::quantized_{name}", traits=traits, upstream=file, boxed=boxed, fixed={"overload": overload})
 
 
 @_conv("cadence::quantized_conv2d_nchw.per_tensor_out", _NCHW, "conv2d")
@@ -108,12 +116,30 @@ def quantized_conv_by_channel(
     convolve(ctx, overload, input, weight, bias, geometry, zero_points, scaling, out)
 
 
-for _suffix, _dtype in (("asym8sxsym8s_asym8s", INT8), ("asym8uxsym8u_asym8u", UINT8)):
+for _suffix, _dtype in _TYPED:
     for _layout, _untyped in (("nchw", _NCHW), ("nhwc", _NHWC)):
         for _kind in ("", "_dilated", "_depthwise"):
             _typed = _untyped._replace(types=(_dtype,), depthwise=(_layout, _kind) == ("nhwc", "_depthwise"))
             _name = f"cadence::quantized_conv2d_{_layout}{_kind}_{_suffix}.per_tensor_out"
             _conv(_name, _typed, "conv2d")(quantized_conv)
+
+
+def _declare_older_names() -> None:
+    """ExecuTorch 1.0 says conv for conv2d, and up to 1.2 there are typed overloads of conv1d."""
+    for layout, flat, untyped, one_dimensional in (("nchw", "ncl", _NCHW, _NCL), ("nhwc", "nlc", _NHWC, _NLC)):
+        plain, file = untyped._replace(types=BYTES, byte_weight_zero=False), _FILE_IN_1_0.format(layout)
+        _older(f"conv_{layout}.out", plain, file, boxed=True)(quantized_conv)
+        _older(f"conv_{layout}.per_tensor_out", plain, file)(quantized_conv)
+        for suffix, dtype in _TYPED:
+            for kind in ("", "_dilated", "_depthwise"):
+                typed = plain._replace(types=(dtype,))
+                _older(f"conv_{layout}{kind}_{suffix}.per_tensor_out", typed, file)(quantized_conv)
+            typed = one_dimensional._replace(types=(dtype,), typed_1d=True)
+            _older(f"conv1d_{layout}_{suffix}.per_tensor_out", typed._replace(typed_1d=False), file)(quantized_conv)
+            _conv(f"cadence::quantized_conv1d_{flat}_{suffix}.per_tensor_out", typed, "conv1d")(quantized_conv)
+
+
+_declare_older_names()
 
 
 @_conv("cadence::quantized_conv2d_nhwc.per_tensor_out", _NHWC, "conv2d")

@@ -107,4 +107,11 @@ def check_no_overflow(ctx: KernelRuntimeContext, name: str, value: Scalar, dtype
     if not ctx.target.release.checks_scalar_overflow:
         return
     magnitude = abs(value) if dtype.kind == "u" and isinstance(value, int) else value
+    if ctx.target.release.fractions_fit_up_to_next_integer:
+        magnitude = truncated(magnitude, dtype)
     ctx.check(fits(magnitude, dtype), f"{name} must fit in {dtype.name}, found {value}")
+
+
+def truncated(value: Scalar, dtype: DType) -> Scalar:
+    """A positive float as the whole number that an integer type would get."""
+    return int(value) if dtype.kind in "iu" and isinstance(value, float) and isfinite(value) and value > 0 else value

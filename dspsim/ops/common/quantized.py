@@ -52,6 +52,8 @@ def check_product_types(
 ) -> None:
     """The weights have the input's type, or are int8 under an int16 input."""
     ctx.check_dtype(source, types)
+    if source.dtype == INT16:
+        require(ctx, lambda release: release.products_take_int16, f"{ctx.name(source)} must have 8 bits, found int16")
     ctx.check_dtype(weight, (INT16, INT8) if source.dtype == INT16 else (source.dtype,))
 
 

@@ -21,6 +21,7 @@ class Axis(NamedTuple):
     padding: int = 0
     dilation: int = 1
     transposed: bool = False  # then the taps count from the kernel's far end, so that they meet the inputs in order
+    backwards: bool = False  # a sum takes the taps from the last to the first
 
     @property
     def reach(self) -> int:
@@ -50,7 +51,8 @@ class Axis(NamedTuple):
         return origins
 
     def taps(self, length: int) -> Taps:
-        return taps_of(self.origins(length), self.size, self.kernel, self.dilation, self.spread)
+        taps = taps_of(self.origins(length), self.size, self.kernel, self.dilation, self.spread)
+        return taps.reversed() if self.backwards else taps
 
 
 def axes_of(sizes: Sequence[int], *steps: Sequence[int], transposed: bool = False) -> list[Axis]:
@@ -147,7 +149,7 @@ def _convolve_by_phases(
     """
     last, filters, rank = axes[-1], weight.shape[1], len(weight.shape)
     phases, (skipped, first) = last.stride, divmod(last.padding, last.stride)
-    axis = Axis(last.size, last.kernel // phases, padding=skipped, transposed=True)
+    axis = Axis(last.size, last.kernel // phases, padding=skipped, transposed=True, backwards=last.backwards)
     weight = reshaped(ctx, weight, (*weight.shape[:-1], axis.kernel, phases))
     weight = flipped(ctx, weight, [rank]).permute((0, rank, *range(1, rank)))
     weight = reshaped(ctx, weight, (1, phases * filters, *weight.shape[3:]))

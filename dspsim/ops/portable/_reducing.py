@@ -28,7 +28,8 @@ class Reduction:
         self.shape: Shape = tuple([source.shape[d] if d in self.kept else 1 for d in (every if keepdim else self.kept)])
         self.count = prod(source.shape[dim] for dim in self.folded)
         strides = source.view.strides
-        if named and any(source.shape[dim] * strides[dim] != strides[dim - 1] for dim in self.folded[1:]):
+        gaps = any(source.shape[dim] * strides[dim] != strides[dim - 1] for dim in self.folded[1:])
+        if named and gaps and source.size and not ctx.target.release.reduces_any_dim_order:
             cause = (
                 f"upstream reads the wrong elements when it reduces dimensions {self.folded} of a channels-last tensor"
             )

@@ -10,14 +10,16 @@ from dspsim.ops.common.promotion import (
     check_no_overflow,
     check_type,
     compute_type,
+    fits,
     floating,
     is_short_float,
+    truncated,
 )
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load_alike, load_as, note_if_scrambled
 from dspsim.ops.portable._traits import ELEMENTWISE, portable_file
 from dspsim.ops.registry import op
-from dspsim.program.dtypes import FLOAT32, FLOAT64
+from dspsim.program.dtypes import FLOAT32, FLOAT64, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
@@ -46,13 +48,22 @@ def _gelu_by_tanh(ctx: KernelRuntimeContext, x: Term) -> Term:
     return (x.to(FLOAT64) * 0.5 * gate).to(x.dtype).where(x.compare("ne", -inf), 0)
 
 
+def _check_bound(ctx: KernelRuntimeContext, name: str, bound: Scalar, dtype: DType) -> None:
+    """A bound less than 1 above an integer type's maximum is truncated. If the release refuses it, `check` says so."""
+    release, whole = ctx.target.release, truncated(bound, dtype)
+    if fits(bound, dtype) or not fits(whole, dtype):
+        check_no_overflow(ctx, name, bound, dtype)
+    elif release.checks_scalar_overflow and not release.fractions_fit_up_to_next_integer:
+        ctx.note_oddity("refused", f"ExecuTorch {release.name} refuses {name}, {bound}; dspsim takes it as {whole}")
+
+
 @op("aten::hardtanh.out", traits=ELEMENTWISE, upstream=portable_file("op_hardtanh.cpp"))
 def hardtanh(
     ctx: KernelRuntimeContext, self: Tensor, min_val: Scalar = -1, max_val: Scalar = 1, *, out: Tensor
 ) -> None:
     x = load_alike(ctx, self, out, NUMBERS)
-    check_no_overflow(ctx, "min_val", min_val, x.dtype)
-    check_no_overflow(ctx, "max_val", max_val, x.dtype)
+    _check_bound(ctx, "min_val", min_val, x.dtype)
+    _check_bound(ctx, "max_val", max_val, x.dtype)
     low, high = number(min_val, x.dtype), number(max_val, x.dtype)
     if is_short_float(x.dtype):  # for these types, a zero that equals a bound takes the bound's sign
         high.binary("minimum", low.binary("maximum", x)).store(ctx, out.raw)

@@ -38,10 +38,21 @@ def _operands(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, o
     return load_as(ctx, compute_type(common), [self, other], out, common)
 
 
+def _floored_as_in_pytorch(a: Term, b: Term) -> Term:
+    """The nearest whole number to the older quotient. Over zero, and where it is zero, the sign is that of a / b."""
+    near, plain = a.binary("floor_divide", b), a / b
+    below = near.unary("floor")
+    whole = (below + 1).where((near - below).compare("gt", 0.5), below)
+    signed_zero = (1 / plain).where(plain.compare("eq", 0), plain).clamp(-1, 1) * 0
+    return plain.where(b.compare("eq", 0), signed_zero.where(near.compare("eq", 0), whole))
+
+
 def _rounded_quotient(ctx: KernelRuntimeContext, self: Tensor, other: Tensor | Scalar, mode: str, out: Tensor) -> None:
     ctx.check(mode in ("trunc", "floor"), f"rounding_mode must be 'trunc', 'floor' or None, found {mode[:80]!r}")
     a, b = _operands(ctx, self, other, out)
-    if mode == "floor":
+    if mode == "floor" and is_floating(a.dtype) and ctx.target.release.floor_divide_as_pytorch:
+        quotient = _floored_as_in_pytorch(a, b)
+    elif mode == "floor":
         quotient = a.binary("floor_divide", b)
     elif is_floating(a.dtype):
         quotient = (a / b).unary("trunc")

@@ -14,6 +14,7 @@ from dspsim.ops.common.promotion import (
     check_type,
     scalar_type,
 )
+from dspsim.ops.common.releases import require
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import load_alike
 from dspsim.ops.portable._traits import FILL, portable_file
@@ -104,7 +105,8 @@ def arange(ctx: KernelRuntimeContext, end: Scalar, *, out: Tensor) -> None:
 def arange_from(ctx: KernelRuntimeContext, start: Scalar, end: Scalar, step: Scalar = 1, *, out: Tensor) -> None:
     """Upstream computes the values in double, whatever the types of the arguments and of `out`."""
     kinds = {type(start), type(end), type(step)}
-    ctx.check(bool not in kinds, "start, end and step must be numbers, found a bool")
+    if bool in kinds:
+        require(ctx, lambda release: release.arange_takes_bool, "start, end and step must be numbers, found a bool")
     first, last, stride = (float(number(value, FLOAT64).operand.array()) for value in (start, end, step))
     leads_there = (stride > 0 and last >= first) or (stride < 0 and last <= first)
     ctx.check(leads_there, f"a step of {step} does not lead from {start} to {end}")

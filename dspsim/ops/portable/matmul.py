@@ -8,6 +8,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import working_dtype
 from dspsim.ops.common.moves import converted, store
 from dspsim.ops.common.promotion import NUMBERS, check_type
+from dspsim.ops.common.releases import label_unknown_formula
 from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
@@ -88,6 +89,7 @@ def addmm(
     ctx.check(fits, f"self, {self}, does not broadcast to the product, {out}")
     ctx.check_same_dim_order(self, mat1, mat2, out)
     check_type(ctx, self, NUMBERS)
+    label_unknown_formula(ctx, self)
     product = Operand.temporary(self.dtype, shape)
     _multiply(ctx, mat1.raw, mat2.raw, product)
     offsets = Term(self.raw) if beta == 1 else Term(self.raw) * beta

@@ -12,6 +12,7 @@ from dspsim.ops.common.arguments import check_contiguous, check_min_rank, check_
 from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import along, computed, constant, converted, store
 from dspsim.ops.common.promotion import FLOATS, check_kernel_type
+from dspsim.ops.common.releases import label_unknown_formula
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
@@ -28,6 +29,7 @@ def _check(
     ctx: KernelRuntimeContext, input: Tensor, shape: Sequence[int], parameters: Sequence[Tensor | None], *outs: Tensor
 ) -> None:
     check_kernel_type(ctx, input, FLOATS)
+    label_unknown_formula(ctx, input)
     given = [tensor for tensor in parameters if tensor is not None]
     check_contiguous(ctx, input, *given, *outs)
     for tensor in given:

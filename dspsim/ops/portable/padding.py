@@ -10,6 +10,7 @@ from dspsim.ops.common.arguments import (
 )
 from dspsim.ops.common.moves import flipped, joined, padded, positions, store, taken
 from dspsim.ops.common.promotion import check_kernel_type, check_no_overflow
+from dspsim.ops.common.releases import require
 from dspsim.ops.common.terms import number
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
@@ -27,14 +28,24 @@ def _pads(ctx: KernelRuntimeContext, self: Tensor, amounts: list[int], out: Tens
 
 @op("aten::constant_pad_nd.out", traits=MOVEMENT, upstream=portable_file("op_constant_pad_nd.cpp"))
 def constant_pad_nd(ctx: KernelRuntimeContext, self: Tensor, pad: list[int], value: Scalar = 0, *, out: Tensor) -> None:
-    if len(pad) % 2 or len(pad) > 2 * self.rank or min(pad, default=0) < 0:
-        ctx.fail(f"pad must have up to {self.rank} pairs, none negative, found {pad[:32]}")
+    ctx.check(
+        len(pad) % 2 == 0 and len(pad) <= 2 * self.rank, f"pad must have up to {self.rank} pairs, found {pad[:32]}"
+    )
+    if min(pad, default=0) < 0:
+        require(ctx, lambda release: release.pad_takes_negative_amounts, f"pad must have none negative, found {pad}")
+    kept = self.raw
+    for dim, before, after in zip(reversed(range(self.rank)), pad[::2], pad[1::2], strict=False):
+        length = self.shape[dim] + min(before, 0) + min(after, 0)
+        ctx.check(length >= 0, f"pad, {pad}, takes more than all from dimension {dim} of {self}")
+        kept = kept.narrow(dim, max(-before, 0), length)
     check_kernel_type(ctx, self)
     ctx.check_same_dim_order(self, out)
     check_no_overflow(ctx, "value", value, self.dtype)
-    pads, result, fill = _pads(ctx, self, pad, out), self.raw, number(value, self.dtype).operand
+    pads, result, fill = _pads(ctx, self, pad, out), kept, number(value, self.dtype).operand
     for dim, amounts in pads.items():
-        result = padded(ctx, result, dim, amounts, fill, out.raw if dim == min(pads) else None)
+        result = padded(
+            ctx, result, dim, [max(amount, 0) for amount in amounts], fill, out.raw if dim == min(pads) else None
+        )
     if out.size and not pads:
         store(ctx, result, out.raw)
 

@@ -8,7 +8,7 @@ from dspsim.kernels.spatial.pooling import AveragePool, MaximumPool
 from dspsim.kernels.spatial.taps import Taps
 from dspsim.ops.common.arguments import check_contiguous, resize_like
 from dspsim.ops.common.moves import compute, converted, positions, store
-from dspsim.ops.common.promotion import FLOATS, NUMBERS, check_kernel_type
+from dspsim.ops.common.promotion import FLOATS, NUMBERS, check_kernel_type, compute_type
 from dspsim.ops.common.windows import Axis, axes_of, channels_last, output_lengths, per_axis
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
@@ -110,7 +110,8 @@ def avg_pool2d(
     if out.size:
         rows, columns = map(Axis.taps, axes, lengths)
         heights, widths = map(_padded_extents, axes, lengths) if count_include_pad else (rows.counts, columns.counts)
-        kernel = AveragePool(rows, columns, heights, widths, self.dtype, -0.0, divisor_override or 0)
+        precision = compute_type(self.dtype) if ctx.target.release.windows_widen_short_floats else self.dtype
+        kernel = AveragePool(rows, columns, heights, widths, precision, -0.0, divisor_override or 0)
         compute(ctx, kernel, [converted(ctx, _pixels(self.raw), working_dtype(self.dtype))], _pixels(out.raw))
 
 

@@ -11,9 +11,9 @@ from dspsim.ops.common.arguments import (
     replaced,
     resize_like,
 )
-from dspsim.ops.common.moves import along, compute, converted, reshaped, resolved, store
+from dspsim.ops.common.moves import along, compute, computed, converted, reshaped, resolved, store
 from dspsim.ops.common.promotion import check_kernel_type, check_no_overflow
-from dspsim.ops.common.terms import number
+from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._indexing import IndexedElements, at_least_1d, check_index_fits, true_positions
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
@@ -52,6 +52,21 @@ def _scatter_by_index(
     _scatter(ctx, base, dim, table, values.strided(table.shape, values.strides), at_least_1d(out), adds)
 
 
+def _add_to_single_element(
+    ctx: KernelRuntimeContext, self: Tensor, dim: int, index: Tensor, src: Tensor, out: Tensor
+) -> None:
+    """For a tensor of rank 0, upstream adds the first element of `src` times the number of indices."""
+    if index.size > 1:
+        ctx.note_oddity("ignored-argument", f"self has rank 0, so the first element of src is added {index.size} times")
+    first = Term(src.raw.strided((1,), (1,)))
+    total = computed(ctx, first * number(index.size, self.dtype)).broadcast_to((1,))
+    dimension(ctx, dim, 0)
+    ctx.check_dtype(index, [INT64])
+    resize_like(ctx, out, (), self)
+    table = resolved(ctx, at_least_1d(index), "index", 1)
+    _scatter(ctx, at_least_1d(self), 0, table.narrow(0, 0, 1), total, at_least_1d(out), adds=True)
+
+
 @op("aten::scatter.src_out", traits=MOVEMENT, upstream=portable_file("op_scatter.cpp"), fixed={"adds": False})
 @op("aten::scatter_add.out", traits=MOVEMENT, upstream=portable_file("op_scatter_add.cpp"), fixed={"adds": True})
 def scatter(
@@ -64,6 +79,8 @@ def scatter(
         ctx.check_default_dim_order(index)
     if index.size:
         check_index_fits(ctx, index, src, None)
+    if adds and index.size and not self.rank:
+        return _add_to_single_element(ctx, self, dim, index, src, out)
     _scatter_by_index(ctx, self, dim, index, at_least_1d(src), out, adds)
 
 

@@ -11,6 +11,7 @@ from dspsim.ops.common.arguments import (
 )
 from dspsim.ops.common.moves import by_way_of_int64, selected, store
 from dspsim.ops.common.promotion import check_kernel_type
+from dspsim.ops.common.releases import require
 from dspsim.ops.portable._traits import MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
@@ -68,7 +69,10 @@ def select_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: int, *
 @op("aten::narrow_copy.out", traits=MOVEMENT, upstream=portable_file("op_narrow_copy.cpp"))
 def narrow_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, start: int, length: int, *, out: Tensor) -> None:
     check_min_rank(ctx, self, 1)
-    ctx.check(0 <= dim < self.rank, f"dim must be from 0 to {self.rank - 1}, found {dim}")
+    if -self.rank <= dim < 0:
+        cause = f"dim must be from 0 to {self.rank - 1}, found {dim}"
+        require(ctx, lambda release: release.narrow_takes_negative_dim, cause)
+    dim = dimension(ctx, dim, self.rank)
     size = self.shape[dim]
     first = start + size if start < 0 else start
     ctx.check(0 <= first <= first + length <= size, f"start {start} and length {length} do not fit the size {size}")

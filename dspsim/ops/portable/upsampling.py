@@ -12,6 +12,7 @@ from dspsim.kernels.spatial.resampling import AxisWeights, Resample
 from dspsim.ops.common.arguments import check_shape, resize_like
 from dspsim.ops.common.moves import compute, converted, positions, taken
 from dspsim.ops.common.promotion import C_FLOATS, FLOATS, NUMBERS, check_kernel_type
+from dspsim.ops.common.releases import label_unknown_formula
 from dspsim.ops.common.windows import channels_last
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.registry import op
@@ -22,10 +23,10 @@ from dspsim.runtime.traits import Family, Layout, Roles, Traits
 
 _MANY_CHANNELS = 8  # with this many, an inner loop over the channels is the faster one
 _HALF = np.float32(0.5)
-_RESAMPLING = Traits(Family.RESAMPLING, Layout.CHANNELS_FIRST, Roles(input="input"))
+RESAMPLING = Traits(Family.RESAMPLING, Layout.CHANNELS_FIRST, Roles(input="input"))
 
 
-def _resize(
+def resize_image(
     ctx: KernelRuntimeContext, input: Tensor, output_size: list[int] | None, factors: list[float] | None, out: Tensor
 ) -> list[float]:
     """Checks the arguments and resizes `out`. Returns the scale factors of the height and the width."""
@@ -59,7 +60,7 @@ def _both_as_pixels(source: Operand, out: Operand) -> list[Operand]:
     return [channels_last(source), channels_last(out)]
 
 
-@op("aten::upsample_nearest2d.vec_out", traits=_RESAMPLING, upstream=portable_file("op_upsample_nearest2d.cpp"))
+@op("aten::upsample_nearest2d.vec_out", traits=RESAMPLING, upstream=portable_file("op_upsample_nearest2d.cpp"))
 def upsample_nearest2d(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -68,7 +69,7 @@ def upsample_nearest2d(
     *,
     out: Tensor,
 ) -> None:
-    factors = _resize(ctx, input, output_size, scale_factors, out)
+    factors = resize_image(ctx, input, output_size, scale_factors, out)
     if not out.size:
         return
     result, destination = _both_as_pixels(input.view, out.view)
@@ -97,7 +98,7 @@ def _neighbours(
     return np.stack([first, np.minimum(first + 1, size - 1)], 1), np.stack([1 - share, share], 1)
 
 
-def _triangles(size: int, length: int, pitch: np.float32, align_corners: bool) -> AxisWeights:
+def _triangles(most_taps: int | None, size: int, length: int, pitch: np.float32, align_corners: bool) -> AxisWeights:
     """For each output, the start and size of its antialiasing window, and the weights.
 
     The weights form a triangle, which widens as the image shrinks.
@@ -105,6 +106,7 @@ def _triangles(size: int, length: int, pitch: np.float32, align_corners: bool) -
     centres, support = pitch * (positions(length).astype(FLOAT32) + _HALF), max(pitch, np.float32(1))
     starts = (centres - support + _HALF).astype(INT64).clip(0, size)
     counts = np.maximum((centres + support + _HALF).astype(INT64).clip(0, size) - starts, 0)
+    counts = counts.clip(0, most_taps)
     widest = max(int(counts.max()), 1)
     taps = positions(length * widest).reshape(length, widest) % widest
     distances = ((starts[:, None] + taps).astype(FLOAT32) - centres[:, None] + _HALF) * (np.float32(1) / support)
@@ -120,7 +122,7 @@ def _resample(
     ctx: KernelRuntimeContext, source: Operand, out: Operand, factors: list[float], align_corners: bool, antialias: bool
 ) -> None:
     if out.size:
-        axis_of = _triangles if antialias else partial(_neighbours, ctx)
+        axis_of = partial(_triangles, ctx.target.release.antialiasing_taps) if antialias else partial(_neighbours, ctx)
         rows, columns = [
             axis_of(size, length, _pitch(size, length, factor, align_corners), align_corners)
             for size, length, factor in zip(source.shape[2:], out.shape[2:], factors, strict=True)
@@ -133,7 +135,7 @@ def _resample(
 
 @op(
     "aten::upsample_bilinear2d.vec_out",
-    traits=_RESAMPLING,
+    traits=RESAMPLING,
     upstream=portable_file("op_upsample_bilinear2d.cpp"),
     contracts=True,
 )
@@ -146,13 +148,13 @@ def upsample_bilinear2d(
     *,
     out: Tensor,
 ) -> None:
-    factors = _resize(ctx, input, output_size, scale_factors, out)
+    factors = resize_image(ctx, input, output_size, scale_factors, out)
     _resample(ctx, input.view, out.view, factors, align_corners, antialias=False)
 
 
 @op(
     "aten::_upsample_bilinear2d_aa.out",
-    traits=_RESAMPLING.with_roles(input="self"),
+    traits=RESAMPLING.with_roles(input="self"),
     upstream=portable_file("op_upsample_bilinear2d_aa.cpp"),
     contracts=True,
 )
@@ -167,14 +169,14 @@ def upsample_antialiased(
     out: Tensor,
 ) -> None:
     check_shape(ctx, out, [*self.shape[:2], *output_size[:32]])
-    factors = _resize(ctx, self, output_size, None, out)
+    factors = resize_image(ctx, self, output_size, None, out)
     if scales_h is not None and scales_w is not None:
         factors = [scales_h, scales_w]
         ctx.check(min(factors) > 2**-31, f"scales_h and scales_w must be positive, found {factors}")
     _resample(ctx, self.view, out.view, factors, align_corners, antialias=True)
 
 
-@op("aten::grid_sampler_2d.out", traits=_RESAMPLING, upstream=portable_file("op_grid_sampler_2d.cpp"), contracts=True)
+@op("aten::grid_sampler_2d.out", traits=RESAMPLING, upstream=portable_file("op_grid_sampler_2d.cpp"), contracts=True)
 def grid_sampler_2d(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -194,6 +196,7 @@ def grid_sampler_2d(
     ctx.check(set(modes) <= {0, 1, 2}, f"interpolation_mode and padding_mode must be 0, 1 or 2, found {modes}")
     if input.dtype.name not in (C_FLOATS if interpolation_mode else FLOATS):
         ctx.fail(f"dspsim does not model this mode for coordinates in {input.dtype.name}", ErrorCode.NotSupported)
+    label_unknown_formula(ctx, input)
     resize_like(ctx, out, input.shape[:2] + grid.shape[1:3], input)
     ctx.check(input.size or not out.size, f"input must have rows and columns, found {input}")
     operands = [converted(ctx, operand, working_dtype(input.dtype)) for operand in (input.raw, grid.view)]

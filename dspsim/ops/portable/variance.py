@@ -8,6 +8,7 @@ from dspsim.ops.common.arguments import check_contiguous
 from dspsim.ops.common.folds import fold, sum_of_squares
 from dspsim.ops.common.moves import along, computed, converted
 from dspsim.ops.common.promotion import FLOATS, check_kernel_type
+from dspsim.ops.common.releases import label_unknown_formula
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._reducing import Reduction
 from dspsim.ops.portable._traits import REDUCTION, portable_file
@@ -32,6 +33,7 @@ def _variances(
     result, dtype = reduction.resized(out, self.dtype), out.dtype
     check_kernel_type(ctx, self, FLOATS)
     check_kernel_type(ctx, out, FLOATS)
+    label_unknown_formula(ctx, self, out)
     freedom = reduction.count - (1.0 if correction is None else float(correction))
     if not reduction.count or freedom <= 0:
         number(nan, dtype).store(ctx, result)

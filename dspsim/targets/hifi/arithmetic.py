@@ -35,6 +35,11 @@ def any_weight_zero_point(invocation: Invocation) -> dict[str, Any]:
     return {"overload": first_channel_only(invocation)["overload"]._replace(byte_weight_zero=False)}
 
 
+def last_elements(invocation: Invocation) -> dict[str, Any]:
+    """Only the generic kernel of a typed conv1d takes the first elements of its lists."""
+    return {"overload": invocation["overload"]._replace(typed_1d=False)}
+
+
 def relu(rounding: Rounding, invocation: Invocation) -> None:
     invocation.change(rectifies=False)
     invocation.change_requantization(rounding=rounding)

@@ -206,6 +206,22 @@ DEFECTS = (
         workaround=advice.UNTYPED,
     ),
     DefectRule(
+        name="hifi-older-nhwc",
+        operators=of.NHWC,
+        until=(1, 2),
+        condition=in_library,
+        cause="the kernel reads its shapes or writes its result as NCHW, and writes nothing for uint8",
+        workaround=advice.CHANNELS_FIRST.within("{}, or build with ExecuTorch 1.3 or later"),
+    ),
+    DefectRule(
+        name="hifi-older-uint8-conv",
+        operators=of.NCHW,
+        until=(1, 1),
+        condition=lambda invocation: in_library(invocation) and invocation.dtype == UINT8,
+        cause="the kernel has no branch for uint8, so the output keeps stale bytes",
+        workaround="quantize to int8, or build with ExecuTorch 1.2 or later",
+    ),
+    DefectRule(
         name="hifi-typed-groups",
         operators=of.TYPED_PLAIN,
         condition=_grouped,
@@ -242,7 +258,7 @@ DEFECTS = (
     ),
     DefectRule(
         name="hifi-conv-scale-overflow",
-        operators=of.CONVOLUTIONS,
+        operators=of.CONVOLUTIONS + of.TYPED_CONV1D,
         condition=_multiplier_overflows,
         cause="the int32 multiplier overflows unless bias_scale / out_scale is below 1",
         workaround="calibrate the output to a wider range",

@@ -11,27 +11,41 @@ from dspsim.targets.rules import Code, Invocation
 LIBRARY = Code("the integer library")  # Cadence's NNLib
 
 
-def _typed(title: str, stem: str, second: str) -> Selection:
+def _typed(title: str, stems: str, second: str) -> Selection:
     """The int8 and uint8 overloads. `second` says how the second operand is quantized."""
-    return named(
-        title, cadence=" ".join(f"{stem}_asym8{sign}x{second}8{sign}_asym8{sign}.per_tensor_out" for sign in "su")
+    suffixes = [f"asym8{sign}x{second}8{sign}_asym8{sign}.per_tensor_out" for sign in "su"]
+    return named(title, cadence=" ".join(f"{stem}_{suffix}" for stem in stems.split() for suffix in suffixes))
+
+
+def _conv2d(title: str, layout: str) -> Selection:
+    """With the names of ExecuTorch 1.0, which says conv."""
+    names = (
+        f"quantized_{conv}_{layout}.{overload}" for conv in ("conv2d", "conv") for overload in ("out", "per_tensor_out")
     )
+    return named(title, cadence=" ".join(names))
+
+
+def _typed_conv2d(title: str, kind: str) -> Selection:
+    return _typed(title, f"quantized_conv2d_{kind} quantized_conv_{kind}", "sym")
 
 
 FULLY_CONNECTED = UNTYPED_FULLY_CONNECTED + _typed("typed fully_connected", "quantized_fully_connected", "asym")
 PRODUCTS = LINEAR_LAYERS + MATMUL
 
-NCHW = named("NCHW conv", cadence="quantized_conv2d_nchw.out quantized_conv2d_nchw.per_tensor_out")
-NHWC = named("NHWC conv", cadence="quantized_conv2d_nhwc.out quantized_conv2d_nhwc.per_tensor_out")
-TYPED_NHWC = _typed("typed NHWC conv", "quantized_conv2d_nhwc", "sym")
-TYPED_PLAIN = _typed("typed NCHW conv", "quantized_conv2d_nchw", "sym") + TYPED_NHWC
-_TYPED_DEPTHWISE_NHWC = _typed("typed depthwise NHWC conv", "quantized_conv2d_nhwc_depthwise", "sym")
-TYPED_DEPTHWISE = _typed("typed depthwise NCHW conv", "quantized_conv2d_nchw_depthwise", "sym") + _TYPED_DEPTHWISE_NHWC
-TYPED_DILATED_NHWC = _typed("typed dilated NHWC conv", "quantized_conv2d_nhwc_dilated", "sym")
-TYPED_DILATED = _typed("typed dilated NCHW conv", "quantized_conv2d_nchw_dilated", "sym") + TYPED_DILATED_NHWC
+NCHW = _conv2d("NCHW conv", "nchw")
+NHWC = _conv2d("NHWC conv", "nhwc")
+TYPED_NHWC = _typed_conv2d("typed NHWC conv", "nhwc")
+TYPED_PLAIN = _typed_conv2d("typed NCHW conv", "nchw") + TYPED_NHWC
+_TYPED_DEPTHWISE_NHWC = _typed_conv2d("typed depthwise NHWC conv", "nhwc_depthwise")
+TYPED_DEPTHWISE = _typed_conv2d("typed depthwise NCHW conv", "nchw_depthwise") + _TYPED_DEPTHWISE_NHWC
+TYPED_DILATED_NHWC = _typed_conv2d("typed dilated NHWC conv", "nhwc_dilated")
+TYPED_DILATED = _typed_conv2d("typed dilated NCHW conv", "nchw_dilated") + TYPED_DILATED_NHWC
 NCL = named("NCL conv", cadence="quantized_conv1d_ncl.per_tensor_out")
 NLC = named("NLC conv", cadence="quantized_conv1d_nlc.per_tensor_out")
 DEPTHWISE_NLC = named("depthwise NLC conv", cadence="quantized_depthwise_conv1d_nlc.per_tensor_out")
+TYPED_CONV1D = _typed(
+    "typed conv1d", "quantized_conv1d_ncl quantized_conv1d_nlc quantized_conv1d_nchw quantized_conv1d_nhwc", "sym"
+)
 ALWAYS_SIGNED = TYPED_PLAIN + TYPED_DEPTHWISE + DEPTHWISE_NLC  # they call the int8 function for either type
 CONVOLUTIONS = NCHW + NHWC + NCL + NLC + ALWAYS_SIGNED
 

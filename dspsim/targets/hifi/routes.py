@@ -151,7 +151,7 @@ def _layers(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
         ),
         _local(operators=of.NCHW + of.NHWC, when=When("dilated", _dilated), arguments=arithmetic.any_weight_zero_point),
         _local(operators=of.TYPED_DILATED, arguments=arithmetic.any_weight_zero_point),
-        _via_generic(when=When("uint8, or groups neither 1 nor depthwise", _nhwc_falls_back)),
+        _via_generic(when=When("uint8, or groups neither 1 nor depthwise", _nhwc_falls_back), since=(1, 3)),
         _via_generic(when=When("the weights have a zero point", _has_weight_zero_point), since=(1, 5)),
         _generic(of.NCL, When("strided, dilated, or uint8 in groups", _ncl_falls_back)),
         _generic(of.NLC, When("strided, dilated, or in groups", _nlc_falls_back)),
@@ -162,6 +162,14 @@ def _layers(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
             rounding="conv",
             rewrite=partial(arithmetic.convolution, products),
             arguments=arithmetic.any_weight_zero_point,
+        ),
+        Route(
+            operators=of.TYPED_CONV1D,
+            runs=LIBRARY,
+            rounding="conv",
+            label=Label.APPROXIMATE,  # each release calls another function, whose use dspsim has not modelled
+            rewrite=partial(arithmetic.convolution, products),
+            arguments=arithmetic.last_elements,
         ),
         Route(
             operators=RELU,
@@ -192,6 +200,7 @@ _CONVERSIONS = (
     Route(operators=DEQUANTIZE, runs=_LOOP, rewrite=arithmetic.dequantize_in_pairs),
 )
 _OTHERS = (
+    Route(operators=of.TYPED_ADD, until=(1, 1), runs=_LOOP, label=Label.APPROXIMATE),  # with the host's rounding
     _local(operators=of.TYPED_ADD),
     _local(operators=of.LAYER_NORM, rewrite=arithmetic.layer_norm),
     Route(operators=of.MAX_POOL, runs=LIBRARY),
