@@ -5,8 +5,49 @@ tests/support/recorded_operators.py writes this file.
 
 RECORDED = {
     (1, 6): """
+        aten::_cdist_forward.out aten::_log_softmax.out aten::_native_batch_norm_legit.no_stats_out
+        aten::_native_batch_norm_legit.out aten::_native_batch_norm_legit_no_training.out aten::_pdist_forward.out
+        aten::_softmax.out aten::_to_copy.out aten::_upsample_bicubic2d_aa.out aten::_upsample_bilinear2d_aa.out
+        aten::abs.out aten::acos.out aten::acosh.out aten::add.Scalar_out aten::add.out aten::addmm.out
+        aten::alias_copy.out aten::amax.out aten::amin.out aten::any.all_out aten::any.dims_out aten::any.out
+        aten::arange.out aten::arange.start_out aten::argmax.out aten::argmin.out aten::as_strided_copy.out
+        aten::asin.out aten::asinh.out aten::atan.out aten::atan2.out aten::atanh.out aten::avg_pool2d.out
+        aten::bitwise_and.Scalar_out aten::bitwise_and.Tensor_out aten::bitwise_not.out aten::bitwise_or.Scalar_out
+        aten::bitwise_or.Tensor_out aten::bitwise_xor.Scalar_out aten::bitwise_xor.Tensor_out aten::bmm.out
+        aten::bucketize.Scalar_out aten::bucketize.Tensor_out aten::ceil.out aten::clamp.Tensor_out aten::clamp.out
+        aten::clone.out aten::constant_pad_nd.out aten::convolution.out aten::copy.out aten::cos.out aten::cosh.out
+        aten::cummin.out aten::cumsum.out aten::detach_copy.out aten::diagonal_copy.out aten::div.Scalar_mode_out
+        aten::div.Scalar_out aten::div.out aten::div.out_mode aten::embedding.out aten::eq.Scalar_out
+        aten::eq.Tensor_out aten::erf.out aten::exp.out aten::expand_copy.out aten::expm1.out aten::fill.Scalar_out
+        aten::fill.Tensor_out aten::flip.out aten::floor.out aten::floor_divide.out aten::fmod.Scalar_out
+        aten::fmod.Tensor_out aten::full.out aten::full_like.out aten::gather.out aten::ge.Scalar_out
+        aten::ge.Tensor_out aten::gelu.out aten::glu.out aten::gt.Scalar_out aten::gt.Tensor_out aten::hardtanh.out
+        aten::index_select.out aten::isinf.out aten::isnan.out aten::le.Scalar_out aten::le.Tensor_out
+        aten::leaky_relu.out aten::lift_fresh_copy.out aten::log.out aten::log10.out aten::log1p.out
+        aten::logical_and.out aten::logical_not.out aten::logical_or.out aten::logical_xor.out aten::logit.out
+        aten::lt.Scalar_out aten::lt.Tensor_out aten::masked_fill.Scalar_out aten::masked_scatter.out
+        aten::masked_select.out aten::max.dim_max aten::max.unary_out aten::max_pool2d_with_indices.out
+        aten::maximum.out aten::mean.dtype_out aten::mean.out aten::min.dim_min aten::min.unary_out aten::minimum.out
+        aten::mm.out aten::mul.Scalar_out aten::mul.out aten::narrow_copy.out aten::native_dropout.out
+        aten::native_group_norm.out aten::native_layer_norm.out aten::ne.Scalar_out aten::ne.Tensor_out aten::neg.out
+        aten::nonzero.out aten::ones.out aten::permute_copy.out aten::pixel_shuffle.out aten::pixel_unshuffle.out
+        aten::pow.Scalar_out aten::pow.Tensor_Scalar_out aten::pow.Tensor_Tensor_out aten::prod.int_out aten::prod.out
+        aten::reciprocal.out aten::reflection_pad1d.out aten::reflection_pad2d.out aten::remainder.Scalar_out
+        aten::remainder.Tensor_out aten::repeat_interleave.Tensor_out aten::replication_pad1d.out
+        aten::replication_pad2d.out aten::replication_pad3d.out aten::roll.out aten::round.out aten::rsqrt.out
+        aten::rsub.Scalar_out aten::scatter.src_out aten::scatter.value_out aten::scatter_add.out
+        aten::select_copy.int_out aten::select_scatter.out aten::sigmoid.out aten::sign.out aten::sin.out aten::sinh.out
+        aten::slice_copy.Tensor_out aten::slice_scatter.out aten::split_copy.Tensor_out aten::sqrt.out
+        aten::squeeze_copy.dim_out aten::squeeze_copy.dims_out aten::sub.Scalar_out aten::sub.out aten::sum.IntList_out
+        aten::t_copy.out aten::tan.out aten::tanh.out aten::topk.values aten::transpose_copy.int_out aten::tril.out
+        aten::trunc.out aten::unbind_copy.int_out aten::unfold_copy.out aten::unsqueeze_copy.out
+        aten::var.correction_out aten::var.out aten::view_copy.out aten::where.self_out aten::zeros.out
+        cadence::avg_pool2d.out cadence::dequantize_per_tensor.out cadence::quantize_per_tensor.out
         cadence::quantized_conv1d_ncl.out cadence::quantized_conv1d_nlc.out cadence::quantized_conv2d_nchw.out
-        cadence::quantized_conv2d_nhwc.out cadence::quantized_fully_connected.out cadence::quantized_linear.out
+        cadence::quantized_conv2d_nhwc.out cadence::quantized_fully_connected.out
+        cadence::quantized_fully_connected.per_tensor_out cadence::quantized_linear.out
+        cadence::quantized_linear.per_tensor_out cadence::quantized_max_pool2d_nchw.out
+        cadence::quantized_relu.per_tensor_out cadence::requantize.per_tensor_out
     """,
     (1, 4): """
         aten::_adaptive_avg_pool2d.out aten::_cdist_forward.out aten::_local_scalar_dense aten::_log_softmax.out

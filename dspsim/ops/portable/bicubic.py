@@ -10,6 +10,7 @@ from dspsim.ops.common.arguments import replaced
 from dspsim.ops.common.folds import fold
 from dspsim.ops.common.moves import along, computed, converted, positions, store, taken
 from dspsim.ops.common.promotion import FLOATS, check_kernel_type, compute_type
+from dspsim.ops.common.releases import label_at_best
 from dspsim.ops.common.terms import Term
 from dspsim.ops.portable._traits import portable_file
 from dspsim.ops.portable.upsampling import RESAMPLING, resize_image
@@ -17,6 +18,7 @@ from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT64, INT32, INT64, UINT8, Array, DType
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
+from dspsim.targets.target import Label
 
 _MOST_BITS = 22
 
@@ -33,6 +35,7 @@ class _Filter(NamedTuple):
     "aten::_upsample_bicubic2d_aa.out",
     traits=RESAMPLING.with_roles(input="self"),
     upstream=portable_file("op_upsample_bicubic2d_aa.cpp"),
+    contracts=True,
 )
 def upsample_bicubic_antialiased(
     ctx: KernelRuntimeContext,
@@ -59,6 +62,8 @@ def upsample_bicubic_antialiased(
             pitch = _pitch(size, length, factor, align_corners, FLOAT64 if self.dtype == UINT8 else result.dtype)
             apply = _filtered_in_fixed_point if self.dtype == UINT8 else _filtered
             result = apply(ctx, result, dim, _filter(size, length, pitch))
+    if ctx.fuses(compute_type(self.dtype)):  # how a compiler would fuse the sums is not modelled
+        label_at_best(ctx, Label.APPROXIMATE)
     store(ctx, result, out.view)
 
 

@@ -53,8 +53,9 @@ _FUSABLE = named(
     "sums of products",
     aten="""
         _native_batch_norm_legit.no_stats_out _native_batch_norm_legit.out _native_batch_norm_legit_no_training.out
-        _upsample_bilinear2d_aa.out addmm.out arange.start_out convolution.out grid_sampler_2d.out native_group_norm.out
-        native_layer_norm.out upsample_bilinear2d.vec_out var.correction_out var.out var_mean.correction_out
+        _upsample_bicubic2d_aa.out _upsample_bilinear2d_aa.out addmm.out arange.start_out convolution.out
+        grid_sampler_2d.out native_group_norm.out native_layer_norm.out upsample_bilinear2d.vec_out var.correction_out
+        var.out var_mean.correction_out
     """,
     cadence="""
         conv1d.out conv2d.out conv3d.out fully_connected.out rope.out rope_rotate_stacked_halves.out
