@@ -8,7 +8,7 @@ import dspsim
 from dspsim.api.operator_call import _arguments
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.targets.operators import operators_for
-from dspsim.targets.target import TARGETS
+from dspsim.targets.target import target_named
 from support import target_models as model
 from support.small_programs import program_of
 from support.target_models import F
@@ -33,8 +33,8 @@ class Example(NamedTuple):
 
     def prepared(self, target):
         """The context, with its label, note and oddities."""
-        operator = operators_for(TARGETS[target])[self.operator]
-        context = KernelRuntimeContext(TARGETS[target], operator.label)
+        operator = operators_for(target_named(target))[self.operator]
+        context = KernelRuntimeContext(target_named(target), operator.label)
         operator.prepare(context, _arguments(operator, self.arguments, []))
         return context
 

@@ -37,10 +37,11 @@ def test_every_operator_of_a_stock_build_is_known():
 
 
 def test_hifi_has_code_of_its_own_only_for_what_it_registers():
+    ever_registered = {name for names in STOCK["hifi4"].values() for name in names.split()}
     assert all(
         "runs on the generic kernel" in operator.note
         for operator in TABLES["hifi4"].values()
-        if not operator.registered
+        if operator.name not in ever_registered
     )
 
 

@@ -168,3 +168,13 @@ def test_missing_or_wrong_external_weights():
     )
     assert "truncated" in str(refusal(dspsim.load, program, weights[:-1]))
     assert "not a .ptd file" in str(refusal(dspsim.load, program, PTE))
+
+
+def test_an_unknown_schema_version_is_refused():
+    data = bytearray((MODELS / "kws_dscnn.pte").read_bytes())
+    (root,) = struct.unpack_from("<I", data)
+    fields = root - struct.unpack_from("<i", data, root)[0] + 4
+    data[fields : fields + 2] = data[fields + 2 : fields + 4]  # the version now reads the next field, which is not 0
+    with pytest.raises(dspsim.Error, match=r"schema version is [1-9]\d*; dspsim reads version 0") as caught:
+        dspsim.load(bytes(data))
+    assert caught.value.code == ErrorCode.InvalidProgram

@@ -215,5 +215,6 @@ def test_an_oddity_is_computed_and_noted(rule, case, isa):
 
 
 def test_every_rule_has_a_case():
-    assert list(REFUSED) == [defect.name for defect in DEFECTS]
-    assert list(ODD) == [oddity.name for oddity in ODDITIES]
+    """test_releases.py has those of the rules that do not hold in 1.4."""
+    assert list(REFUSED) == [defect.name for defect in DEFECTS if defect.holds_in((1, 4))]
+    assert list(ODD) == [oddity.name for oddity in ODDITIES if oddity.holds_in((1, 4))]
