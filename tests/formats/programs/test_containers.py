@@ -21,7 +21,7 @@ from dspsim.program.records import (
     ProgramSpec,
     TensorSpec,
 )
-from support import DATA
+from support import DATA, MODELS
 from support.bits import assert_same_bits
 from support.sequences import refusal
 
