@@ -10,8 +10,10 @@ from typing import Any
 from dspsim import limits
 from dspsim.errors import Error
 from dspsim.kernels.engine._plan import Inlet, Shortcut
+from dspsim.kernels.engine.layouts import with_layout_copies
 from dspsim.kernels.engine.plan import BoundCalls, evaluate
 from dspsim.kernels.kernel import Call
+from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.program.dtypes import UINT8, Array
 from dspsim.runtime.graph import Boundary, Graph, Pass, optimized
@@ -142,8 +144,8 @@ class Plans:
         if machine.finished:
             arrays = [result.array() for result in reversed(graph.results)]
             segment.results = [_result_maker(output, arrays) for output in outputs]
-            inlets = [Inlet(place.bytes(), place.dtype, place.shape) for place in places if place and place.contiguous]
-            if whole and len(inlets) == len(places):
+            if whole and all(places):
+                inlets = [_inlet(place) for place in places if place]
                 segment.shortcut = Shortcut(segment.bound.plan, inlets, segment.results, segment.bound.fail)
         self._segments += 1
         self._bytes += segment.bound.nbytes
@@ -187,6 +189,14 @@ def _made_from_constants(operand: Operand, calls: list[Call]) -> Array:
                 return operand._replace(storage=evaluate(call)[0].storage, offset=0).array()
             break
     raise DataNeededError(operand)
+
+
+def _inlet(place: Operand) -> Inlet:
+    if place.contiguous:
+        return Inlet(place.bytes(), place.dtype, place.shape)
+    given = Operand.allocated(place.dtype, place.shape)
+    reorder = BoundCalls(with_layout_copies(Call(Copy(), (given,), (place,))))
+    return Inlet(given.bytes(), place.dtype, place.shape, reorder.plan)
 
 
 def _result_maker(output: Any, arrays: list[Array]) -> Callable[[], Any]:

@@ -128,15 +128,17 @@ cdef class Plan:
 
 
 cdef class Inlet:
-    """Where one contiguous input goes."""
+    """Where one contiguous input goes. `reorder` then takes it from there to a tensor of another dim order."""
 
     cdef uint8_t[::1] memory
+    cdef Plan reorder
     cdef object dtype
     cdef int rank
     cdef Py_ssize_t shape[MAX_DIMS]
 
-    def __init__(self, uint8_t[::1] memory, dtype, shape):
+    def __init__(self, uint8_t[::1] memory, dtype, shape, Plan reorder=None):
         self.memory = memory
+        self.reorder = reorder
         self.dtype = dtype
         self.rank = len(shape)
         for dim, size in enumerate(shape):
@@ -155,6 +157,8 @@ cdef class Inlet:
         if fits:
             memcpy(&self.memory[0], view.buf, view.len)
         PyBuffer_Release(&view)
+        if fits and self.reorder is not None:
+            self.reorder.run()
         return fits
 
 
