@@ -79,6 +79,8 @@ class Requantization(NamedTuple):
             scalar = scalar or dtype == INT32
         scaled = (largest if floats else min(largest, 2.0**31)) * float(abs(scales).max())
         bounded = scaled < 2.0**120 and scaled * abs(postscale) < 0.99 * 2**31
+        if self.rounding >= Rounding.DOUBLE:
+            bounded = bool(np.max(self.shift) < 0)
         table = self.table.entries.view(np.uint8) if self.table else None
         arrays, fused_factor = (scales, multipliers, shifts), 0
         if self.fused and self.rounding == Rounding.ZERO_THEN_HALF_AWAY:

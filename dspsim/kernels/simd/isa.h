@@ -38,7 +38,7 @@ typedef struct {
     const int32_t *multipliers; /* integer roundings take these two instead */
     const int32_t *shifts;
     int per_channel;            /* whether those arrays have more than element 0 */
-    int bounded;                /* a promise that every scaled value is finite and within int32 */
+    int bounded;                /* a promise that every scaled value is finite and within int32, or every shift negative */
     int scalar;                 /* the parameters are outside what the vector code covers */
     int fused_factor;           /* 1 or 2 if that one multiplies and adds the zero point in one step, or else 0 */
     const Table *table;         /* applied to 8-bit results, or NULL */

@@ -1,6 +1,6 @@
 /* The one epilogue: sums or floats to quantized integers, by the rules of numerics.h. */
 
-enum { EVEN_BOUNDED, EVEN, AWAY, INTEGER_DOUBLE, INTEGER_SINGLE }; /* the shapes that those rules take in vectors */
+enum { EVEN_BOUNDED, EVEN, AWAY, INTEGER_DOUBLE, INTEGER_DOUBLE_RIGHT, INTEGER_SINGLE }; /* the shapes that those rules take in vectors */
 
 /* A Requantizer in registers. */
 typedef struct {
@@ -24,6 +24,10 @@ INLINE Ints round_floats(int shape, const Constants *c, Floats value, Floats sca
 }
 
 INLINE Ints round_sums(int shape, const Constants *c, Ints sum, Ints multiplier, Ints shift) {
+    if (shape == INTEGER_DOUBLE_RIGHT) { /* a negative value is lowered by one, so that rounding up takes ties away */
+        Ints high = multiply_high(sum, multiplier, c->nudge), halves = (high + (high >> 31)) >> ~shift;
+        return halves - (halves >> 1);
+    }
     Ints left = shift & (shift > 0), right = left - shift, shifts_right = right > 0;
     if (c->shifts_left) {
         Ints shifted = (Ints)((Unsigneds)sum << (Unsigneds)left);
@@ -91,6 +95,7 @@ KERNEL void requantize_vectors(const Requantizer *q, const int32_t *values, int 
     else if (q->rounding == HALF_EVEN_THEN_ZERO || q->rounding == ZERO_THEN_HALF_EVEN) FLOAT_SHAPE(EVEN);
     else if (q->rounding < DOUBLE) FLOAT_SHAPE(AWAY);
     else if (q->rounding == SINGLE) INTEGER_SHAPE(INTEGER_SINGLE);
+    else if (q->bounded) INTEGER_SHAPE(INTEGER_DOUBLE_RIGHT);
     else INTEGER_SHAPE(INTEGER_DOUBLE);
 #undef AS
 #undef FLOAT_SHAPE

@@ -68,6 +68,8 @@ def test_sums_are_scaled_as_integers(rounding, rng, count, dtype, per_channel, d
     sums = edgy(rng, np.int32, count) >> rng.choice([0, 14, 22, 24], count).astype(np.int32)
     multipliers = rng.choice([2**30, 2**31 - 1, 0, -(2**30), 1, *rng.integers(2**30, 2**31, 4)], count).astype(np.int32)
     shifts = rng.choice([-31, 31, 0, -1, 1, -2, -8, -15, 7], count).astype(np.int32)
+    if rng.random() < 0.5:  # right shifts alone take shorter vector code
+        shifts = np.minimum(-abs(shifts), -1)
     scaling = (multipliers, shifts) if per_channel else (int(multipliers[0]), int(shifts[0]))
     rule = Requantization(rounding, 0.0, data.draw(st.just(0) | zero_points(dtype)), *scaling)
     assert_same_bits(run_kernel(Quantize(rule), [sums], dtype, [count]), requantized(sums, rule, dtype))
