@@ -101,8 +101,38 @@ MODULES = {
     "cadence.transposed_convolution": """
         cadence::quantized_transposed_conv.out cadence::transposed_convolution.out
     """,
+    "cadence.weight_only": """
+        cadence::quantized_w8a32_conv.out cadence::quantized_w8a32_gru.out cadence::quantized_w8a32_linear.out
+    """,
     "cadence.where": """
         cadence::where_Scalar.out
+    """,
+    "cortex_m.activations": """
+        cortex_m::quantized_activation.out cortex_m::softmax.out
+    """,
+    "cortex_m.arithmetic": """
+        cortex_m::quantized_add.out cortex_m::quantized_div.out cortex_m::quantized_mul.out
+    """,
+    "cortex_m.convolution": """
+        cortex_m::quantized_conv2d.out cortex_m::quantized_conv2d_nhwc.out cortex_m::quantized_depthwise_conv2d.out
+        cortex_m::quantized_depthwise_conv2d_nhwc.out cortex_m::quantized_transpose_conv2d.out
+        cortex_m::quantized_transpose_conv2d_nhwc.out
+    """,
+    "cortex_m.extremes": """
+        cortex_m::maximum.out cortex_m::minimum.out
+    """,
+    "cortex_m.matmul": """
+        cortex_m::quantized_batch_matmul.out cortex_m::quantized_linear.out
+    """,
+    "cortex_m.movement": """
+        cortex_m::pad.out cortex_m::transpose.out
+    """,
+    "cortex_m.pooling": """
+        cortex_m::quantized_avg_pool2d.out cortex_m::quantized_avg_pool2d_nhwc.out cortex_m::quantized_max_pool2d.out
+        cortex_m::quantized_max_pool2d_nhwc.out
+    """,
+    "cortex_m.quantize": """
+        cortex_m::dequantize_per_tensor.out cortex_m::quantize_per_tensor.out
     """,
     "portable.activations": """
         aten::elu.out aten::gelu.out aten::glu.out aten::hardtanh.out aten::leaky_relu.out aten::sigmoid.out
@@ -231,5 +261,27 @@ MODULES = {
     """,
     "portable.variance": """
         aten::var.correction_out aten::var.out aten::var_mean.correction_out
+    """,
+    "quantized_decomposed.add": """
+        quantized_decomposed::add.out
+    """,
+    "quantized_decomposed.choose_parameters": """
+        quantized_decomposed::choose_qparams.Tensor_out quantized_decomposed::choose_qparams_per_token_asymmetric.out
+    """,
+    "quantized_decomposed.dequantize": """
+        quantized_decomposed::dequantize_per_channel.out quantized_decomposed::dequantize_per_tensor.Tensor_out
+        quantized_decomposed::dequantize_per_tensor.out quantized_decomposed::dequantize_per_token.out
+    """,
+    "quantized_decomposed.embedding": """
+        quantized_decomposed::embedding_2bit.dtype_out quantized_decomposed::embedding_2bit.out
+        quantized_decomposed::embedding_4bit.dtype_out quantized_decomposed::embedding_4bit.out
+        quantized_decomposed::embedding_byte.dtype_out quantized_decomposed::embedding_byte.out
+    """,
+    "quantized_decomposed.mixed": """
+        quantized_decomposed::mixed_linear.out quantized_decomposed::mixed_mm.out
+    """,
+    "quantized_decomposed.quantize": """
+        quantized_decomposed::quantize_per_channel.out quantized_decomposed::quantize_per_tensor.Tensor_out
+        quantized_decomposed::quantize_per_tensor.out quantized_decomposed::quantize_per_token.out
     """,
 }

@@ -2,7 +2,6 @@
 
 _DECLARED_ONLY = "the Cadence compiler declares it, but ExecuTorch has no host kernel whose results dspsim could match"
 _DECOMPOSED = f"{_DECLARED_ONLY}; export with the default decompositions, which replace it"
-_WEIGHTS_ONLY = f"{_DECLARED_ONLY}; quantize the layer's activations too, or leave it in float32"
 _OUTSIDE_INFERENCE = "dspsim does not model the operators of training"
 _OTHER_DEVICE = "it moves data to or from an accelerator, which a program for a DSP does not have"
 _RANDOM = "its result is random, so no simulator can match it"
@@ -14,9 +13,6 @@ REASONS = {
     "aten::rms_norm.out": _DECOMPOSED,
     "aten::tensor_split.sections_out": _DECOMPOSED,
     "cadence::slice_scatter_": f"{_DECLARED_ONLY}; aten::slice_scatter.out computes the same into a new tensor",
-    "cadence::quantized_w8a32_conv.out": _WEIGHTS_ONLY,
-    "cadence::quantized_w8a32_gru.out": _WEIGHTS_ONLY,
-    "cadence::quantized_w8a32_linear.out": _WEIGHTS_ONLY,
     "jarvis_nn_ops::attention_mask.out": _DECLARED_ONLY,
     "aten::convolution_backward.out": _OUTSIDE_INFERENCE,
     "aten::max_pool2d_with_indices_backward.grad_input": _OUTSIDE_INFERENCE,

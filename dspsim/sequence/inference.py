@@ -3,6 +3,7 @@
 Data and loop counters are not known yet. Each is tried as 1 and as 0, and an inferred shape must hold for both.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -136,7 +137,7 @@ class _Inference:
         given = {name: self._value(index) for name, index in statement.arguments.items()}
         errors = []
         for target in (*TARGETS.values(), LATEST):
-            operator = operators_for(target, self._operators)[statement.instruction.operator]
+            operator = replace(operators_for(target, self._operators)[statement.instruction.operator], stands_in=True)
             try:
                 return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._read), given)
             except Error as error:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from dspsim.errors import invalid
+from dspsim.ops.defects import OPERATOR_DEFECTS
 from dspsim.targets.operators import rules_of
 from dspsim.targets.target import CORES
 
@@ -14,7 +15,7 @@ def allowed_defects(allow: Allow) -> frozenset[str]:
     if isinstance(allow, tuple | list | frozenset) and not allow:  # the usual case, which imports no core's rules
         return frozenset()
     known = {defect.name for rules in filter(None, map(rules_of, CORES.values())) for defect in rules.defects}
-    return allowed_rules(allow, known, "known defect")
+    return allowed_rules(allow, known | OPERATOR_DEFECTS, "known defect")
 
 
 def allowed_rules(allow: Allow, known: Collection[str], noun: str = "rule") -> frozenset[str]:

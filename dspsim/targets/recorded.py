@@ -47,7 +47,14 @@ RECORDED = {
         cadence::quantized_conv2d_nhwc.out cadence::quantized_fully_connected.out
         cadence::quantized_fully_connected.per_tensor_out cadence::quantized_linear.out
         cadence::quantized_linear.per_tensor_out cadence::quantized_max_pool2d_nchw.out
-        cadence::quantized_relu.per_tensor_out cadence::requantize.per_tensor_out
+        cadence::quantized_relu.per_tensor_out cadence::requantize.per_tensor_out quantized_decomposed::add.out
+        quantized_decomposed::choose_qparams.Tensor_out quantized_decomposed::dequantize_per_channel.out
+        quantized_decomposed::dequantize_per_token.out quantized_decomposed::embedding_2bit.dtype_out
+        quantized_decomposed::embedding_2bit.out quantized_decomposed::embedding_4bit.dtype_out
+        quantized_decomposed::embedding_4bit.out quantized_decomposed::embedding_byte.dtype_out
+        quantized_decomposed::embedding_byte.out quantized_decomposed::mixed_linear.out
+        quantized_decomposed::mixed_mm.out quantized_decomposed::quantize_per_channel.out
+        quantized_decomposed::quantize_per_tensor.out quantized_decomposed::quantize_per_token.out
     """,
     (1, 4): """
         aten::_adaptive_avg_pool2d.out aten::_cdist_forward.out aten::_local_scalar_dense aten::_log_softmax.out
@@ -134,15 +141,30 @@ RECORDED = {
         cadence::requantize.out cadence::requantize.per_tensor_out cadence::roi_align_box_processor.out
         cadence::rope.out cadence::rope_rotate_stacked_halves.out cadence::sdpa_bitwise_mask_gen.out
         cadence::transposed_convolution.out cadence::transposed_im2row.out cadence::where_Scalar.out
-        dim_order_ops::_clone_dim_order.out dim_order_ops::_to_dim_order_copy.out executorch_prim::add.Scalar
-        executorch_prim::ceil.Scalar executorch_prim::eq.Scalar executorch_prim::et_copy_index.tensor
-        executorch_prim::et_view.default executorch_prim::floordiv.Scalar executorch_prim::floordiv.int
-        executorch_prim::ge.Scalar executorch_prim::gt.Scalar executorch_prim::le.Scalar executorch_prim::lt.Scalar
-        executorch_prim::mod.Scalar executorch_prim::mod.int executorch_prim::mul.Scalar executorch_prim::neg.Scalar
-        executorch_prim::round.Scalar executorch_prim::sub.Scalar executorch_prim::sym_float.Scalar
-        executorch_prim::sym_int.Scalar executorch_prim::sym_ite.Scalar executorch_prim::sym_max.Scalar
-        executorch_prim::sym_min.Scalar executorch_prim::sym_not.Scalar executorch_prim::truediv.Scalar
-        executorch_prim::trunc.Scalar
+        cortex_m::dequantize_per_tensor.out cortex_m::maximum.out cortex_m::minimum.out cortex_m::pad.out
+        cortex_m::quantize_per_tensor.out cortex_m::quantized_activation.out cortex_m::quantized_add.out
+        cortex_m::quantized_avg_pool2d.out cortex_m::quantized_batch_matmul.out cortex_m::quantized_conv2d.out
+        cortex_m::quantized_depthwise_conv2d.out cortex_m::quantized_div.out cortex_m::quantized_linear.out
+        cortex_m::quantized_max_pool2d.out cortex_m::quantized_mul.out cortex_m::quantized_transpose_conv2d.out
+        cortex_m::softmax.out cortex_m::transpose.out dim_order_ops::_clone_dim_order.out
+        dim_order_ops::_to_dim_order_copy.out executorch_prim::add.Scalar executorch_prim::ceil.Scalar
+        executorch_prim::eq.Scalar executorch_prim::et_copy_index.tensor executorch_prim::et_view.default
+        executorch_prim::floordiv.Scalar executorch_prim::floordiv.int executorch_prim::ge.Scalar
+        executorch_prim::gt.Scalar executorch_prim::le.Scalar executorch_prim::lt.Scalar executorch_prim::mod.Scalar
+        executorch_prim::mod.int executorch_prim::mul.Scalar executorch_prim::neg.Scalar executorch_prim::round.Scalar
+        executorch_prim::sub.Scalar executorch_prim::sym_float.Scalar executorch_prim::sym_int.Scalar
+        executorch_prim::sym_ite.Scalar executorch_prim::sym_max.Scalar executorch_prim::sym_min.Scalar
+        executorch_prim::sym_not.Scalar executorch_prim::truediv.Scalar executorch_prim::trunc.Scalar
+        quantized_decomposed::add.out quantized_decomposed::choose_qparams.Tensor_out
+        quantized_decomposed::choose_qparams_per_token_asymmetric.out quantized_decomposed::dequantize_per_channel.out
+        quantized_decomposed::dequantize_per_tensor.Tensor_out quantized_decomposed::dequantize_per_tensor.out
+        quantized_decomposed::dequantize_per_token.out quantized_decomposed::embedding_2bit.dtype_out
+        quantized_decomposed::embedding_2bit.out quantized_decomposed::embedding_4bit.dtype_out
+        quantized_decomposed::embedding_4bit.out quantized_decomposed::embedding_byte.dtype_out
+        quantized_decomposed::embedding_byte.out quantized_decomposed::mixed_linear.out
+        quantized_decomposed::mixed_mm.out quantized_decomposed::quantize_per_channel.out
+        quantized_decomposed::quantize_per_tensor.Tensor_out quantized_decomposed::quantize_per_tensor.out
+        quantized_decomposed::quantize_per_token.out
     """,
     (0, 5): """
         aten::_softmax.out aten::_to_copy.out aten::acos.out aten::add.out aten::addmm.out aten::any.out aten::atan2.out

@@ -76,6 +76,13 @@ class Release(NamedTuple):
     cat_copies_bytes_of_equal_size: bool = True  # between two types of one size, where it should convert
     copy_index_always_resizes: bool = True  # otherwise et_copy_index only grows, and row 0 may have any shape
 
+    # The kernels of quantized_decomposed and cortex_m.
+    decomposed_quantize_is_exact: bool = False  # it adds the zero point exactly, saturates, and takes NaN for 0
+    per_channel_dequantize_is_sound: bool = False  # also with any dim order, and with int32 zero points
+    mixed_products_widen_float16: bool = False  # mixed_mm and mixed_linear compute it in float32
+    cortex_m_conv_checks_output_order: bool = False  # otherwise it writes channels-last into any dim order
+    cortex_m_conv_takes_four_paddings: bool = False
+
     @property
     def name(self) -> str:
         return f"{self.version[0]}.{self.version[1]}"
@@ -113,6 +120,11 @@ V1_6 = V1_5._replace(
     transposed_conv_sums_by_ascending_tap=True,
     approximate=_aten("_native_batch_norm_legit.no_stats_out"),
     approximate_for_short_floats=_aten("addmm.out var.correction_out var.out var_mean.correction_out"),
+    decomposed_quantize_is_exact=True,
+    per_channel_dequantize_is_sound=True,
+    mixed_products_widen_float16=True,
+    cortex_m_conv_checks_output_order=True,
+    cortex_m_conv_takes_four_paddings=True,
 )
 
 V1_3 = V1_4._replace(

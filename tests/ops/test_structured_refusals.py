@@ -58,4 +58,4 @@ def test_a_window_costs_only_the_inputs_that_it_meets():
 @pytest.mark.parametrize("target", TARGETS)
 def test_an_operator_with_a_reason_to_be_missing_is_missing(target):
     assert not REASONS.keys() & operators_for(TARGETS[target]).keys()
-    assert "no host kernel whose results" in BUILT_IN.why_missing("cadence::quantized_w8a32_linear.out")
+    assert "no host kernel whose results" in BUILT_IN.why_missing("jarvis_nn_ops::attention_mask.out")

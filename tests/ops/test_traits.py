@@ -37,7 +37,7 @@ def test_names_its_upstream_file(operator):
     if operator.name in WITHOUT_UPSTREAM_KERNEL:
         assert not operator.traits.upstream
     else:
-        assert re.fullmatch(r"(kernels|backends/cadence)/[\w/]+\.cpp", operator.traits.upstream)
+        assert re.fullmatch(r"(kernels|backends/cadence|backends/cortex_m)/[\w/]+\.(cpp|py)", operator.traits.upstream)
 
 
 @each_operator

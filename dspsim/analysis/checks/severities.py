@@ -5,6 +5,7 @@ from typing import Any
 
 from dspsim.analysis.report.findings import Finding, Severity
 from dspsim.errors import Error, ErrorCode, Site
+from dspsim.ops.defects import OPERATOR_DEFECTS
 from dspsim.targets.operators import rules_of
 from dspsim.targets.target import CORES
 
@@ -20,9 +21,11 @@ _ON_EVERY_CORE: dict[str, Severity] = {
     "state-overwritten": "error",
     "unknown-operator": "error",
     "accumulator-overflow": "warning",
+    "ambiguous-weight-layout": "warning",
     "batch-ignored": "warning",
     "dim-order-ignored": "warning",
     "dimension-past-bound": "warning",
+    "exported-for-one-core": "warning",
     "ignored-argument": "warning",
     "ignored-batches": "warning",
     "ignored-bias": "warning",
@@ -31,16 +34,21 @@ _ON_EVERY_CORE: dict[str, Severity] = {
     "non-finite": "warning",
     "reinterpreted-argument": "warning",
     "saturation": "warning",
+    "shift-overflow": "warning",
+    "softmax-overflow": "warning",
     "state-never-read": "warning",
     "unregistered-operator": "warning",
     "wrapping-relu": "warning",
+    "wrong-on-helium": "warning",
+    "wrong-without-helium": "warning",
 }
 
 
 @cache
 def severities() -> dict[str, Severity]:
-    """Of every rule: those above, and those that the cores declare."""
+    """Of every rule: those above, the operators' own defects, and those that the cores declare."""
     table = dict(_ON_EVERY_CORE)
+    table |= dict.fromkeys(sorted(OPERATOR_DEFECTS), "error")
     for rules in filter(None, map(rules_of, CORES.values())):
         table |= {defect.name: "error" for defect in rules.defects}
         table |= {oddity.name: oddity.severity for oddity in rules.oddities}

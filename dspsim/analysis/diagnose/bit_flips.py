@@ -7,6 +7,7 @@ import numpy as np
 from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
 from dspsim.analysis.diagnose.patterns import indices_along
 from dspsim.analysis.diagnose.trial import Results, Trial, tensor_holding
+from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.program.dtypes import Array
 
 _FEWEST_ELEMENTS = 3  # among thousands of bits, some would fit fewer differences by chance
@@ -19,8 +20,10 @@ def flipped_bit(case: Case) -> Iterator[Hypothesis]:
     if focus is None or focus.axes.channel is None or focus.simulated.dtype.kind not in "iu":
         return
     channels = indices_along(focus.mask, focus.axes.channel)
-    searched = trial.roles.weight, trial.roles.bias
-    if len(channels) != 1 or focus.mask.sum() < _FEWEST_ELEMENTS or not set(searched) <= trial.inputs.keys():
+    searched = [
+        name for name in (trial.roles.weight, trial.roles.bias, trial.roles.folded_bias) if name in trial.inputs
+    ]
+    if len(channels) != 1 or focus.mask.sum() < _FEWEST_ELEMENTS or trial.roles.weight not in searched:
         return
     search = _Search(trial, focus, channels[0], searched)
     found = [(name, *place) for name in searched for place in search.fitting_bits(name)]
@@ -35,23 +38,31 @@ def flipped_bit(case: Case) -> Iterator[Hypothesis]:
         yield Hypothesis("flipped-bit", text, trial.run({name: tensor_holding(values)}))
 
 
+def _groups(trial: Trial) -> int:
+    """Without an argument for them, they are those that the operator found in its shapes."""
+    implied = (call.kernel.groups for call in trial.calls if isinstance(call.kernel, IntegerProduct))
+    return int(trial.arguments.get(trial.roles.groups, next(implied, 1)))
+
+
 class _Search:
     """Every channel of a group becomes a copy of the guilty one with another bit flipped, so one run tries many."""
 
-    def __init__(self, trial: Trial, focus: Focus, channel: int, searched: tuple[str, str]) -> None:
+    def __init__(self, trial: Trial, focus: Focus, channel: int, searched: list[str]) -> None:
         assert focus.axes.channel is not None
         self._trial, self._axis = trial, focus.axes.channel
         count = focus.simulated.shape[self._axis]
         self._wanted = np.take(focus.observed, channel, self._axis).reshape(-1)
-        width = max(count // max(trial.arguments.get(trial.roles.groups, 1), 1), 1)
+        width = max(count // max(_groups(trial), 1), 1)
         self._slots = np.arange(width) + channel // width * width
         parameters = dict(trial.inputs)
         source = parameters.pop(trial.roles.input)
         self.axes: dict[str, int] = {}  # of the channels, in each tensor that has them
         self._copies: dict[str, Array] = {}
         for name, tensor in parameters.items():
-            # A depthwise weight that has lost a dimension keeps its channels last.
-            axis = tensor.rank - 1 if focus.axes.spatial and tensor.rank < source.rank else 0
+            # A bias has its channels last, and so has a depthwise weight that has lost a dimension.
+            axis = trial.operator.traits.weight_channel_axis
+            if name != trial.roles.weight or (focus.axes.spatial and tensor.rank < source.rank):
+                axis = tensor.rank - 1
             if tensor.rank and tensor.shape[axis] == count:
                 self.axes[name] = axis
                 self._copies[name] = np.take(tensor.raw.array(), [channel] * count, axis)

@@ -30,6 +30,11 @@ def changed_arguments(case: Case) -> Iterator[Hypothesis]:
         yield Hypothesis("zero-point", "all zero points are left out", trial.run(zeros))
     if _nonzero(bias := trial.inputs.get(trial.roles.bias)):
         yield Hypothesis("bias", "the bias is left out", trial.run({trial.roles.bias: _times(bias, 0)}))
+    if _nonzero(folded := trial.inputs.get(trial.roles.folded_bias)):
+        name = trial.roles.folded_bias
+        yield Hypothesis("bias", f"{name}, which holds the bias, is left out", trial.run({name: _times(folded, 0)}))
+        text = f"{name}, which holds the bias, is ignored, as on a core that the program was not exported for"
+        yield Hypothesis("bias", text, trial.run({name: None}))
     yield from _padded_with_zeros(case)
 
 
@@ -75,10 +80,11 @@ def _padded_with_zeros(case: Case) -> Iterator[Hypothesis]:
     if source is None or not isinstance(padding, list) or not any(padding) or not _nonzero(zero_point):
         return
     spatial = trial.operator.traits.input_axes(trial.arguments, source.rank).spatial
-    widths = dict(zip(reversed(spatial), reversed(padding), strict=False))
-    if all(0 <= width <= source.shape[dim] + 64 for dim, width in widths.items()):
-        padded = np.pad(source.raw.array(), [(widths.get(dim, 0),) * 2 for dim in range(source.rank)])
-        results = trial.run({roles.input: tensor_holding(padded), roles.padding: [0] * len(padding)})
+    before, after = (padding[:2], padding[2:]) if len(padding) == 4 else (padding, padding)
+    widths = {dim: pair for dim, *pair in zip(spatial[::-1], before[::-1], after[::-1], strict=False)}
+    if all(0 <= width <= source.shape[dim] + 64 for dim, pair in widths.items() for width in pair):
+        padded = np.pad(source.view.array(), [widths.get(dim, (0, 0)) for dim in range(source.rank)])
+        results = trial.run({roles.input: tensor_holding(padded, source.dim_order), roles.padding: [0] * len(padding)})
         yield Hypothesis("padding", "the borders are padded with 0 instead of the input's zero point", results)
 
 

@@ -33,3 +33,8 @@ class CombineStep(Step):
 
 class LookUpStep(Step):
     def __init__(self, isa: InstructionSet, out: Operand, source: Operand, layout: _Layout, entries: Array) -> None: ...
+
+class PairLookUpStep(Step):
+    def __init__(
+        self, isa: InstructionSet, out: Operand, sources: Sequence[Operand], layout: _Layout, entries: Array
+    ) -> None: ...

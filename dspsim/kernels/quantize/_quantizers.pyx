@@ -1,6 +1,7 @@
 """The pointwise steps of quantized operators. Every row of their operands is contiguous."""
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from dspsim.kernels._isa cimport Epilogue, InstructionSet, Isa, Quantized, Table, prepare_table, type_code
 from dspsim.kernels._kernel cimport RowStep
@@ -114,4 +115,39 @@ cdef class LookUpStep(VectorStep):
             look_up(<uint32_t*>out, <const uint32_t*>&self.entries[0], indices, count)
         else:
             look_up(<uint64_t*>out, <const uint64_t*>&self.entries[0], indices, count)
+        return 0
+
+
+cdef class PairLookUpStep(VectorStep):
+    """`entries` has one of the output's type for each pair of bytes, by the first and then by the second."""
+
+    cdef const uint8_t[::1] other, entries
+
+    def __init__(self, InstructionSet isa, out, sources, layout, const uint8_t[::1] entries):
+        self.set_operands(isa, out, sources[0], layout, 1.0)
+        self.other, self.entries, self.path = sources[1].bytes(), entries, "table of pairs"
+        self.scratch_bytes = 2 * CHUNK
+
+    cdef int row(self, const Py_ssize_t* at, Py_ssize_t count, uint8_t* scratch) noexcept nogil:
+        cdef const uint8_t* entries = &self.entries[0]
+        cdef const uint8_t* x = &self.source[at[1]]
+        cdef const uint8_t* y = &self.other[at[2]]
+        cdef uint8_t* out = &self.out[at[0] * self.out_size]
+        cdef uint16_t* pairs = <uint16_t*>scratch
+        cdef Py_ssize_t size, i, itemsize = self.out_size
+        while count:
+            size = min(<Py_ssize_t>CHUNK, count)
+            for i in range(size):
+                pairs[i] = x[i] << 8 | y[i]
+            i = 0
+            while itemsize == 1 and i + 4 <= size:  # unrolled, or the compiler makes slow gathers of it
+                out[i] = entries[pairs[i]]
+                out[i + 1] = entries[pairs[i + 1]]
+                out[i + 2] = entries[pairs[i + 2]]
+                out[i + 3] = entries[pairs[i + 3]]
+                i += 4
+            while i < size:
+                memcpy(out + i * itemsize, entries + pairs[i] * itemsize, itemsize)
+                i += 1
+            x, y, out, count = x + size, y + size, out + size * itemsize, count - size
         return 0

@@ -8,7 +8,13 @@ from dspsim.kernels.gemm.encoding import integer_range
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Call, Kernel, Operands
 from dspsim.kernels.operand import Operand, merge_dimensions
-from dspsim.kernels.quantize._quantizers import CombineStep, DequantizeStep, LookUpStep, QuantizeStep
+from dspsim.kernels.quantize._quantizers import (
+    CombineStep,
+    DequantizeStep,
+    LookUpStep,
+    PairLookUpStep,
+    QuantizeStep,
+)
 from dspsim.kernels.quantize.requantization import Requantizing, Rounding
 from dspsim.program.dtypes import FLOAT32, INT32, Array, DType
 
@@ -91,3 +97,17 @@ class Combine(Requantizing, _Vectorised):
         layout = merge_dimensions([outputs[0], *inputs])
         parameters = (self.scales, self.zero_points, self.multiply)
         return [CombineStep(current_isa(), outputs[0], inputs, layout, *parameters, epilogue)]
+
+
+class IntegerCombine(Requantizing, _Vectorised):
+    """Looks up an int32 for each of two 8-bit operands, adds or multiplies them with wrapping, and requantizes that."""
+
+    terms: Array  # a row for each operand, in the order of `every_byte`
+    multiply: bool
+
+    def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
+        """One look-up in a table of all pairs takes less time than the three roundings of a sum."""
+        sums = Operand.of((np.multiply if self.multiply else np.add).outer(*self.terms).ravel())
+        table = Operand.temporary(outputs[0].dtype, sums.shape)
+        entries = evaluate(Call(Quantize(self.requantization), (sums,), (table,)))[0].bytes()
+        return [PairLookUpStep(current_isa(), outputs[0], inputs, merge_dimensions([outputs[0], *inputs]), entries)]

@@ -8,7 +8,9 @@ def rules_in_the_source():
     """The first text argument of each call that names a rule."""
     for path in (ROOT / "dspsim").rglob("*.py"):
         for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
-            position = {"note_oddity": 0, "finding": 1}.get(getattr(call.func, "attr", getattr(call.func, "id", "")))
+            position = {"note_oddity": 0, "meet_defect": 0, "finding": 1}.get(
+                getattr(call.func, "attr", getattr(call.func, "id", ""))
+            )
             if position is not None and isinstance(call.args[position], ast.Constant):
                 yield call.args[position].value
 
