@@ -83,10 +83,11 @@ def load(
         if data is not None:
             from dspsim.formats.programs.ptd import read_ptd, with_external_data
 
-            stored = {}
+            stored, ptd_bytes = {}, 0
             for content, path in map(read_path_or_bytes, data if isinstance(data, list | tuple) else [data]):
                 stored.update(read_ptd(content, path or "the data"))
-            spec = with_external_data(spec, stored)
+                ptd_bytes += len(content)
+            spec = with_external_data(spec, stored)._replace(ptd_bytes=ptd_bytes)
         return Program(spec._replace(file=file), _operator_table(kernels, spec), files.values())
 
 

@@ -12,8 +12,9 @@ from dspsim.cli.common.allow import add_allow_argument
 from dspsim.cli.common.output import print_json
 from dspsim.cli.common.verdicts import print_report
 from dspsim.errors import invalid
+from dspsim.text.sizes import size_in_bytes
 
-_BUDGET = re.compile(r"(?:(\d{1,9})\s*=)?\s*(0x[0-9a-f]{1,15}|\d{1,18}(?:\.\d{1,9})?)\s*(?:([km])i?)?b?", re.IGNORECASE)
+_BUDGET = re.compile(r"(?:(\d{1,9})\s*=)?(.*)", re.DOTALL)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,8 +66,7 @@ def _printed(args: argparse.Namespace, report: Findings, status: int, more: dict
 
 def _budget(text: str) -> tuple[int | None, int]:
     """The arena is None for all of them together."""
-    if not (found := _BUDGET.fullmatch(text.strip())):
+    found = _BUDGET.fullmatch(text.strip())
+    if not found or (size := size_in_bytes(found[2])) is None:
         raise invalid(f"--budget must be like 65536, 64K or 2=1.5M, found {text!r}")
-    arena, number, unit = found.groups()
-    amount = int(number, 16) if "x" in number.lower() else float(number)
-    return None if arena is None else int(arena), int(amount * 1024 ** " km".index((unit or " ").lower()))
+    return None if found[1] is None else int(found[1]), size

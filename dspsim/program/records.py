@@ -125,6 +125,7 @@ class MethodSpec(NamedTuple):
     sources: Mapping[int, Source] = {}  # by instruction, where known
     input_names: tuple[str | None, ...] = ()  # an op sequence has names, a .pte none
     output_names: tuple[str | None, ...] = ()
+    value_names: Mapping[int, str] = {}  # by value index
 
     def site(self, position: int) -> Site:
         instruction = self.instructions[position]
@@ -149,3 +150,5 @@ class ProgramSpec(NamedTuple):
     methods: Sequence[MethodSpec]
     test_sets: Sequence[TestSet] = ()
     file: ProgramFile | None = None
+    pte_bytes: int | None = None  # without the bundle or header around it; None for an op sequence
+    ptd_bytes: int = 0  # of all files of external weights that were given

@@ -62,7 +62,9 @@ def _method(name: str, written: Any, folder: Folder, operators: OperatorTable) -
     inputs = tuple(table.indices[name] for name in given.get("inputs") or ())
     method = MethodSpec(name, values, inputs, outputs, [statement.instruction for statement in statements], arenas)
     method = method._replace(
-        input_names=tuple(map(table.names.get, inputs)), output_names=tuple(map(table.names.get, outputs))
+        input_names=tuple(map(table.names.get, inputs)),
+        output_names=tuple(map(table.names.get, outputs)),
+        value_names=table.names,
     )
     validate_method(method)
     return method

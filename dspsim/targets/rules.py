@@ -1,4 +1,4 @@
-"""How a core differs from the host kernels, as three tables of rules, and the code that follows them.
+"""How a core differs from the host kernels, as tables of rules, and the code that follows them.
 
 The operator's own function checks the arguments and emits its calls. A route then rewrites the one call that computes.
 """
@@ -67,6 +67,7 @@ class Code:
     """A body of code that a route leads to. Rules tell them apart by identity, and the title is only shown."""
 
     title: str
+    vendor: bool = False  # it is the vendor's optimised library, and no plain loop
 
 
 GENERIC_KERNEL = Code("the generic kernel")
@@ -134,6 +135,15 @@ class OddityRule(Rule):
     label: Label | None = None  # of the call, if its bits are then less well known
 
 
+@dataclass(frozen=True, kw_only=True)
+class ScratchRule(Rule):
+    """The temporary memory that the core's own code asks for, for `dspsim fit`. It sees only the arguments."""
+
+    runs: Code | None = None  # it holds only on routes to this code; None is any but the generic kernel
+    requests: Callable[[Invocation], list[int]] | None = None  # in bytes
+    library_asks: bool = False  # for a further block, whose size only the vendor's library knows
+
+
 _GENERIC_ROUTE = Route(operators=(), runs=GENERIC_KERNEL)
 
 
@@ -142,6 +152,7 @@ class Rules(NamedTuple):
     defects: tuple[DefectRule, ...] = ()
     oddities: tuple[OddityRule, ...] = ()
     on_host: bool = True  # if not, another compiler builds the generic kernels, and no recording is of that build
+    scratch: tuple[ScratchRule, ...] = ()
 
     def covering(self, operator: Operator, version: Version) -> "Rules":
         """The rules for one operator in one release. The last route, and no other, has no condition."""
@@ -154,7 +165,12 @@ class Rules(NamedTuple):
             routes=tuple(routes),
             defects=tuple(defect for defect in self.defects if defect.covers(operator, version)),
             oddities=tuple(oddity for oddity in self.oddities if oddity.covers(operator, version)),
+            scratch=tuple(rule for rule in self.scratch if rule.covers(operator, version)),
         )
+
+    def route_of(self, invocation: Invocation) -> Route:
+        """For the rules that `covering` gives."""
+        return next(route for route in self.routes if not route.when or route.when.holds(invocation))
 
     def applied_to(self, operator: Operator, version: Version) -> Operator:
         """The operator as the core runs it. Its label and note are those of its last route, the usual one."""
@@ -178,7 +194,7 @@ def _note(routes: tuple[Route, ...]) -> str:
 def _prepare(own: Rules, ctx: KernelRuntimeContext, operator: Operator, arguments: dict[str, Any]) -> Any:
     """`own` has only this operator's rules."""
     invocation = Invocation(ctx, operator, arguments)
-    invocation.route = route = next(route for route in own.routes if not route.when or route.when.holds(invocation))
+    invocation.route = route = own.route_of(invocation)
     ctx.label, ctx.note = route.label or ctx.label, f"runs on {route.runs.title}"
     _refuse_defects(invocation, [defect for defect in own.defects if defect.early])
     _note_oddities(invocation, [oddity for oddity in own.oddities if oddity.early])

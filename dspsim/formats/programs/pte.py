@@ -59,7 +59,7 @@ def read_pte(data: bytes | memoryview) -> ProgramSpec:
         raise root.reader.damaged("it holds no method")
     for method in methods:
         validate_method(method)
-    return ProgramSpec(methods)
+    return ProgramSpec(methods, pte_bytes=len(data))
 
 
 def _sources(traces: dict[int, Table], instructions: list[Instruction]) -> dict[int, Source]:

@@ -4,7 +4,10 @@ from dspsim.kernels.quantize.requantization import Rounding
 from dspsim.targets.hifi.defects import DEFECTS
 from dspsim.targets.hifi.oddities import ODDITIES
 from dspsim.targets.hifi.routes import routes
+from dspsim.targets.hifi.scratch import SCRATCH
 from dspsim.targets.rules import Rules
 
-RULES = Rules(routes(products=Rounding.DOUBLE, relu=Rounding.DOUBLE_NEGATED), DEFECTS, ODDITIES, on_host=False)
+RULES = Rules(
+    routes(products=Rounding.DOUBLE, relu=Rounding.DOUBLE_NEGATED), DEFECTS, ODDITIES, on_host=False, scratch=SCRATCH
+)
 SINGLE_ROUNDING_RULES = RULES._replace(routes=routes(products=Rounding.SINGLE, relu=Rounding.SINGLE))

@@ -8,7 +8,8 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.targets.groups import LINEAR_LAYERS, MATMUL, QUANTIZE, UNTYPED_FULLY_CONNECTED, Selection, named
 from dspsim.targets.rules import Code, Invocation
 
-LIBRARY = Code("the integer library")  # Cadence's NNLib
+LIBRARY = Code("the integer library", vendor=True)  # Cadence's NNLib
+FLOAT_LIBRARY = Code("a vendor's float kernel", vendor=True)
 
 
 def _typed(title: str, stems: str, second: str) -> Selection:
@@ -35,9 +36,11 @@ PRODUCTS = LINEAR_LAYERS + MATMUL
 NCHW = _conv2d("NCHW conv", "nchw")
 NHWC = _conv2d("NHWC conv", "nhwc")
 TYPED_NHWC = _typed_conv2d("typed NHWC conv", "nhwc")
-TYPED_PLAIN = _typed_conv2d("typed NCHW conv", "nchw") + TYPED_NHWC
+TYPED_NCHW = _typed_conv2d("typed NCHW conv", "nchw")
+TYPED_PLAIN = TYPED_NCHW + TYPED_NHWC
 _TYPED_DEPTHWISE_NHWC = _typed_conv2d("typed depthwise NHWC conv", "nhwc_depthwise")
-TYPED_DEPTHWISE = _typed_conv2d("typed depthwise NCHW conv", "nchw_depthwise") + _TYPED_DEPTHWISE_NHWC
+TYPED_DEPTHWISE_NCHW = _typed_conv2d("typed depthwise NCHW conv", "nchw_depthwise")
+TYPED_DEPTHWISE = TYPED_DEPTHWISE_NCHW + _TYPED_DEPTHWISE_NHWC
 TYPED_DILATED_NHWC = _typed_conv2d("typed dilated NHWC conv", "nhwc_dilated")
 TYPED_DILATED = _typed_conv2d("typed dilated NCHW conv", "nchw_dilated") + TYPED_DILATED_NHWC
 NCL = named("NCL conv", cadence="quantized_conv1d_ncl.per_tensor_out")
@@ -46,6 +49,7 @@ DEPTHWISE_NLC = named("depthwise NLC conv", cadence="quantized_depthwise_conv1d_
 TYPED_CONV1D = _typed(
     "typed conv1d", "quantized_conv1d_ncl quantized_conv1d_nlc quantized_conv1d_nchw quantized_conv1d_nhwc", "sym"
 )
+TYPED_NCL = _typed("typed NCL conv", "quantized_conv1d_ncl quantized_conv1d_nchw", "sym")
 ALWAYS_SIGNED = TYPED_PLAIN + TYPED_DEPTHWISE + DEPTHWISE_NLC  # they call the int8 function for either type
 CONVOLUTIONS = NCHW + NHWC + NCL + NLC + ALWAYS_SIGNED
 

@@ -23,7 +23,6 @@ from dspsim.targets.rules import GENERIC_KERNEL, Code, Invocation, Route, When
 from dspsim.targets.target import Label
 
 _LOOP = Code("HiFi's float loop")
-_VENDOR = Code("a vendor's float kernel")
 _OWN = Code("HiFi's own kernel")
 
 # The result depends on the vendor's exp, reciprocal or order of summation.
@@ -206,12 +205,12 @@ _OTHERS = (
     _local(operators=of.LAYER_NORM, rewrite=arithmetic.layer_norm),
     Route(operators=of.MAX_POOL, runs=LIBRARY),
     Route(operators=_VENDOR_FLOAT, when=_ALL_INTEGERS, runs=_OWN),
-    Route(operators=_VENDOR_FLOAT, runs=_VENDOR, label=Label.APPROXIMATE),
+    Route(operators=_VENDOR_FLOAT, runs=of.FLOAT_LIBRARY, label=Label.APPROXIMATE),
     Route(
         operators=named("log2", aten="log2.out"),
         since=(1, 6),
         when=_FLOAT32,
-        runs=_VENDOR,
+        runs=of.FLOAT_LIBRARY,
         label=Label.APPROXIMATE,
         rewrite=arithmetic.log2,
     ),
