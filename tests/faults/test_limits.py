@@ -161,7 +161,8 @@ def test_a_refusal_comes_before_the_memory_is_taken(prepare, words, tmp_path):
 def test_thousands_of_missing_operators_are_counted_and_the_first_explained():
     calls = [OperatorCall(f"x::{number}", ()) for number in range(1000)]
     lines = str(refusal(run, pte(instructions=calls))).splitlines()
-    assert "uses 1000 missing" in lines[0] and len(lines) == 52 and lines[-1] == "  and 950 more"
+    assert "uses 1000 missing" in lines[0] and len(lines) == 53 and lines[-2] == "  and 950 more"
+    assert "--kernels" in lines[-1]
 
 
 def test_the_manual_states_every_limit():

@@ -27,6 +27,7 @@ def round_trip(spec, folder):
 
 def overread_weights(method):
     calls = [call for call in method.instructions if "fully_connected" in getattr(call, "operator", "")]
+    calls = [call for call in calls if "packed" not in call.operator]  # that kernel reads its weight as bytes
     int16_weights = {call.args[1] for call in calls if method.values[call.args[0]].dtype == np.int16}
     return {index for index in int16_weights if method.values[index].following is not None}
 
