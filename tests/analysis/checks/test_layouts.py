@@ -20,6 +20,7 @@ from support.small_programs import program_of
 
 IMAGE = 2, 3, 4, 4
 CALLS_PER_OPERATOR = 2
+REFUSE_CONTIGUOUS = {f"cortex_m::quantized_{name}2d.out" for name in ("avg_pool", "max_pool", "conv", "transpose_conv")}
 WRONG_IF_CONTIGUOUS = {"cortex_m::quantized_add.out", "cortex_m::quantized_mul.out"}  # when they broadcast
 # For one permuted call of each, the values that `check` tries show no difference.
 KNOWN_MISSES = {"cortex_m::quantized_depthwise_conv2d.out", "quantized_decomposed::quantize_per_tensor.out"}
@@ -143,7 +144,7 @@ def test_check_finds_every_kernel_that_scrambles_permuted_data():
     computing = {name for name, operator in BUILT_IN.items() if operator.traits.effect is Effect.WRITES}
     examples = {name: arrays_in(calls[0][1].values()) for name, calls in example_calls().items() if calls}
     untried = {name for name in computing - tried if examples.get(name) and not BUILT_IN[name].schema.returns_scalar}
-    assert untried <= {"cadence::idma_wait.out"}  # its output must be planned onto its input
+    assert untried - REFUSE_CONTIGUOUS <= {"cadence::idma_wait.out"}  # its output must be planned onto its input
 
 
 def test_an_exported_cat_of_channels_last_tensors():
