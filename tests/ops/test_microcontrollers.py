@@ -210,3 +210,21 @@ def test_an_average_pool_from_before_scratch_and_ceil_mode_runs():
 def test_limits_beyond_int8_wrap():
     arguments = linear(activation_max=300, activation_min=-200)
     np.testing.assert_array_equal(dspsim.call(LINEAR, **arguments), cmsis_model.linear(**arguments))
+
+
+@pytest.mark.parametrize(
+    ("order", "other", "odd"),
+    [
+        ("channels_last", (1, 3, 1, 1), False),
+        ([0, 1, 2, 3], (1, 3, 1, 1), True),
+        ("channels_last", (1, 3, 2, 2), True),
+        ([0, 1, 2, 3], (1, 3, 2, 2), False),
+    ],
+)
+def test_a_product_is_odd_only_if_it_pairs_the_wrong_elements(order, other, odd):
+    arguments = {"self": codes(1, 3, 2, 2), "self_zero_point": 0, "other": codes(*other), "other_zero_point": 0}
+    arguments |= {"output_zero_point": 0, "output_multiplier": 2**30, "output_shift": -6}
+    program, x = program_of("cortex_m::quantized_mul.out", arguments, dim_order=order)
+    meant = cmsis_model.twice_rounded(x.astype(np.int64) * arguments["other"], 2**30, -6).clip(-128, 127)
+    assert (program.load_method().execute([x])[0] != meant).any() == odd
+    assert found(program) == ({"dim-order-ignored": "warning"} if odd else {})

@@ -22,7 +22,7 @@ def findings_for(prepared: Prepared, table: OperatorTable, is_known: IsKnown) ->
     found = [*prepared.context.oddities, *_ignored_bias(prepared, is_known), *_overflows(prepared, is_known)]
     if _CORES_OWN_PER_CHANNEL_RULES.isdisjoint(dict(found)):
         found += _first_channel_only(prepared, is_known)
-    if "dim-order-ignored" not in dict(found):
+    if "dim-order-ignored" not in dict(found) and not prepared.operator.traits.notes_dim_order:
         found += misread_layouts(prepared, table, is_known)
     for rule, message in found:
         yield finding(prepared.site, rule, message)

@@ -15,9 +15,17 @@ from dspsim.ops.common.clamping import emit_clamped
 from dspsim.ops.common.moves import computed
 from dspsim.ops.common.quantized import check_float_sum_zero_points, float32, int32
 from dspsim.ops.common.terms import Term
-from dspsim.ops.cortex_m._common import check_int8, check_int32, cortex_m_file, requantizer, unresized
+from dspsim.ops.cortex_m._common import (
+    check_int8,
+    check_int32,
+    cortex_m_file,
+    counts_as_channels_last,
+    requantizer,
+    unresized,
+)
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, INT64, Array
+from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Roles, Traits, Values
@@ -31,7 +39,7 @@ _ROLES = Roles(
     output_zero_point="output_zero_point",
 )
 _IN_FLOAT = Traits(Family.ELEMENTWISE, roles=_ROLES, values=Values.QUANTIZED)
-_IN_INTEGERS = _IN_FLOAT.with_roles(multiplier="output_multiplier", shift="output_shift")
+_IN_INTEGERS = _IN_FLOAT.with_roles(multiplier="output_multiplier", shift="output_shift")._replace(notes_dim_order=True)
 
 
 @op("cortex_m::quantized_add.out", traits=_IN_INTEGERS, upstream=cortex_m_file("quantized_add"))
@@ -124,10 +132,22 @@ def _operands(ctx: KernelRuntimeContext, x: Tensor, y: Tensor, out: Tensor) -> t
         cause = f"self, {x}, and other, {y}, must have one shape, unless one is [1, channels, 1, 1]"
         ctx.check(x.shape == y.shape, cause)
         check_shape(ctx, out, x.shape)
+        if len({_moving_dims(tensor) for tensor in (x, y, out)}) > 1:
+            ctx.note_oddity(
+                "dim-order-ignored", "the dim orders differ, but the elements are paired as they lie in memory"
+            )
         return [x.raw, y.raw], out.raw
+    if not (counts_as_channels_last(large) and counts_as_channels_last(out)):
+        cause = f"{ctx.name(small)} is repeated as if {ctx.name(large)} and out were channels-last, and they are not"
+        ctx.note_oddity("dim-order-ignored", cause)
     shape = large.size // small.size, small.size
     inputs = [tensor.raw.reshape((tensor.size // small.size, small.size)).broadcast_to(shape) for tensor in (x, y)]
     return inputs, unresized(ctx, out, shape)
+
+
+def _moving_dims(tensor: Tensor) -> Shape:
+    """The dim order, without the dimensions of size 1."""
+    return tuple([dim for dim in tensor.dim_order if tensor.shape[dim] > 1])
 
 
 def _centred(zero_point: int) -> Array:

@@ -31,7 +31,7 @@ def transpose(ctx: KernelRuntimeContext, input: Tensor, perm: list[int], *, out:
     store(ctx, source, unresized(ctx, out, source.shape))
 
 
-@op("cortex_m::pad.out", traits=_TRAITS, upstream=cortex_m_file("pad"))
+@op("cortex_m::pad.out", traits=_TRAITS._replace(notes_dim_order=True), upstream=cortex_m_file("pad"))
 def pad(
     ctx: KernelRuntimeContext, input: Tensor, pre_pad: list[int], post_pad: list[int], pad_value: int, *, out: Tensor
 ) -> None:
