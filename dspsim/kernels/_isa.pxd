@@ -63,6 +63,7 @@ cdef extern from "simd/isa.h" nogil:
         void (*divide)(float*, float, Py_ssize_t) noexcept nogil
         void (*multiply_add)(const float*, const float*, const float*, float*, Py_ssize_t) noexcept nogil
         void (*evaluate)(int, int, const float*, float*, Py_ssize_t) noexcept nogil
+        void (*power)(int, const float*, const float*, float*, Py_ssize_t) noexcept nogil
         void (*look_up)(const Table*, const uint8_t*, uint8_t*, Py_ssize_t) noexcept nogil
 
     void prepare_table(Table*, const uint8_t*, uint8_t)

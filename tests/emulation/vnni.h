@@ -57,3 +57,20 @@ LANEWISE(vpmovzxwd, __m256i, uint16_t, int32_t, (int32_t))
 #define _mm512_cvtepu8_epi16 vpmovzxbw
 LANEWISE(vpmovzxbw, __m256i, uint8_t, int16_t, (int16_t))
 #endif
+
+/* SIMDe rounds the product first, unless the CPU itself can fuse. */
+#define FUSED_LANEWISE(name, Vector, Lane, fuse)                                   \
+    static __attribute__((noinline)) Vector name(Vector a, Vector b, Vector c) {   \
+        Lane x[sizeof a / sizeof(Lane)], y[sizeof x / sizeof *x], z[sizeof x / sizeof *x]; \
+        memcpy(x, &a, sizeof a), memcpy(y, &b, sizeof b), memcpy(z, &c, sizeof c); \
+        for (size_t i = 0; i < sizeof x / sizeof *x; i++)                          \
+            z[i] = fuse(x[i], y[i], z[i]);                                         \
+        memcpy(&c, z, sizeof c);                                                   \
+        return c;                                                                  \
+    }
+#undef _mm512_fmadd_ps
+#define _mm512_fmadd_ps vfmaddps
+FUSED_LANEWISE(vfmaddps, __m512, float, fmaf)
+#undef _mm512_fmadd_pd
+#define _mm512_fmadd_pd vfmaddpd
+FUSED_LANEWISE(vfmaddpd, __m512d, double, fma)

@@ -11,7 +11,7 @@ from dspsim.runtime.operator import Operator
 from support import c_library
 from support.recordings import Recording, recordings
 
-SIN, SIGMOID = "aten::sin.out", "aten::sigmoid.out"
+TAN, SIGMOID = "aten::tan.out", "aten::sigmoid.out"
 LAST_BIT, LARGE = 1 + 2**-23, 1 + 2**-16
 
 
@@ -31,7 +31,7 @@ def single(operator):
 
 
 NETWORK = next(recording for recording in recordings() if recording.path.stem == "vad_lstm")
-RECORDING = single(SIN)
+RECORDING = single(TAN)
 
 
 @pytest.fixture(autouse=True)
@@ -69,19 +69,19 @@ def outcome(recording):
 
 
 def test_last_bits_of_the_library_are_skipped(scale):
-    scale(SIN, LAST_BIT)
+    scale(TAN, LAST_BIT)
     assert outcome(RECORDING) == "skipped"
 
 
 def test_last_bits_fail_on_the_library_of_the_recordings(scale, monkeypatch):
     monkeypatch.setattr(c_library, "SAME_C_LIBRARY", True)
-    scale(SIN, LAST_BIT)
+    scale(TAN, LAST_BIT)
     assert outcome(RECORDING) == "failed"
 
 
 @pytest.mark.parametrize("factor", [LARGE, -1.0, np.inf, np.nan])
 def test_a_large_difference_fails(scale, factor):
-    scale(SIN, factor)
+    scale(TAN, factor)
     assert outcome(RECORDING) == "failed"
 
 
@@ -99,7 +99,7 @@ def test_a_wrong_shape_or_dtype_fails(scale, change, monkeypatch):
         return [change(array) if role == "output" else array for array in arrays(self, run, role)]
 
     monkeypatch.setattr(Recording, "arrays", changed)
-    scale(SIN, LAST_BIT)
+    scale(TAN, LAST_BIT)
     assert outcome(RECORDING) == "failed"
 
 
@@ -111,5 +111,5 @@ def test_a_wrong_error_fails():
 def test_a_fault_of_execute_alone_fails(scale, monkeypatch):
     execute = dspsim.Method.execute
     monkeypatch.setattr(dspsim.Method, "execute", lambda self, inputs: [-out for out in execute(self, inputs)])
-    scale(SIN, LAST_BIT)
+    scale(TAN, LAST_BIT)
     assert outcome(RECORDING) == "failed"

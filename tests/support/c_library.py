@@ -1,4 +1,4 @@
-"""Decides whether a recording fails only because this C library rounds `sin`, `pow` and the like differently.
+"""Decides whether a recording fails only because this C library rounds `tan`, `atan2` and the like differently.
 
 That can excuse only a recording of one instruction, which calls the host's library. A network must match anywhere.
 """

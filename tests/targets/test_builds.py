@@ -69,11 +69,12 @@ def walked(recording, target):
         yield prepared
 
 
-def test_an_operator_declares_every_trait_that_its_calls_ask_about():
+def test_operators_declare_the_traits_that_they_ask_about_and_no_network_calls_the_host():
     asked = set()
     for recording in recordings():
         for prepared in () if "error" in recording.case else walked(recording, recording.target):
             assert prepared.context.changed_by <= prepared.operator.changed_by, prepared.operator.name
+            assert not (recording.is_network and (prepared.operator.libm or prepared.context.libm)), recording
             asked |= prepared.context.changed_by
     assert asked == BUILD_TRAITS
 
@@ -85,7 +86,7 @@ def test_an_operator_declares_every_trait_that_its_calls_ask_about():
         ("aten::gelu.out", BUILD_TRAITS, "recorded modelled modelled approximate"),
         ("cadence::conv2d.out", {FMA}, "recorded modelled recorded recorded"),
         ("aten::mul.out", set(), "recorded recorded recorded recorded"),
-        ("aten::sin.out", set(), "approximate approximate approximate approximate"),
+        ("aten::tan.out", set(), "approximate approximate approximate approximate"),
     ],
 )
 def test_a_label_follows_the_traits_that_change_the_operator(name, traits, labels):

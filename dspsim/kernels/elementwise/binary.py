@@ -10,7 +10,7 @@ class Binary(Elementwise):
     """`add`, `sub`, `mul`, `maximum` or `minimum`, and more that depend on the type.
 
     Integers, which wrap, have `and`, `or`, `xor`, `left_shift` and `right_shift`.
-    Floats have `div`, `floor_divide`, `remainder`, `fmod`, `pow` and `atan2`.
+    Floats have `div`, `floor_divide`, `remainder`, `fmod`, and the host library's `pow` and `atan2`.
     """
 
     function: str

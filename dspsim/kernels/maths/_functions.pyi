@@ -15,6 +15,16 @@ class MathsStep(TileStep):
         strides: Sequence[Sequence[int]],
     ) -> None: ...
 
+class PowerStep(TileStep):
+    def __init__(
+        self,
+        isa: InstructionSet,
+        library: int,
+        arrays: Sequence[Array],
+        shape: Sequence[int],
+        strides: Sequence[Sequence[int]],
+    ) -> None: ...
+
 class MultiplyAddStep(TileStep):
     def __init__(
         self, isa: InstructionSet, arrays: Sequence[Array], shape: Sequence[int], strides: Sequence[Sequence[int]]

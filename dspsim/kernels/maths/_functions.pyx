@@ -17,6 +17,19 @@ cdef class MathsStep(TileStep):
         return 0
 
 
+cdef class PowerStep(TileStep):
+    cdef const Isa* kernels
+    cdef int library
+
+    def __init__(self, InstructionSet isa, int library, arrays, shape, strides):
+        self.kernels, self.library = isa.kernels, library
+        self.hold(arrays, shape, strides, 25 if library == HOST else 150.0 / isa.lanes)
+
+    cdef int tile(self, void* out, const void** inputs, Py_ssize_t count) noexcept nogil:
+        self.kernels.power(self.library, <const float*>inputs[0], <const float*>inputs[1], <float*>out, count)
+        return 0
+
+
 cdef class MultiplyAddStep(TileStep):
     cdef const Isa* kernels
 

@@ -59,8 +59,7 @@ INLINE Floats erf_of(int library, Floats x) {
          pick(tail, POLYNOMIAL(library, inverse, TAIL_##PART), POLYNOMIAL(library, inverse, FAR_TAIL_##PART)))
     Floats quotient = BY_RANGE(NUMERATOR) / BY_RANGE(DENOMINATOR);
 #undef BY_RANGE
-    Floats head = (Floats)((Ints)outer & -0x1000); /* short enough that its square is exact */
-    Floats rest = contracted(library, head - outer, head + outer, quotient);
+    Floats head = head_of(outer), rest = contracted(library, head - outer, head + outer, quotient);
     Floats complement = exp_in_range(library, -head * head - 0.5625f) * exp_in_range(library, rest) / outer;
     Floats result = pick(shoulder, (float)ERF_NEAR_ONE + quotient, 1.0f - complement);
     result = pick(centre, contracted(library, size, quotient, size), result);

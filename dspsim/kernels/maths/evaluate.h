@@ -1,4 +1,4 @@
-/* The one way to the float32 maths functions: see `evaluate` in simd/isa.h. */
+/* The one way to the float32 maths functions: see `evaluate` and `power` in simd/isa.h. */
 
 #define SQRT_HALF 0.70710678118654752440
 
@@ -6,6 +6,8 @@
 #include "exponentials.h"
 #include "logarithm.h"
 #include "error_function.h"
+#include "trigonometry.h"
+#include "power.h"
 
 INLINE Floats function_of(int function, int library, Floats x) {
     switch (function) {
@@ -14,6 +16,9 @@ INLINE Floats function_of(int function, int library, Floats x) {
     case TANH: return tanh_of(library, x);
     case LOG: return log_of(library, x);
     case ERF: return erf_of(library, x);
+    case LOG1P: return log1p_of(library, x);
+    case SIN: return sine_of(library, x, 0);
+    case COS: return sine_of(library, x, 1);
     case SIGMOID: return 1.0f / (1.0f + exp_of(library, -x));
     default: return gelu_of(library, x);
     }
@@ -32,6 +37,9 @@ INLINE void evaluate_in(int library, int function, const float *in, float *out, 
     case TANH: evaluate_as(TANH, library, in, out, vectors); break;
     case LOG: evaluate_as(LOG, library, in, out, vectors); break;
     case ERF: evaluate_as(ERF, library, in, out, vectors); break;
+    case LOG1P: evaluate_as(LOG1P, library, in, out, vectors); break;
+    case SIN: evaluate_as(SIN, library, in, out, vectors); break;
+    case COS: evaluate_as(COS, library, in, out, vectors); break;
     case SIGMOID: evaluate_as(SIGMOID, library, in, out, vectors); break;
     default: evaluate_as(GELU, library, in, out, vectors);
     }
@@ -50,6 +58,9 @@ static float evaluate_on_host(int function, float x) {
     case TANH: return tanhf(x);
     case LOG: return logf(x);
     case ERF: return erff(x);
+    case LOG1P: return log1pf(x);
+    case SIN: return sinf(x);
+    case COS: return cosf(x);
     case SIGMOID: return 1.0f / (1.0f + expf(-x));
     default: return x == -INFINITY ? 0 : (float)(0.5 * x * (1.0 + erf(x * SQRT_HALF)));
     }
@@ -68,5 +79,26 @@ KERNEL void evaluate(int function, int library, const float *in, float *out, ptr
         evaluate_vectors(function, library, last, last, 1);
         for (int i = 0; i < LANES; i++)
             if (whole + i < count) out[whole + i] = last[i];
+    }
+}
+
+KERNEL Floats power_of_vectors(int library, Floats x, Floats y) {
+    return library == GLIBC ? power_of(GLIBC, x, y) : library == NEWLIB ? power_of(NEWLIB, x, y) : power_of(NEWLIB_FMA, x, y);
+}
+
+KERNEL void power(int library, const float *bases, const float *exponents, float *out, ptrdiff_t count) {
+    ptrdiff_t i = 0;
+    if (library == HOST) {
+        for (; i < count; i++) out[i] = powf(bases[i], exponents[i]);
+        return;
+    }
+    for (; i + LANES <= count; i += LANES)
+        store(out + i, (Ints)power_of_vectors(library, (Floats)load(bases + i), (Floats)load(exponents + i)));
+    if (i < count) {
+        Floats x = splat_float(1), y = x;
+        memcpy(&x, bases + i, 4 * (size_t)(count - i));
+        memcpy(&y, exponents + i, 4 * (size_t)(count - i));
+        x = power_of_vectors(library, x, y);
+        memcpy(out + i, &x, 4 * (size_t)(count - i));
     }
 }

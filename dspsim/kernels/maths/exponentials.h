@@ -18,17 +18,23 @@ static const double EXP_REMEZ[] = {1.66666666666666019037e-01, -2.77777777770155
                                    -1.65339022054652515390e-06, 4.13813679705723846039e-08};
 static const double EXPM1_REMEZ[] = {1, -0x1.111112p-5, 0x1.a01a02p-10, -0x1.4ce19ap-14, 0x1.0cfca8p-18, -0x1.afdb76p-23};
 
+/* 2^(k / 32). Only the low bits of k count. */
+INLINE Doubles power_of_root(Longs k) {
+    Longs index = k & 31;
+    Doubles root;
+    UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) root[lane] = ROOTS_OF_TWO[index[lane]];
+    return (Doubles)((Longs)root + (k >> 5 << 52));
+}
+
 /* With x * 32 / ln 2 = k + r, this is 2^(k / 32) from the table times a cubic in r.
 
    glibc finds r with a fused multiply-add. The two parts of 32 / ln 2 have exact products with a float32, so that
    adding them rounds once too. Its other fused steps change no float32 result. */
 INLINE Doubles exp_by_table(Doubles x) {
     const double high = 0x1.7154765p5, low = 0x1.71547652b82fep5 - high;
-    Doubles shifted = x * (high + low) + ROUNDING_SHIFT, r = (x * high - (shifted - ROUNDING_SHIFT)) + x * low, root;
-    Longs k = (Longs)shifted, index = k & 31;
-    UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) root[lane] = ROOTS_OF_TWO[index[lane]];
+    Doubles shifted = x * (high + low) + ROUNDING_SHIFT, r = (x * high - (shifted - ROUNDING_SHIFT)) + x * low;
     Doubles cubic = (0x1.c6af84b912394p-20 * r + 0x1.ebfce50fac4f3p-13) * (r * r) + (0x1.62e42ff0c52d6p-6 * r + 1);
-    return cubic * (Doubles)((Longs)root + (k >> 5 << 52));
+    return cubic * power_of_root((Longs)shifted);
 }
 
 /* The k of x = k ln 2 + r. `estimate` is x / ln 2 moved half a unit away from zero, and is not used near zero. */
@@ -45,8 +51,7 @@ INLINE Floats exp_by_quotient(int library, Floats x) {
     Ints k = exponent_of(x, contracted(library, x, splat_float(0x1.715476p0f), half_away(x)));
     Floats high = x - to_floats(k) * LN2_HIGH, low = to_floats(k) * LN2_LOW, r = high - low;
     Floats c = contracted(library, -(r * r), POLYNOMIAL(library, r * r, EXP_REMEZ), r);
-    Floats reduced = 1.0f - ((low - r * c / (2.0f - c)) - high);
-    return reduced * power_of_two(k >> 1) * power_of_two(k - (k >> 1)); /* only the last product can round */
+    return times_power_of_two(1.0f - ((low - r * c / (2.0f - c)) - high), k);
 }
 
 /* The same in float64, for an x of moderate size. */

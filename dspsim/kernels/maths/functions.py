@@ -4,10 +4,21 @@ from dspsim.kernels._kernel import Step
 from dspsim.kernels.elementwise.tile import Elementwise, tile_arguments
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Operands
-from dspsim.kernels.maths._functions import MathsStep, MultiplyAddStep
+from dspsim.kernels.maths._functions import MathsStep, MultiplyAddStep, PowerStep
 from dspsim.kernels.maths.library import MathsLibrary
 
-FUNCTIONS = ("exp", "expm1", "tanh", "log", "erf", "sigmoid", "gelu")  # in the order of simd/isa.h
+FUNCTIONS = (
+    "exp",
+    "expm1",
+    "tanh",
+    "log",
+    "erf",
+    "log1p",
+    "sin",
+    "cos",
+    "sigmoid",
+    "gelu",
+)  # in the order of simd/isa.h
 
 
 class Maths(Elementwise):
@@ -19,6 +30,15 @@ class Maths(Elementwise):
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         code = FUNCTIONS.index(self.function)
         return [MathsStep(current_isa(), code, self.library, *tile_arguments(inputs, outputs))]
+
+
+class Power(Elementwise):
+    """The first input to the power of the second, in float32."""
+
+    library: MathsLibrary
+
+    def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
+        return [PowerStep(current_isa(), self.library, *tile_arguments(inputs, outputs))]
 
 
 class MultiplyAdd(Elementwise):

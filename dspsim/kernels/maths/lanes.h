@@ -1,9 +1,7 @@
-/* What the maths functions share. Each computes all of its cases in every lane and then picks, so none branches on data. */
+/* What the maths functions share. Each computes all of its cases in every lane and then picks, so few branch on data. */
 
 enum { WIDE_LANES = LANES / 2 };
 
-typedef double Doubles __attribute__((vector_size(4 * LANES)));
-typedef uint64_t Longs __attribute__((vector_size(4 * LANES)));
 typedef double AllDoubles __attribute__((vector_size(8 * LANES)));
 typedef union {
     AllDoubles all;
@@ -31,6 +29,17 @@ INLINE Doubles splat_double(double value) { return value - (Doubles){0}; }
 INLINE Floats magnitude(Floats x) { return (Floats)((Ints)x & INT32_MAX); }
 INLINE Floats with_sign_of(Floats x, Floats positive) { return (Floats)((Ints)positive | ((Ints)x & INT32_MIN)); }
 INLINE Floats power_of_two(Ints exponent) { return (Floats)((Unsigneds)(exponent + 127) << 23); }
+
+INLINE Floats head_of(Floats x) { return (Floats)((Ints)x & -0x1000); } /* so short that the product of two is exact */
+
+/* In two steps, of which only the last can round. */
+INLINE Floats times_power_of_two(Floats x, Ints k) { return x * power_of_two(k >> 1) * power_of_two(k - (k >> 1)); }
+
+/* slope * x + offset, rounded once. */
+INLINE Doubles line(Doubles x, double slope, double offset) { return fuse_wide(x, splat_double(slope), splat_double(offset)); }
+
+/* The NaN of an argument outside the domain is the processor's own: negative on x86-64, and positive on a board. */
+INLINE Floats invalid(int library) { return (Floats)splat(library == GLIBC ? -0x400000 : 0x7fc00000); }
 
 /* Every function gives a NaN back as it came, but quiet. */
 INLINE Floats passing_nan(Floats x, Floats result) { return pick(x != x, (Floats)((Ints)x | 0x400000), result); }

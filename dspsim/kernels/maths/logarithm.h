@@ -1,4 +1,6 @@
-/* log. The methods and constants are those of Arm's Optimized Routines for glibc, and of Sun's fdlibm for newlib. */
+/* log and log1p. The methods and constants are those of Sun's fdlibm, and of Arm's Optimized Routines for glibc's log. */
+
+#define SMALLEST_TABULATED_MANTISSA 0x1.66p-1f
 
 /* For each sixteenth of the mantissas, 1 / c and log c of a point c near its middle. */
 static const double LOG_POINTS[16][2] = {
@@ -13,6 +15,8 @@ static const double LOG_POINTS[16][2] = {
 };
 static const double LOG_ODD_TERMS[] = {0x1.555556p-1, 0x1.24924ap-2, 0x1.74664ap-3, 0x1.2f112ep-3};
 static const double LOG_EVEN_TERMS[] = {0x1.99999ap-2, 0x1.c71c52p-3, 0x1.39a09ep-3};
+static const double LOG1P_TERMS[] = {0x1.555556p-1, 0x1.99999ap-2, 0x1.24924ap-2, 0x1.c71c52p-3,
+                                     0x1.74664ap-3, 0x1.39a09ep-3, 0x1.2f112ep-3};
 
 /* A positive number as 2^exponent * mantissa. `offset` counts the float32 values from the smallest mantissa to this one. */
 typedef struct {
@@ -28,7 +32,7 @@ INLINE Split split(Floats x, float smallest_mantissa) {
 
 /* k ln 2 + log c + log(1 + r) in float64, where r = mantissa / c - 1. */
 INLINE Floats log_by_table(Floats x) {
-    Split parts = split(x, 0x1.66p-1f);
+    Split parts = split(x, SMALLEST_TABULATED_MANTISSA);
     Widened k = WIDENED(parts.exponent), wide = WIDENED(parts.mantissa);
     Ints index = parts.offset >> 19;
     EACH_HALF(half) {
@@ -63,10 +67,25 @@ INLINE Floats log_by_series(int library, Floats x) {
     return pick((k == 0) & ~at_ends & ~tiny, contracted(library, -s, f - series, f), result);
 }
 
-/* The NaN of a negative number is the processor's own: negative on x86-64, and positive on a board. */
 INLINE Floats log_of(int library, Floats x) {
     Floats result = library == GLIBC ? log_by_table(x) : log_by_series(library, x);
-    Floats invalid = (Floats)splat(library == GLIBC ? -0x400000 : 0x7fc00000);
-    result = pick(x < 0, invalid, pick_number(x == 0, -INFINITY, pick(x == INFINITY, x, result)));
+    result = pick(x < 0, invalid(library), pick_number(x == 0, -INFINITY, pick(x == INFINITY, x, result)));
+    return passing_nan(x, result);
+}
+
+/* The series of log_by_series for 1 + x, with a term for what that sum lost. Near 0, f is x itself. */
+INLINE Floats log1p_of(int library, Floats x) {
+    Floats sum = pick(x < 0x1p53f, 1.0f + x, x), zero = splat_float(0);
+    Ints reduced = (x >= 0x1.a827aep-2f) | (x < -0x1.2bec3ep-2f);
+    Split parts = split(sum, 0x1.6a09eep-1f);
+    Floats k = pick(reduced, parts.exponent, zero), f = pick(reduced, parts.mantissa - 1.0f, x);
+    Floats lost = pick(x < 0x1p53f, pick(sum >= 2.0f, 1.0f - (sum - x), x - (sum - 1.0f)) / sum, zero);
+    Floats low = contracted(library, k, splat_float(LN2_LOW), lost), half_square = 0.5f * f * f;
+    Floats s = f / (2.0f + f), factor = half_square + s * s * POLYNOMIAL(library, s * s, LOG1P_TERMS);
+    Floats deficit = pick(k == 0, contracted(library, -s, factor, half_square), half_square - contracted(library, s, factor, low));
+    Floats taylor = half_square * contracted(library, f, splat_float(-2.0f / 3), splat_float(1));
+    deficit = pick(reduced & (f <= 0) & (f > -0x1p-22f), pick(k == 0, taylor, taylor - low), deficit);
+    Floats result = pick(magnitude(x) < 0x1p-29f, x, k * LN2_HIGH - (deficit - f));
+    result = pick(x < -1.0f, invalid(library), pick_number(x == -1.0f, -INFINITY, pick(x == INFINITY, x, result)));
     return passing_nan(x, result);
 }

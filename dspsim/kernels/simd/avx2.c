@@ -46,6 +46,7 @@ INLINE Floats clamp_floats(Floats value, Floats low, Floats high) {
 }
 
 INLINE Floats fuse(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+INLINE Doubles fuse_wide(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
 
 INLINE Ints round_to_even(Floats value) { return (Ints)_mm256_cvtps_epi32(value); }
 

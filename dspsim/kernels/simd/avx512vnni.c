@@ -52,6 +52,10 @@ INLINE Floats clamp_floats(Floats value, Floats low, Floats high) {
 
 INLINE Floats fuse(Floats a, Floats b, Floats c) { return (Floats)_mm512_fmadd_ps((__m512)a, (__m512)b, (__m512)c); }
 
+INLINE Doubles fuse_wide(Doubles a, Doubles b, Doubles c) {
+    return (Doubles)_mm512_fmadd_pd((__m512d)a, (__m512d)b, (__m512d)c);
+}
+
 INLINE Ints round_to_even(Floats value) { return (Ints)_mm512_cvtps_epi32((__m512)value); }
 
 INLINE Ints multiply_high(Ints a, Ints b, Ints nudge) {

@@ -17,7 +17,7 @@ enum {
 };
 
 /* The maths functions, and whose bits they give: as in maths/functions.py. */
-enum { EXP, EXPM1, TANH, LOG, ERF, SIGMOID, GELU };
+enum { EXP, EXPM1, TANH, LOG, ERF, LOG1P, SIN, COS, SIGMOID, GELU };
 enum { GLIBC, NEWLIB, NEWLIB_FMA, HOST };
 
 enum { TILE_ROWS = 6, SLACK = 256 /* bytes that a micro-kernel may read or write past the end of a scratch buffer */ };
@@ -99,6 +99,7 @@ typedef struct {
     void (*multiply_add)(const float *a, const float *b, const float *c, float *out, ptrdiff_t count);
     /* A maths function, as a C library computes it. */
     void (*evaluate)(int function, int library, const float *in, float *out, ptrdiff_t count);
+    void (*power)(int library, const float *bases, const float *exponents, float *out, ptrdiff_t count);
     void (*look_up)(const Table *, const uint8_t *in, uint8_t *out, ptrdiff_t count);
 } Isa;
 

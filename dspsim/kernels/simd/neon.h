@@ -35,6 +35,10 @@ INLINE Floats clamp_floats(Floats value, Floats low, Floats high) {
 
 INLINE Floats fuse(Floats a, Floats b, Floats c) { return (Floats)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b); }
 
+INLINE Doubles fuse_wide(Doubles a, Doubles b, Doubles c) {
+    return (Doubles)vfmaq_f64((float64x2_t)c, (float64x2_t)a, (float64x2_t)b);
+}
+
 INLINE Ints round_to_even(Floats value) { return (Ints)vcvtnq_s32_f32((float32x4_t)value); }
 
 INLINE Ints multiply_high(Ints a, Ints b, Ints nudge) {

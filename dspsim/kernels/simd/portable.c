@@ -54,6 +54,22 @@ KERNEL Floats fuse(Floats a, Floats b, Floats c) {
     return result;
 }
 
+/* What rounding took from `sum`, the sum of a and b. */
+INLINE Doubles lost_in_sum(Doubles a, Doubles b, Doubles sum) { return (a - (sum - (sum - a))) + (b - (sum - a)); }
+
+/* The first 26 bits, rounded, so that what remains has no more. */
+INLINE Doubles upper_half(Doubles x) { return x * 0x1.0000002p27 - (x * 0x1.0000002p27 - x); }
+
+/* The same in float64, far from overflow and underflow. This is Boldo and Melquiond's method: what the product and the
+   sum lose is added up, rounded to odd as in fused.h, and added last. */
+KERNEL Doubles fuse_wide(Doubles a, Doubles b, Doubles c) {
+    Doubles a1 = upper_half(a), a2 = a - a1, b1 = upper_half(b), b2 = b - b1, product = a * b, sum = product + c;
+    Doubles from_product = (a1 * b1 - product) + a1 * b2 + a2 * b1 + a2 * b2, from_sum = lost_in_sum(product, c, sum);
+    Doubles rest = from_product + from_sum, lost = lost_in_sum(from_product, from_sum, rest);
+    Longs inexact = (Longs)(lost != 0) >> 63, too_large = inexact & (((Longs)lost ^ (Longs)rest) >> 63);
+    return sum + (Doubles)(((Longs)rest - too_large) | inexact);
+}
+
 /* To nearest, ties to even, for values within int32. */
 INLINE Ints round_to_even(Floats value) {
     Floats magic = (Floats)(((Ints)value & INT32_MIN) | (Ints)splat_float(0x1p23f));

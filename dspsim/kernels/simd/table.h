@@ -28,5 +28,6 @@ const Isa TABLE = {
     .divide = divide,
     .multiply_add = multiply_add,
     .evaluate = evaluate,
+    .power = power,
     .look_up = look_up,
 };

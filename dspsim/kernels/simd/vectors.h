@@ -21,6 +21,8 @@ enum { BYTES = 4 * LANES, SHORTS = 2 * LANES };
 typedef int32_t Ints __attribute__((vector_size(4 * LANES)));
 typedef uint32_t Unsigneds __attribute__((vector_size(4 * LANES)));
 typedef float Floats __attribute__((vector_size(4 * LANES)));
+typedef double Doubles __attribute__((vector_size(4 * LANES)));
+typedef uint64_t Longs __attribute__((vector_size(4 * LANES)));
 typedef int16_t Shorts __attribute__((vector_size(4 * LANES)));
 typedef uint8_t Bytes __attribute__((vector_size(4 * LANES)));
 typedef int32_t UnalignedInts __attribute__((vector_size(4 * LANES), aligned(1), may_alias));

@@ -14,7 +14,7 @@ from dspsim.kernels.elementwise.tile import Select
 from dspsim.kernels.elementwise.unary import Unary
 from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.kernel import Call, Kernel
-from dspsim.kernels.maths.functions import Maths, MultiplyAdd
+from dspsim.kernels.maths.functions import Maths, MultiplyAdd, Power
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.promotion import is_short_float
@@ -54,6 +54,12 @@ class Term:
         working = _arithmetic_type(self.dtype)
         library = ctx.maths_library(working)
         return self._computed(Maths(function, library) if working == FLOAT32 else Unary(function))
+
+    def power(self, ctx: KernelRuntimeContext, exponent: "Term") -> "Term":
+        """`pow`, from the library that `maths` takes."""
+        working = _arithmetic_type(self.dtype)
+        library = ctx.maths_library(working)
+        return self._computed(Power(library) if working == FLOAT32 else Binary("pow"), exponent)
 
     def plus_product(self, ctx: KernelRuntimeContext, first: "Term", second: "Term | Scalar") -> "Term":
         """`self + first * second`, which a build may fuse. Of two products in a sum, GCC fuses the left one."""

@@ -155,20 +155,20 @@ def through_floats(
     """Applies a C function of two floats. Integers are computed in float64, then cast to the output's type."""
     common = numeric_common_type(ctx, first, second, out)
     a, b = load_as(ctx, FLOAT32 if compute_type(common) == FLOAT32 else FLOAT64, [first, second], out, common)
-    a.binary(function, b).store(ctx, out.raw)
+    (a.power(ctx, b) if function == "pow" else a.binary(function, b)).store(ctx, out.raw)
 
 
 @op(
     "aten::pow.Tensor_Tensor_out",
     traits=ELEMENTWISE.with_roles(other="exponent"),
     upstream=portable_file("op_pow.cpp"),
-    libm=True,
+    maths=True,
 )
 def power(ctx: KernelRuntimeContext, self: Tensor, exponent: Tensor, *, out: Tensor) -> None:
     through_floats(ctx, "pow", self, exponent, out)
 
 
-@op("aten::pow.Tensor_Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_pow.cpp"), libm=True)
+@op("aten::pow.Tensor_Scalar_out", traits=ELEMENTWISE, upstream=portable_file("op_pow.cpp"), maths=True)
 def power_by_scalar(ctx: KernelRuntimeContext, self: Tensor, exponent: Scalar, *, out: Tensor) -> None:
     through_floats(ctx, "pow", self, exponent, out)
 
@@ -177,7 +177,7 @@ def power_by_scalar(ctx: KernelRuntimeContext, self: Tensor, exponent: Scalar, *
     "aten::pow.Scalar_out",
     traits=ELEMENTWISE.with_roles(input="exponent"),
     upstream=portable_file("op_pow.cpp"),
-    libm=True,
+    maths=True,
 )
 def power_of_scalar(ctx: KernelRuntimeContext, self: Scalar, exponent: Tensor, *, out: Tensor) -> None:
     through_floats(ctx, "pow", self, exponent, out)

@@ -33,10 +33,10 @@ def _distances(ctx: KernelRuntimeContext, first: Operand, second: Operand, p: fl
     elif p == 1:
         terms = gaps
     else:
-        terms = gaps.binary("pow", power)
+        terms = gaps.power(ctx, power)
     total = Term(fold(ctx, Fold.SUM, computed(ctx, terms), Operand.temporary(dtype, out.shape), dtype))
     if p not in (0, 1):
-        total = total.to(FLOAT64).binary("pow", 1.0 / power.to(FLOAT64))
+        total = total.to(FLOAT64).power(ctx, 1.0 / power.to(FLOAT64))
     total.store(ctx, out)
 
 
@@ -49,7 +49,7 @@ def _check_distance(ctx: KernelRuntimeContext, source: Tensor, p: float) -> None
     "aten::_cdist_forward.out",
     traits=REDUCTION.with_roles(input="x1", other="x2"),
     upstream=portable_file("op_cdist_forward.cpp"),
-    libm=True,
+    maths=True,
     contracts=True,
 )
 def cdist(
@@ -73,7 +73,7 @@ def cdist(
     "aten::_pdist_forward.out",
     traits=REDUCTION,
     upstream=portable_file("op_pdist_forward.cpp"),
-    libm=True,
+    maths=True,
     contracts=True,
 )
 def pdist(ctx: KernelRuntimeContext, self: Tensor, p: float = 2.0, *, out: Tensor) -> None:

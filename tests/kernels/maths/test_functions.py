@@ -7,13 +7,13 @@ import pytest
 
 from dspsim.kernels.elementwise.unary import Unary
 from dspsim.kernels.engine.plan import run_once
-from dspsim.kernels.maths.functions import FUNCTIONS, Maths, MultiplyAdd
+from dspsim.kernels.maths.functions import FUNCTIONS, Maths, MultiplyAdd, Power
 from dspsim.kernels.maths.library import MathsLibrary
 from dspsim.kernels.operand import Operand
 from support import DATA
 from support.bits import assert_same_bits
 from support.kernels import fused, run_kernel
-from support.maths_sample import checksums, edges, seeded
+from support.maths_sample import checksums, edges, power_arguments, seeded
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -26,10 +26,24 @@ def evaluate(function, library, x):
 
 
 @MODELLED
-@pytest.mark.parametrize("function", ["exp", "expm1", "tanh", "log", "erf", "gelu"])
+@pytest.mark.parametrize("function", ["exp", "expm1", "tanh", "log", "erf", "log1p", "sin", "cos", "gelu"])
 def test_a_function_has_the_bits_of_the_real_library(function, library):
     assert_same_bits(evaluate(function, library, edges()), RECORDED[f"{library}/{function}/edges"])
     assert_same_bits(checksums(evaluate(function, library, seeded())), RECORDED[f"{library}/{function}/crc32"])
+
+
+@MODELLED
+def test_a_power_has_the_bits_of_the_real_library(library):
+    special, sample = (run_kernel(Power(MathsLibrary[library]), xy, "float32", xy[0].shape) for xy in power_arguments())
+    assert_same_bits(special, RECORDED[f"{library}/pow/edges"])
+    assert_same_bits(checksums(sample), RECORDED[f"{library}/pow/crc32"])
+
+
+def test_a_power_on_the_host_library_calls_it():
+    real = ctypes.CFUNCTYPE(*[ctypes.c_float] * 3)(("powf", ctypes.CDLL(None)))
+    x, y = (argument[-1] for argument in power_arguments()[1])
+    found = run_kernel(Power(MathsLibrary.HOST), [x, y], "float32", x.shape)
+    assert_same_bits(found, np.array(list(map(real, x, y)), np.float32))
 
 
 @pytest.mark.parametrize("library", MathsLibrary.__members__)
@@ -39,7 +53,7 @@ def test_sigmoid_is_made_of_exp(library):
         assert_same_bits(evaluate("sigmoid", library, x), 1 / (1 + evaluate("exp", library, -x)))
 
 
-@pytest.mark.parametrize("function", ["exp", "expm1", "tanh", "log", "erf"])
+@pytest.mark.parametrize("function", ["exp", "expm1", "tanh", "log", "erf", "log1p", "sin", "cos"])
 def test_the_host_library_is_really_called(function):
     real = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_float)((f"{function}f", ctypes.CDLL(None)))
     x = seeded()[-1]
