@@ -15,6 +15,7 @@ from dspsim.analysis.checks.loops import LoopRun, loops_without_exit
 from dspsim.analysis.checks.lost_biases import LostBiases
 from dspsim.analysis.checks.memory import memory_findings
 from dspsim.analysis.checks.runs import RunChecker, RunTotals
+from dspsim.analysis.checks.releases import release_findings
 from dspsim.analysis.checks.severities import failure, finding, severities
 from dspsim.analysis.report.findings import Finding, Findings
 from dspsim.analysis.subject import Subject
@@ -106,6 +107,7 @@ class Examination:
                 *memory_findings(spec, accesses, flow, executable),
                 *endless,
                 *self._swept(interpreter, sweep),
+                *release_findings(self.subject, interpreter.target),
             ]
         self._unswept = frozenset(sweep.skipped)
         self._why_not_run = ""

@@ -54,6 +54,7 @@ def golden(
             PREFIX=prefix.upper(),
             method=re.sub(r"[^\w.-]", "_", spec.name[:80], flags=re.ASCII),
             target=interpreter.target.name,
+            release=interpreter.target.release.name,
             version=CHECKSUM_VERSION,
             program=f"{program_fingerprint(spec):08x}",
             inputs=f"{inputs_fingerprint(spec, given):08x}",

@@ -4,7 +4,9 @@ import argparse
 
 from dspsim.analysis.golden import golden
 from dspsim.cli.common import inputs as _inputs
+from dspsim.api.program import executable_of
 from dspsim.cli.common.allow import add_allow_argument, report_allowed
+from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_text
 from dspsim.formats.files import replace_file
 from dspsim.text.words import one_line
@@ -26,9 +28,10 @@ def run(args: argparse.Namespace) -> int:
     )
     with replace_file(args.output) as file:
         file.write(header.encode())
-    allowed = report_allowed(args)
+    target = executable_of(program).target(args.target).name
+    choices = report_release(args, program) | report_allowed(args)
     if args.json:
-        print_json({"files": [args.output], "inputs": inputs.description, "target": args.target, **allowed})
+        print_json({"files": [args.output], "inputs": inputs.description, "target": target, **choices})
     else:
-        print_text(f"inputs: {one_line(inputs.description)}\nwrote {one_line(args.output)}, for {args.target}")
+        print_text(f"inputs: {one_line(inputs.description)}\nwrote {one_line(args.output)}, for {target}")
     return 0

@@ -46,12 +46,13 @@ def run(args: argparse.Namespace) -> int:
         raise Error(ErrorCode.OperatorMissing, cause)
     listed = [{"name": operator.name, "schema": str(operator.schema), **standing(operator)} for operator in operators]
     if args.json:
-        print_json({"target": target.name, "operators": listed})
+        print_json({"target": target.name, "release": target.release.name, "operators": listed})
     elif args.markdown:
         print_text(manual_page().rstrip())
     else:
         cells = [(entry["name"], entry["label"], full_note(entry), entry["schema"]) for entry in listed]
         print_table(["operator", "label", "note", "schema"], cells)
+        print_text(f"labelled for target {target.name}, ExecuTorch {target.release.name}")
     return 0
 
 

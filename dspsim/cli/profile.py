@@ -11,6 +11,7 @@ from dspsim.cli.common.inputs import (
     chosen_inputs,
     load_program,
 )
+from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.errors import invalid
 from dspsim.kernels.isa import current_isa
@@ -49,9 +50,9 @@ def run(args: argparse.Namespace) -> int:
     ]
     by_kernel = sorted(_totals(times, lambda time: (time.kernel, time.path)).values(), key=lambda row: -row["seconds"])
     total, isa = sum(time.seconds for time in times), current_isa().name
-    allowed = report_allowed(args)
+    choices = report_release(args, program) | report_allowed(args)
     if args.json:
-        about = {"note": _NOTE, "method": spec.name, "target": target, "isa": isa, "threads": threads, **allowed}
+        about = {"note": _NOTE, "method": spec.name, "target": target, "isa": isa, "threads": threads, **choices}
         print_json({**about, "runs": runs, "seconds": total, "instructions": by_instruction, "kernels": by_kernel})
         return 0
 

@@ -5,7 +5,9 @@ import argparse
 from dspsim.analysis.reduce import reduce
 from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common import verdicts as _verdicts
+from dspsim.api.program import executable_of
 from dspsim.cli.common.allow import add_allow_argument, report_allowed
+from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_text
 from dspsim.text.words import listed, one_line
 
@@ -29,12 +31,12 @@ def run(args: argparse.Namespace) -> int:
         inputs, _, origin, _ = _inputs.chosen_inputs(args, program)
     options = {"instruction": args.instruction, "method": args.method, "target": args.target, "allow": args.allow}
     files = reduce(program, inputs, path=args.output, **options, **evidence)
-    allowed = report_allowed(args)
+    choices = report_release(args, program) | report_allowed(args)
     if args.json:
-        print_json({"files": files, "inputs": origin, **allowed})
+        print_json({"files": files, "inputs": origin, **choices})
         return 0
     print_text(f"inputs: {one_line(origin)}\nwrote {one_line(listed(files))}")
     if files[-1].endswith(".observed.npz"):
-        words = f"{files[0]} --expected {files[-1]} --target {args.target}"
+        words = f"{files[0]} --expected {files[-1]} --target {executable_of(program).target(args.target).name}"
         print_text(one_line(" --allow ".join([f"to reproduce: dspsim verify {words}", *args.allow])))
     return 0

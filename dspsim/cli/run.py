@@ -17,6 +17,7 @@ from dspsim.cli.common.inputs import (
     load_program,
     output_specs,
 )
+from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.errors import invalid
 from dspsim.formats.guard import refuse_if_input
@@ -79,7 +80,7 @@ def _run_one(args: argparse.Namespace, program: Program, interpreter: Interprete
     if args.output is not None:
         write_outputs(args.output, outputs, output_specs(spec))
     files, arrays = [path for path in (args.output, args.trace) if path], dict(named_outputs(outputs))
-    about = {"method": spec.name, "target": target, **report_allowed(args)}
+    about = {"method": spec.name, "target": target, **report_release(args, program), **report_allowed(args)}
     if args.json:
         described = [_described(name, array, args.output is None) for name, array in arrays.items()]
         origin = {"origin": inputs.origin, "description": inputs.description}
@@ -109,7 +110,7 @@ def _run_data_set(args: argparse.Namespace, program: Program, interpreter: Inter
         finally:
             results.close()
     files = [args.output] if args.output and tally.finished else []
-    about = {"method": spec.name, "target": target, **report_allowed(args)}
+    about = {"method": spec.name, "target": target, **report_release(args, program), **report_allowed(args)}
     if args.json:
         print_json({**about, **tally.document(), "files": files})
     else:

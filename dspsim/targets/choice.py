@@ -4,6 +4,7 @@ A file does not name its compiler. But some operators, arguments and forms are e
 """
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from dspsim.errors import Error
@@ -12,7 +13,8 @@ from dspsim.program.dtypes import INT16
 from dspsim.program.records import MethodSpec, Move, OperatorCall, ProgramSpec, TensorSpec
 from dspsim.runtime.tensor import Tensor
 from dspsim.targets.releases import RELEASES, V1_6, Release
-from dspsim.targets.target import Target, target_named
+from dspsim.targets.stock import STOCK
+from dspsim.targets.target import Target, Version, target_named
 
 
 def _names(namespace: str, listed: str) -> frozenset[str]:
@@ -69,6 +71,18 @@ def choose(name: str, sign: Sign | None) -> Choice:
     version = max(version for version in target.core.versions if version <= sign.release.version)
     origin: Literal["revealed", "default"] = "revealed" if version == sign.release.version else "default"
     return Choice(target.at(RELEASES[version]), origin, sign)
+
+
+def knows_operators(release: Release, operators: set[str]) -> bool:
+    """False if one of Cadence's is registered by some release's stock build, but by none of this one's."""
+    registered = {version: _cadence_operators(version) for version in RELEASES if version >= (1, 0)}
+    return all(name in registered[release.version] for name in operators if any(name in names for names in registered.values()))
+
+
+@cache
+def _cadence_operators(version: Version) -> frozenset[str]:
+    names = (name for lists in STOCK.values() for name in lists.get(version, "").split())
+    return frozenset(name for name in names if name.partition("::")[0] == "cadence")
 
 
 def sign_in_program(program: ProgramSpec) -> Sign | None:

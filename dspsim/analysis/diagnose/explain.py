@@ -20,6 +20,8 @@ from dspsim.analysis.report.records import Candidate, Explanation
 from dspsim.errors import DefectError, Error
 from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.runtime.context import Oddity
+from dspsim.analysis.diagnose.trial import Trial
+from dspsim.analysis.releases import Computation, computation_of, rival_targets, usual_rivals
 from dspsim.targets.target import TARGETS, Target
 from dspsim.text.words import listed
 
@@ -98,7 +100,7 @@ def _weighed(case: Case, explanation: Explanation, results: Results, rivals: Ite
 
 
 def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]], confirmed: bool) -> Diagnosis | None:
-    others = [target for target in TARGETS.values() if target != case.trial.target and case.trial.calls]
+    others = _rivals(case.trial) if case.trial.calls else []
     results = {target: case.trial.run(target=target) for target in others}
     if not (matching := [target for target in others if case.reproduced_by(results[target])]):
         return None
@@ -110,6 +112,16 @@ def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]], co
     # A hypothesis that fits a target's odd result is mostly the same mechanism in other words, and so no rival.
     rivals = _weak_rivals(case, reproduced, 0) if explanation.cause in _ROUNDING else ()
     return _weighed(case, explanation, reproduced, rivals)
+
+
+def _rivals(trial: Trial) -> list[Target]:
+    def outcome(target: Target) -> Computation | str:
+        try:
+            return computation_of(trial.prepare(target=target)[0])
+        except Error as error:
+            return error.rule
+
+    return rival_targets(trial.target, [trial.operator.name], outcome)
 
 
 def _by_targets(case: Case, targets: list[Target]) -> Explanation:
@@ -144,7 +156,7 @@ def _fits(requantization: Requantization, step: LastStep) -> bool:
 
 
 def _defect_of_another_target(case: Case) -> str | None:
-    for target in TARGETS.values():
+    for target in (case.trial.target, *usual_rivals(case.trial.target)):
         try:
             case.trial.prepare(target=target)
         except DefectError as defect:

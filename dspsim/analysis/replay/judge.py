@@ -10,6 +10,7 @@ from dspsim.analysis.replay.lockstep import Explainer, Replay
 from dspsim.analysis.replay.origins import Origins
 from dspsim.analysis.report.records import OPAQUE
 from dspsim.analysis.report.verdict import Verdict
+from dspsim.analysis.releases import rivals_for_method
 from dspsim.analysis.subject import Subject
 from dspsim.errors import Error
 from dspsim.program.dtypes import Array
@@ -57,7 +58,7 @@ class Judge:
 
     def matching_targets(self, target: Target) -> list[str]:
         """The others that reproduce every bit of the evidence."""
-        return [other.name for other in TARGETS.values() if other != target and self._matches(other)]
+        return [other.name for other in rivals_for_method(self._subject, target) if self._matches(other)]
 
     def _verdict_on(self, replay: Replay, target: Target, tolerance: Tolerance) -> Verdict:
         evidence, checked = self._evidence, [step.status != "unchecked" for step in replay.steps]
@@ -65,6 +66,7 @@ class Judge:
         return Verdict(
             method=self._subject.spec.name,
             target=target.name,
+            release=target.release.name,
             against=evidence.description,
             observer=evidence.observer,
             precision=evidence.precision,

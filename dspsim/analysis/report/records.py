@@ -114,6 +114,7 @@ class VerdictRecord:
     failure: str | None = None  # what happened and where, if the run failed, stopped early or came back damaged
     partial: bool = False  # some of what evidence of this kind can show was not checked
     allowed: list[str] = field(default_factory=list)  # the known defects that the user has chosen to go past
+    release: str = ""  # of ExecuTorch, at which the target was simulated, as in "1.4"
 
     @property
     def mismatches(self) -> list[Comparison]:

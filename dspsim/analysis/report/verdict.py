@@ -32,6 +32,7 @@ class Verdict(VerdictRecord):
             "allowed": self.allowed,
             "method": self.method,
             "target": self.target,
+            "release": self.release,
             "against": self.against,
             "tolerance": {name: float(value) for name, value in vars(self.tolerance).items()},
             "matching_targets": self.matching_targets,

@@ -204,6 +204,8 @@ def caveats(verdict: VerdictRecord) -> list[str]:
         if steps := [step for step in verdict.steps if step.label == label]:
             names = list(dict.fromkeys(step.site.short_name for step in steps if step.site))
             lines.append(f"{meaning}: {listed(names)}, at {numbered('instruction', (s.instruction for s in steps))}.")
+    if verdict.release:
+        lines.append(f"Release: ExecuTorch {verdict.release}, for {verdict.target}.")
     return lines
 
 

@@ -15,6 +15,7 @@ from dspsim.api.data_sets.attempts import Setup
 from dspsim.api.program import Program
 from dspsim.cli.common.data_sets import for_each_sample
 from dspsim.cli.common.inputs import chosen_method, output_specs
+from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.cli.common.verdicts import evidence_options, print_report, write_page
 from dspsim.errors import Error, Site, invalid, printable, site_keys, source_text
@@ -29,7 +30,7 @@ _LISTED_SAMPLES, _SHOWN_SAMPLES, _SHOWN_INSTRUCTIONS = 1000, 10, 20
 
 def diff_data_set(args: argparse.Namespace, program: Program, inputs: DataSet) -> int:
     setup = partial(diff_samples, _options(args, program), args.against)
-    return _judge_all(args, inputs, setup, inputs.samples)
+    return _judge_all(args, program, inputs, setup, inputs.samples)
 
 
 def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet) -> int:
@@ -46,7 +47,7 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
     pairs = zip(inputs.samples, expected.samples, strict=False)
     samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
     setup = partial(verify_samples, _options(args, program), args.threads, args.opaque)
-    return _judge_all(args, inputs, setup, samples, expected.notes)
+    return _judge_all(args, program, inputs, setup, samples, expected.notes)
 
 
 def _options(args: argparse.Namespace, program: Program) -> SampleOptions:
@@ -101,6 +102,7 @@ class _Mismatches:
 
 def _judge_all(
     args: argparse.Namespace,
+    program: Program,
     data_set: DataSet,
     setup: Setup,
     samples: Iterable[Any],
@@ -124,7 +126,7 @@ def _judge_all(
     if args.json:
         totals = {"mismatching": found.count, "mismatching_samples": found.samples, "by_instruction": by_instruction}
         totals["defective"] = found.defective
-        shown = verdict.to_dict() if verdict is not None else {"mismatches": []}
+        shown = verdict.to_dict() if verdict is not None else {"mismatches": [], **report_release(args, program)}
         print_json(shown | {"ok": not status, "summary": summary, "sample": number} | tally.document() | totals)
         return status
     names = ", ".join(map(data_set.name, found.samples[:_SHOWN_SAMPLES]))
@@ -140,4 +142,6 @@ def _judge_all(
         print_table(["instruction", "operator", "samples", SOURCE], rows)
     if number is not None and verdict is not None:
         print_text(f"\nIn {one_line(data_set.name(number))}:\n{verdict_text(verdict, args.all)}")
+    else:
+        report_release(args, program)
     return status

@@ -25,6 +25,11 @@ _BY_CHANNEL = Traits(Family.NORMALIZATION, Layout.CHANNELS_FIRST, Roles(input="i
 _BY_FEATURE = _BY_CHANNEL._replace(layout=Layout.FEATURES_LAST)
 
 
+def _squares_in_input_type(ctx: KernelRuntimeContext, input: Tensor) -> bool:
+    """For float32, all releases do the same."""
+    return input.dtype != FLOAT32 and ctx.target.release.norms_square_in_input_type
+
+
 def _check(
     ctx: KernelRuntimeContext, input: Tensor, shape: Sequence[int], parameters: Sequence[Tensor | None], *outs: Tensor
 ) -> None:
@@ -86,7 +91,7 @@ def layer_norm(
         resize_like(ctx, out, shape, input)
     release = ctx.target.release
     wide = input.dtype == FLOAT64 and release.layer_norm_keeps_float64
-    kernel = Normalize(float(number(eps, input.dtype).operand.array()), wide, release.norms_square_in_input_type)
+    kernel = Normalize(float(number(eps, input.dtype).operand.array()), wide, _squares_in_input_type(ctx, input))
     inputs = [input.raw.reshape((prod(rows), length, 1)), *_affine(input, weight, bias, length)]
     _normalize(ctx, kernel, inputs, out0, out1, out2)
 
@@ -121,7 +126,7 @@ def group_norm(
     affine = [] if weight is None and bias is None else _affine(input, weight, bias, C)
     release = ctx.target.release
     wide = input.dtype == FLOAT64 or release.group_norm_in_float64
-    kernel = Normalize(eps, wide, release.norms_square_in_input_type, group)
+    kernel = Normalize(eps, wide, _squares_in_input_type(ctx, input), group)
     _normalize(ctx, kernel, [input.raw.reshape((N * group, C // group, HxW)), *affine], out0, out1, out2)
 
 
