@@ -14,8 +14,8 @@ from dspsim.analysis.checks.instructions import findings_for
 from dspsim.analysis.checks.loops import LoopRun, loops_without_exit
 from dspsim.analysis.checks.lost_biases import LostBiases
 from dspsim.analysis.checks.memory import memory_findings
-from dspsim.analysis.checks.runs import RunChecker, RunTotals
 from dspsim.analysis.checks.releases import release_findings
+from dspsim.analysis.checks.runs import RunChecker, RunTotals
 from dspsim.analysis.checks.severities import failure, finding, severities
 from dspsim.analysis.report.findings import Finding, Findings
 from dspsim.analysis.subject import Subject

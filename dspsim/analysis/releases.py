@@ -51,7 +51,9 @@ def computation_of(context: KernelRuntimeContext) -> Computation:
 def computations(subject: Subject, target: Target) -> dict[int, Computation | str]:
     """By instruction: what it computes, or the rule by which it is refused. Those that need inputs are left out."""
     found: dict[int, Computation | str] = {}
-    for site, prepared, defect, refusal in subject.executable.interpreter(subject.spec, target, past_defects=True).sweep():
+    for site, prepared, defect, refusal in subject.executable.interpreter(
+        subject.spec, target, past_defects=True
+    ).sweep():
         if error := defect or refusal:
             found[site.instruction] = error.rule
         elif prepared is not None:
@@ -86,7 +88,10 @@ def rival_targets(target: Target, operators: Iterable[str], outcome: Callable[[T
     A release matters if its `outcome` is new. So of several that do the same, the nearest stands for all.
     """
     found = usual_rivals(target)
-    seen = [outcome(target), *(outcome(rival) for rival in found if rival.core == target.core and rival.release != V0_5)]
+    seen = [
+        outcome(target),
+        *(outcome(rival) for rival in found if rival.core == target.core and rival.release != V0_5),
+    ]
     for other in at_other_releases(target, operators):
         if (result := outcome(other)) not in seen:
             seen.append(result)

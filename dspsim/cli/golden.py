@@ -3,11 +3,11 @@
 import argparse
 
 from dspsim.analysis.golden import golden
-from dspsim.cli.common import inputs as _inputs
 from dspsim.api.program import executable_of
+from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common.allow import add_allow_argument, report_allowed
-from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_text
+from dspsim.cli.common.release import report_release
 from dspsim.formats.files import replace_file
 from dspsim.text.words import one_line
 

@@ -11,8 +11,8 @@ from dspsim.cli.common.inputs import (
     chosen_inputs,
     load_program,
 )
-from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_table, print_text
+from dspsim.cli.common.release import report_release
 from dspsim.errors import invalid
 from dspsim.kernels.isa import current_isa
 from dspsim.program.records import MethodSpec

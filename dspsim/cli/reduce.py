@@ -3,12 +3,12 @@
 import argparse
 
 from dspsim.analysis.reduce import reduce
+from dspsim.api.program import executable_of
 from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common import verdicts as _verdicts
-from dspsim.api.program import executable_of
 from dspsim.cli.common.allow import add_allow_argument, report_allowed
-from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_text
+from dspsim.cli.common.release import report_release
 from dspsim.text.words import listed, one_line
 
 

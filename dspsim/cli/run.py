@@ -17,8 +17,8 @@ from dspsim.cli.common.inputs import (
     load_program,
     output_specs,
 )
-from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_table, print_text
+from dspsim.cli.common.release import report_release
 from dspsim.errors import invalid
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.outputs import check_output_name, named_outputs, write_outputs

@@ -76,7 +76,9 @@ def choose(name: str, sign: Sign | None) -> Choice:
 def knows_operators(release: Release, operators: set[str]) -> bool:
     """False if one of Cadence's is registered by some release's stock build, but by none of this one's."""
     registered = {version: _cadence_operators(version) for version in RELEASES if version >= (1, 0)}
-    return all(name in registered[release.version] for name in operators if any(name in names for names in registered.values()))
+    return all(
+        name in registered[release.version] for name in operators if any(name in names for names in registered.values())
+    )
 
 
 @cache

@@ -22,7 +22,9 @@ def rivals(program, target="generic"):
 
 
 def floor_divide(dtype=np.float32):
-    return Example("aten::floor_divide.out", {"self": np.zeros(9, dtype), "other": np.ones(9, dtype)}, None).program()[0]
+    return Example("aten::floor_divide.out", {"self": np.zeros(9, dtype), "other": np.ones(9, dtype)}, None).program()[
+        0
+    ]
 
 
 def test_only_releases_that_compute_something_else_are_tried():

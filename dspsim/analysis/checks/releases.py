@@ -18,7 +18,9 @@ def release_findings(subject: Subject, target: Target) -> Iterator[Finding]:
     theirs = {other: computations(subject, other) for other in others}
     for instruction, ours in computations(subject, target).items():
         outcomes = {other: found.get(instruction) for other, found in theirs.items()}
-        differing = [other for other, outcome in outcomes.items() if isinstance(outcome, Computation) and outcome != ours]
+        differing = [
+            other for other, outcome in outcomes.items() if isinstance(outcome, Computation) and outcome != ours
+        ]
         if differing and isinstance(ours, Computation):
             message = (
                 f"ExecuTorch {listed([other.release.name for other in differing])} may give other bits than"

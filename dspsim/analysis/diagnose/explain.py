@@ -15,14 +15,13 @@ from dspsim.analysis.diagnose.roundings import (
     rounding_words,
     scales_alike,
 )
-from dspsim.analysis.diagnose.trial import Results
+from dspsim.analysis.diagnose.trial import Results, Trial
+from dspsim.analysis.releases import Computation, computation_of, rival_targets, usual_rivals
 from dspsim.analysis.report.records import Candidate, Explanation
 from dspsim.errors import DefectError, Error
 from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.runtime.context import Oddity
-from dspsim.analysis.diagnose.trial import Trial
-from dspsim.analysis.releases import Computation, computation_of, rival_targets, usual_rivals
-from dspsim.targets.target import TARGETS, Target
+from dspsim.targets.target import Target
 from dspsim.text.words import listed
 
 Family = Callable[[Case], Iterator[Hypothesis]]

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from dspsim.analysis.comparison.differences import EXACT, Tolerance
 from dspsim.analysis.evidence.runs import Evidence
+from dspsim.analysis.releases import rivals_for_method
 from dspsim.analysis.replay.drift import measure_drift
 from dspsim.analysis.replay.lockstep import Explainer, Replay
 from dspsim.analysis.replay.origins import Origins
 from dspsim.analysis.report.records import OPAQUE
 from dspsim.analysis.report.verdict import Verdict
-from dspsim.analysis.releases import rivals_for_method
 from dspsim.analysis.subject import Subject
 from dspsim.errors import Error
 from dspsim.program.dtypes import Array
-from dspsim.targets.target import TARGETS, Target
+from dspsim.targets.target import Target
 
 
 class Judge:

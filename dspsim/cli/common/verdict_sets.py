@@ -15,8 +15,8 @@ from dspsim.api.data_sets.attempts import Setup
 from dspsim.api.program import Program
 from dspsim.cli.common.data_sets import for_each_sample
 from dspsim.cli.common.inputs import chosen_method, output_specs
-from dspsim.cli.common.release import report_release
 from dspsim.cli.common.output import print_json, print_table, print_text
+from dspsim.cli.common.release import report_release
 from dspsim.cli.common.verdicts import evidence_options, print_report, write_page
 from dspsim.errors import Error, Site, invalid, printable, site_keys, source_text
 from dspsim.formats.guard import refuse_if_input
