@@ -33,6 +33,7 @@ _ON_EVERY_CORE: dict[str, Severity] = {
     "needs-portable-kernel": "warning",
     "non-finite": "warning",
     "reinterpreted-argument": "warning",
+    "release-dependent": "warning",
     "saturation": "warning",
     "shift-overflow": "warning",
     "softmax-overflow": "warning",
