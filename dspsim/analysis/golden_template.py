@@ -3,7 +3,7 @@
 from string import Template
 
 TEMPLATE = Template(r"""/* Golden data for method "$method" on target $target, by `dspsim golden` (v$version).
-   It holds the results of ExecuTorch $release.
+ * It holds the results of ExecuTorch $release.
  *
  * Load the method afresh, call ${prefix}_begin(), and fill each input with ${prefix}_copy_input(). Then call
  * Method::step() for as long as it returns Error::Ok, and ${prefix}_after_step() after each such call. Pass the first

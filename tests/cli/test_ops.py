@@ -15,7 +15,7 @@ def test_every_operator_of_the_target_is_listed(target):
 
 
 def test_a_part_of_the_table():
-    rows = command("ops", "permute_copy").out.splitlines()[1:]
+    rows = command("ops", "permute_copy").out.splitlines()[1:-1]
     assert " ".join(rows[0].split()).startswith(
         "aten::permute_copy.out recorded (Tensor self, int[] dims, *, Tensor(a!) out)"
     )

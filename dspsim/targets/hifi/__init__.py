@@ -1,4 +1,4 @@
-"""What a HiFi4 build of ExecuTorch 1.4.1 runs, from its backends/cadence/hifi/. Nothing was checked on a device."""
+"""What a HiFi4 build runs, from ExecuTorch's backends/cadence/hifi/. Nothing was checked on a device."""
 
 from dspsim.kernels.quantize.requantization import Rounding
 from dspsim.targets.hifi.defects import DEFECTS
