@@ -35,7 +35,9 @@ def computation_of(context: KernelRuntimeContext) -> Computation:
 
     def plain(value: object) -> Hashable:
         if isinstance(value, Operand):
-            place = zlib.crc32(value.bytes()) if value.constant else storages.setdefault(value.storage, len(storages))
+            place = (
+                zlib.crc32(value.bytes().data) if value.constant else storages.setdefault(value.storage, len(storages))
+            )
             return place, *value[1:]
         if isinstance(value, Kernel):
             return type(value), *(plain(getattr(value, field.name)) for field in fields(value))  # type: ignore[arg-type]
