@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from dspsim.errors import Error, ErrorCode
 
 if TYPE_CHECKING:
+    from dspsim.analysis.accuracy.measure import accuracy
+    from dspsim.analysis.accuracy.report import Accuracy
     from dspsim.analysis.check import check
     from dspsim.analysis.diff import diff
     from dspsim.analysis.golden import golden
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Accuracy",
     "Error",
     "ErrorCode",
     "Findings",
@@ -34,6 +37,7 @@ __all__ = [
     "TensorInfo",
     "TraceStep",
     "Verdict",
+    "accuracy",
     "call",
     "check",
     "diff",
@@ -49,6 +53,7 @@ __all__ = [
 # Imported on first use, so that `dspsim --help` needs no NumPy and each command only what it runs.
 # A name after a colon is the one that the object has in its module.
 _HOMES = {
+    "Accuracy": "analysis.accuracy.report",
     "Findings": "analysis.report.findings",
     "Method": "api.method",
     "Program": "api.program",
@@ -56,6 +61,7 @@ _HOMES = {
     "TensorInfo": "api.method",
     "TraceStep": "api.method",
     "Verdict": "analysis.report.verdict",
+    "accuracy": "analysis.accuracy.measure",
     "call": "api.operator_call",
     "check": "analysis.check",
     "diff": "analysis.diff",

@@ -20,6 +20,7 @@ COMMANDS = {
     "verify": "compare a run with what came back from a device, and say where and why they differ",
     "diff": "run two targets on the same inputs, and show where they differ",
     "check": "find trouble in a program before it is flashed",
+    "accuracy": "measure a program over a data set, and say which layer loses most against a reference",
     "reduce": "cut one instruction, with the inputs that it had, into a program of its own",
     "golden": "write inputs, expected outputs and a checksum of each result as a C header",
     "ops": "list a target's operators and their schemas",

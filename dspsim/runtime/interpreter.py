@@ -15,7 +15,7 @@ from dspsim.runtime.locks import Turns
 from dspsim.runtime.machine import Machine, Prepared, StandIn
 from dspsim.runtime.memory import Memory, SavedMemory
 from dspsim.runtime.operator import Operator, tensors_in
-from dspsim.runtime.segments import Plans
+from dspsim.runtime.segments import Plans, Tap
 from dspsim.runtime.sharing import SharedMemory
 from dspsim.runtime.sweep import Sweep
 from dspsim.runtime.tensor import Tensor
@@ -60,6 +60,10 @@ class Interpreter:
     def execute_with(self, inputs: Sequence[Any], run: Callable[[BoundCalls], None]) -> None:
         """As `execute`, but `run` is given each segment of the plan to run."""
         self._plans.execute(checked_inputs(self.spec, inputs), run)
+
+    def tap(self, tap: Tap) -> None:
+        """From now on, `execute` also keeps what the tap copies."""
+        self._plans = self._plans.tapped(tap)
 
     def walk(self, inputs: Sequence[Any]) -> Iterator[Prepared]:
         """Yields each kernel instruction, for the caller to `run`. The inputs have been checked."""

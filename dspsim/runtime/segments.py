@@ -5,7 +5,7 @@ The segments of one set of input shapes form a tree: the data that ends a segmen
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from dspsim import limits
 from dspsim.errors import Error
@@ -17,7 +17,7 @@ from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.program.dtypes import UINT8, Array
 from dspsim.runtime.graph import Boundary, Graph, Pass, optimized
-from dspsim.runtime.machine import Changes, DataNeededError, Machine
+from dspsim.runtime.machine import Changes, DataNeededError, Machine, Prepared
 from dspsim.runtime.operator import tensors_in
 from dspsim.runtime.state import lasting_tensors
 from dspsim.runtime.tensor import Tensor
@@ -27,6 +27,13 @@ _CACHED_SEGMENTS = 1024
 _CACHED_BYTES = 1 << 29
 _LOOP_SEGMENT_INSTRUCTIONS = 256  # loops are unrolled into segments of about this length
 _PRODUCER_SEARCH = 64  # how far back to look for the call that made a parameter from constants
+
+
+class Tap(NamedTuple):
+    """Lets a plan keep intermediate results, and still be optimised and run in one piece."""
+
+    copies: Callable[[Prepared], list[Call]]  # the calls that follow an instruction's own
+    record: Operand  # the memory that they write, which is read after each call of the method
 
 
 class Segment:
@@ -48,8 +55,16 @@ class Segment:
 
 
 class Plans:
-    def __init__(self, machine: Machine, passes: Sequence[Pass], threads: int, shared: Storage | None = None) -> None:
+    def __init__(
+        self,
+        machine: Machine,
+        passes: Sequence[Pass],
+        threads: int,
+        shared: Storage | None = None,
+        tap: Tap | None = None,
+    ) -> None:
         self._machine = machine
+        self._tap = tap
         self._shared = shared  # other methods may read any of it, even those that are loaded later
         self._passes = passes
         self._threads = threads
@@ -91,12 +106,17 @@ class Plans:
                     segment.following[key] = following
             segment = following
 
+    def tapped(self, tap: Tap) -> "Plans":
+        """New plans for the same method, which also keep what the tap copies."""
+        return Plans(self._machine, self._passes, self._threads, self._shared, tap)
+
     @cached_property
     def _lasting(self) -> list[Operand]:
         machine = self._machine
         places = map(machine.planned_bytes, lasting_tensors(machine.spec, machine.operators))
         shared = [Operand.dense(self._shared, 0, UINT8, (self._shared.nbytes,))] if self._shared else []
-        return shared + [place for place in places if place is not None and not place.constant]
+        tapped = [self._tap.record] if self._tap else []
+        return shared + tapped + [place for place in places if place is not None and not place.constant]
 
     @property
     def _full(self) -> bool:
@@ -172,6 +192,8 @@ class Plans:
             segment.executed += 1
             if prepared is not None:
                 calls += prepared.context.calls
+                if self._tap:
+                    calls += self._tap.copies(prepared)
             if machine.position <= position:
                 segment.in_loop = True
                 if not machine.changes or segment.executed >= _LOOP_SEGMENT_INSTRUCTIONS:

@@ -1,0 +1,99 @@
+"""Which layer loses most, and what its figures say about the cause."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dspsim.analysis.accuracy.activations import Activation
+from dspsim.analysis.accuracy.layers import LayerMeter, nearest_paired, varying
+from dspsim.analysis.accuracy.records import Blame, LayerFigures
+from dspsim.program.dtypes import Array
+from dspsim.text.words import percent
+
+_LEAST_LOSS = 10.0  # dB that a layer must lose to stand out
+_POOR = 20.0  # dB below which its quality must then lie
+_MOST = 0.5  # the share of the error that a cause must account for
+_ROUNDING_SHARE = 0.3  # as `_MOST`, but with coarse weights as a second source beside it
+_NARROW_USE = 0.25  # of the type's range
+_IMBALANCE = 8  # the widest channel's spread over the median channel's
+_FEW_WEIGHT_STEPS = 8
+
+
+def blamed(meters: Mapping[Activation, LayerMeter], layers: dict[Activation, LayerFigures]) -> Blame | None:
+    """Only a layer that rounds can add an error. Others, such as a softmax, may enlarge the one that they are given."""
+    weak = [activation for activation in layers if activation.rounds and _stands_out(activation, layers)]
+    if not weak:
+        return None
+    worst = max(weak, key=lambda activation: layers[activation].loss or 0)
+    cause, evidence = _cause(meters[worst], layers[worst])
+    suspects = nearest_paired(worst, layers)[1]
+    if cause == "gain":
+        suspects += _fitted_before(worst, layers)
+    others = [layers[activation].instruction for activation in weak if activation is not worst]
+    numbers = sorted({earlier.site.instruction for earlier in suspects if earlier.site})
+    return Blame(layers[worst], cause, evidence, numbers, others)
+
+
+def _stands_out(activation: Activation, layers: dict[Activation, LayerFigures]) -> bool:
+    """An error that all its readers undo is no loss: the reference may just scale the channels otherwise."""
+    figures = layers[activation]
+    if figures.loss is None or figures.quality is None or figures.loss < _LEAST_LOSS or figures.quality >= _POOR:
+        return False
+    after = [layers[reader].quality if reader in layers else None for reader in activation.readers]
+    recovered = max(_POOR, figures.quality + _LEAST_LOSS)
+    return not after or any(quality is None or quality < recovered for quality in after)
+
+
+def _fitted_before(activation: Activation, layers: dict[Activation, LayerFigures]) -> list[Activation]:
+    """A fitted scale hides a wrong gain, which then shows at the next layer whose scale is stated."""
+    found, pending = [], list(activation.parents)
+    while pending:
+        earlier = pending.pop()
+        if earlier in layers and layers[earlier].fitted_scale and earlier not in found:
+            found.append(earlier)
+            pending += earlier.parents
+    return found
+
+
+def _cause(meter: LayerMeter, figures: LayerFigures) -> tuple[str, str]:
+    """A stable name, and the measurement that points to it. A cause must account for most of the error."""
+    activation, moments = meter.activation, meter.moments()
+    assert moments is not None and meter.counterpart is not None
+    live = varying(moments) & (moments.noise > 0)
+    if not live.any():
+        return "unknown", ""
+    noise, variance = moments.noise[live], moments.variance[live]
+
+    def share(part: Array | float) -> float:
+        """Of the error, in the median channel or in the whole tensor, whichever of the two sets the quality."""
+        if figures.quality == figures.median_channel_sqnr:
+            return min(float(np.median(part / noise)), 1)
+        return min(float(np.mean(part) / noise.mean()), 1)
+
+    offset = share(moments.offset[live] ** 2)
+    intact = np.median((noise - moments.offset[live] ** 2) / variance) < _MOST  # the channels still follow the signal
+    constant = f"A constant offset in each channel makes up {percent(offset)} of its error"
+    if activation.zero_bias and intact and offset >= _MOST:
+        return "lost-bias", f"{constant}, and its bias is all zeros"
+    step = meter.counterpart.ours.scale
+    beyond_rounding = moments.limit_noise.sum() > step**2 * moments.at_limit.sum()
+    if (clipping := share(moments.limit_noise[live])) >= _MOST and beyond_rounding:
+        clipped = f"{percent(figures.saturation or 0)} of its values lie at the limits of their type"
+        return "clipping", f"{clipped}, and they make up {percent(clipping)} of its error"
+    if share(step**2 / 12) >= _ROUNDING_SHARE:
+        spread = np.sqrt(np.median(variance))
+        coarse = f"The median channel varies by only {spread / step:.2g} quantization steps"
+        if meter.reach < _NARROW_USE:
+            return "unused-range", f"{coarse}, and the layer uses {percent(meter.reach)} of its range"
+        if (ratio := np.sqrt(variance.max()) / spread) >= _IMBALANCE and activation.is_weighted:
+            channel = int(np.argmax(moments.variance))
+            return "uneven-channels", f"{coarse}, because channel {channel} is {ratio:,.0f} times as wide"
+        return "coarse-activations", f"{coarse}, because a large mean or rare large values take up the range"
+    if activation.weight_steps is not None and activation.weight_steps <= _FEW_WEIGHT_STEPS:
+        return "coarse-weights", f"Nine in ten of its weights are within {activation.weight_steps:.0f} step(s) of zero"
+    if intact and offset >= _MOST:
+        return "offset", constant
+    gain = moments.covariance[live] / variance
+    if share(gain**2 * variance + moments.offset[live] ** 2) >= 0.9 and np.median(gain) > -0.9:
+        return "gain", f"It follows the reference, but the median channel is {1 + np.median(gain):.2g} times as large"
+    return "unknown", ""

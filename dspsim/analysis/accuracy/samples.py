@@ -1,0 +1,109 @@
+"""The samples and labels that `accuracy` is given, from files or from Python."""
+
+import os
+from collections.abc import Iterator, Sized
+from typing import Any
+
+import numpy as np
+
+from dspsim.errors import Error, invalid
+from dspsim.formats.files import decode_text, read_file, suffix_of
+from dspsim.formats.tensors.bare import RAW_SUFFIXES
+from dspsim.formats.tensors.npy import StoredArray
+from dspsim.formats.tensors.reading import open_tensors
+from dspsim.formats.tensors.samples import DataSet, open_data_set
+from dspsim.program.dtypes import Array
+from dspsim.program.records import MethodSpec, TensorSpec
+from dspsim.runtime.inputs import checked_inputs
+
+
+class SampleStream:
+    """Iterating gives each sample's checked inputs. `size` is None if it is not known beforehand."""
+
+    def __init__(self, samples: Any, method: MethodSpec) -> None:
+        self._method, self._specs = method, [method.values[index] for index in method.inputs]
+        if isinstance(samples, str | os.PathLike):
+            samples = open_data_set([os.fspath(samples)], self._specs, "input", method.name, stacked=True)
+        self._data_set = samples if isinstance(samples, DataSet) else None
+        try:
+            self._samples = iter(samples if self._data_set is None else self._data_set.samples)
+        except TypeError:
+            raise invalid(f"expected samples as a path or an iterable, found {type(samples).__name__}") from None
+        self.size = len(samples) if isinstance(samples, Sized) else None
+        if self._data_set is not None:
+            self.size = self._data_set.size
+
+    def name(self, number: int) -> str:
+        return f"sample {number}" if self._data_set is None else self._data_set.name(number)
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        for number, sample in enumerate(self._samples):
+            try:
+                if isinstance(sample, Error):
+                    raise sample
+                inputs = list(sample) if isinstance(sample, list | tuple) else [sample]
+                complete = len(inputs) == len(self._specs)
+                if complete:
+                    inputs = list(map(_with_batch_axis, inputs, self._specs))
+                if not (complete and all(map(_is_exact, inputs, self._specs))):
+                    inputs = checked_inputs(self._method, inputs)
+            except Error as error:
+                raise error.prefixed(f"{self.name(number)}: ") from None
+            yield inputs
+
+
+def _is_exact(value: Any, spec: Any) -> bool:
+    """Checking such an array would take longer than running a small network."""
+    is_array = type(value) is np.ndarray and isinstance(spec, TensorSpec)
+    return is_array and value.shape == spec.shape and value.dtype == spec.dtype
+
+
+def _with_batch_axis(value: Any, spec: Any) -> Any:
+    """A data set's samples usually lack the batch of one that the model was exported with."""
+    if isinstance(spec, TensorSpec) and hasattr(value, "shape") and (1, *value.shape) == spec.shape:
+        return value[None]
+    return value
+
+
+def read_labels(labels: Any) -> Array:
+    """Class numbers, with a row for each sample."""
+    name = "the labels"
+    if isinstance(labels, str | os.PathLike):
+        name = os.fspath(labels)
+        labels = _from_file(name)
+    try:
+        array = np.asarray(list(labels) if isinstance(labels, Iterator) else labels)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise invalid(f"{name} must be class numbers, as many for each sample: {error}") from None
+    if not array.ndim or not array.size:
+        raise invalid(f"{name} must have a class number for each sample, found {'one' if array.size else 'none'}")
+    whole = array.dtype.kind in "iub" or (
+        array.dtype.kind == "f" and ((abs(array) < 2**53) & (array == array.round())).all()
+    )
+    if not whole:
+        raise invalid(f"{name} must be whole class numbers, found other values of type {array.dtype.name}")
+    return array.astype(np.int64).reshape(len(array), -1)
+
+
+def _from_file(name: str) -> Any:
+    if suffix_of(name) in RAW_SUFFIXES:
+        raise invalid(f"{name}: raw bytes do not say their type; save the labels as .npy or as text")
+    if os.path.exists(name) and suffix_of(name) not in (".npy", ".npz"):
+        return _from_text(decode_text(read_file(name), name), name)
+    sources = open_tensors(name, "labels")
+    if len(sources) != 1 or not isinstance(sources[0], StoredArray):
+        raise invalid(f"{name} holds {len(sources)} arrays; name the labels as {name}:KEY")
+    return sources[0].read()
+
+
+def _from_text(text: str, name: str) -> list[Any]:
+    """A line for each sample, or one line for all. The first line may be a heading."""
+    rows = []
+    for number, line in enumerate(text.translate(str.maketrans(',;[]"', "     ")).splitlines(), 1):
+        try:
+            rows.append([float(field) for field in line.partition("#")[0].split()])
+        except ValueError:
+            if number > 1:
+                raise invalid(f"{name}, line {number}: expected class numbers, found {line[:40]!r}") from None
+    rows = [row for row in rows if row]
+    return rows[0] if len(rows) == 1 else rows

@@ -1,0 +1,1 @@
+"""Sums over tensors for reports. No target's bits depend on them."""
