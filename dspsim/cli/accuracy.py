@@ -9,6 +9,7 @@ from dspsim.analysis.accuracy.report import accuracy_text
 from dspsim.api.program import load
 from dspsim.cli.common.allow import add_allow_argument
 from dspsim.cli.common.inputs import add_method_arguments, chosen_method, input_specs, load_program
+from dspsim.cli.common.kernels import new_kernels_of
 from dspsim.cli.common.output import print_json, print_note, print_text, progress_bar
 from dspsim.errors import Error, invalid
 from dspsim.formats.files import replace_file
@@ -36,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
         refuse_if_input(args.html)
     program = load_program(args)
     try:
-        reference = None if args.reference is None else load(args.reference, data=args.reference_data)
+        kernels = new_kernels_of(program)
+        reference = None if args.reference is None else load(args.reference, data=args.reference_data, kernels=kernels)
     except Error as error:
         raise error.prefixed("the reference: ") from None
     spec = chosen_method(args, program)

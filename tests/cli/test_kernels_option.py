@@ -70,6 +70,11 @@ def test_every_command_takes_kernels(line, folder):
     assert not (folder / "__pycache__").exists()
 
 
+def test_the_reference_of_accuracy_gets_the_custom_operators_too(folder):
+    outcome = with_kernels("accuracy", "-i", "xs.npy", "--reference", MODEL)
+    assert outcome.status == 0 and outcome.json["layers"], outcome
+
+
 def test_reports_say_whose_kernel_it_is(folder):
     described = with_kernels("inspect").json["methods"][0]["instructions"][3]
     assert (described["label"], list(described["arguments"])) == ("user", ["x", "alpha"])
