@@ -18,7 +18,7 @@ _GROUP = {4: 2, 6: 4, 8: 1}  # by bits, the weights that fill a whole number of 
 
 @op(
     "cadence::quantized_fully_connected_packed.out",
-    traits=LINEAR._replace(packs_weight=True),
+    traits=LINEAR,
     upstream=generic("quantized_fully_connected_packed"),
     label=Label.MODELLED,
 )
