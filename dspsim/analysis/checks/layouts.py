@@ -17,8 +17,6 @@ from dspsim.runtime.traits import Effect
 from dspsim.text.words import listed
 
 _SMALL, _REPEATS_IF_SMALL = 32, 4  # a few elements can come out right by chance
-# They repeat a [1, channels, 1, 1] operand as if the other were channels-last, so the contiguous call is the wrong one.
-_ASSUME_CHANNELS_LAST = frozenset({"cortex_m::quantized_add.out", "cortex_m::quantized_mul.out"})
 _Draw = Callable[[Tensor], Array]
 
 
@@ -30,10 +28,6 @@ def misread_layouts(
     permuted = [tensor for tensor in tensors if not tensor.view.contiguous]
     if not permuted or not (prepared.context.calls or prepared.operator.traits.effect is Effect.VIEW):
         return
-    if prepared.operator.name in _ASSUME_CHANNELS_LAST:
-        images = [tensor for tensor in tensors if tensor.shape == permuted[0].shape]
-        if all(tensor.dim_order == (0, 2, 3, 1) for tensor in images):
-            return
     trial = Trial(prepared, table)
     repeats = _REPEATS_IF_SMALL if min(tensor.size for tensor in permuted) < _SMALL else 1
     for draw in list(_draws(prepared)) * repeats:

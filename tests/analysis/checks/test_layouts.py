@@ -21,7 +21,8 @@ from support.small_programs import program_of
 IMAGE = 2, 3, 4, 4
 CALLS_PER_OPERATOR = 2
 REFUSE_CONTIGUOUS = {f"cortex_m::quantized_{name}2d.out" for name in ("avg_pool", "max_pool", "conv", "transpose_conv")}
-WRONG_IF_CONTIGUOUS = {"cortex_m::quantized_add.out", "cortex_m::quantized_mul.out"}  # when they broadcast
+# These mean memory order by design: the compiler permutes a pad's amounts, and a broadcast assumes channels-last.
+WRONG_IF_CONTIGUOUS = {name for name, operator in BUILT_IN.items() if operator.traits.notes_dim_order}
 # For one permuted call of each, the values that `check` tries show no difference.
 KNOWN_MISSES = {"cortex_m::quantized_depthwise_conv2d.out", "quantized_decomposed::quantize_per_tensor.out"}
 
