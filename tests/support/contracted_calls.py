@@ -82,5 +82,13 @@ def _calls():
     layer = {**shorts, "bias": integers(np.int16, 8).astype(np.int32), **steps(2, 0), "groups": 1, **zeros}
     yield "cadence::quantized_conv2d_nchw.per_tensor_out", {**layer, "bias_scale": 1.0, "out_scale": 700.0}
 
+    weights = {"input": rows, "weight_zero_points": None}
+    yield (
+        "quantized_decomposed::mixed_mm.out",
+        {**weights, "weight": integers(np.int8, 21, 5), "weight_scales": floats(21)},
+    )
+    weights |= {"weight": integers(np.int8, 5, 21), "weight_scales": floats(5, 3)}
+    yield "quantized_decomposed::mixed_linear.out", weights
+
 
 CALLS = list(_calls())

@@ -11,4 +11,5 @@ class MixedProductStep(Step):
         group: int,
         product_rounding: int,
         sum_rounding: int,
+        fused: bool,
     ) -> None: ...

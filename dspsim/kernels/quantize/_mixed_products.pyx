@@ -3,6 +3,7 @@
 from libc.stdint cimport int8_t, uint8_t
 
 from dspsim.kernels._kernel cimport Step
+from dspsim.kernels.maths.contraction cimport contracted
 from dspsim.kernels.precision cimport real, rounded
 
 
@@ -24,9 +25,12 @@ cdef class MixedProductStep(Step):
     cdef uint8_t[::1] out
     cdef Py_ssize_t depth, columns, group
     cdef int product_rounding, sum_rounding
-    cdef bint doubles
+    cdef bint doubles, fused
 
-    def __init__(self, out, rows, weights, scales, Py_ssize_t group, int product_rounding, int sum_rounding):
+    def __init__(
+        self, out, rows, weights, scales, Py_ssize_t group, int product_rounding, int sum_rounding, bint fused
+    ):
+        self.fused = fused
         self.out, self.rows, self.weights, self.scales = out.bytes(), rows.flat(), weights.flat(), scales.flat()
         self.parts, self.columns = out.shape
         self.depth, self.group, self.doubles = rows.shape[1], group, out.dtype.itemsize == 8
@@ -49,6 +53,7 @@ cdef class MixedProductStep(Step):
 cdef void by_terms(MixedProductStep step, float* out, Py_ssize_t row) noexcept nogil:
     cdef Py_ssize_t k, j, columns = step.columns
     cdef int narrow = step.product_rounding, rounding = step.sum_rounding
+    cdef bint fused = step.fused
     cdef const int8_t* weights
     cdef float x, scale
     for j in range(columns):
@@ -56,12 +61,16 @@ cdef void by_terms(MixedProductStep step, float* out, Py_ssize_t row) noexcept n
     for k in range(step.depth):
         x, scale, weights = step.rows[row * step.depth + k], step.scales[k], &step.weights[k * columns]
         for j in range(columns):
-            out[j] = added(out[j], multiplied(multiplied(x, weights[j], narrow), scale, narrow), rounding)
+            if fused:
+                out[j] = contracted[float](True, x * weights[j], scale, out[j])
+            else:
+                out[j] = added(out[j], multiplied(multiplied(x, weights[j], narrow), scale, narrow), rounding)
 
 
 cdef void by_groups(MixedProductStep step, real* out, real* partial, Py_ssize_t row) noexcept nogil:
     cdef Py_ssize_t group, k, j, columns = step.columns
     cdef int narrow = step.product_rounding, rounding = step.sum_rounding
+    cdef bint fused = step.fused
     cdef const int8_t* weights
     cdef const float* scales
     cdef float x
@@ -73,7 +82,13 @@ cdef void by_groups(MixedProductStep step, real* out, real* partial, Py_ssize_t 
         for k in range(group * step.group, min((group + 1) * step.group, step.depth)):
             x, weights = step.rows[row * step.depth + k], &step.weights[k * columns]
             for j in range(columns):
-                partial[j] = added(partial[j], <real>multiplied(x, weights[j], narrow), rounding)
+                if fused:
+                    partial[j] = contracted[real](True, x, weights[j], partial[j])
+                else:
+                    partial[j] = added(partial[j], <real>multiplied(x, weights[j], narrow), rounding)
         scales = &step.scales[group * columns]
         for j in range(columns):
-            out[j] = added(out[j], <real>(partial[j] * scales[j]), rounding)
+            if fused:
+                out[j] = contracted[real](True, partial[j], scales[j], out[j])
+            else:
+                out[j] = added(out[j], <real>(partial[j] * scales[j]), rounding)

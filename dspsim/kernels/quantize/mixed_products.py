@@ -17,6 +17,7 @@ class MixedProduct(Kernel):
     group: int
     product_precision: DType
     sum_precision: DType
+    fused: bool = False  # if both are float32: a product that is then added is not rounded
 
     def operations(self, inputs: Operands, outputs: Operands) -> int:
         return 2 * outputs[0].size * inputs[0].shape[-1]
@@ -24,4 +25,4 @@ class MixedProduct(Kernel):
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         (rows, weights, scales), out = inputs, outputs[0]
         roundings = type_codes(rows.dtype, self.product_precision)[1], type_codes(out.dtype, self.sum_precision)[1]
-        return [MixedProductStep(out, rows, weights, scales, self.group, *roundings)]
+        return [MixedProductStep(out, rows, weights, scales, self.group, *roundings, self.fused)]

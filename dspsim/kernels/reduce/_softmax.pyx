@@ -10,7 +10,7 @@ from dspsim.kernels._kernel cimport Step
 from dspsim.kernels.precision cimport real, rounded
 
 cdef enum:
-    ROWS = 4  # whose sums advance together, which hides the latency of addition
+    ROWS = 4  # taken together, which fills the vectors and hides the latency of addition
 
 cdef double EXP_CYCLES = 10
 
@@ -32,14 +32,25 @@ cdef inline real largest(const real* values, Py_ssize_t count) noexcept nogil:
     return result
 
 
-cdef void softmax_row(
-    const Isa* kernels, int library, real* out, const real* values, Py_ssize_t count, bint logarithm, int rounding
+cdef void softmax_rows(
+    SoftmaxStep step, real* out, const real* values, Py_ssize_t rows, int rounding
 ) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef real top = largest(values, count), total = 0, total_log
-    for i in range(count):
-        out[i] = <real>rounded(values[i] - top, rounding) if rounding else values[i] - top
-    exponentiate(kernels, library, out, count)
+    """The exponentials of several rows are taken in one run, since a short row would not fill a vector."""
+    cdef real tops[ROWS]
+    cdef Py_ssize_t row, i, length = step.length
+    for row in range(rows):
+        tops[row] = largest(values + row * length, length)
+        for i in range(row * length, (row + 1) * length):
+            out[i] = <real>rounded(values[i] - tops[row], rounding) if rounding else values[i] - tops[row]
+    exponentiate(step.kernels, step.library, out, rows * length)
+    for row in range(rows):
+        finish_row(step, out + row * length, values + row * length, tops[row], rounding)
+
+
+cdef void finish_row(SoftmaxStep step, real* out, const real* values, real top, int rounding) noexcept nogil:
+    """`out` holds the exponentials."""
+    cdef Py_ssize_t i, count = step.length
+    cdef real total = 0, total_log
     if rounding:
         for i in range(count):
             out[i] = <real>rounded(out[i], rounding)
@@ -47,17 +58,17 @@ cdef void softmax_row(
     else:
         for i in range(count):
             total += out[i]
-    if logarithm:
+    if step.logarithm:
         if real is float:
             total_log = total
-            kernels.evaluate(LOG, library, &total_log, &total_log, 1)
+            step.kernels.evaluate(LOG, step.library, &total_log, &total_log, 1)
         else:
             total_log = log(total)
         total = <real>rounded(total_log, rounding)
         for i in range(count):
             out[i] = (<real>rounded(values[i] - top, rounding) if rounding else values[i] - top) - total
     elif real is float:
-        kernels.divide(out, total, count)
+        step.kernels.divide(out, total, count)
     else:
         for i in range(count):
             out[i] /= total
@@ -78,18 +89,14 @@ cdef class SoftmaxStep(Step):
         self.parts, self.cycles = out.size // self.length, EXP_CYCLES * out.size
 
     cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef uint8_t* out
-        cdef const uint8_t* source
-        for row in range(first, last):
-            out, source = &self.out[row * self.length * self.itemsize], &self.source[row * self.length * self.itemsize]
+        cdef Py_ssize_t rows, at
+        while first < last:
+            rows, at = min(last - first, <Py_ssize_t>ROWS), first * self.length * self.itemsize
             if self.itemsize == 4:
-                softmax_row(
-                    self.kernels, self.library, <float*>out, <const float*>source, self.length, self.logarithm,
-                    self.rounding,
-                )
+                softmax_rows(self, <float*>&self.out[at], <const float*>&self.source[at], rows, self.rounding)
             else:
-                softmax_row(self.kernels, 0, <double*>out, <const double*>source, self.length, self.logarithm, 0)
+                softmax_rows(self, <double*>&self.out[at], <const double*>&self.source[at], rows, 0)
+            first += rows
         return 0
 
 
@@ -112,30 +119,38 @@ cdef class QuantizedSoftmaxStep(Step):
         self.values, self.epilogue = Quantized(NULL, type_code(source.dtype), zero, scale), epilogue
         self.length = out.shape[len(out.shape) - 1]
         self.parts, self.cycles = out.size // self.length, EXP_CYCLES * out.size
-        self.source_row_bytes, self.scratch_bytes = self.length * source.dtype.itemsize, 4 * self.length
+        self.source_row_bytes, self.scratch_bytes = self.length * source.dtype.itemsize, 4 * ROWS * self.length
 
     cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
-        cdef Quantized values = self.values
-        cdef float* reals = <float*>scratch
-        cdef float top, total
-        cdef Py_ssize_t row, i, seen, at, position = min(self.position[0], self.length)
-        for row in range(first, last):
-            at = row * self.length * self.epilogue.itemsize
-            seen = min(position + row + 1, self.length) if position >= 0 else 0
-            values.data = &self.source[row * self.source_row_bytes]
-            self.kernels.dequantize(&values, reals, seen)
-            top, total = largest(reals, seen), 0
-            top = 0 if top == -INFINITY else top
-            for i in range(seen):
-                reals[i] -= top
-            exponentiate(self.kernels, self.library, reals, seen)
-            for i in range(seen):
-                total += reals[i]
-            total = <float>1 / total if total > 0 else 0
-            for i in range(self.length):
-                reals[i] = reals[i] * total if i < seen else 0
-            self.kernels.requantize(&self.epilogue.requantizer, reals, True, &self.out[at], self.length, 0)
+        while first < last:
+            self.run_rows(first, min(last - first, <Py_ssize_t>ROWS), <float*>scratch)
+            first += ROWS
         return 0
+
+    cdef void run_rows(self, Py_ssize_t first, Py_ssize_t rows, float* reals) noexcept nogil:
+        cdef Quantized values = self.values
+        cdef Py_ssize_t seen[ROWS]
+        cdef float* terms
+        cdef float top, total
+        cdef Py_ssize_t row, i, at, length = self.length, position = min(self.position[0], self.length)
+        values.data = &self.source[first * self.source_row_bytes]
+        self.kernels.dequantize(&values, reals, rows * length)
+        for row in range(rows):
+            terms, seen[row] = reals + row * length, min(position + first + row + 1, length) if position >= 0 else 0
+            top = largest(terms, seen[row])
+            top = 0 if top == -INFINITY else top
+            for i in range(length):
+                terms[i] -= top
+        exponentiate(self.kernels, self.library, reals, rows * length)
+        for row in range(rows):
+            terms, total = reals + row * length, 0
+            for i in range(seen[row]):
+                total += terms[i]
+            total = <float>1 / total if total > 0 else 0
+            for i in range(length):
+                terms[i] = terms[i] * total if i < seen[row] else 0
+        at = first * length * self.epilogue.itemsize
+        self.kernels.requantize(&self.epilogue.requantizer, reals, True, &self.out[at], rows * length, 0)
 
 
 cdef inline uint8_t largest_byte(const uint8_t* values, Py_ssize_t count, uint8_t flip) noexcept nogil:

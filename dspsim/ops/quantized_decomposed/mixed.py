@@ -16,7 +16,7 @@ from dspsim.runtime.traits import Family, Layout, Roles, Traits
 _TRAITS = Traits(Family.LINEAR, Layout.FEATURES_LAST, Roles("input", weight="weight", weight_scale="weight_scales"))
 
 
-@op("quantized_decomposed::mixed_mm.out", traits=_TRAITS, upstream=quantized_file("op_mixed_mm"))
+@op("quantized_decomposed::mixed_mm.out", traits=_TRAITS, upstream=quantized_file("op_mixed_mm"), contracts=True)
 def mixed_mm(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -34,7 +34,9 @@ def mixed_mm(
     _multiply(ctx, input, weight.raw, weight_scales.raw, 0, out)
 
 
-@op("quantized_decomposed::mixed_linear.out", traits=_TRAITS, upstream=quantized_file("op_mixed_linear"))
+@op(
+    "quantized_decomposed::mixed_linear.out", traits=_TRAITS, upstream=quantized_file("op_mixed_linear"), contracts=True
+)
 def mixed_linear(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -82,6 +84,7 @@ def _multiply(
     sums = out.raw if out.dtype == working else Operand.temporary(working, out.shape)
     inputs = [converted(ctx, input.raw, FLOAT32), weights, converted(ctx, scales, FLOAT32)]
     precisions = (FLOAT32, working) if ctx.target.release.mixed_products_widen_float16 else (input.dtype, out.dtype)
-    ctx.emit(MixedProduct(group, *precisions), inputs, [sums])
+    fused = all(map(ctx.fuses, precisions))
+    ctx.emit(MixedProduct(group, precisions[0], precisions[1], fused), inputs, [sums])
     if out.dtype != working:
         store(ctx, sums, out.raw)
