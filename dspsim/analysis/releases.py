@@ -6,7 +6,8 @@ Nothing is run for that. The operators are prepared at each release, and the ker
 import zlib
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import fields
-from typing import NamedTuple, TypeVar
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,9 +26,6 @@ class Computation(NamedTuple):
 
     calls: Hashable
     is_approximate: bool
-
-
-Outcome = TypeVar("Outcome")
 
 
 def computation_of(context: KernelRuntimeContext) -> Computation:
@@ -84,20 +82,21 @@ def usual_rivals(target: Target) -> list[Target]:
     return [*(rival for rival in cores if rival.core == GENERIC), reference, *(r for r in cores if r.core != GENERIC)]
 
 
-def rival_targets(target: Target, operators: Iterable[str], outcome: Callable[[Target], Outcome]) -> list[Target]:
-    """The targets to try in the place of this one: the usual ones, and all cores at each release that matters.
+def rival_targets(target: Target, operators: Iterable[str], outcome: Callable[[Target], object]) -> list[Target]:
+    """The targets to try in the place of this one: the usual ones, and the cores at each release that matters.
 
-    A release matters if its `outcome` is new. So of several that do the same, the nearest stands for all.
+    A core's release matters if its `outcome` is new. So of several that do the same, the nearest stands for all.
     """
-    found = usual_rivals(target)
-    seen = [
-        outcome(target),
-        *(outcome(rival) for rival in found if rival.core == target.core and rival.release != V0_5),
-    ]
-    for other in at_other_releases(target, operators):
-        if (result := outcome(other)) not in seen:
-            seen.append(result)
-            found += [other, *other_cores(other)]
+    found, outcome_on = usual_rivals(target), cache(outcome)
+
+    def is_new(candidate: Target) -> bool:
+        peers = [known for known in (target, *found) if known.core == candidate.core]
+        return all(
+            outcome_on(known) != outcome_on(candidate) for known in peers if known is target or known.release != V0_5
+        )
+
+    for other in filter(is_new, at_other_releases(target, operators)):
+        found += [other, *filter(is_new, other_cores(other))]
     return found
 
 

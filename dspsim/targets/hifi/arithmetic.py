@@ -7,7 +7,7 @@ from dspsim.kernels.gemm.encoding import wrapped
 from dspsim.kernels.quantize.requantization import Rounding
 from dspsim.ops.common.quantized import float32, int32, inverse
 from dspsim.ops.common.terms import Term
-from dspsim.program.dtypes import FLOAT32, INT32, UINT8
+from dspsim.program.dtypes import FLOAT32, INT16, INT32, UINT8
 from dspsim.targets.hifi.families import UNTYPED_RELU, conv_scale
 from dspsim.targets.rules import Invocation
 
@@ -85,6 +85,6 @@ def log2(invocation: Invocation) -> None:
 
 def layer_norm(invocation: Invocation) -> None:
     """All in float32. The reciprocal and the square root are correctly rounded here, which a DSP's may not be."""
-    invocation.change(in_float32=True)
+    invocation.change(in_float32=True, exact_sums=invocation.dtype == INT16)
     invocation.change_requantization(scale=inverse(float32(invocation["output_scale"])))
     local(invocation)

@@ -84,6 +84,7 @@ EXPECTATIONS = [
     ),
     library(conv("conv1d_nlc", padding=0, length=30), "conv"),
     library(conv("conv1d_nlc", U8), "conv"),
+    library(conv("conv1d_nlc%"), "conv")._replace(label="approximate"),
     library(conv("depthwise_conv1d_nlc", groups=4, stride=2, length=30), "conv"),
     *(generic(conv(f"conv1d_{at}", **{how: 2})) for at in ("ncl", "nlc") for how in ("stride", "dilation")),
     generic(conv("conv1d_ncl", U8, groups=2)),
@@ -143,13 +144,14 @@ def test_a_program_gives_the_same_and_says_what_ran(expectation):
 
 
 def test_every_route_has_an_expectation():
+    """test_releases.py has those of the routes that do not hold in 1.4."""
     reached = set()
     for example, *_ in EXPECTATIONS:
         context, operator = example.prepared("hifi4"), BUILT_IN[example.operator]
         invocation = Invocation(context, operator, context.arguments)
         routes = RULES.covering(operator, (1, 4)).routes
         reached.add(next(route for route in routes if route.when is None or route.when.holds(invocation)))
-    assert [route for route in RULES.routes if route not in reached] == []
+    assert [route for route in RULES.routes if route.holds_in((1, 4)) and route not in reached] == []
 
 
 def test_a_uint8_convolution_takes_a_weight_zero_point_that_generic_aborts_on():
