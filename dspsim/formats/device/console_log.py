@@ -13,7 +13,7 @@ from dspsim.errors import Error, ErrorCode
 
 CHECKSUM_VERSION = 2  # version 1 has no end marker and no error line
 _END_OF_METHOD = int(ErrorCode.EndOfMethod)
-_LONGEST_LINE = 1000  # only the end of a longer line is searched
+_LONGEST_LINE = 1000  # only the two ends of a longer line are searched
 _LONGEST_QUOTE = 160
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]|\x00")
 _LINE_END = re.compile(r"\r{0,2}\n\r?|\r")
@@ -22,7 +22,8 @@ _SOURCE = re.compile(r"(\w{1,99}\.cpp):\d+\]\s*")
 
 _HEADING = re.compile(r"First (\d{1,9}) elements of output (\d{1,9})")
 _VALUE = re.compile(r"(?<![\w.:+-])(-?\d{1,39}\.\d{6}|[-+]?(?i:nan|inf))(?i:(?<=nan)\(\w{0,20}\)|(?<=inf)inity)?$")
-# What the stock runners print before their outputs, in order. An earlier stage after a later one is another run.
+_GARBLED_VALUE = re.compile(r"-?\d+\.\S*|\S{1,3}\d{6}")
+# What the stock runners print before their outputs, in order. A stage that is not past the last one is another run.
 _STAGES = (
     r"Booted up in DSP|Loaded \w+ bytes from",
     r"Model buffer loaded",
@@ -32,6 +33,7 @@ _STAGES = (
     r"Starting (?:the )?model execution",
 )
 _STAGE = re.compile("|".join(f"(?P<stage{number}>{pattern})" for number, pattern in enumerate(_STAGES)))
+_REPEATED_STAGES = (0, 3)  # one line for each file, and for each buffer
 _EXECUTED = re.compile(r"Executed model|Model executed successfully")
 _FAILURES = (
     r"(?<!\w)[EF] (?:[\d:.]{1,30} )?\[?executorch:\S{1,99}\] ?(?P<message>.*)",  # the levels Error and Fatal
@@ -40,9 +42,13 @@ _FAILURES = (
     r"(?:Loading|Execution) of method .* failed|Program(?:::load| loading) failed|Failed to get method_meta",
     r"\b(?:method_meta|load_method|execute)\(.*\) failed|prepare_input_tensors failed|Memory allocation failed",
     # What shells, C libraries and operating systems say of a crash.
-    r"Segmentation fault|Bus error|Illegal instruction|core dumped|\bAborted$|terminate called|stack smashing detected",
-    r"Hard ?Fault(?![ _]?[Hh]andler)|Guru Meditation|ZEPHYR FATAL ERROR|(?i:unhandled (?:\w+ )?exception)",
-    r"ERROR: AddressSanitizer",
+    r"(?i:segmentation fault|bus error|illegal instruction|floating point exception)|core dumped|\bAborted$|^Killed$",
+    r"Abort trap|abort\(\) was called|terminate called|stack smashing detected|ERROR: AddressSanitizer",
+    r"(?:received|uncaught target) signal (?:\d|SIG(?:SEGV|BUS|ILL|FPE|ABRT))|double free or|free\(\): invalid",
+    r"(?i:\bassertion (?:[`'\"].*['\"] )?fail|\b(?:inference|model execution) failed|stack overflow(?: in |$))",
+    r"(?i:\b(?:hard|bus|usage|mpu) ?fault(?![ _]?handler|s?\b[ \w]{0,12}[:=] ?0$))|In Hard ?Fault Handler",
+    r"(?i:(?:unhandled|fatal) (?:\w+ )?exception)|Guru Meditation|ZEPHYR FATAL ERROR|Kernel panic|\bPANIC\b",
+    r"watchdog got triggered",
 )
 _FAILURE = re.compile("|".join(_FAILURES))
 
@@ -53,7 +59,7 @@ _ERROR = re.compile(r"dspsim error step=(\d{1,10}) code=0x([0-9a-f]{8})\b")
 # Parts of the lines above. One of them in a line that is none of those is damage.
 _FRAGMENT = re.compile(
     r"dspsim (?:golden v|crc32|steps=|error )|instruction=\d+ result=|program=\w+ inputs=|step=\d+ code=0x"
-    r"|First \w+ elements|elements of output"
+    r"|First \w+ elements|elements of output|dspsim gol\w* ?$"
 )
 
 
@@ -101,7 +107,9 @@ class ConsoleLog:
 def read_console_log(text: str) -> ConsoleLog:
     reader = _Reader()
     for number, line in enumerate(_LINE_END.split(_ESCAPES.sub("", text)), 1):
-        reader.read(number, line[-_LONGEST_LINE:].rstrip())
+        if len(line) > 2 * _LONGEST_LINE:
+            line = f"{line[:_LONGEST_LINE]} {line[-_LONGEST_LINE:]}"
+        reader.read(number, line.rstrip())
     reader.log.runs = [run for run in reader.log.runs if run.last_line]
     return reader.log
 
@@ -112,11 +120,11 @@ class _Reader:
         self._number, self._line = 0, ""
         self._forms: list[tuple[re.Pattern[str], Callable[[re.Match[str]], None]]] = [
             (_FAILURE, self._failure),
+            (_ERROR, self._error),
             (_HEADING, self._heading),
             (_CHECKSUM, self._checksum),
             (_BANNER, self._banner),
             (_END, self._end),
-            (_ERROR, self._error),
             (_STAGE, self._stage),
             (_EXECUTED, self._executed),
             (_FRAGMENT, lambda found: self._damaged()),
@@ -130,6 +138,8 @@ class _Reader:
         for pattern, take in self._forms:
             if found := pattern.search(line):
                 take(found)
+                if _FRAGMENT.search(line, 0, found.start()) or _FRAGMENT.search(line, found.end()):
+                    self._damaged()  # a line end is lost, and with it what the other line said
                 self._run.last_line = number
                 return
         if self._printing is not None:
@@ -157,7 +167,8 @@ class _Reader:
 
     def _stage(self, found: re.Match[str]) -> None:
         stage = next(number for number in range(len(_STAGES)) if found[f"stage{number}"])
-        if stage < self._reached or self._run.checksums or self._run.outputs:
+        is_again = stage < self._reached or (stage == self._reached and stage not in _REPEATED_STAGES)
+        if is_again or self._run.checksums or self._run.outputs:
             self._begin_run()
         self._reached = stage
         self.log.method = found["method"] or self.log.method
@@ -165,6 +176,8 @@ class _Reader:
             self.log.arena_sizes[int(found["arena"]) + 1] = int(found["size"])
 
     def _executed(self, found: re.Match[str]) -> None:
+        if self._reached == len(_STAGES) and self._run.outputs:
+            self._begin_run()
         self._reached = len(_STAGES)
 
     def _heading(self, found: re.Match[str]) -> None:
@@ -186,9 +199,12 @@ class _Reader:
                 output.values.append(float(found[1]))
         elif is_full:
             self._printing = None
-        elif is_runners or _NOISE.search(self._line):
+        elif is_runners or _NOISE.search(self._line) or self._is_bare_and_garbled():
             output.damaged = True
             self._damaged("should be a value, but is unreadable")
+
+    def _is_bare_and_garbled(self) -> bool:
+        return not self._prefix and bool(_GARBLED_VALUE.fullmatch(self._line.lstrip()))
 
     # The golden header
 

@@ -59,6 +59,7 @@ def essential(lines):
 @pytest.mark.parametrize("log", LOGS.values(), ids=LOGS)
 def test_healthy_logs_pass_plainly(log):
     chatter = "\n$ dspsim golden mlp.pte -o golden.h\nE (12) wifi: connect failed\nHardFault handler installed\n"
+    chatter += "HardFault count: 0\nstack overflow check: on\nassertions enabled\n"
     for variant in (log, log.rstrip(), log + log, log.replace("\n", "\n\r"), log.replace("\n", chatter)):
         assert first_line(variant).startswith("MATCH: ")
 
@@ -77,13 +78,42 @@ def test_healthy_logs_pass_plainly(log):
         (V1 + without(V1, 2, 3, 4, 5, 6), "the log stops early; nothing came back from instruction 0"),
         (V1.replace("88bee6d3", "88be6d3"), "line 4 of the log is damaged"),
         (V1 + V1.splitlines(True)[-1], "the log has a checksum of instruction 4 too many"),
+        (LOGS["bare"].replace("0.910924", "0.91x924"), "line 14 of the log should be a value, but is unreadable"),
+        (without(STOCK, *range(7, 21)) + without(STOCK, *range(1, 6)), "the log stops at line 6, before output 0"),
+        (STOCK + STOCK.splitlines(True)[6], "the log stops at line 21, before output 0"),
+        (V1.rstrip() + REPORTS[-1], "at line 6 of the log, the device reported: step 2 returned 0x12"),
+        (V1.rstrip() + V1.splitlines()[0], "line 6 of the log is damaged"),
+        (V1 + "dspsim gold", "line 7 of the log is damaged"),
+        (V1 + REPORTS[1] + " x" * 2000, "at line 7 of the log, the device reported: anything"),
         (without(V2, 7), "the log stops at line 6, without the golden header's end marker"),
         (without(V2, 4, 5, 6, 7) + REPORTS[-1], "at line 4 of the log, the device reported: step 2 returned 0x12"),
     ],
-    ids=range(13),
+    ids=range(20),
 )
 def test_the_first_line_says_what_happened_and_where(log, words):
     assert first_line(log).startswith(f"FAILED: {words}")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "zsh: segmentation fault  ./runner",
+        "Killed",
+        "Floating point exception",
+        "qemu: uncaught target signal 11",
+        "Program received signal SIGSEGV",
+        "runner: main.c:3: main: Assertion `x' failed.",
+        "ASSERTION FAIL [x] @ main.c:3",
+        "***ERROR*** A stack overflow in task main has been detected.",
+        "***** BUS FAULT *****",
+        "Fatal exception (28):",
+        "abort() was called at PC 0x400d1234",
+        "free(): invalid pointer",
+        "ERROR: inference failed",
+    ],
+)
+def test_a_crash_after_the_last_value_fails(words):
+    assert first_line(f"{STOCK}{words}\n").startswith("FAILED: at line 21 of the log, the device reported: ")
 
 
 def test_a_failed_run_has_exit_status_1_and_blames_no_instruction(command, tmp_path):
