@@ -75,7 +75,7 @@ def _strayed_clause(verdict: VerdictRecord) -> str:
     outputs = verdict.strayed_outputs
     farthest = max((item.drift for item in outputs if item.drift), key=lambda drift: drift.largest or 0)
     subject = f"{numbered('output', (item.output for item in outputs))} {'end' if len(outputs) > 1 else 'ends'} up"
-    return f"{subject} outside the tolerance, by up to {how_far(farthest)}"
+    return f"{subject} outside the tolerance, with differences of up to {how_far(farthest)}"
 
 
 def _match_headline(verdict: VerdictRecord) -> str:
@@ -85,8 +85,8 @@ def _match_headline(verdict: VerdictRecord) -> str:
     if not any(item.status == "tolerated" for item in (*verdict.steps, *verdict.outputs)):
         return f"{word}: {sides} agree {verdict.precision}"
     if verdict.strayed_outputs:
-        agreement = f"{sides} agree within {verdict.tolerance} at each instruction by itself"
-        return f"{word}, but {_strayed_clause(verdict)}: {agreement}"
+        agreement = f"Given the same inputs at each instruction, {sides} agree within {verdict.tolerance}"
+        return f"{word} for each instruction alone, NOT end to end: {_strayed_clause(verdict)}. {agreement}"
     others = f", as {listed(verdict.matching_targets)} would" if verdict.matching_targets else ""
     return f"{word}: {sides} agree within {verdict.tolerance}, but not {verdict.precision}{others}"
 

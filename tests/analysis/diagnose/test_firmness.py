@@ -72,7 +72,8 @@ def test_the_first_line_says_that_tolerated_differences_add_up():
     program = program_of(*calls, inputs={"x0": floats(1)})
     trace = [dspsim.TraceStep(at, "aten::add.out", [np.float32([v])], "") for at, v in enumerate([2.5, 5, 10])]
     line = str(dspsim.verify(program, [[1.0]], trace=trace, atol=0.5)).splitlines()[0]
-    assert line.startswith("MATCH, but output 0 ends up outside the tolerance, by up to 2:")
+    assert line.startswith("MATCH for each instruction alone, NOT end to end: output 0 ends up outside the tolerance")
+    assert "with differences of up to 2." in line
     assert "outside" not in str(dspsim.verify(program, [[1.0]], trace=trace, atol=2)).splitlines()[0]
 
 
