@@ -5,7 +5,7 @@ from dspsim.ops.common.moves import store
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.traits import Family, Roles, Traits
+from dspsim.runtime.traits import Effect, Family, Roles, Traits
 
 _TRAITS = Traits(Family.MOVEMENT, roles=Roles("src"))
 
@@ -21,7 +21,7 @@ def idma_copy(ctx: KernelRuntimeContext, src: Tensor, task_num: int = 0, channel
     store(ctx, src.raw, ctx.expect(out, src.shape, src.dtype))
 
 
-@op("cadence::idma_wait.out", traits=_TRAITS, upstream=generic("idma_wait"))
+@op("cadence::idma_wait.out", traits=_TRAITS._replace(effect=Effect.NOP), upstream=generic("idma_wait"))
 def idma_wait(ctx: KernelRuntimeContext, src: Tensor, task_num: int = 0, *, out: Tensor) -> None:
     """Only checks that the memory plan has put `out` where `src` is. An output that no plan has placed gets a copy."""
     if not out.declared:

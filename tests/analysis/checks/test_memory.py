@@ -177,3 +177,10 @@ def test_a_result_in_the_place_of_state_that_was_just_updated():
     instructions = add("s", "x", "a"), assign("s", "a"), neg("a", "b")
     program = program_of(*instructions, inputs={"x": at(0)}, state={"s": at(16) | {"data": 0}}, values={"b": at(16)})
     assert found(program) == [(2, *OVERLAP)]
+
+
+def test_waiting_for_a_transfer_overwrites_nothing():
+    wait = {"op": "cadence::idma_wait.out", "src": "a", "out": "b"}
+    assert found(planned(neg("x", "a"), wait, add("a", "b", "c"), outputs=["c"], a=at(16), b=at(16), c=at(32))) == []
+    late = planned(neg("x", "a"), wait, neg("x", "c"), outputs=["b", "c"], a=at(16), b=at(16), c=at(16))
+    assert found(late) == [(2, *OVERLAP)]
