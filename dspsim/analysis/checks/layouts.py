@@ -1,19 +1,19 @@
 """Finds kernels that take a permuted tensor for a contiguous one, by trying them. No operator has to declare it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.diagnose.trial import Trial
+from dspsim.analysis.diagnose.trial import Results, Trial
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.ops.table import OperatorTable
 from dspsim.program.dtypes import BOOL, Array, is_floating
 from dspsim.program.records import Shape
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.traits import Effect
+from dspsim.runtime.traits import Effect, Family
 from dspsim.text.words import listed
 
 _SMALL, _REPEATS_IF_SMALL = 32, 4  # a few elements can come out right by chance
@@ -29,17 +29,24 @@ def misread_layouts(
     if not permuted or not (prepared.context.calls or prepared.operator.traits.effect is Effect.VIEW):
         return
     trial = Trial(prepared, table)
+
+    def run(values: dict[Tensor, Array], made_contiguous: Sequence[Tensor]) -> Results | None:
+        return trial.run({name: _holding(given, values, made_contiguous) for name, given in trial.arguments.items()})
+
     repeats = _REPEATS_IF_SMALL if min(tensor.size for tensor in permuted) < _SMALL else 1
     for draw in list(_draws(prepared)) * repeats:
         values = {tensor: tensor.view.array() if is_known(tensor.raw) else draw(tensor) for tensor in tensors}
-        ours, plain = (
-            trial.run({name: _holding(given, values, keeps_order) for name, given in trial.arguments.items()})
-            for keeps_order in (True, False)
-        )
-        if ours and plain and not all(map(_alike, ours, plain)):
-            names = listed([f"{prepared.context.name(tensor)} {list(tensor.dim_order)}" for tensor in permuted])
-            yield "dim-order-ignored", f"the kernel ignores the dim order of {names}, and so mixes up the elements"
-            return
+        if not (ours := run(values, ())):
+            continue
+        # A kernel that demands channels-last images refuses the contiguous call, and may still misread its weight.
+        for suspects in (permuted, *([tensor] for tensor in permuted if tensor in prepared.inputs)):
+            plain = run(values, suspects)
+            if plain and not all(map(_alike, ours, plain)):
+                names = listed([f"{prepared.context.name(tensor)} {list(tensor.dim_order)}" for tensor in suspects])
+                yield "dim-order-ignored", f"the kernel ignores the dim order of {names}, and so mixes up the elements"
+                return
+            if plain and suspects is permuted:
+                break
 
 
 def _draws(prepared: Prepared) -> Iterator[_Draw]:
@@ -77,17 +84,19 @@ def _draws(prepared: Prepared) -> Iterator[_Draw]:
     yield drawing(lambda shape: generator.uniform(-1, 1, shape), 0, 2, keeps_parameters=False)
     yield drawing(lambda shape: generator.normal(0, 10, shape), -3, 4)
     yield drawing(lambda shape: generator.choice([-1.0, 0.0, 1.0, np.inf, np.nan], shape), -(2**15), 2**15)
+    if prepared.operator.traits.family is Family.QUANTIZE:  # whatever its parameters, some of these are not clamped
+        yield drawing(lambda shape: generator.choice([-1, 1], shape) * 10 ** generator.uniform(-10, 10, shape), 1, 100)
     yield lambda tensor: tensor.view.array()  # during a run, the real values
 
 
-def _holding(argument: Any, values: dict[Tensor, Array], keeps_order: bool) -> Any:
+def _holding(argument: Any, values: dict[Tensor, Array], made_contiguous: Sequence[Tensor]) -> Any:
     if isinstance(argument, list):
-        return [_holding(item, values, keeps_order) for item in argument]
+        return [_holding(item, values, made_contiguous) for item in argument]
     if not isinstance(argument, Tensor) or argument not in values:
         return argument
     tensor = copy(argument)
     tensor.storage, tensor.offset = Storage.allocated(tensor.capacity * tensor.dtype.itemsize), 0
-    if not keeps_order:
+    if argument in made_contiguous:
         tensor.dim_order = tuple(range(tensor.rank))
     np.copyto(tensor.view.array(), values[argument])
     return tensor

@@ -23,8 +23,6 @@ CALLS_PER_OPERATOR = 2
 REFUSE_CONTIGUOUS = {f"cortex_m::quantized_{name}2d.out" for name in ("avg_pool", "max_pool", "conv", "transpose_conv")}
 # These mean memory order by design: the compiler permutes a pad's amounts, and a broadcast assumes channels-last.
 WRONG_IF_CONTIGUOUS = {name for name, operator in BUILT_IN.items() if operator.traits.notes_dim_order}
-# For one permuted call of each, the values that `check` tries show no difference.
-KNOWN_MISSES = {"cortex_m::quantized_depthwise_conv2d.out", "quantized_decomposed::quantize_per_tensor.out"}
 
 
 @cache
@@ -140,13 +138,21 @@ def test_check_finds_every_kernel_that_scrambles_permuted_data():
                 scrambling.add(operator)
             if scrambled and not rules & {"dim-order-ignored", "misplaced-nop"}:
                 missed.add(operator)
-    assert missed - WRONG_IF_CONTIGUOUS <= KNOWN_MISSES
+    assert missed <= WRONG_IF_CONTIGUOUS
     assert "aten::cat.out" in scrambling and "aten::add.out" not in scrambling
     computing = {name for name, operator in BUILT_IN.items() if operator.traits.effect is Effect.WRITES}
     examples = {name: arrays_in(calls[0][1].values()) for name, calls in example_calls().items() if calls}
     untried = {name for name in computing - tried if examples.get(name) and not BUILT_IN[name].schema.returns_scalar}
-    assert untried - REFUSE_CONTIGUOUS <= {"cadence::idma_wait.out"}  # its output must be planned onto its input
+    assert untried <= REFUSE_CONTIGUOUS
 
 
 def test_an_exported_cat_of_channels_last_tensors():
     assert found(EXPORTS / "cat_channels_last.pte") == [(0, "warning", "dim-order-ignored")]
+
+
+def test_a_pad_whose_result_has_another_dim_order_than_its_input():
+    call = {"op": "cortex_m::pad.out", "input": "x", "pre_pad": [0] * 4, "post_pad": [0] * 4, "pad_value": 0}
+    program = program_of(call | {"out": "y"}, inputs={"x": {"dtype": "int8", "shape": list(IMAGE)}})
+    spec, finding = spec_of(program), (0, "warning", "dim-order-ignored")
+    for indices, is_scrambled in ((), False), (spec.inputs, True), (spec.outputs, True), (range(len(spec.values)), False):
+        assert (finding in found(permuted(program, indices))) == is_scrambled
