@@ -154,5 +154,10 @@ def test_a_pad_whose_result_has_another_dim_order_than_its_input():
     call = {"op": "cortex_m::pad.out", "input": "x", "pre_pad": [0] * 4, "post_pad": [0] * 4, "pad_value": 0}
     program = program_of(call | {"out": "y"}, inputs={"x": {"dtype": "int8", "shape": list(IMAGE)}})
     spec, finding = spec_of(program), (0, "warning", "dim-order-ignored")
-    for indices, is_scrambled in ((), False), (spec.inputs, True), (spec.outputs, True), (range(len(spec.values)), False):
+    for indices, is_scrambled in (
+        ((), False),
+        (spec.inputs, True),
+        (spec.outputs, True),
+        (range(len(spec.values)), False),
+    ):
         assert (finding in found(permuted(program, indices))) == is_scrambled
