@@ -3,8 +3,11 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from dspsim.analysis.report.listing import Inspection
 from dspsim.api.executable import Executable
+from dspsim.api.program import Program, executable_of
 from dspsim.errors import DefectError, Error
+from dspsim.formats.files import PathOrBytes
 from dspsim.program.records import (
     BoolList,
     DelegateCall,
@@ -28,6 +31,16 @@ from dspsim.targets.target import Target
 _SHOWN_ELEMENTS = 4  # a constant this small is a parameter
 
 
+def inspect(program: Program | PathOrBytes, *, method: str | None = None, target: str = "generic") -> Inspection:
+    """A program's methods, or one of them: inputs, outputs, arenas, and instructions with the target's labels."""
+    executable = executable_of(program)
+    choice = executable.choice(target)
+    specs = executable.spec.methods if method is None else [executable.method(method)]
+    methods = [describe_method(executable, spec, choice.target) for spec in specs]
+    shared = _describe_shared_state(executable)
+    return Inspection(choice.target.name, choice.target.release.name, methods, shared, choice.words)
+
+
 def describe_method(executable: Executable, spec: MethodSpec, target: Target) -> dict[str, Any]:
     listing, problem = _Listing(executable, spec, target), None
     try:
@@ -47,7 +60,7 @@ def describe_method(executable: Executable, spec: MethodSpec, target: Target) ->
     }
 
 
-def describe_shared_state(executable: Executable) -> list[dict[str, Any]]:
+def _describe_shared_state(executable: Executable) -> list[dict[str, Any]]:
     """The mutable buffers that the methods can share, each with the methods that use it."""
     state = executable.shared_state
     if state is None or len(executable.spec.methods) < 2:
@@ -62,12 +75,6 @@ def describe_shared_state(executable: Executable) -> list[dict[str, Any]]:
 def standing(operator: Operator) -> dict[str, Any]:
     """How well its bits are known, and which code the target has for it."""
     return {"label": operator.label.value, "registered": operator.registered, "note": operator.note}
-
-
-def full_note(described: dict[str, Any]) -> str:
-    """The note of a `standing`, as a table shows it."""
-    notes = [described["note"]] if described["note"] else []
-    return "; ".join(notes if described["registered"] else [*notes, "not in the stock build"])
 
 
 class _Swept(NamedTuple):
@@ -135,12 +142,16 @@ class _Listing:
         if isinstance(value, ReferenceList):
             return [None if item < 0 else self.value(item) for item in value.items]
         if isinstance(value, UnsupportedValue) or index in self._computed:
-            return {"index": index}
+            return self._identity(index)
         return list(value.values) if isinstance(value, DoubleList | BoolList) else value
+
+    def _identity(self, index: int) -> dict[str, Any]:
+        name = self._spec.value_names.get(index)
+        return {"index": index, "value_name": name} if name else {"index": index}
 
     def _tensor(self, index: int, tensor: TensorSpec) -> dict[str, Any]:
         constant = tensor.placement is None and (tensor.data is not None or tensor.external)
-        described = {"index": index, "dtype": tensor.dtype.name, "shape": list(tensor.shape)}
+        described = self._identity(index) | {"dtype": tensor.dtype.name, "shape": list(tensor.shape)}
         described |= {"dim_order": list(tensor.dim_order), "dynamic": bool(tensor.dynamism), "constant": constant}
         described |= tensor.placement._asdict() if tensor.placement else {}
         described |= {"name": tensor.name} if tensor.name else {}

@@ -3,7 +3,8 @@
 import argparse
 from itertools import groupby
 
-from dspsim.analysis.inspect import full_note, standing
+from dspsim.analysis.inspect import standing
+from dspsim.analysis.report.listing import full_note
 from dspsim.cli.common.inputs import add_target_argument
 from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.errors import Error, ErrorCode

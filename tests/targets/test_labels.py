@@ -1,6 +1,7 @@
 """What the tables claim about each operator."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -71,8 +72,10 @@ def test_ops_and_inspect_show_label_and_note(capsys):
     )
     assert main(["inspect", str(MODELS / "wakeword_tcn.pte"), "--target", "hifi4"]) == 0
     shown = " ".join(capsys.readouterr().out.split())
-    assert "quantized_conv1d_ncl.per_tensor_out modelled runs on the integer library" in shown
-    assert "quantized_add.per_tensor_out modelled runs on the generic kernel; not in the stock build" in shown
+    assert re.search("modelled; runs on the integer library: [^;]*quantized_conv1d_ncl.per_tensor_out", shown)
+    assert (
+        "modelled; runs on the generic kernel; not in the stock build: cadence::quantized_add.per_tensor_out" in shown
+    )
 
 
 def test_generic_imports_no_other_target():
