@@ -13,9 +13,13 @@ if TYPE_CHECKING:
     from dspsim.analysis.accuracy.report import Accuracy
     from dspsim.analysis.check import check
     from dspsim.analysis.diff import diff
+    from dspsim.analysis.fit.measure import fit
+    from dspsim.analysis.fit.report import Fit
     from dspsim.analysis.golden import golden
+    from dspsim.analysis.inspect import inspect
     from dspsim.analysis.reduce import reduce
     from dspsim.analysis.report.findings import Findings
+    from dspsim.analysis.report.listing import Inspection
     from dspsim.analysis.report.verdict import Verdict
     from dspsim.analysis.verify import verify
     from dspsim.api.data_sets.run_samples import run_samples
@@ -31,6 +35,8 @@ __all__ = [
     "Error",
     "ErrorCode",
     "Findings",
+    "Fit",
+    "Inspection",
     "Method",
     "Program",
     "Tensor",
@@ -41,7 +47,9 @@ __all__ = [
     "call",
     "check",
     "diff",
+    "fit",
     "golden",
+    "inspect",
     "load",
     "reduce",
     "requantize",
@@ -55,6 +63,8 @@ __all__ = [
 _HOMES = {
     "Accuracy": "analysis.accuracy.report",
     "Findings": "analysis.report.findings",
+    "Fit": "analysis.fit.report",
+    "Inspection": "analysis.report.listing",
     "Method": "api.method",
     "Program": "api.program",
     "Tensor": "api.operator_call:TensorArgument",
@@ -65,7 +75,9 @@ _HOMES = {
     "call": "api.operator_call",
     "check": "analysis.check",
     "diff": "analysis.diff",
+    "fit": "analysis.fit.measure",
     "golden": "analysis.golden",
+    "inspect": "analysis.inspect",
     "load": "api.program",
     "reduce": "analysis.reduce",
     "requantize": "api.fixed_point",

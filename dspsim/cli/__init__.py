@@ -21,6 +21,7 @@ COMMANDS = {
     "diff": "run two targets on the same inputs, and show where they differ",
     "check": "find trouble in a program before it is flashed",
     "accuracy": "measure a program over a data set, and say which layer loses most against a reference",
+    "fit": "count the flash, RAM and MACs that a program needs, and hold them to what there is",
     "reduce": "cut one instruction, with the inputs that it had, into a program of its own",
     "golden": "write inputs, expected outputs and a checksum of each result as a C header",
     "ops": "list a target's operators and their schemas",

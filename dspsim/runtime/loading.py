@@ -9,7 +9,8 @@ _LISTED = 12
 _EXPLAINED = 50  # missing operators; the search for each one's nearest name takes milliseconds
 
 
-def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Callable[[str], str]) -> None:
+def check_supported(spec: MethodSpec) -> None:
+    """Refuses what no weights or kernels could make loadable."""
     place = f"method {spec.name!r}"
     backends = {call.backend: None for call in spec.instructions if isinstance(call, DelegateCall)}
     if backends:
@@ -23,6 +24,10 @@ def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Cal
             cause = f"value {index} is a tensor of unbound shape; export it with an upper bound"
             raise Error(ErrorCode.NotSupported, f"{place}: {cause}")
 
+
+def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Callable[[str], str]) -> None:
+    check_supported(spec)
+    place = f"method {spec.name!r}"
     absent = [repr(v.name) for v in spec.values if isinstance(v, TensorSpec) and v.external and v.data is None]
     if absent:
         cause = f"needs the tensors {_listed(absent)} from a .ptd file; give it with --data, or data= in Python"

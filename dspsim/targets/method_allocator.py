@@ -53,7 +53,7 @@ _SINCE = {
 }
 
 
-class _Pool:
+class _BumpAllocator:
     def __init__(self) -> None:
         self.used = 0
 
@@ -64,7 +64,7 @@ class _Pool:
 def method_allocator_bytes(spec: MethodSpec, release: Release, has_temporary: bool) -> int:
     """`has_temporary` says whether the firmware has a temporary allocator. The method has one chain and no delegate."""
     runtime = _SINCE[max(version for version in _SINCE if version <= release.version)]
-    pool = _Pool()
+    pool = _BumpAllocator()
     if not has_temporary:
         pool.take(_HEAP_ALLOCATOR)
     pool.take(runtime.evalue * len(spec.values), _INT64)
@@ -88,7 +88,7 @@ def method_allocator_bytes(spec: MethodSpec, release: Release, has_temporary: bo
     return pool.used
 
 
-def _take_value(pool: _Pool, value: Value, runtime: _Runtime) -> None:
+def _take_value(pool: _BumpAllocator, value: Value, runtime: _Runtime) -> None:
     header = 0
     if isinstance(value, TensorSpec):
         rank = len(value.shape)

@@ -136,7 +136,8 @@ def _other_command(rng, program, source, method, target):
     options = [*source, f"--method={method}", "--target", target]
     choices = [
         ["inspect", *options],
-        ["inspect", *options],
+        ["inspect", *options, "--arguments"],
+        ["fit", *options, "--ram", "64K", "--html", "out.html"],
         ["check", *options],
         ["check", *options, "--seed", 1],
         ["run", *options, *rng.choice([[], ["-o", "out.npz"], ["-o", "out.bin"]])],

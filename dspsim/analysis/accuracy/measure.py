@@ -57,7 +57,9 @@ def accuracy(
     if truth is not None and stream.size is not None and stream.size != len(truth):
         raise invalid(f"there are {counted(stream.size, 'sample')}, but labels for {len(truth):,}")
     with memory_errors_reported(), _opened(reference, interpreter.spec.name, reference_target, frames) as other:
-        report = Accuracy(Provenance.of(executable, interpreter), 0, other.description if other else None)
+        report = Accuracy(
+            Provenance.of(executable, interpreter.spec, interpreter.target), 0, other.description if other else None
+        )
         _Measurement(report, ProgramRunner(interpreter, frames), other.runner if other else None, truth).run(stream)
     if allowed:
         report.notes.append(f"Allowed: {', '.join(sorted(allowed))}. There the results are the generic kernel's.")
@@ -85,7 +87,7 @@ def _opened(reference: Any, method: str, target: str, frames: bool) -> Iterator[
             executable = executable_of(reference)
             spec = executable.method(method if method in executable.method_names else None)
             interpreter = executable.load(spec, executable.target(target))
-        provenance = Provenance.of(executable, interpreter)
+        provenance = Provenance.of(executable, interpreter.spec, interpreter.target)
         yield _Reference(ProgramRunner(interpreter, frames), f"{provenance.program} on {provenance.target}")
 
 

@@ -11,7 +11,7 @@ from dspsim.program.records import MethodSpec
 
 NOT_BUDGETED = (
     "The budget covers the planned arenas only. The method allocator, the kernels' scratch memory and the stack come "
-    "on top."
+    "on top, and the constants go in flash: see `dspsim fit`."
 )
 
 

@@ -15,6 +15,7 @@ class Bar(NamedTuple):
     kind: str  # its colour: a status, "plain", or the paler "drift"
     low: float
     high: float
+    columns: int = 1  # it may reach over those to its right
 
 
 class ChartColumn(NamedTuple):
@@ -41,7 +42,7 @@ def bar_chart(
         for bar in column.bars:
             height = max(_HEIGHT * (bar.high - bar.low) / top, _LEAST_BAR)
             y = bottom - _HEIGHT * bar.low / top - height
-            area = f'x="{left + gap:.2f}" y="{y:.1f}" width="{width - 2 * gap:.2f}" height="{height:.1f}"'
+            area = f'x="{left + gap:.2f}" y="{y:.1f}" width="{bar.columns * width - 2 * gap:.2f}" height="{height:.1f}"'
             parts.append(f'<rect class="{bar.kind}" {area}/>')
         if place % labelled_every == 0:
             position = f'x="{left + width / 2:.1f}" y="{bottom + 16}"'

@@ -10,12 +10,14 @@ from typing import NamedTuple
 from dspsim.analysis.report.page_style import STYLE
 from dspsim.api.executable import Executable
 from dspsim.errors import printable
-from dspsim.runtime.interpreter import Interpreter
+from dspsim.program.records import MethodSpec
+from dspsim.targets.target import Target
 from dspsim.text.words import one_line
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _MORE_STYLE = """
 .plain { --status: var(--drift) } .legend .plain { background: var(--drift) } code { font-size: 13px }
+.listing .part :first-child { padding-left: 28px }
 .listing { width: 100% } .listing .number { text-align: right }
 .listing .mismatch { background: color-mix(in srgb, var(--mismatch) 9%, transparent) }
 """
@@ -31,10 +33,10 @@ class Provenance(NamedTuple):
     release: str
 
     @classmethod
-    def of(cls, executable: Executable, interpreter: Interpreter) -> "Provenance":
-        file, target = executable.spec.file, interpreter.target
+    def of(cls, executable: Executable, spec: MethodSpec, target: Target) -> "Provenance":
+        file = executable.spec.file
         name, checksum = (file.name, file.sha256) if file else ("a program", None)
-        return cls(one_line(name), checksum, interpreter.spec.name, target.name, target.release.name)
+        return cls(one_line(name), checksum, spec.name, target.name, target.release.name)
 
     @property
     def subject(self) -> str:
