@@ -15,12 +15,18 @@ _NOISE = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _DUMP = "this is a dump with addresses; save raw bytes, as `xxd -r`, `objcopy` and gdb's `dump binary memory` do"
-_REFUSED = {
+_CHARACTERS = "these are characters; print numbers, as gdb's `x/d` and `print/d` do"
+_REFUSED_ANYWHERE = {
     r"^(?:@[0-9a-f]++\s|:[0-9a-f]{10}|s[1-3][0-9a-f]{10}|0{6,7} +\S|0{8} +[0-9a-f]{2,4}\b)": _DUMP,
-    r"^(?=[a-f]*\d)(?:0x)?[0-9a-f]{4,16} ?[:=] (?:[0-9a-f]{2})++(?: \S| ?$)": _DUMP,
+    r"^(?=[a-f]*\d)(?:0x|(?=\d|\w{8}))[0-9a-f]{4,16} ?[:=] (?:[0-9a-f]{2})++(?: \S| ?$)": _DUMP,
     r"^ *(?:[a-z]+:[0-9a-f]{8}\||0x[0-9a-f]++(?: <[^>\n]*+>)?:[^\n]*?\s0\d)": _DUMP,
+    r"^(?=\d*+[a-df])[0-9a-f]{18,}+$": "this is a run of hexadecimal bytes; make it raw bytes, as `xxd -r -p` does",
+    r'^\$\d+ = "': _CHARACTERS,
+}
+_REFUSED_BELOW_TITLE = {
     r"\d,? *(?:\.\.\.|<repeats)|^ *\.\.\.": "the printout leaves numbers out; print them all, or save an .npy file",
-    r"\d '.{1,4}'(?:[,}\t]|$)": "these are characters; print numbers, as gdb's `x/d` and `print/d` do",
+    r"\d '.{1,4}'(?:[,}\t]|$)": _CHARACTERS,
+    r"\(\s*[0-9][0-9.]*\s*\)": "{} may be a spreadsheet's negative number; use a sign",
 }
 _ADDRESS = re.compile(r"^[ \t]*+0x([0-9a-f]++)(?: <[^>\n]*+>)?:(.*)", re.MULTILINE)
 _ASSIGNMENT = re.compile(r"(?<![\w.])([a-z_][\w.]*+) ?((?:\[ *\d{1,9}\])++) *[=:](?= *[-+.\w(])")
@@ -46,14 +52,14 @@ class Text(NamedTuple):
 def split_text(data: bytes, name: str) -> Text:
     text, suffix = data.decode("utf-8-sig", "replace").lower().replace("\N{MINUS SIGN}", "-"), suffix_of(name)
     text = _NOISE.sub(lambda noise: " " + "\n" * noise[0].count("\n"), "\n".join(text.splitlines()))
+    _refuse_any(_REFUSED_ANYWHERE, text, name)
     text, unit, is_source = _without_c(text, name)
     text, stride = _without_labels(text, name)
     lines = list(enumerate(text.split("\n"), 1))
     start = next((at for at, (_, line) in enumerate(lines) if not _is_title(line, suffix == ".hex")), len(lines))
     title = next((words for _, line in reversed(lines[:start]) if (words := list(filter(None, _fields(line))))), [])
     text = "\n" * start + "\n".join(line for _, line in lines[start:])
-    _refuse_any(_REFUSED, text, name)
-    _refuse_any({r"\(\s*[0-9][0-9.]*\s*\)": "{} may be a spreadsheet's negative number; use a sign"}, text, name)
+    _refuse_any(_REFUSED_BELOW_TITLE, text, name)
     if len(re.findall(r"[\[{]", text)) > len(re.findall(r"[\]}]", text)):
         refuse(name, len(lines), "the text ends inside brackets, so it was cut short")
     is_table = not (is_source or stride is not None or suffix == ".hex" or re.search(r"[\[{(]", text))
@@ -91,7 +97,7 @@ def _is_title(line: str, bare_hexadecimal: bool) -> bool:
     """Empty, or it begins with a word and is mostly words. One slip or gap in a line of numbers makes no title."""
     fields = list(filter(None, _fields(line)))
     numeric = [bool(NUMBER.fullmatch(f) or (bare_hexadecimal and NUMBER.fullmatch("0x" + f))) for f in fields]
-    if line.strip() == '""' or re.search(r"[\[{] *[-\d.][^\]}]*$|^@\w+$|^:\w{10}|^s[1-3]\w{10}|^\w+:\w{8}\|", line):
+    if line.strip() == '""' or re.search(r"[\[{] *[-\d.][^\]}]*$", line):
         return False
     if not fields or re.fullmatch(rf"{_MISSING}|n/?a|<na>|null|none|err:\d+|-|\?", fields[0]):
         return not fields
@@ -133,7 +139,6 @@ def _without_labels(text: str, name: str) -> tuple[str, int | None]:
         return _ASSIGNMENT.sub(lambda label: "][" if re.search(r"\[ *0+\]$", label[2]) else " ", text), 0
     if not (dump := _ADDRESS.findall(text)):
         return text, None
-    _refuse_any(_REFUSED, text, name)
     steps = {(int(b[0], 16) - int(a[0], 16)) / max(len(a[1].split()), 1) for a, b in pairwise(dump)}
     digits = {len(field) / 2 - 1 if field.startswith("0x") else 0 for field in dump[0][1].split()}
     sizes = (steps | digits) & {1, 2, 4, 8}
@@ -149,7 +154,5 @@ def _with_decimal_points(text: str, name: str) -> str:
     doubtful = [cell for cell in cells if cell.count(",") > 1 or "." in cell]
     if doubtful or all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in cells):
         unclear = re.escape((doubtful or cells)[0]) if cells else unclear
-    _refuse_any(
-        {unclear: "the comma in {} is ambiguous; write decimal points, and no thousands separators"}, text, name
-    )
+    _refuse_any({unclear: "the comma in {} is ambiguous; write decimal points and no thousands separators"}, text, name)
     return re.sub(pattern, lambda cell: cell[0].replace(",", "."), text)

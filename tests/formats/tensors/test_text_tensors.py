@@ -46,6 +46,7 @@ def xxd(data, declared=True):
     [
         ("x.csv", "Run 3\n\nlevel [mV]\n8\n\n-2\n3\n100\n\n"),
         ("x.csv", "Run 3,,\n,8,\n,-2,\n,,\n,3,\n,100,\n"),
+        ("x.csv", "adc1: 12 bit\n8\n-2\n3\n100\n"),
         ("x.dat", "# level in µV\n8\n-2\n3\n100\n"),
         ("x.dat", "µV\n8\n-2\n3\n100\n".encode("latin-1")),
         ("x.h", "const int16_t x[] = {010, (int16_t)0xFFFE,\n (short) 3, 0144};"),
@@ -75,6 +76,8 @@ def test_what_tools_write_is_read(declared, name, text):
         (STREAM, "[1 2 ... 8 9]", "line 1: the printout leaves numbers out"),
         (STREAM, "$1 = {1, 0 <repeats 16 times>}", "line 1: the printout leaves numbers out"),
         (STREAM, "$1 = {49 '1', 50 '2'}", "these are characters"),
+        (STREAM, '(gdb) p buf\n$1 = "a\\003"\n', "line 2: these are characters"),
+        (STREAM, "4fb4843f2dc01d4093c67d3fc9347ac0\n", "as `xxd -r -p` does"),
         (STREAM, "out[0] = 1\nout[2] = 3\n", "line 2: expected out[1]"),
         (STREAM, "0x10 <x>:\t1\t2\n0x12 <x+2>:\t3\t4\n", "holds numbers of 1 byte(s), but int16 takes 2"),
         (STREAM, "0x01 0x02\n", "could hold bytes or int16 elements"),
