@@ -36,7 +36,7 @@ def costs_of(
     swept, failing = {}, []
     with suppress(Error, MemoryError):  # a method that is too large to load here still has sizes
         for site, prepared, defect, refusal in executable.interpreter(spec, target, past_defects=True).sweep():
-            if prepared is not None:
+            if prepared is not None and prepared.operator.label is not Label.USER:
                 swept[site.instruction] = _PreparedCost(demand_of(prepared, target), _product_macs(prepared))
             if defect or refusal:
                 failing.append(site.instruction)

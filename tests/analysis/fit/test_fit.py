@@ -66,6 +66,12 @@ def test_ram_that_is_not_known_is_never_called_enough():
     assert "acme::pcen.out" in custom.unregistered and "the MACs of instruction 3" in str(custom)
 
 
+def test_a_kernel_of_the_users_is_not_taken_for_the_targets():
+    program = dspsim.load(KWS, kernels={"cadence::quantized_conv2d_nchw.per_tensor_out": lambda *arguments: None})
+    report = dspsim.fit(program, target="hifi4")
+    assert (report.layers[1].runs_on, report.ram.temporary, report.ram_is_complete) == (None, 0, False)
+
+
 def test_a_delegate_is_refused():
     program = dspsim.Program(ProgramSpec([MethodSpec("m", [], (), (), [DelegateCall("Xnnpack")], (0,))]))
     assert "delegates to the back end 'Xnnpack'" in refusal(dspsim.fit, program).message
