@@ -20,6 +20,7 @@ from dspsim.analysis.checks.severities import failure, finding, severities
 from dspsim.analysis.report.findings import Finding, Findings
 from dspsim.analysis.subject import Subject
 from dspsim.api.data_sets.attempts import Setup
+from dspsim.api.data_sets.frames import Carry
 from dspsim.api.program import Program, load
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.formats.files import PathOrBytes
@@ -116,10 +117,10 @@ class Examination:
         elif endless:
             self._why_not_run = "a loop cannot end"
 
-    def setup(self, frames: bool) -> Setup:
+    def setup(self, frames: bool, carry: Carry = ()) -> Setup:
         """Makes the function that takes one sample's inputs. It can be pickled for workers."""
         names = self.subject.spec.name, self._target_name
-        return partial(RunChecker, self._program, *names, self._unswept, frames, runs=not self._why_not_run)
+        return partial(RunChecker, self._program, *names, self._unswept, frames, carry, runs=not self._why_not_run)
 
     def report(self, is_data_set: bool = False) -> Findings:
         spec, target, totals = self.subject.spec, self._choice.target, self.totals

@@ -18,8 +18,10 @@ from dspsim.analysis.evidence.sources import Sources
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.subject import Subject
 from dspsim.analysis.verify import verdict_against
+from dspsim.api.data_sets.frames import Carry, Feeder
 from dspsim.api.program import Program
 from dspsim.errors import Error, memory_errors_reported
+from dspsim.formats.tensors.sound import HeardFrame
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
 
@@ -35,6 +37,7 @@ class SampleOptions(NamedTuple):
     tolerance: Tolerance
     frames: bool  # each sample starts in the state that the last one left
     allow: frozenset[str] = frozenset()
+    carry: Carry = ()
 
 
 def diff_samples(options: SampleOptions, against: str) -> SampleJudge:
@@ -42,50 +45,60 @@ def diff_samples(options: SampleOptions, against: str) -> SampleJudge:
     subject = Subject.of(options.program, options.method, options.allow)
     target, other = subject.executable.target(options.target), subject.executable.target(against)
     ours, theirs, calls = subject.load(target), subject.load(other), count()
+    feeder = Feeder(theirs, options.frames, options.carry)
 
-    def judge(inputs: Sequence[Any]) -> Verdict | None:
+    def judge(sample: Sequence[Any]) -> Verdict | None:
+        inputs = feeder.inputs(sample)
         start = _next_start(subject, theirs, options.frames)
         if start.state is None:
             ours.reset()
         else:
             ours.restore_state(start.state)
-        is_first = next(calls) == 0
-        if _agree(ours, theirs, inputs) and not is_first:
-            return None
-        return verdict_between(start, inputs, target, other, options.tolerance)
+        is_first, verdict = next(calls) == 0, None
+        if not _agree(ours, theirs, inputs) or is_first:
+            verdict = verdict_between(start, inputs, target, other, options.tolerance)
+        feeder.keep()
+        return verdict
 
     return judge
 
 
 def verify_samples(options: SampleOptions, threads: int | None, opaque: Sequence[str] = ()) -> SampleJudge:
-    """A sample is the inputs and the expected outputs. An output that the files leave out is not an array there."""
+    """A sample is the inputs and the expected outputs. An output that the files leave out is not an array there.
+
+    Frames start from the simulation's own state, so a difference in the device's state shows in later frames too.
+    """
     subject = with_opaque(Subject.of(options.program, options.method, options.allow), opaque)
     target = subject.executable.target(options.target)
     interpreter, calls = subject.load(target, past_defects=True, threads=threads), count()
+    feeder = Feeder(interpreter, options.frames, options.carry)
 
     def judge(sample: tuple[Sequence[Any], Sequence[Any]]) -> Verdict | None:
-        inputs, given = sample
+        inputs, given = feeder.inputs(sample[0]), list(sample[1])
         start, is_first = _next_start(subject, interpreter, options.frames), next(calls) == 0
+        outputs = interpreter.execute(inputs)
+        feeder.keep(outputs)
+        heard = given[0] if given and isinstance(given[0], HeardFrame) else None
+        if heard:
+            given[0] = heard.beside(outputs[0])
         expected = [value if isinstance(value, np.ndarray | np.generic) else Absent("not recorded") for value in given]
-        pairs = [
-            pair for pair in zip(expected, interpreter.execute(inputs), strict=True) if type(pair[0]) is not Absent
-        ]
+        pairs = [pair for pair in zip(expected, outputs, strict=True) if type(pair[0]) is not Absent]
         is_sure = not opaque and all(defect.rule in subject.allowed for defect in interpreter.defects)
         if not is_first and is_sure and pairs and all(_same(*pair) for pair in pairs):
             return None
         with memory_errors_reported(), np.errstate(all="ignore"):
             sources = Sources(subject.spec, interpreter.operators, (), checked_inputs(subject.spec, inputs))
-            return verdict_against(start, sources.expected(expected), target, options.tolerance)
+            evidence = sources.expected(expected)
+            if heard:
+                evidence.precision = f"in every {heard.format.words} sample of the WAV file"
+            return verdict_against(start, evidence, target, options.tolerance)
 
     return judge
 
 
 def _next_start(subject: Subject, interpreter: Interpreter, frames: bool) -> Subject:
-    """Readies `interpreter` for the next sample, and gives the subject that starts in the same state."""
-    if frames:
-        return subject._replace(state=interpreter.save_state())
-    interpreter.reset()
-    return subject
+    """The subject that starts in the state of `interpreter`, which is ready for the next sample."""
+    return subject._replace(state=interpreter.save_state()) if frames else subject
 
 
 def _agree(ours: Interpreter, theirs: Interpreter, inputs: Sequence[Any]) -> bool:

@@ -8,13 +8,13 @@ from dspsim.analysis.accuracy.measure import accuracy
 from dspsim.analysis.accuracy.report import accuracy_text
 from dspsim.api.program import load
 from dspsim.cli.common.allow import add_allow_argument
-from dspsim.cli.common.inputs import add_method_arguments, chosen_method, input_specs, load_program
+from dspsim.cli.common.frames import add_frame_arguments, chosen_carry, framed_data_set
+from dspsim.cli.common.inputs import add_method_arguments, chosen_method, load_program
 from dspsim.cli.common.kernels import new_kernels_of
-from dspsim.cli.common.output import print_json, print_note, print_text, progress_bar
+from dspsim.cli.common.output import print_json, print_text, progress_bar
 from dspsim.errors import Error, invalid
 from dspsim.formats.files import replace_file
 from dspsim.formats.guard import protect, refuse_if_input
-from dspsim.formats.tensors.samples import open_data_set
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reference", type=protect, metavar="OTHER_MODEL", help="the float export, or another quantized one")
     add("--reference-data", type=protect, action="append", metavar="FILE", help="a .ptd with the reference's weights")
     add("--reference-target", default="generic", metavar="T", help="where the reference runs (default: generic)")
-    add("--frames", action="store_true", help="keep the methods' state from one sample to the next")
+    add_frame_arguments(parser)
     add_allow_argument(parser)
     add("--all", action="store_true", help="list every layer")
     add("--html", metavar="FILE", help="also write the report as one page")
@@ -42,11 +42,12 @@ def run(args: argparse.Namespace) -> int:
     except Error as error:
         raise error.prefixed("the reference: ") from None
     spec = chosen_method(args, program)
-    data_set = open_data_set(args.inputs, input_specs(spec), "input", spec.name, stacked=True)
+    data_set = framed_data_set(args, spec, stacked=True)
     if data_set is None:
         raise invalid("-i holds no samples")
-    if data_set.ignored:
-        print_note(f"dspsim: note: {len(data_set.ignored)} item(s) are not tensor files, such as {data_set.ignored[0]}")
+    carry = chosen_carry(args, spec)
+    if len(dict(carry)) < len(carry):
+        raise invalid("accuracy carries each output to one input at most")
     with progress_bar("samples", data_set.size) as advance:
         report = accuracy(
             program,
@@ -58,6 +59,7 @@ def run(args: argparse.Namespace) -> int:
             reference_target=args.reference_target,
             frames=args.frames,
             allow=args.allow,
+            carry=dict(carry),
         )
     if args.html:
         with replace_file(args.html) as file:

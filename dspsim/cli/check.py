@@ -9,6 +9,7 @@ from dspsim.analysis.report.findings import Findings
 from dspsim.cli.common import data_sets as _data_sets
 from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common.allow import add_allow_argument
+from dspsim.cli.common.frames import chosen_carry
 from dspsim.cli.common.output import print_json
 from dspsim.cli.common.verdicts import print_report
 from dspsim.errors import invalid
@@ -37,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
     budget: Any = dict(map(_budget, args.budget))
     if data_set := _data_sets.chosen_data_set(args, _inputs.chosen_method(args, program)):
         examination = Examination(program, args.method, args.target, budget, args.strict, args.allow)
-        tally = _data_sets.for_each_sample(args, data_set, examination.setup(args.frames), examination.totals.add)
+        setup = examination.setup(args.frames, chosen_carry(args, examination.subject.spec))
+        tally = _data_sets.for_each_sample(args, data_set, setup, examination.totals.add)
         report = examination.report(is_data_set=True)
         report.notes.append(f"Inputs: {tally.summary()}.")
         status = tally.exit_status(0 if report.ok else 1)

@@ -10,6 +10,7 @@ import numpy as np
 from dspsim.api.program import Program
 from dspsim.cli.common.allow import add_allow_argument, load_allowing, report_allowed
 from dspsim.cli.common.data_sets import add_data_set_arguments, chosen_data_set, for_each_sample
+from dspsim.cli.common.frames import chosen_carry
 from dspsim.cli.common.inputs import (
     add_input_arguments,
     add_method_arguments,
@@ -17,17 +18,18 @@ from dspsim.cli.common.inputs import (
     load_program,
     output_specs,
 )
-from dspsim.cli.common.output import print_json, print_table, print_text
+from dspsim.cli.common.output import print_json, print_note, print_table, print_text
 from dspsim.cli.common.release import report_release
 from dspsim.errors import invalid
+from dspsim.formats.files import suffix_of
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.outputs import check_output_name, named_outputs, write_outputs
 from dspsim.program.dtypes import Array, describe
 from dspsim.runtime.interpreter import Interpreter
-from dspsim.runtime.values import snapshot
 from dspsim.text.words import one_line
 
 if TYPE_CHECKING:
+    from dspsim.api.data_sets.attempts import Setup
     from dspsim.formats.tensors.samples import DataSet
 
 _SHOWN = 6
@@ -37,8 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_method_arguments(parser)
     add_allow_argument(parser)
     add_input_arguments(parser)
-    parser.add_argument("-o", "--output", metavar="OUT", help="an .npz, .npy or raw file; for a data set also a folder")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help="an .npz, .npy, WAV or raw file; for a data set also a folder"
+    )
     parser.add_argument("--trace", metavar="FILE", help="save every intermediate result, for `dspsim verify`")
+    parser.add_argument("--trace-frame", type=int, metavar="N", help="with --frames, the one to trace, counted from 0")
     add_data_set_arguments(parser)
 
 
@@ -46,6 +51,12 @@ def run(args: argparse.Namespace) -> int:
     program = load_program(args)
     interpreter = load_allowing(args, program)
     _check_destinations(args)
+    if args.output and suffix_of(args.output) == ".wav":
+        if not args.inputs:
+            check_output_name(args.output, 1)
+        args.frames = args.frames or not args.samples
+    if args.trace_frame is not None and not (args.trace and args.frames):
+        raise invalid("--trace-frame needs --trace FILE and --frames")
     if data_set := chosen_data_set(args, interpreter.spec):
         return _run_data_set(args, program, interpreter, data_set)
     return _run_one(args, program, interpreter)
@@ -68,15 +79,11 @@ def _run_one(args: argparse.Namespace, program: Program, interpreter: Interprete
     if args.trace is None:
         outputs = interpreter.execute(inputs.values)
     else:
-        from dspsim.formats.device.trace import Trace, TraceEntry, write_trace
+        from dspsim.api.data_sets.tracing import traced
+        from dspsim.formats.device.trace import write_trace
 
-        entries = [
-            TraceEntry(prepared.instruction, prepared.operator.name, results, prepared.context.label.value)
-            for prepared, results in interpreter.trace(inputs.values)
-        ]
-        outputs = snapshot(interpreter.outputs())
-        passed = sorted({defect.rule for defect in interpreter.defects})
-        write_trace(args.trace, Trace(target, spec.name, inputs.values, outputs, entries, passed))
+        write_trace(args.trace, trace := traced(interpreter, inputs.values))
+        outputs = trace.outputs
     if args.output is not None:
         write_outputs(args.output, outputs, output_specs(spec))
     files, arrays = [path for path in (args.output, args.trace) if path], dict(named_outputs(outputs))
@@ -94,30 +101,48 @@ def _run_one(args: argparse.Namespace, program: Program, interpreter: Interprete
 
 
 def _run_data_set(args: argparse.Namespace, program: Program, interpreter: Interpreter, data_set: "DataSet") -> int:
-    from dspsim.api.data_sets.run_samples import runner
     from dspsim.formats.tensors.results import open_results
 
     spec, target = interpreter.spec, interpreter.target.name
-    if args.trace is not None:
-        raise invalid("--trace takes one sample, not a data set")
-    setup = partial(runner, program, args.method, args.target, args.threads, args.frames, args.allow)
+    setup, notes = _setup(args, program, interpreter, data_set.size), list[str]()
     if args.output is None:
         tally = for_each_sample(args, data_set, setup, lambda number, outputs: None)
     else:
-        results = open_results(args.output, data_set, output_specs(spec))
+        results = open_results(args.output, data_set, output_specs(spec), notes)
         try:
             tally = for_each_sample(args, data_set, setup, results.add, skip_bad=results.allows_gaps)
         finally:
             results.close()
     files = [args.output] if args.output and tally.finished else []
+    if args.trace and tally.finished > (args.trace_frame or 0):
+        files.append(args.trace)
+    for note in notes:
+        print_note(f"dspsim: note: {note}")
     about = {"method": spec.name, "target": target, **report_release(args, program), **report_allowed(args)}
     if args.json:
-        print_json({**about, **tally.document(), "files": files})
+        print_json({**about, **tally.document(), "files": files} | ({"output_notes": notes} if notes else {}))
     else:
         print_text(f"method {one_line(spec.name)}, target {target}: {tally.summary()}")
         advice = "" if args.output else "; -o saves them"
-        print_text(f"wrote {one_line(args.output)}" if files else f"no results were saved{advice}")
+        print_text(f"wrote {one_line(' and '.join(files))}" if files else f"no results were saved{advice}")
     return tally.exit_status()
+
+
+def _setup(args: argparse.Namespace, program: Program, interpreter: Interpreter, size: int) -> "Setup":
+    carry = chosen_carry(args, interpreter.spec)
+    if args.trace is None:
+        from dspsim.api.data_sets.run_samples import runner
+
+        return partial(runner, program, args.method, args.target, args.threads, args.frames, args.allow, carry)
+    from dspsim.api.data_sets.tracing import tracing_runner
+    from dspsim.formats.device.trace import write_trace
+
+    if not args.frames or (args.trace_frame is None and size > 1):
+        raise invalid("--trace takes one sample, not a data set; among --frames, choose one with --trace-frame N")
+    frame = args.trace_frame or 0
+    if not 0 <= frame < size:
+        raise invalid(f"there is no frame {frame} to trace: the input has frames 0 to {size - 1}")
+    return partial(tracing_runner, interpreter, carry, frame, partial(write_trace, args.trace))
 
 
 def _extremes(array: Array) -> tuple[Any, Any]:

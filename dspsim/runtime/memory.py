@@ -36,14 +36,31 @@ def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
     return storages
 
 
+def block_sizes(spec: MethodSpec) -> list[int]:
+    """Of a `SavedMemory`. Trace files hold one, so the order of its blocks is part of their format."""
+    specs = _tensor_specs(spec)
+    arenas = [spec.arena_sizes[arena] for arena in _used_arenas(specs)]
+    return arenas + [specs[index].nbytes for index in _outside_plan(spec, specs)]
+
+
+def _tensor_specs(spec: MethodSpec) -> dict[int, TensorSpec]:
+    return {index: value for index, value in enumerate(spec.values) if isinstance(value, TensorSpec)}
+
+
+def _used_arenas(specs: Mapping[int, TensorSpec]) -> list[int]:
+    return sorted({value.placement.arena for value in specs.values() if value.placement})
+
+
+def _outside_plan(spec: MethodSpec, specs: Mapping[int, TensorSpec]) -> list[int]:
+    """The inputs and outputs that need memory of their own."""
+    tensors = [index for index in dict.fromkeys(spec.inputs + spec.outputs) if index in specs]
+    return [index for index in tensors if specs[index].placement is None and specs[index].data is None]
+
+
 class Memory:
     def __init__(self, spec: MethodSpec, constants: Mapping[int, Storage], shared: SharedMemory | None = None) -> None:
-        specs = {index: value for index, value in enumerate(spec.values) if isinstance(value, TensorSpec)}
-        outside_plan = [
-            index
-            for index in dict.fromkeys(spec.inputs + spec.outputs)
-            if index in specs and specs[index].placement is None and index not in constants
-        ]
+        specs = _tensor_specs(spec)
+        outside_plan = _outside_plan(spec, specs)
         total = sum(spec.arena_sizes[1:]) + sum(specs[index].nbytes for index in outside_plan)
         limits.ARENA_BYTES.check(total, f"method {spec.name!r}")
         initial = sum(value.nbytes for value in specs.values() if value.placement and value.data is not None)
@@ -51,10 +68,10 @@ class Memory:
         if any(index in constants for index in spec.inputs):
             raise Error(ErrorCode.InvalidProgram, f"method {spec.name!r} has an input that is a constant")
 
-        used = {value.placement.arena for value in specs.values() if value.placement}
+        used = _used_arenas(specs)
         self.shared = shared
         given = {SHARED_ARENA: shared.arena} if shared else {}
-        self.arenas = {arena: given.get(arena) or Storage.allocated(spec.arena_sizes[arena]) for arena in sorted(used)}
+        self.arenas = {arena: given.get(arena) or Storage.allocated(spec.arena_sizes[arena]) for arena in used}
         own = {**constants, **{index: Storage.allocated(specs[index].nbytes) for index in outside_plan}}
         writable = [*self.arenas.values(), *(own[index] for index in outside_plan)]
         self._writable = [storage.data for storage in writable if storage.data is not None]

@@ -1,7 +1,7 @@
 """`dspsim.accuracy`. Samples pass in batches, of which only sums remain."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from dspsim.analysis.accuracy.records import Correct
 from dspsim.analysis.accuracy.report import Accuracy
 from dspsim.analysis.accuracy.samples import SampleStream, read_labels
 from dspsim.analysis.pages.frame import Provenance
+from dspsim.api.data_sets.frames import CarriedState, carry_argument
 from dspsim.api.program import Program, executable_of
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.formats.files import PathOrBytes
@@ -44,15 +45,18 @@ def accuracy(
     reference_target: str = "generic",
     frames: bool = False,
     allow: Allow = (),
+    carry: Mapping[Any, Any] | None = None,
 ) -> Accuracy:
     """Runs a program over a data set, and says how accurate it is and which layer loses most.
 
     `samples` is a path, or an iterable of arrays or of lists of inputs. `labels` is a path, or a class number for each
     sample. `reference` is another program, which runs on `reference_target`, or a `torch.nn.Module`.
+    With `frames` and `carry`, as for `run_samples`, each side has its own state.
     """
     executable, allowed = executable_of(program), allowed_defects(allow)
     interpreter = executable.load(executable.method(method), executable.target(target), allowed=allowed)
-    stream = SampleStream(samples, interpreter.spec)
+    pairs = carry_argument(interpreter.spec, carry, frames)
+    stream = SampleStream(samples, interpreter.spec, frames, pairs)
     truth = None if labels is None else read_labels(labels)
     if truth is not None and stream.size is not None and stream.size != len(truth):
         raise invalid(f"there are {counted(stream.size, 'sample')}, but labels for {len(truth):,}")
@@ -60,7 +64,9 @@ def accuracy(
         report = Accuracy(
             Provenance.of(executable, interpreter.spec, interpreter.target), 0, other.description if other else None
         )
-        _Measurement(report, ProgramRunner(interpreter, frames), other.runner if other else None, truth).run(stream)
+        measurement = _Measurement(report, ProgramRunner(interpreter, frames), other.runner if other else None, truth)
+        measurement.run(stream, lambda: CarriedState(interpreter.spec, pairs) if pairs else None)
+    report.notes += [f"Inputs: {note}." for note in stream.notes]
     if allowed:
         report.notes.append(f"Allowed: {', '.join(sorted(allowed))}. There the results are the generic kernel's.")
     return report
@@ -102,12 +108,17 @@ def _in_the_reference() -> Iterator[None]:
 class _Side:
     """A runner, with what it has given for the current batch."""
 
-    def __init__(self, runner: Runner, inputs: list[Any]) -> None:
-        self.runner = runner
+    def __init__(self, runner: Runner, inputs: list[Any], carried: CarriedState | None) -> None:
+        self.runner, self._carried = runner, carried
         self.activations = [activation for activation in runner.survey(inputs) if activation.is_real]
         self.tapes: Tapes = {}
         self.outputs: list[list[Array]] = []
         self.counts = ClassCounts()
+
+    def run(self, inputs: list[Any], row: int | None) -> None:
+        self.outputs.append(self.runner.run(self._carried.filled(inputs) if self._carried else inputs, row))
+        if self._carried:
+            self._carried.keep(self.outputs[-1])
 
     def keep(self, activations: list[Activation], rows: int) -> None:
         self.tapes = self.runner.tapes_for(activations, rows)
@@ -138,14 +149,14 @@ class _Measurement:
         self._output_meters: list[OutputMeter] = []
         self._agreeing = self._compared = 0
 
-    def run(self, stream: SampleStream) -> None:
+    def run(self, stream: SampleStream, new_state: Callable[[], CarriedState | None]) -> None:
         report, samples = self._report, iter(stream)
         first = next(samples, None)
         if first is None:
             raise invalid("there are no samples")
-        ours = _Side(self._runners[0], first)
+        ours = _Side(self._runners[0], first, new_state())
         with _in_the_reference():
-            theirs = _Side(self._runners[1], first) if self._runners[1] else None
+            theirs = _Side(self._runners[1], first, new_state()) if self._runners[1] else None
         if theirs is None:
             ours.activations = [activation for activation in ours.activations if activation.grid]
         sides = [ours, theirs] if theirs else [ours]
@@ -162,7 +173,7 @@ class _Measurement:
                 row = rows if shapes_of(inputs) == shapes else None
                 for side in sides:
                     try:
-                        side.outputs.append(side.runner.run(inputs, row))
+                        side.run(inputs, row)
                     except Error as error:
                         place = "" if side is ours else "the reference: "
                         raise error.prefixed(f"{stream.name(report.samples)}: {place}") from None

@@ -8,6 +8,7 @@ import numpy as np
 
 from dspsim.analysis.accuracy.activations import Activation, Grid, Tapes
 from dspsim.analysis.accuracy.layouts import batch_permuted
+from dspsim.formats.tensors.samples import FirstFrame
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import ALIGNMENT, Operand
@@ -71,7 +72,7 @@ class ProgramRunner:
         return tapes
 
     def run(self, inputs: list[Any], row: int | None) -> list[Array]:
-        if not self._frames:
+        if not self._frames or isinstance(inputs, FirstFrame):
             self._interpreter.reset()
         self._misfit = False
         outputs = self._interpreter.execute(inputs)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from dspsim.api.data_sets.frames import Carry, completed
 from dspsim.errors import Error, invalid
 from dspsim.formats.files import decode_text, read_file, suffix_of
 from dspsim.formats.tensors.bare import RAW_SUFFIXES
 from dspsim.formats.tensors.npy import StoredArray
 from dspsim.formats.tensors.reading import open_tensors
-from dspsim.formats.tensors.samples import DataSet, open_data_set
+from dspsim.formats.tensors.samples import DataSet, FirstFrame, Framing, open_data_set
 from dspsim.program.dtypes import Array
 from dspsim.program.records import MethodSpec, TensorSpec
 from dspsim.runtime.inputs import checked_inputs
@@ -20,10 +21,12 @@ from dspsim.runtime.inputs import checked_inputs
 class SampleStream:
     """Iterating gives each sample's checked inputs. `size` is None if it is not known beforehand."""
 
-    def __init__(self, samples: Any, method: MethodSpec) -> None:
+    def __init__(self, samples: Any, method: MethodSpec, frames: bool = False, carry: Carry = ()) -> None:
+        self._carry = carry
         self._method, self._specs = method, [method.values[index] for index in method.inputs]
         if isinstance(samples, str | os.PathLike):
-            samples = open_data_set([os.fspath(samples)], self._specs, "input", method.name, stacked=True)
+            framing = Framing(cuts_folders=frames, carried=[place for _, place in carry])
+            samples = open_data_set([os.fspath(samples)], self._specs, "input", method.name, True, framing=framing)
         self._data_set = samples if isinstance(samples, DataSet) else None
         try:
             self._samples = iter(samples if self._data_set is None else self._data_set.samples)
@@ -33,6 +36,11 @@ class SampleStream:
         if self._data_set is not None:
             self.size = self._data_set.size
 
+    @property
+    def notes(self) -> list[str]:
+        """On the way in which the files so far were read."""
+        return sorted(self._data_set.notes) if self._data_set is not None else []
+
     def name(self, number: int) -> str:
         return f"sample {number}" if self._data_set is None else self._data_set.name(number)
 
@@ -41,7 +49,7 @@ class SampleStream:
             try:
                 if isinstance(sample, Error):
                     raise sample
-                inputs = list(sample) if isinstance(sample, list | tuple) else [sample]
+                inputs = completed(self._method, self._carry, sample if isinstance(sample, list | tuple) else [sample])
                 complete = len(inputs) == len(self._specs)
                 if complete:
                     inputs = list(map(_with_batch_axis, inputs, self._specs))
@@ -49,7 +57,7 @@ class SampleStream:
                     inputs = checked_inputs(self._method, inputs)
             except Error as error:
                 raise error.prefixed(f"{self.name(number)}: ") from None
-            yield inputs
+            yield FirstFrame(inputs) if isinstance(sample, FirstFrame) else inputs
 
 
 def _is_exact(value: Any, spec: Any) -> bool:

@@ -16,6 +16,7 @@ from dspsim.analysis.checks.severities import failure, finding
 from dspsim.analysis.diagnose.trial import Trial
 from dspsim.analysis.report.findings import Finding
 from dspsim.analysis.subject import Subject
+from dspsim.api.data_sets.frames import Carry, Feeder
 from dspsim.api.program import Program
 from dspsim.errors import Error, Site, memory_errors_reported
 from dspsim.program.records import Shape, TensorSpec
@@ -37,18 +38,26 @@ class RunChecker:
     """Takes a sample's inputs. `unswept` are the instructions that could not be looked at without any."""
 
     def __init__(
-        self, program: Program, method: str, target: str, unswept: frozenset[int], frames: bool, runs: bool
+        self,
+        program: Program,
+        method: str,
+        target: str,
+        unswept: frozenset[int],
+        frames: bool,
+        carry: Carry,
+        runs: bool,
     ) -> None:
         subject = Subject.of(program, method)
         self._spec, self._table = subject.spec, subject.executable.operators
-        self._unswept, self._frames = unswept, frames
+        self._unswept = unswept
         self._interpreter = subject.load(subject.executable.target(target), past_defects=True) if runs else None
+        self._feeder = Feeder(self._interpreter, frames, carry) if self._interpreter else None
         self._accesses = accesses_of(self._spec, self._table)
         flow = Flow(self._spec, self._accesses)
         self._loops = LoopRun(self._spec, self._accesses, flow) if flow.loops else None
 
     def __call__(self, sample: Sequence[Any]) -> RunFindings:
-        inputs, run = checked_inputs(self._spec, sample), RunFindings()
+        inputs, run = checked_inputs(self._spec, self._feeder.inputs(sample) if self._feeder else sample), RunFindings()
         for number, (index, value) in enumerate(zip(self._spec.inputs, inputs, strict=True)):
             run.findings += self._past_bound(None, f"input {number}", index, np.shape(value))
         if self._interpreter is not None:
@@ -58,9 +67,7 @@ class RunChecker:
 
     def _run(self, inputs: list[Any], run: RunFindings) -> None:
         interpreter, unswept = self._interpreter, set(self._unswept)
-        assert interpreter is not None
-        if not self._frames:
-            interpreter.reset()
+        assert interpreter is not None and self._feeder is not None
         if self._loops and (endless := self._loops.findings(interpreter, inputs, interpreter.save_state())):
             run.findings += endless
             run.notes.append("The method was not run on inputs on which a loop cannot end.")
@@ -79,6 +86,7 @@ class RunChecker:
                 run.findings += non_finite(prepared, lambda operand: True)
                 run.saturation.add(prepared.site, Trial(prepared, self._table))
                 interpreter.run(prepared)
+            self._feeder.keep()
         except Error as error:
             run.findings.append(failure(error.site, error))
             place = f" at instruction {error.site.instruction}" if error.site else ""

@@ -19,6 +19,7 @@ from dspsim.formats.device.etdump import read_etdump
 from dspsim.formats.device.trace import is_trace, read_trace
 from dspsim.formats.files import PathLike, PathOrBytes, read_path_or_bytes
 from dspsim.runtime.inputs import checked_inputs
+from dspsim.runtime.memory import block_sizes
 from dspsim.targets.allowed import Allow, allowed_defects
 from dspsim.text.words import MOST_LISTED
 
@@ -80,6 +81,11 @@ def gather(
         if given is not None and not same_inputs(given, saved.inputs):
             raise invalid("the trace was made from other inputs; it holds its own, so give none")
         evidence = sources.trace(saved.steps, saved.outputs, saved.inputs, repr(saved.target[:40])[1:-1])
+        if saved.state is not None:
+            if [block.size for block in saved.state] != block_sizes(spec):
+                raise evidence.foreign("the memory that its frame starts from has other arenas")
+            subject = subject._replace(state=saved.state)
+            evidence.notes.append(f"This is frame {saved.frame}, from the state that the trace holds.")
         if saved.allowed:
             rules = ", ".join(repr(rule[:80])[1:-1] for rule in saved.allowed[:MOST_LISTED])
             evidence.description += f" (made with --allow {rules})"

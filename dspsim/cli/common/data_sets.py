@@ -1,12 +1,12 @@
-"""What `run`, `diff` and `verify` share when their inputs are a data set."""
+"""What `run`, `diff`, `verify` and `check` share when their inputs are a data set."""
 
 import argparse
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from dspsim.cli.common.inputs import input_specs
+from dspsim.cli.common.frames import add_frame_arguments, framed_data_set
 from dspsim.cli.common.output import INTERRUPTED, UNUSABLE_INPUT, print_note, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.limits import environment_integer
@@ -26,24 +26,21 @@ def add_data_set_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--samples", action="store_true", help="the files hold samples along their first axis, or end to end"
     )
-    group.add_argument("--frames", action="store_true", help="keep the method's state from one sample to the next")
     workers = group.add_mutually_exclusive_group()
     workers.add_argument("-j", "--jobs", type=int, metavar="N", help="run N samples at a time")
     workers.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
+    add_frame_arguments(parser)
 
 
 def chosen_data_set(args: argparse.Namespace, spec: MethodSpec) -> "DataSet | None":
     """None if the inputs are one sample."""
     data_set = None
     if args.inputs and args.test_set is None:
-        from dspsim.formats.tensors.samples import open_data_set
-
-        stacked = args.samples or args.frames
-        data_set = open_data_set(args.inputs, input_specs(spec), "input", spec.name, stacked, spec.input_names)
+        data_set = framed_data_set(args, spec, stacked=args.samples or args.frames)
+    if data_set is None and (args.carry or args.hop is not None):
+        raise invalid("--carry and --hop need --frames, and -i with the frames")
     if data_set is None and (args.samples or args.frames or args.jobs is not None or args.scheduler):
         raise invalid("--samples, --frames, --jobs and --scheduler need -i with a folder or a stack of samples")
-    if data_set and data_set.ignored:
-        print_note(f"dspsim: note: {len(data_set.ignored)} item(s) are not tensor files, such as {data_set.ignored[0]}")
     return data_set
 
 
@@ -53,6 +50,8 @@ class Tally:
 
     size: int
     notes: Collection[str] = ()  # on how the inputs were read
+    warnings: Sequence[str] = ()  # they have been printed
+    unit: str = "sample"
     finished: int = 0
     failed: int = 0
     first_bad: int | None = None
@@ -65,7 +64,7 @@ class Tally:
             self.first_bad, self.error = number, error
 
     def summary(self) -> str:
-        finished = f"{self.finished} of {self.size} sample(s) finished"
+        finished = f"{self.finished} of {self.size} {self.unit}(s) finished"
         counts = f"{finished}, {self.failed} failed" if self.failed else finished
         return counts + "".join(f" (inputs: {note})" for note in sorted(self.notes))
 
@@ -73,7 +72,8 @@ class Tally:
         counts = {"samples": self.size, "finished": self.finished, "failed": self.failed}
         error = self.error and {"code": self.error.code.name, "message": self.error.message, "sample": self.first_bad}
         notes = {"input_notes": sorted(self.notes)} if self.notes else {}
-        return counts | {"interrupted": self.interrupted} | notes | ({"error": error} if error else {})
+        warnings = {"input_warnings": list(self.warnings)} if self.warnings else {}
+        return counts | {"interrupted": self.interrupted} | notes | warnings | ({"error": error} if error else {})
 
     def exit_status(self, otherwise: int = 0) -> int:
         """Also reports why the run is incomplete, if it is."""
@@ -95,7 +95,7 @@ def for_each_sample(
     """Hands `take` each good sample's number and result, in order. It returns on Ctrl-C too, so callers can save."""
     from dspsim.api.data_sets.mapping import map_samples
 
-    tally, number = Tally(data_set.size, data_set.notes), 0
+    tally, number = Tally(data_set.size, data_set.notes, data_set.warnings, "frame" if data_set.cuts else "sample"), 0
     if args.frames and (args.jobs or args.scheduler):
         raise invalid("--frames depend on each other, so they cannot be spread with --jobs or --scheduler")
     with _executor(args) as executor:

@@ -4,7 +4,6 @@ import argparse
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from dspsim.analysis.comparison.differences import Tolerance
@@ -14,13 +13,15 @@ from dspsim.analysis.samples import SampleOptions, diff_samples, verify_samples
 from dspsim.api.data_sets.attempts import Setup
 from dspsim.api.program import Program
 from dspsim.cli.common.data_sets import for_each_sample
+from dspsim.cli.common.frames import chosen_carry
 from dspsim.cli.common.inputs import chosen_method, output_specs
 from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.cli.common.release import report_release
 from dspsim.cli.common.verdicts import evidence_options, print_report, write_page
 from dspsim.errors import Error, Site, invalid, printable, site_keys, source_text
 from dspsim.formats.guard import refuse_if_input
-from dspsim.formats.tensors.samples import DataSet, open_data_set
+from dspsim.formats.tensors.expected import open_expected
+from dspsim.formats.tensors.samples import DataSet
 from dspsim.targets.allowed import allowed_defects
 from dspsim.text.tables import SOURCE
 from dspsim.text.words import one_line
@@ -37,13 +38,8 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
     if [name for name, value in evidence_options(args).items() if value is not None] != ["expected"]:
         raise invalid("a data set is verified with --expected alone, which takes a folder or a stack of outputs")
     spec = chosen_method(args, program)
-    expected = open_data_set(
-        args.expected, output_specs(spec), "output", spec.name, stacked=True, names=spec.output_names
-    )
-    if expected is None or expected.size != inputs.size:
-        raise invalid(f"there are {inputs.size} samples, but expected outputs for {expected.size if expected else 1}")
-    if inputs.files and expected.files:
-        _check_pairing(inputs.files, expected.files)
+    carried = [source for source, _ in chosen_carry(args, spec)]
+    expected = open_expected(args.expected, output_specs(spec), spec.name, spec.output_names, carried, inputs)
     pairs = zip(inputs.samples, expected.samples, strict=False)
     samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
     setup = partial(verify_samples, _options(args, program), args.threads, args.opaque)
@@ -52,15 +48,8 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
 
 def _options(args: argparse.Namespace, program: Program) -> SampleOptions:
     tolerance = Tolerance(args.atol, args.rtol, args.lsb)
-    return SampleOptions(program, args.method, args.target, tolerance, args.frames, allowed_defects(args.allow))
-
-
-def _check_pairing(inputs: list[str], expected: list[str]) -> None:
-    """Files pair in the order of their names, which goes wrong if each folder lacks another sample."""
-    ours, theirs = ([Path(path).stem for path in paths] for paths in (inputs, expected))
-    if ours != theirs and set(ours) & set(theirs):
-        first, second = next(pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1])
-        raise invalid(f"the folders do not hold the same samples: the input {first!r} would be paired with {second!r}")
+    allowed, carry = allowed_defects(args.allow), chosen_carry(args, chosen_method(args, program))
+    return SampleOptions(program, args.method, args.target, tolerance, args.frames, allowed, carry)
 
 
 class _Mismatches:
@@ -114,6 +103,12 @@ def _judge_all(
     tally = for_each_sample(args, data_set, setup, found.add, samples)
     status = tally.exit_status(1 if found.count else 0)
     summary = f"{tally.summary()}; {found.summary()}"
+    first_frame = found.samples[0] if found.samples and (args.frames or data_set.cuts) else None
+    if first_frame is not None and found.shown is not None:
+        verb = "differs" if found.shown[1].mismatches and not found.shown[1].defects else "fails"
+        summary += (
+            f"; the first that {verb} is {data_set.name(first_frame) if data_set.cuts else f'frame {first_frame}'}"
+        )
     if args.allow:
         summary += f"; allowed: {', '.join(sorted(set(args.allow)))}"
     number, verdict = found.shown or (None, None)
@@ -124,8 +119,12 @@ def _judge_all(
             write_page(args.html, verdict)
     by_instruction = [site_keys(site) | {"samples": count} for site, count in found.sites.most_common()]
     if args.json:
-        totals = {"mismatching": found.count, "mismatching_samples": found.samples, "by_instruction": by_instruction}
-        totals["defective"] = found.defective
+        totals: dict[str, Any] = {
+            "mismatching": found.count,
+            "mismatching_samples": found.samples,
+            "by_instruction": by_instruction,
+        }
+        totals |= {"defective": found.defective, "first_frame": first_frame}
         shown = verdict.to_dict() if verdict is not None else {"mismatches": [], **report_release(args, program)}
         print_json(shown | {"ok": not status, "summary": summary, "sample": number} | tally.document() | totals)
         return status

@@ -10,9 +10,9 @@ import numpy as np
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.files import PathLike, read_file, read_head, replace_file
 from dspsim.formats.tensors.npy import Archive, decoding, is_npz, write_npz
-from dspsim.program.dtypes import dtype_named
+from dspsim.program.dtypes import Array, dtype_named
 
-FORMAT, VERSION = "dspsim-trace", 1
+FORMAT, VERSIONS = "dspsim-trace", (1, 2)  # 2 only where it adds something: a frame's state
 _INDEX = "trace.json"
 
 
@@ -32,6 +32,8 @@ class Trace(NamedTuple):
     outputs: list[Any]
     steps: Sequence[TraceEntry]  # in execution order, so an instruction in a loop comes several times
     allowed: Sequence[str] = ()  # the target's known defects, in whose place the generic kernel ran
+    frame: int | None = None  # its number, if the run is one frame of a stream
+    state: list[Array] | None = None  # of such a frame: the bytes of the method's memory before it
 
 
 def write_trace(path: PathLike, trace: Trace) -> None:
@@ -47,7 +49,7 @@ def write_trace(path: PathLike, trace: Trace) -> None:
 
     index = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 1 if trace.state is None else 2,
         "target": trace.target,
         "method": trace.method,
         "inputs": entry(trace.inputs, "input"),
@@ -56,6 +58,8 @@ def write_trace(path: PathLike, trace: Trace) -> None:
     }
     if trace.allowed:
         index["allowed"] = list(trace.allowed)
+    if trace.state is not None:
+        index |= {"frame": trace.frame, "state": entry(trace.state, "state")}
     with replace_file(path) as file:
         write_npz(file, arrays, [(_INDEX, json.dumps(index))])
 
@@ -83,12 +87,14 @@ def read_trace(path: PathLike) -> Trace:
     def field(record: Any, key: str, kind: type) -> Any:
         if type(record.get(key)) is not kind:
             raise ValueError(f"its index lacks a valid {key!r}")
-        return value(record[key]) if key in ("inputs", "outputs") else record[key]
+        return value(record[key]) if key in ("inputs", "outputs", "state") else record[key]
 
     with decoding(name):
         index = json.loads(archive.member(_INDEX))
-        if (index.get("format"), index.get("version")) != (FORMAT, VERSION):
-            cause = f"is a trace file of version {index.get('version')!r}; this dspsim reads version {VERSION}"
+        if index.get("format") != FORMAT or index.get("version") not in VERSIONS:
+            cause = (
+                f"is a trace file of version {index.get('version')!r}; this dspsim reads versions 1 to {VERSIONS[-1]}"
+            )
             raise Error(ErrorCode.NotSupported, f"{name} {cause}")
         steps = [
             TraceEntry(
@@ -101,4 +107,10 @@ def read_trace(path: PathLike) -> Trace:
         ]
         target, method = field(index, "target", str), field(index, "method", str)
         allowed = tuple(map(str, field(index, "allowed", list))) if "allowed" in index else ()
-        return Trace(target, method, field(index, "inputs", list), field(index, "outputs", list), steps, allowed)
+        trace = Trace(target, method, field(index, "inputs", list), field(index, "outputs", list), steps, allowed)
+        if index["version"] == 1:
+            return trace
+        state = field(index, "state", list)
+        if not all(isinstance(block, np.ndarray) and (block.dtype, block.ndim) == (np.uint8, 1) for block in state):
+            raise ValueError("its state is not a list of blocks of bytes")
+        return trace._replace(frame=field(index, "frame", int), state=state)

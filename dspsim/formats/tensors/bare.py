@@ -20,10 +20,9 @@ LOGICAL_ORDER = "numbers read in logical order, NCHW, not in the buffer's channe
 _HEAD_BYTES = 4096
 _TEXT_BYTES_PER_ELEMENT = 256  # with its label, address or comment
 SMALL_BYTES = 1 << 20  # a file of this size is read in any case, to say more exactly what is wrong with it
-_SOUND = "a header would be taken for samples, and dspsim does not read sound yet; save the samples as .npy or .pcm"
 _CONTAINERS = {
-    rb"(RIFF|RIFX|RF64)....WAVE": f"a WAV file: {_SOUND}",
-    rb"FORM....AIF[FC]|\.snd\0\0|fLaC[\0\x80]|OggS\0": f"a sound file: {_SOUND}",
+    rb"(RIFF|RIFX|RF64)....WAVE": "the bytes of a WAV file, with its header; give that file itself",
+    rb"FORM....AIF[FC]|\.snd\0\0|fLaC[\0\x80]|OggS\0": "a sound file that is no WAV; convert it to one",
     rb"\x89PNG\r\n|\xff\xd8\xff...(JFIF|Exif)": "an image file; save its pixels as .npy or raw bytes",
     rb"\x93NUMPY": "the bytes of an .npy file, with its header; give that file itself",
 }

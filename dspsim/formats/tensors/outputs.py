@@ -18,6 +18,8 @@ def check_output_name(path: PathLike, count: int) -> None:
     suffix = suffix_of(path)
     if suffix == ".npy" and count != 1:
         raise invalid(f"{path} can hold one array, but the method has {count} outputs; write an .npz file")
+    if suffix == ".wav":
+        raise invalid(f"{path} takes its rate and sample format from the input, so -i must be one WAV file")
     if suffix in TEXT_SUFFIXES:
         raise invalid(f"{path}: outputs are written as .npz, .npy or raw bytes (.bin), not as text")
 

@@ -13,11 +13,19 @@ import numpy as np
 
 from dspsim.errors import invalid
 from dspsim.formats.files import replace_file, suffix_of, writing
+from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.npy import new_member, storable, write_npy_header
 from dspsim.formats.tensors.outputs import check_output_name, named_outputs, raw_bytes, write_outputs
 from dspsim.formats.tensors.samples import DataSet
+from dspsim.formats.tensors.sound_results import ResultSound
 from dspsim.program.dtypes import Array, DType, describe
 from dspsim.program.records import Shape
+
+
+def _result_names(files: Sequence[str]) -> list[str]:
+    names = [os.path.basename(file) for file in files]
+    stems = [os.path.splitext(name)[0] for name in names]
+    return stems if len(set(stems)) == len(stems) else names
 
 
 class ResultFolder:
@@ -27,9 +35,7 @@ class ResultFolder:
 
     def __init__(self, path: str, data_set: DataSet) -> None:
         self._path, self._digits = path, len(str(data_set.size - 1))
-        names = [os.path.basename(file) for file in data_set.files or ()]
-        stems = [os.path.splitext(name)[0] for name in names]
-        self._names = stems if len(set(stems)) == len(stems) else names
+        self._names = _result_names(data_set.files or ())
         with writing(path):
             os.makedirs(path, exist_ok=True)
 
@@ -49,6 +55,9 @@ class ResultStack:
         self._path, self._specs, self._suffix = path, specs, suffix_of(path)
         self.allows_gaps = self._suffix == ".npz"  # only there can `samples` say which rows are present
         self._names = np.array([os.path.basename(file) for file in data_set.files]) if data_set.files else None
+        self._data_set = data_set
+        if len(data_set.cuts) > 1:
+            self._names = np.array([os.path.basename(item.wav.name) for item in data_set.cuts])
         self._layout: dict[str, tuple[DType, Shape]] = {}
         self._spools: dict[str, IO[bytes]] = {}
         self._files = ExitStack()
@@ -91,8 +100,9 @@ class ResultStack:
         if not self._count:
             check_output_name(self._path, len(row))
         if self._suffix == ".npz":
+            file = self._data_set.recording(number) if self._data_set.cuts else number
             row["samples"] = (
-                np.asarray(number) if self._names is None else np.asarray(self._names[number], self._names.dtype)
+                np.asarray(number) if self._names is None else np.asarray(self._names[file], self._names.dtype)
             )
         return row
 
@@ -111,8 +121,50 @@ class ResultStack:
         shutil.copyfileobj(spool, destination)
 
 
-def open_results(path: str, data_set: DataSet, specs: Sequence[Any]) -> ResultFolder | ResultStack:
-    """A name without a suffix is a folder."""
+class ResultRecordings:
+    """A file for each recording: a WAV if output 0 is sound, and otherwise an .npz with a row for each frame."""
+
+    allows_gaps = False
+
+    def __init__(self, path: str, data_set: DataSet, specs: Sequence[Any], notes: list[str]) -> None:
+        self._data_set, self._specs, self._notes = data_set, specs, notes
+        suffix = ".wav" if specs and data_set.cuts[0].output_layout(specs[0]) else ".npz"
+        names = _result_names([item.wav.name for item in data_set.cuts])
+        self._paths = [os.path.join(path, name + suffix) for name in names]
+        self._current: Results | None = None
+        for file in self._paths:
+            refuse_if_input(file)
+        with writing(path):
+            os.makedirs(path, exist_ok=True)
+
+    def add(self, number: int, outputs: Sequence[Any]) -> None:
+        index = self._data_set.recording(number)
+        frame, cut = number - self._data_set.starts[index], self._data_set.cuts[index]
+        if self._current is None or not frame:
+            self.close()
+            alone = self._data_set._replace(size=cut.frame_count, cuts=[cut], starts=[0])
+            self._current = _open_file(self._paths[index], alone, self._specs, self._notes)
+        self._current.add(frame, outputs)
+
+    def close(self) -> None:
+        current, self._current = self._current, None
+        if current is not None:
+            current.close()
+
+
+Results = ResultFolder | ResultStack | ResultSound | ResultRecordings
+
+
+def open_results(path: str, data_set: DataSet, specs: Sequence[Any], notes: list[str]) -> Results:
+    """A name without a suffix is a folder. `notes` gains what a summary should say about the results."""
     if os.path.isdir(path) or path.endswith(os.sep) or not (suffix_of(path) or os.path.exists(path)):
-        return ResultFolder(path, data_set)
+        return ResultRecordings(path, data_set, specs, notes) if data_set.cuts else ResultFolder(path, data_set)
+    return _open_file(path, data_set, specs, notes)
+
+
+def _open_file(path: str, data_set: DataSet, specs: Sequence[Any], notes: list[str]) -> ResultStack | ResultSound:
+    if suffix_of(path) == ".wav" and len(data_set.cuts) == 1:
+        return ResultSound(path, data_set.cuts[0], specs, notes)
+    if suffix_of(path) == ".wav" and data_set.cuts:
+        raise invalid(f"{path} cannot hold {len(data_set.cuts)} recordings; write to a folder, as in -o results/")
     return ResultStack(path, data_set, specs)

@@ -5,8 +5,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import dspsim
 from dspsim.formats.device.trace import Trace, TraceEntry, is_trace, read_trace, write_trace
-from support import DATA
+from support import DATA, MODELS
 from support.bits import assert_same_bits
 from support.sequences import refusal
 
@@ -23,6 +24,13 @@ def test_version_1_is_still_read():
     assert (trace.steps[3].operator, trace.steps[3].label) == ("aten::add.out", "recorded")
 
 
+def test_version_2_is_still_read_and_verified():
+    trace = read_trace(path := DATA / "formats" / "running_average.v2.trace")
+    assert trace.frame == 1 and np.float32([1, 2, 3, 4]).tobytes() in trace.state[0].tobytes()
+    assert_same_bits(trace.outputs[0], np.float32([0.75, 1.5, 2.25, 3]))
+    assert dspsim.verify(MODELS / "sequences" / "running_average.json", trace=path).counts["match"] == 3
+
+
 def test_every_kind_of_value_comes_back(tmp_path):
     half, others = np.array([1.5, -0.0], ml_dtypes.bfloat16), [2**62 + 1, -np.inf, True, None, "text", [1, 2]]
     trace = Trace("reference", "m", [half], others, [TraceEntry(4, "a::b", [np.array(3, np.int8)], "modelled")])
@@ -35,7 +43,9 @@ def test_every_kind_of_value_comes_back(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"version": 2}, "version 2; this dspsim reads version 1"),
+        ({"version": 3}, "version 3; this dspsim reads versions 1 to 2"),
+        ({"version": 2}, "lacks a valid 'state'"),
+        ({"version": 2, "frame": 1, "state": [{"array": "input/0", "type": "int32"}]}, "not a list of blocks"),
         ({"steps": [{"instruction": "0"}]}, "lacks a valid 'instruction'"),
         ({"steps": [3]}, "damaged"),
         ({"inputs": [{"array": "absent", "type": "int8"}]}, "no array 'absent'"),

@@ -160,8 +160,7 @@ def test_text_and_headers_are_not_taken_for_raw_bytes():
     with wave.open(stream := io.BytesIO(), "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
         sound.writeframes(bytes(8))
-    for name in ("x.wav", "x.pcm", "x.dat"):
-        assert "a WAV file: a header would be taken for samples" in run(STREAM, name, stream.getvalue())
+    assert "no WAV; convert it" in run(STREAM, "x.pcm", b"fLaC\0\0\0\x22")
     assert "a WAV file" in run(STREAM, "x.h", xxd(stream.getvalue()))
 
 
