@@ -30,7 +30,7 @@ from dspsim.targets.allowed import Allow, allowed_defects
 from dspsim.text.words import counted
 
 _BATCH_BYTES = 1 << 26  # at most, unless one sample takes more
-_BATCH_SAMPLES = 64  # the first that many pair the layers
+_BATCH_SAMPLES = 32  # the first that many pair the layers; more would leave the cache
 _SMALL_BATCH_BYTES, _SMALL_BATCH_SAMPLES = 1 << 22, 256  # of a small network, where each batch has a fixed cost
 
 

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dspsim.kernels.isa import current_isa
 from dspsim.kernels.statistics._channel_sums import add_sums
 from dspsim.program.dtypes import Array
 
 _KINDS = {np.dtype(name): kind for kind, name in enumerate(("int8", "uint8", "int16", "uint16", "float32"))}
+_VECTOR_BITS = {"avx2": 256, "avx512vnni": 512}
 _PIVOT_SAMPLES = 256
 _WIDTH = 64  # short rows are joined up to this length, to fill the vectors
 
@@ -36,10 +38,12 @@ class ChannelSums:
 
     def __init__(self, channels: int, ours: Affine, theirs: Affine, limits: tuple[float, float]) -> None:
         self.rows = 0
+        self._vector_bits = _VECTOR_BITS.get(current_isa().name, 0)
         self._ours, self._theirs, self._limits = ours, theirs, limits
         self._sums = np.zeros((len(ErrorMoments._fields), channels))
         self._pivots = np.zeros(channels, np.float32)  # near the means, so that a large mean cannot drown a variance
 
+    @np.errstate(all="ignore")
     def add(self, ours: Array, theirs: Array) -> None:
         """Each is a batch along its first axis, and a sample is whole rows of channels in row-major order."""
         channels, samples = len(self._pivots), len(ours)
@@ -53,7 +57,7 @@ class ChannelSums:
         sums = np.zeros((len(self._sums), fold * channels))
         first = ours.view(np.uint8), _KINDS[ours.dtype], *self._ours
         second = theirs.view(np.uint8), _KINDS[theirs.dtype], *self._theirs
-        add_sums(*first, *second, *self._limits, np.concatenate([self._pivots] * fold), sums)
+        add_sums(first, second, self._limits, np.concatenate([self._pivots] * fold), sums, self._vector_bits)
         self._sums += sums.reshape(-1, fold, channels).sum(axis=1)
 
     def moments(self) -> ErrorMoments:

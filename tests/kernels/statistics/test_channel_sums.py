@@ -6,7 +6,7 @@ from dspsim.kernels.statistics.channel_sums import Affine, ChannelSums
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "float32", "float16"])
 @pytest.mark.parametrize("shape", [(1, 1, 1), (3, 7, 3), (70, 1, 65), (2, 301, 16), (5, 6, 130)])
-def test_the_moments_are_those_of_a_plain_computation(dtype, shape):
+def test_the_moments_are_those_of_a_plain_computation(dtype, shape, isa):
     generator = np.random.default_rng(0)
     ours = generator.integers(0, 12, (2, *shape)).astype(dtype)
     theirs = (500 + generator.standard_normal((2, shape[0], shape[2], shape[1]))).astype(np.float32).swapaxes(2, 3)
