@@ -16,6 +16,7 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Effect, Family
 from dspsim.text.words import listed
 
+_RULE = "dim-order-ignored"
 _SMALL, _REPEATS_IF_SMALL = 32, 4  # a few elements can come out right by chance
 _Draw = Callable[[Tensor], Array]
 
@@ -31,7 +32,10 @@ def misread_layouts(
     trial = Trial(prepared, table)
 
     def run(values: dict[Tensor, Array], made_contiguous: Sequence[Tensor]) -> Results | None:
-        return trial.run({name: _holding(given, values, made_contiguous) for name, given in trial.arguments.items()})
+        """None if the kernel refuses the call, or says itself that it gets it wrong."""
+        arguments = {name: _holding(given, values, made_contiguous) for name, given in trial.arguments.items()}
+        results = trial.run(arguments)
+        return None if results and _RULE in dict(trial.prepare(arguments)[0].oddities) else results
 
     repeats = _REPEATS_IF_SMALL if min(tensor.size for tensor in permuted) < _SMALL else 1
     for draw in list(_draws(prepared)) * repeats:
@@ -43,7 +47,7 @@ def misread_layouts(
             plain = run(values, suspects)
             if plain and not all(map(_alike, ours, plain)):
                 names = listed([f"{prepared.context.name(tensor)} {list(tensor.dim_order)}" for tensor in suspects])
-                yield "dim-order-ignored", f"the kernel ignores the dim order of {names}, and so mixes up the elements"
+                yield _RULE, f"the kernel ignores the dim order of {names}, and so mixes up the elements"
                 return
             if plain and suspects is permuted:
                 break

@@ -161,3 +161,16 @@ def test_a_pad_whose_result_has_another_dim_order_than_its_input():
         (range(len(spec.values)), False),
     ):
         assert (finding in found(permuted(program, indices))) == is_scrambled
+
+
+def test_a_channels_last_convolution_of_one_input_channel_is_sound():
+    """Its input is contiguous too, and a contiguous output is the call that goes wrong."""
+    tensors = {"input": "int8[1, 1, 4, 4]", "weight": "int8[3, 1, 1, 1]"}
+    constants = {
+        "requantize_multipliers": {"dtype": "int32", "data": [2**30] * 3},
+        "requantize_shifts": {"dtype": "int32", "data": [-3] * 3},
+    }
+    call = {"op": "cortex_m::quantized_conv2d.out", "bias": None, "out": "y"} | {n: n for n in tensors | constants}
+    call |= {"stride": [1, 1], "padding": [0, 0], "dilation": [1, 1], "input_offset": 0, "output_offset": 0}
+    program = program_of(call | {"activation_min": -128, "activation_max": 127}, inputs=tensors, constants=constants)
+    assert "dim-order-ignored" not in {rule for _, _, rule in found(program)}
