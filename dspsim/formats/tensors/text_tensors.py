@@ -42,13 +42,16 @@ def read_text(data: bytes, name: str, spec: TensorSpec, stacked: bool) -> Array 
 
 
 def _without_margins(text: Text, is_whole: bool) -> list[Row]:
-    """Drops the empty cells at the ends of lines, and the empty columns in front of a table."""
+    """Drops the empty cells at the ends of lines, and the empty columns in front of a table.
+
+    A lone row keeps them unless the tensor is whole without them, since they may be missing elements.
+    """
     starts = [next((at for at, field in enumerate(row.fields) if field), 0) for row in text.lines]
-    is_lone_row = text.is_table and len(starts) == 1 and not is_whole  # where a margin may be a missing element
-    margin, rows = 0 if is_lone_row else min(starts, default=0), []
+    if text.is_table and len(starts) == 1 and not is_whole:
+        return text.lines
+    margin, rows = min(starts, default=0), []
     for (line, fields), start in zip(text.lines, starts, strict=True):
         end = max((at for at, field in enumerate(fields) if field), default=0) + 1
-        end = max(end, len(fields) - 1) if is_lone_row else end
         rows.append(Row(line, fields[margin if text.is_table else start : end]))
     return [row for row in rows if text.is_table or any(row.fields)]
 
@@ -88,7 +91,7 @@ def _check_rows(rows: list[Row], text: Text, name: str, spec: TensorSpec, is_who
         refuse(name, rows[0].line, f"the row has {width} numbers, but {needed}; {advice}")
     if odd := next((row for row in rows if len(row.fields) != width), None):
         refuse(name, odd.line, f"the row has {len(odd.fields)} number(s), but line {rows[0].line} has {width}")
-    if text.is_table and not is_whole and not text.title and _numbers_its_columns(rows, name):
+    if text.is_table and not is_whole and not text.title and _numbers_its_columns(rows, name, spec):
         refuse(name, rows[0].line, "this may be a header of numbers; remove it, or put a line of names above it")
 
 
@@ -106,9 +109,11 @@ def _is_wrapped_list(rows: list[Row], title: list[str], shape: list[int]) -> boo
     return abs(width - shape[-1]) > 1 and width not in shape and len(rows) != shape[-1]
 
 
-def _numbers_its_columns(rows: list[Row], name: str) -> bool:
+def _numbers_its_columns(rows: list[Row], name: str, spec: TensorSpec) -> bool:
     """pandas heads a table with 0, 1, 2, ... Data may begin so too, but then it counts on or is written alike."""
     first, width = rows[0].fields, len(rows[0].fields)
     if suffix_of(name) not in (".csv", ".tsv") or first != [str(column) for column in range(width)]:
         return False
-    return all("." in row.fields[0] for row in rows[1:]) or (width > 1 and rows[1].fields[0] != str(width))
+    if all("." in row.fields[0] for row in rows[1:]):
+        return True
+    return rows[1].fields[0] != str(width) if width > 1 else bool(spec.dynamism)  # there, no count shows an extra row
