@@ -15,6 +15,7 @@ from dspsim.analysis.comparison.differences import Absent, Tolerance
 from dspsim.analysis.diff import verdict_between
 from dspsim.analysis.evidence.opaque import with_opaque
 from dspsim.analysis.evidence.sources import Sources
+from dspsim.analysis.replay.judge import Judge
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.subject import Subject
 from dspsim.analysis.verify import verdict_against
@@ -67,13 +68,15 @@ def verify_samples(options: SampleOptions, threads: int | None, opaque: Sequence
     """A sample is the inputs and the expected outputs. An output that the files leave out is not an array there.
 
     Frames start from the simulation's own state, so a difference in the device's state shows in later frames too.
+    Only the first that fails is shown, so no cause is sought for the later ones.
     """
     subject = with_opaque(Subject.of(options.program, options.method, options.allow), opaque)
     target = subject.executable.target(options.target)
     interpreter, calls = subject.load(target, past_defects=True, threads=threads), count()
-    feeder = Feeder(interpreter, options.frames, options.carry)
+    feeder, has_failed = Feeder(interpreter, options.frames, options.carry), False
 
     def judge(sample: tuple[Sequence[Any], Sequence[Any]]) -> Verdict | None:
+        nonlocal has_failed
         inputs, given = feeder.inputs(sample[0]), list(sample[1])
         start, is_first = _next_start(subject, interpreter, options.frames), next(calls) == 0
         outputs = interpreter.execute(inputs)
@@ -91,7 +94,11 @@ def verify_samples(options: SampleOptions, threads: int | None, opaque: Sequence
             evidence = sources.expected(expected)
             if heard:
                 evidence.precision = f"in every {heard.format.words} sample of the WAV file"
-            return verdict_against(start, evidence, target, options.tolerance)
+            if has_failed and not (brief := Judge(start, evidence).verdict(target, options.tolerance, None)).ok:
+                return brief
+            verdict = verdict_against(start, evidence, target, options.tolerance)
+        has_failed = has_failed or (options.frames and not verdict.ok)
+        return verdict
 
     return judge
 

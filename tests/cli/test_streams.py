@@ -303,9 +303,13 @@ def test_verify_gives_the_first_frame_that_differs():
     state[3, 0, 5] += 1
     sound[5, 0, 5] += 1
     np.savez("both.npz", sound, state), np.save("sound.npy", sound)
-    for expected, first in [("both.npz", 3), ("sound.npy", 5)]:
+    for expected, frames in [("both.npz", [3, 5]), ("sound.npy", [5])]:
         outcome = command("verify", *STREAM, "--expected", expected, "--json")
-        assert (outcome.status, outcome.json["first_frame"]) == (1, first)
+        assert (outcome.status, outcome.json["first_frame"], outcome.json["mismatching_samples"]) == (
+            1,
+            frames[0],
+            frames,
+        )
 
 
 def test_a_wav_is_compared_to_its_last_sample():
