@@ -57,12 +57,12 @@ def _reasons(
             if not any(route is rule for _, routes in uses for route in routes):
                 yield f"an earlier route takes every call of {group.title}"
         elif not rule.early:
-            yield from _without_a_computing_call(uses)
+            yield from _never_reached(uses, needs_a_call=not (isinstance(rule, DefectRule) and rule.sized))
 
 
-def _without_a_computing_call(uses: list[tuple[Operator, tuple[Route, ...]]]) -> Iterator[str]:
+def _never_reached(uses: list[tuple[Operator, tuple[Route, ...]]], needs_a_call: bool) -> Iterator[str]:
     for operator, routes in uses:
         if all(route.runs is GENERIC_KERNEL for route in routes):
             yield f"{operator.name} always runs on the generic kernel, where only an early defect is looked for"
-        if operator.traits.family is Family.MOVEMENT:
-            yield f"{operator.name} may only copy, and then only an early defect is looked for"
+        if needs_a_call and operator.traits.family is Family.MOVEMENT:
+            yield f"{operator.name} may only copy, and then only an early or a sized defect is looked for"

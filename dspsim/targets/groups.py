@@ -53,3 +53,4 @@ UNTYPED_LINEAR = named("untyped linear", cadence="quantized_linear.out quantized
 UNTYPED_FULLY_CONNECTED = named(
     "untyped fully_connected", cadence="quantized_fully_connected.out quantized_fully_connected.per_tensor_out"
 )
+LAYER_NORM = named("layer_norm", cadence="quantized_layer_norm.out quantized_layer_norm.per_tensor_out")

@@ -17,7 +17,7 @@ from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.runtime.tensor import Tensor
 from dspsim.targets.advice import Advice, worded
 from dspsim.targets.groups import Selection, selects
-from dspsim.targets.target import Label, Version
+from dspsim.targets.target import Label, Release, Version
 
 
 class Invocation:
@@ -101,6 +101,7 @@ class Route(Rule):
     label: Label | None = None  # or that of the generic kernel
     rewrite: Rewrite | None = None  # emits what runs in the place of the call that computes
     arguments: Callable[[Invocation], Mapping[str, Any]] | None = None  # what the operator's function gets instead
+    facts: Callable[[Release], Release] | None = None  # where this code is not as the release's host kernel is
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +109,8 @@ class DefectRule(Rule):
     """A call on which the core's code writes nothing, aborts, leaves its memory or overflows. It is refused.
 
     An `early` one is looked for before the operator's function runs, on every route, and sees only the arguments.
-    Any other also sees the call that computes, and is not looked for where the generic kernel runs.
+    No other is looked for where the generic kernel runs. A `sized` one sees the arguments once they are checked and
+    the outputs have their shapes, also if the operator only copies. The rest also see the call that computes.
     """
 
     name: str
@@ -116,6 +118,7 @@ class DefectRule(Rule):
     condition: Condition | None = None  # None for every call
     workaround: Advice = ""
     early: bool = False
+    sized: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,11 +201,23 @@ def _prepare(own: Rules, ctx: KernelRuntimeContext, operator: Operator, argument
     ctx.label, ctx.note = route.label or ctx.label, f"runs on {route.runs.title}"
     _refuse_defects(invocation, [defect for defect in own.defects if defect.early])
     _note_oddities(invocation, [oddity for oddity in own.oddities if oddity.early])
-    changed = route.arguments(invocation) if route.arguments else {}
-    result = operator.function(ctx, **{**arguments, **changed})
+    result = _call_function(invocation)
     if route.runs is not GENERIC_KERNEL:
+        _refuse_defects(invocation, [defect for defect in own.defects if defect.sized])
         _rewrite_computing_call(invocation, own)
     return result
+
+
+def _call_function(invocation: Invocation) -> Any:
+    """With the route's arguments and facts."""
+    ctx, route, target = invocation.ctx, invocation.route, invocation.ctx.target
+    changed = route.arguments(invocation) if route.arguments else {}
+    if route.facts:
+        ctx.target = target._replace(release=route.facts(target.release))
+    try:
+        return invocation.operator.function(ctx, **{**invocation.arguments, **changed})
+    finally:
+        ctx.target = target
 
 
 def _rewrite_computing_call(invocation: Invocation, own: Rules) -> None:
@@ -212,7 +227,7 @@ def _rewrite_computing_call(invocation: Invocation, own: Rules) -> None:
     if position is None:
         return
     ctx.calls, invocation.call = calls[:position], calls[position]
-    _refuse_defects(invocation, [defect for defect in own.defects if not defect.early])
+    _refuse_defects(invocation, [defect for defect in own.defects if not (defect.early or defect.sized)])
     if ctx.passed_defects:
         return
     _note_oddities(invocation, [oddity for oddity in own.oddities if not oddity.early])

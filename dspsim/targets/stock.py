@@ -56,6 +56,32 @@ _HIFI_1_4 = """
     cadence::quantized_relu_per_tensor.out
 """
 
+# functions_vision.yaml and functions_fusion_g3.yaml, which name the same operators in each release that has them.
+_VISION = """
+    aten::_softmax.out aten::_to_copy.out aten::add.out aten::any.out aten::bmm.out aten::cat.out aten::clone.out
+    aten::div.out aten::div.out_mode aten::embedding.out aten::empty.out aten::eq.Scalar_out aten::expand_copy.out
+    aten::full.out aten::gelu.out aten::hardtanh.out aten::logical_not.out aten::max_pool2d_with_indices.out
+    aten::mean.out aten::mul.Scalar_out aten::mul.out aten::native_group_norm.out aten::permute_copy.out aten::rsqrt.out
+    aten::select_copy.int_out aten::sigmoid.out aten::slice_copy.Tensor_out aten::split_with_sizes_copy.out
+    aten::sub.out aten::sum.IntList_out aten::transpose_copy.int_out aten::view_copy.out aten::where.self_out
+    cadence::dequantize_per_tensor.out cadence::im2row.out cadence::im2row.per_tensor_out
+    cadence::quantize_per_tensor.out cadence::quantized_conv.out cadence::quantized_conv.per_tensor_out
+    cadence::quantized_conv2d_nchw.out cadence::quantized_conv2d_nhwc.out cadence::quantized_fully_connected.out
+    cadence::quantized_fully_connected.per_tensor_out cadence::quantized_layer_norm.out
+    cadence::quantized_layer_norm.per_tensor_out cadence::quantized_linear.out cadence::quantized_linear.per_tensor_out
+    cadence::quantized_matmul.out cadence::quantized_relu.out cadence::quantized_relu.per_tensor_out
+    cadence::requantize.out cadence::requantize.per_tensor_out
+"""
+_FUSION_G3 = """
+    aten::_softmax.out aten::_to_copy.out aten::add.Scalar_out aten::add.out aten::bmm.out aten::cat.out
+    aten::clamp.Tensor_out aten::clamp.out aten::clone.out aten::div.out aten::div.out_mode aten::embedding.out
+    aten::exp.out aten::full.out aten::hardtanh.out aten::lt.Scalar_out aten::lt.Tensor_out aten::mean.out
+    aten::mul.Scalar_out aten::mul.out aten::native_layer_norm.out aten::permute_copy.out aten::rsqrt.out
+    aten::sigmoid.out aten::slice_copy.Tensor_out aten::split_with_sizes_copy.out aten::sqrt.out aten::sub.Scalar_out
+    aten::sub.out aten::tanh.out aten::transpose_copy.int_out aten::view_copy.out aten::where.self_out
+    cadence::dequantize_per_tensor.out cadence::quantize_per_tensor.out
+"""
+
 # functions.yaml at v0.5.0.
 _GENERIC_0_5 = """
     aten::_softmax.out aten::_to_copy.out aten::add.out aten::any.out aten::bmm.out aten::cat.out aten::clone.out
@@ -125,4 +151,6 @@ STOCK = {
     "hifi4": _by_release(
         _SHARED_1_4 + _HIFI_1_4, _PACKED + "aten::log2.out aten::relu.out", _ON_HIFI_SINCE_1_2, _ON_HIFI_IN_1_1
     ),
+    "vision": {(1, minor): _VISION for minor in range(1, 7)},
+    "fusion-g3": {(1, minor): _FUSION_G3 for minor in range(7)},
 }

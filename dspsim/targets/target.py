@@ -28,6 +28,7 @@ class Core(NamedTuple):
 
 
 _SINCE_1_0 = tuple(version for version in RELEASES if version >= (1, 0))
+_SINCE_1_1 = _SINCE_1_0[1:]
 GENERIC = Core("generic", tuple(RELEASES), stock="generic")  # the host kernels
 CORES = {
     core.name: core
@@ -35,6 +36,8 @@ CORES = {
         GENERIC,
         Core("hifi4", _SINCE_1_0, stock="hifi4", rules="dspsim.targets.hifi:RULES"),
         Core("hifi4-single", _SINCE_1_0, stock="hifi4", rules="dspsim.targets.hifi:SINGLE_ROUNDING_RULES"),
+        Core("vision", _SINCE_1_1, stock="vision", rules="dspsim.targets.vision:RULES"),
+        Core("fusion-g3", _SINCE_1_0, stock="fusion-g3", rules="dspsim.targets.fusion_g3:RULES"),
         Core("onednn", _SINCE_1_0, stock="generic", rules="dspsim.targets.onednn:RULES"),
     )
 }
@@ -101,7 +104,7 @@ def _refuse(name: object, cause: str = "") -> NoReturn:
     raise Error(ErrorCode.InvalidArgument, f"unknown target {name!r}; {cause}")
 
 
-TARGETS = {name: target_named(name) for name in ("generic", "reference", "hifi4", "hifi4-single", "onednn")}
+TARGETS = {name: target_named(name) for name in ("generic", *_ALIASES, *CORES)}
 LATEST = TARGETS["generic"].at(RELEASES[max(RELEASES)])
 
 

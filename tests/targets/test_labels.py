@@ -22,7 +22,7 @@ def test_only_an_operator_with_a_recording_of_its_release_is_labelled_recorded()
     for target, table in TABLES.items():
         claimed = {name for name, operator in table.items() if operator.label == "recorded"}
         assert claimed <= covered[TARGETS[target].release.version], target
-        assert bool(claimed) != target.startswith("hifi"), target
+        assert bool(claimed) == (target in ("generic", "reference", "onednn")), target
 
 
 def test_the_c_library_makes_an_operator_approximate_on_every_target():
@@ -37,11 +37,14 @@ def test_every_operator_of_a_stock_build_is_known():
     ].keys()
 
 
-def test_hifi_has_code_of_its_own_only_for_what_it_registers():
-    ever_registered = {name for names in STOCK["hifi4"].values() for name in names.split()}
+@pytest.mark.parametrize("core", ["hifi4", "vision", "fusion-g3"])
+def test_a_dsp_has_code_of_its_own_only_for_what_it_registers(core):
+    ever_registered = {name for names in STOCK[core].values() for name in names.split()}
+    if core == "vision":  # it has these kernels, but its list lacks them
+        ever_registered |= {f"cadence::quantized_conv2d_{layout}.per_tensor_out" for layout in ("nchw", "nhwc")}
     assert all(
         "runs on the generic kernel" in operator.note
-        for operator in TABLES["hifi4"].values()
+        for operator in TABLES[core].values()
         if operator.name not in ever_registered
     )
 
@@ -49,9 +52,9 @@ def test_hifi_has_code_of_its_own_only_for_what_it_registers():
 @pytest.mark.parametrize(
     ("name", "registering"),
     [
-        ("executorch_prim::et_view.default", "generic reference hifi4 hifi4-single onednn"),
+        ("executorch_prim::et_view.default", "generic reference hifi4 hifi4-single vision fusion-g3 onednn"),
         ("cadence::quantized_add.per_tensor_out", "generic onednn"),
-        ("cadence::quantized_conv.out", "reference"),
+        ("cadence::quantized_conv.out", "reference vision"),
         ("cadence::quantized_max_pool2d_nchw.out", "hifi4 hifi4-single"),
         ("cadence::quantized_softmax.per_tensor_out", ""),
     ],

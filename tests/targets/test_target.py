@@ -10,12 +10,14 @@ from dspsim.targets.stock import STOCK
 from dspsim.targets.target import CORES, TARGETS, stand_in, target_named
 
 
-def test_the_five_names_keep_their_meaning():
+def test_the_names_keep_their_meaning():
     assert {name: (target.name, target.core.name, target.release.name) for name, target in TARGETS.items()} == {
         "generic": ("generic", "generic", "1.4"),
         "reference": ("reference", "generic", "0.5"),
         "hifi4": ("hifi4", "hifi4", "1.4"),
         "hifi4-single": ("hifi4-single", "hifi4-single", "1.4"),
+        "vision": ("vision", "vision", "1.4"),
+        "fusion-g3": ("fusion-g3", "fusion-g3", "1.4"),
         "onednn": ("onednn", "onednn", "1.4"),
     }
     assert pickle.loads(pickle.dumps(TARGETS)) == TARGETS
@@ -37,7 +39,7 @@ def test_build_traits_are_a_set_and_stay_with_the_stand_in(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("arm", "the targets are generic, reference, hifi4, hifi4-single, onednn"),
+        ("arm", "the targets are generic, reference, hifi4, hifi4-single, vision, fusion-g3, onednn"),
         ("", "the targets are"),
         (None, "the targets are"),
         ("@1.4", "the targets are"),
@@ -56,7 +58,7 @@ def test_a_target_that_is_not_modelled_is_refused(name, cause):
 
 
 def test_the_stand_in_is_the_generic_core_at_the_same_release():
-    assert [stand_in(target).name for target in TARGETS.values()] == ["generic", "reference", *["generic"] * 3]
+    assert [stand_in(target).name for target in TARGETS.values()] == ["generic", "reference", *["generic"] * 5]
 
 
 @pytest.mark.parametrize("core", CORES.values(), ids=CORES)

@@ -12,6 +12,7 @@ from dspsim.runtime.traits import Layout
 from dspsim.targets import advice
 from dspsim.targets.groups import (
     DEQUANTIZE,
+    LAYER_NORM,
     LINEAR_LAYERS,
     MATMUL,
     QUANTIZE,
@@ -30,7 +31,7 @@ def _int16_unhandled(invocation: Invocation) -> bool:
     """Linear and conv2d leave int16 with int8 weights to the generic kernel, and so does a dilated conv1d."""
     if invocation.dtype != INT16:
         return False
-    if invocation.is_one_of(of.LAYER_NORM):
+    if invocation.is_one_of(LAYER_NORM):
         return not invocation.ctx.target.release.layer_norm_takes_int16
     if invocation.is_one_of(UNTYPED_LINEAR + of.NCHW + of.NHWC):
         return bool(invocation["weight"].dtype != INT8)
@@ -180,7 +181,7 @@ DEFECTS = (
     ),
     DefectRule(
         name="hifi-int16-unwritten",
-        operators=of.NCHW + of.NHWC + of.NCL + of.NLC + of.DEPTHWISE_NLC + of.LAYER_NORM + of.MAX_POOL,
+        operators=of.NCHW + of.NHWC + of.NCL + of.NLC + of.DEPTHWISE_NLC + LAYER_NORM + of.MAX_POOL,
         condition=_int16_unhandled,
         cause="a release build writes nothing for int16 data, which only conv2d with int8 weights takes",
         workaround="quantize this layer to 8 bits",

@@ -9,7 +9,6 @@ from dspsim.targets.groups import LINEAR_LAYERS, MATMUL, QUANTIZE, UNTYPED_FULLY
 from dspsim.targets.rules import Code, Invocation
 
 LIBRARY = Code("the integer library", vendor=True)  # Cadence's NNLib
-FLOAT_LIBRARY = Code("a vendor's float kernel", vendor=True)
 
 
 def _typed(title: str, stems: str, second: str) -> Selection:
@@ -61,7 +60,6 @@ QUANTIZE_UINT16 = named("quantize to uint16", cadence="quantize_per_tensor_asym1
 DEQUANTIZE_INT8 = named("dequantize from int8", cadence="dequantize_per_tensor_asym8s.out")
 DEQUANTIZE_INT32 = named("dequantize from int32", cadence="dequantize_per_tensor_asym32s.out")
 TYPED_ADD = _typed("typed add", "quantized_add", "asym")
-LAYER_NORM = named("layer_norm", cadence="quantized_layer_norm.out quantized_layer_norm.per_tensor_out")
 MAX_POOL = named("NHWC max pool", cadence="quantized_max_pool2d_nhwc.out")
 
 

@@ -3,10 +3,20 @@
 from functools import partial
 
 from dspsim.kernels.quantize.requantization import Rounding
-from dspsim.program.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, is_floating
-from dspsim.runtime.operator import tensors_in
+from dspsim.program.dtypes import FLOAT32, INT8, INT32, UINT8
+from dspsim.targets.dsp import (
+    ADD_TENSORS,
+    ALL_INTEGERS,
+    FLOAT_LIBRARY,
+    FUSABLE_ROUTES,
+    SCALED_FLOATS,
+    SUB,
+    as_portable,
+    is_int16,
+)
 from dspsim.targets.groups import (
     DEQUANTIZE,
+    LAYER_NORM,
     QUANTIZE,
     RELU,
     UNTYPED_DEQUANTIZE,
@@ -16,7 +26,7 @@ from dspsim.targets.groups import (
     Selection,
     named,
 )
-from dspsim.targets.hifi import arithmetic
+from dspsim.targets.hifi import arithmetic, aten
 from dspsim.targets.hifi import families as of
 from dspsim.targets.hifi.families import LIBRARY, parameter_values
 from dspsim.targets.rules import GENERIC_KERNEL, Code, Invocation, Route, When
@@ -45,38 +55,6 @@ _OWN_EXACT = named(
     """,
     cadence="im2row.out im2row.per_tensor_out",
 )
-_ADD_TENSORS = named("add and sub of tensors", aten="add.out sub.out")
-_ADD_SCALAR = named("add and sub of a scalar", aten="add.Scalar_out sub.Scalar_out rsub.Scalar_out")
-# Generic kernels with a float product that feeds a sum, which the DSP's compiler may fuse.
-_FUSABLE = named(
-    "sums of products",
-    aten="""
-        _native_batch_norm_legit.no_stats_out _native_batch_norm_legit.out _native_batch_norm_legit_no_training.out
-        _upsample_bicubic2d_aa.out _upsample_bilinear2d_aa.out addmm.out arange.start_out convolution.out
-        grid_sampler_2d.out native_group_norm.out native_layer_norm.out upsample_bilinear2d.vec_out var.correction_out
-        var.out var_mean.correction_out
-    """,
-    cadence="""
-        conv1d.out conv2d.out conv3d.out fully_connected.out rope.out rope_rotate_stacked_halves.out
-        transposed_convolution.out
-    """,
-)
-
-
-def _int16(invocation: Invocation) -> bool:
-    return invocation.dtype == INT16
-
-
-def _has_floats(invocation: Invocation) -> bool:
-    return any(tensor.declared and is_floating(tensor.dtype) for tensor in tensors_in(invocation.arguments.values()))
-
-
-def _integers(invocation: Invocation) -> bool:
-    return not _has_floats(invocation)
-
-
-def _scaled_floats(invocation: Invocation) -> bool:
-    return invocation["alpha"] != 1 and _has_floats(invocation)
 
 
 def _dilated(invocation: Invocation) -> bool:
@@ -122,9 +100,7 @@ def _input_is_not_int8(invocation: Invocation) -> bool:
     return invocation.dtype != INT8
 
 
-_ALL_INTEGERS = When("all tensors are integers", _integers)
 _FLOAT32 = When("the data is float32", _float32)
-_SCALED_FLOATS = When("alpha scales floats", _scaled_floats)
 
 
 def _generic(operators: Selection, when: When) -> Route:
@@ -142,7 +118,7 @@ def routes(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
 
 def _layers(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
     return (
-        _generic(UNTYPED_LINEAR + UNTYPED_MATMUL + of.NCHW + of.NHWC, When("the data is int16", _int16)),
+        _generic(UNTYPED_LINEAR + UNTYPED_MATMUL + of.NCHW + of.NHWC, When("the data is int16", is_int16)),
         Route(
             operators=of.PRODUCTS,
             runs=LIBRARY,
@@ -202,22 +178,33 @@ _CONVERSIONS = (
 _OTHERS = (
     Route(operators=of.TYPED_ADD, until=(1, 1), runs=_LOOP, label=Label.APPROXIMATE),  # with the host's rounding
     _local(operators=of.TYPED_ADD),
-    _local(operators=of.LAYER_NORM, rewrite=arithmetic.layer_norm),
+    _local(operators=LAYER_NORM, rewrite=arithmetic.layer_norm),
     Route(operators=of.MAX_POOL, runs=LIBRARY),
-    Route(operators=_VENDOR_FLOAT, when=_ALL_INTEGERS, runs=_OWN),
-    Route(operators=_VENDOR_FLOAT, runs=of.FLOAT_LIBRARY, label=Label.APPROXIMATE),
+    Route(
+        operators=aten.DIV_WITH_MODE,
+        when=When("rounding_mode is None", aten.has_no_mode),
+        runs=_OWN,
+        label=Label.APPROXIMATE,
+        arguments=lambda _: {"rounding_mode": "floor"},
+    ),
+    Route(operators=_VENDOR_FLOAT, when=ALL_INTEGERS, runs=_OWN),
+    Route(operators=_VENDOR_FLOAT, runs=FLOAT_LIBRARY, label=Label.APPROXIMATE),
     Route(
         operators=named("log2", aten="log2.out"),
         since=(1, 6),
         when=_FLOAT32,
-        runs=of.FLOAT_LIBRARY,
+        runs=FLOAT_LIBRARY,
         label=Label.APPROXIMATE,
         rewrite=arithmetic.log2,
     ),
     Route(operators=named("float relu", aten="relu.out"), since=(1, 6), when=_FLOAT32, runs=_OWN),
-    Route(operators=_ADD_TENSORS, when=_SCALED_FLOATS, runs=_OWN, label=Label.APPROXIMATE),
-    Route(operators=_ADD_TENSORS + _OWN_EXACT, runs=_OWN),
-    Route(operators=_ADD_SCALAR, when=_SCALED_FLOATS, runs=GENERIC_KERNEL, label=Label.APPROXIMATE),
-    _generic(_FUSABLE, _ALL_INTEGERS),
-    Route(operators=_FUSABLE, runs=GENERIC_KERNEL, label=Label.APPROXIMATE),
+    Route(
+        operators=SUB,
+        when=When("self is a float32 of rank 0", aten.subtracts_from_scalar),
+        runs=_OWN,
+        arguments=lambda _: {"alpha": 1},
+    ),
+    Route(operators=ADD_TENSORS, when=SCALED_FLOATS, runs=_OWN, label=Label.APPROXIMATE, facts=as_portable),
+    Route(operators=ADD_TENSORS + _OWN_EXACT, runs=_OWN, facts=as_portable),
+    *FUSABLE_ROUTES,
 )

@@ -1,9 +1,12 @@
 """What HiFi's kernels pass to `allocate_temp_memory`, from backends/cadence/hifi/operators/ of 1.0 to 1.4.1."""
 
 from functools import partial
+from math import prod
 
 from dspsim.program.dtypes import BOOL, FLOAT32, INT8
+from dspsim.targets.dsp import FLOAT_LIBRARY
 from dspsim.targets.groups import MATMUL, named
+from dspsim.targets.hifi import aten
 from dspsim.targets.hifi import families as of
 from dspsim.targets.rules import Invocation, ScratchRule
 
@@ -48,7 +51,9 @@ def _mm(invocation: Invocation) -> list[int]:
 
 
 def _bmm(invocation: Invocation) -> list[int]:
-    return [invocation["out"].nbytes, invocation["out"].nbytes] if invocation.dtype == FLOAT32 else []
+    """A bias of zeros, and a transposed matrix. Upstream sizes both by out, and may write past the second."""
+    nbytes, transposed = invocation["out"].nbytes, _WORD * prod(invocation["mat2"].shape[1:])
+    return [nbytes, max(nbytes, transposed)] if invocation.dtype == FLOAT32 else []
 
 
 def _broadcast(invocation: Invocation, *names: str) -> list[int]:
@@ -79,7 +84,6 @@ def _where(invocation: Invocation) -> list[int]:
     return _broadcast(invocation, "condition") if has_floats and ranks_fit else []
 
 
-_BITWISE = named("bitwise", aten="bitwise_and.Tensor_out bitwise_or.Tensor_out bitwise_xor.Tensor_out")
 _WITH_LIBRARY_SCRATCH = of.CONVOLUTIONS + of.TYPED_CONV1D + of.MAX_POOL
 _around_library = partial(ScratchRule, runs=of.LIBRARY)
 
@@ -92,11 +96,11 @@ SCRATCH = (
     _around_library(operators=of.NLC, requests=_multipliers_and_shifts),
     _around_library(operators=of.DEPTHWISE_NLC, requests=lambda invocation: _transposed(invocation, "weight")),
     _around_library(operators=MATMUL, requests=_matmul),
-    ScratchRule(operators=named("mean", aten="mean.out"), runs=of.FLOAT_LIBRARY, library_asks=True),
+    ScratchRule(operators=aten.MEAN, runs=FLOAT_LIBRARY, library_asks=True),
     ScratchRule(operators=named("mm", aten="mm.out"), requests=_mm),
-    ScratchRule(operators=named("bmm", aten="bmm.out"), requests=_bmm),
-    ScratchRule(operators=_BITWISE, requests=_bitwise),
-    ScratchRule(operators=named("pow and atan2", aten="pow.Tensor_Tensor_out atan2.out"), requests=_float_pair),
+    ScratchRule(operators=aten.BMM, requests=_bmm),
+    ScratchRule(operators=aten.BITWISE, requests=_bitwise),
+    ScratchRule(operators=aten.POW_AND_ATAN2, requests=_float_pair),
     ScratchRule(operators=named("clamp", aten="clamp.Tensor_out"), requests=_clamp),
     ScratchRule(operators=named("where", aten="where.self_out"), until=(1, 2), requests=_where),
 )
