@@ -116,6 +116,10 @@ EXPECTATIONS = [
     plain("mm.out", {"self": WHOLE, "mat2": WHOLE}, WHOLE @ WHOLE, OWN, "modelled"),
     plain("add.out", {"self": REALS, "other": REALS}, 2 * REALS, OWN, "modelled"),
     plain("add.out", {"self": REALS, "other": REALS, "alpha": 3}, 4 * REALS, OWN, "approximate"),
+    plain("sub.out", {"self": np.array(9, np.float32), "other": REALS}, 9 - REALS, OWN, "modelled"),
+    plain(
+        "div.out_mode", {"self": 2 * REALS, "other": np.float32([2]), "rounding_mode": None}, REALS, OWN, "approximate"
+    ),
     plain("add.Scalar_out", {"self": REALS, "other": 1}, REALS + 1, GENERIC, "modelled"),
     plain("add.Scalar_out", {"self": REALS, "other": 1, "alpha": 3}, REALS + 3, GENERIC, "approximate"),
     plain("addmm.out", dict.fromkeys(("self", "mat1", "mat2"), REALS), REALS @ REALS + REALS, GENERIC, "approximate"),
