@@ -28,9 +28,10 @@ def floor_divide(dtype=np.float32):
 
 
 def test_only_releases_that_compute_something_else_are_tried():
-    usual = ["reference", "hifi4", "hifi4-single", "onednn"]
+    cores = ["hifi4", "hifi4-single", "vision", "fusion-g3", "onednn"]
+    usual = ["reference", *cores]
     assert rivals(MODELS / "kws_dscnn.pte") == rivals(floor_divide(np.int32)) == usual
-    assert rivals(floor_divide()) == [*usual, "generic@1.6", "hifi4@1.6", "hifi4-single@1.6", "onednn@1.6"]
+    assert rivals(floor_divide()) == [*usual, *(f"{core}@1.6" for core in ("generic", *cores))]
     assert "generic@1.5" in rivals(floor_divide(), "generic@1.6")
 
 

@@ -109,8 +109,8 @@ def test_expected_outputs_of_another_shape_or_number_are_unusable():
 def test_outputs_alone_can_point_to_another_target():
     program, inputs = linear_chain(3)
     verdict = dspsim.verify(program, inputs, expected=program.load_method(target="reference").execute(inputs))
-    assert verdict.matching_targets == ["reference"]
-    assert str(verdict).startswith("MISMATCH, but reference agrees with the expected outputs in every bit")
+    assert verdict.matching_targets == ["reference", "vision"]
+    assert str(verdict).startswith("MISMATCH, but reference and vision agree with the expected outputs")
 
 
 def test_a_bundles_own_outputs_count_only_when_they_are_alone():
