@@ -27,7 +27,7 @@ def blamed(meters: Mapping[Activation, LayerMeter], layers: dict[Activation, Lay
     worst = max(weak, key=lambda activation: layers[activation].loss or 0)
     cause, evidence = _cause(meters[worst], layers[worst])
     suspects = nearest_paired(worst, layers)[1]
-    if cause == "gain":
+    if cause in ("gain", "offset", "unknown"):
         suspects += _fitted_before(worst, layers)
     others = [layers[activation].instruction for activation in weak if activation is not worst]
     numbers = sorted({earlier.site.instruction for earlier in suspects if earlier.site})
@@ -45,7 +45,7 @@ def _stands_out(activation: Activation, layers: dict[Activation, LayerFigures]) 
 
 
 def _fitted_before(activation: Activation, layers: dict[Activation, LayerFigures]) -> list[Activation]:
-    """A fitted scale hides a wrong gain, which then shows at the next layer whose scale is stated."""
+    """A fitted scale hides a wrong gain. It shows later: as a gain, or as an offset where a bias is added."""
     found, pending = [], list(activation.parents)
     while pending:
         earlier = pending.pop()

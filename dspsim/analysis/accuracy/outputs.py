@@ -64,6 +64,8 @@ class ClassCounts:
         if labels.size != len(scores):
             given, wanted = labels.size // len(labels), len(scores) // len(labels)
             advice = "; give class numbers, not one-hot rows" if given == wanted * classes else ""
+            if given == wanted + 1 and np.array_equal(labels[:, 0], np.arange(len(labels))):
+                advice = "; the first column numbers the rows, so leave it out"
             raise invalid(
                 f"each sample has {given} labels, but {wanted} row(s) of {classes} scores in output 0{advice}"
             )

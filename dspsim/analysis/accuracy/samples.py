@@ -16,6 +16,9 @@ from dspsim.formats.tensors.samples import DataSet, FirstFrame, Framing, open_da
 from dspsim.program.dtypes import Array
 from dspsim.program.records import MethodSpec, TensorSpec
 from dspsim.runtime.inputs import checked_inputs
+from dspsim.text.words import counted
+
+_SEPARATORS = str.maketrans(',;[]"', "     ")
 
 
 class SampleStream:
@@ -89,7 +92,8 @@ def read_labels(labels: Any) -> Array:
         array.dtype.kind == "f" and ((abs(array) < 2**53) & (array == array.round())).all()
     )
     if not whole:
-        raise invalid(f"{name} must be whole class numbers, found other values of type {array.dtype.name}")
+        found = "text" if array.dtype.kind in "US" else f"other values of type {array.dtype.name}"
+        raise invalid(f"{name} must be whole class numbers, found {found}")
     return array.astype(np.int64).reshape(len(array), -1)
 
 
@@ -105,13 +109,19 @@ def _from_file(name: str) -> Any:
 
 
 def _from_text(text: str, name: str) -> list[Any]:
-    """A line for each sample, or one line for all. The first line may be a heading."""
-    rows = []
-    for number, line in enumerate(text.translate(str.maketrans(',;[]"', "     ")).splitlines(), 1):
+    """A line for each sample, or one list for all. A heading may come first."""
+    rows: list[list[float]] = []
+    is_one_list, may_be_heading = text.count("[") == 1 and text.lstrip().startswith("["), True
+    for number, line in enumerate(text.splitlines(), 1):
+        if not (fields := line.partition("#")[0].translate(_SEPARATORS).split()):
+            continue
         try:
-            rows.append([float(field) for field in line.partition("#")[0].split()])
+            rows.append([float(field) for field in fields])
         except ValueError:
-            if number > 1:
-                raise invalid(f"{name}, line {number}: expected class numbers, found {line[:40]!r}") from None
-    rows = [row for row in rows if row]
-    return rows[0] if len(rows) == 1 else rows
+            if not may_be_heading:
+                cause = f"expected only class numbers, in the order of the samples, found {line[:40]!r}"
+                raise invalid(f"{name}, line {number}: {cause}") from None
+        may_be_heading = False
+        if rows and len(rows[-1]) != len(rows[0]) and not is_one_list:
+            raise invalid(f"{name}, line {number}: found {counted(len(rows[-1]), 'label')}, but {len(rows[0])} before")
+    return [label for row in rows for label in row] if is_one_list or len(rows) == 1 else rows

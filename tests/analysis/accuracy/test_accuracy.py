@@ -60,6 +60,35 @@ def test_the_weak_spot_is_blamed_and_nothing_else(name, reference, worst, cause)
     assert (document["worst"], document["cause"], document["close"]) == (worst, cause, worst is None)
 
 
+def perceptron_with(instruction, weight=np.asarray, bias=np.asarray):
+    """The float perceptron, with other parameters in one layer."""
+    data = path("perceptron.float").read_bytes()
+    spec = executable_of(data).spec.methods[0]
+    for index, change in zip(spec.instructions[instruction].args[1:3], (weight, bias), strict=True):
+        tensor = spec.values[index]
+        data = data.replace(tensor.data.tobytes(), np.float32(change(tensor.logical(tensor.data))).tobytes())
+    return data
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"bias": lambda bias: bias + np.linspace(-4, 4, 6)}, "offset"),
+        ({"weight": lambda weight: 2 * weight, "bias": lambda bias: 2 * bias}, "gain"),
+        ({"weight": np.fliplr}, "unknown"),
+    ],
+)
+def test_a_layer_with_other_parameters(changes, cause):
+    found = dspsim.accuracy(path("perceptron"), SAMPLES, reference=perceptron_with(4, **changes))
+    assert (found.worst, found.blame.cause) == (5, cause)
+
+
+def test_a_gain_that_a_fitted_scale_hides_is_a_suspect_of_the_later_offset():
+    reference = perceptron_with(0, lambda weight: 2 * weight, lambda bias: 2 * bias)
+    document = dspsim.accuracy(path("perceptron"), SAMPLES, reference=reference).to_dict()
+    assert 1 in document["suspects"] and "may arise earlier" in document["summary"]
+
+
 def test_pairs_hold_across_layouts_and_fusions():
     """The float export is: convolution, relu, convolution, tanh, add, convolution, relu, linear."""
     plain, fused = pairs(report("spotter", "spotter.float")), pairs(report("spotter_fused", "spotter.float"))
@@ -197,12 +226,32 @@ def test_a_reference_with_other_outputs_is_refused():
         dspsim.accuracy(path("spotter"), SAMPLES, reference=reference)
 
 
-@pytest.mark.parametrize("text", ["{}\n", "\ufefflabel\r\n{}\r\n", "[{}]"])
+@pytest.mark.parametrize("text", ["{}\n", "\ufefflabel\r\n{}\r\n", "[{}]", "# mine\n\nlabel\n{}"])
 def test_labels_as_text(text, tmp_path):
     separator = ", " if text.startswith("[") else "\n"
     (tmp_path / "labels.csv").write_text(text.format(separator.join(map(str, LABELS))), encoding="utf-8")
     found = dspsim.accuracy(path("spotter"), SAMPLES[:, 0], labels=tmp_path / "labels.csv")
     assert found.top1 == report("spotter", "spotter.float").top1
+
+
+def test_labels_as_numpy_prints_them(tmp_path):
+    (tmp_path / "labels.txt").write_text(str(LABELS), encoding="utf-8")
+    found = dspsim.accuracy(path("spotter"), SAMPLES, labels=tmp_path / "labels.txt")
+    assert found.top1 == report("spotter", "spotter.float").top1
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1\n2 3\n", "line 2: found 2 labels, but 1 before"),
+        ("file,label\na.npy,1\n", "line 2: expected only class numbers, in the order of the samples, found 'a.npy,1'"),
+        (",label\n0,4\n1,4\n", "the first column numbers the rows"),
+    ],
+)
+def test_a_table_of_labels_that_does_not_fit(text, cause, tmp_path):
+    (tmp_path / "labels.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(dspsim.Error, match=cause):
+        dspsim.accuracy(path("spotter"), SAMPLES[:2], labels=tmp_path / "labels.csv")
 
 
 def test_the_command_and_its_page(tmp_path):
