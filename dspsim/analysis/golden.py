@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dspsim.analysis.bounds import header
+from dspsim.analysis.bounds.rules import bound_of
 from dspsim.analysis.comparison.differences import crc32, in_memory_order
 from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fingerprint
 from dspsim.analysis.golden_template import TEMPLATE
@@ -14,7 +16,7 @@ from dspsim.api.program import Program
 from dspsim.errors import invalid, memory_errors_reported
 from dspsim.formats.device.console_log import CHECKSUM_VERSION
 from dspsim.formats.files import PathOrBytes
-from dspsim.program.dtypes import Array, describe
+from dspsim.program.dtypes import Array, describe, is_floating
 from dspsim.program.records import Shape, TensorSpec
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
@@ -25,6 +27,11 @@ from dspsim.targets.allowed import Allow
 _BYTES_PER_LINE = 24
 
 
+class _GoldenResult(NamedTuple):
+    row: str
+    bounded: tuple[Array, ...]  # if it has a bound: its values, the least and the greatest, in memory order
+
+
 def golden(
     program: Program | PathOrBytes,
     inputs: Sequence[Any] = (),
@@ -33,10 +40,13 @@ def golden(
     target: str = "generic",
     prefix: str = "golden",
     allow: Allow = (),
+    approximate: bool = False,
 ) -> str:
     """The header's text. All its names begin with `prefix`, so that firmware can include several.
 
-    `allow` names known defects of the target that the generic kernel may stand in for.
+    `allow` names known defects of the target that the generic kernel may stand in for. With `approximate`, the board
+    compares the results that depend on its maths library or compiler within their bounds, and goes on from the golden
+    values.
     """
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z]\w{0,39}", prefix, re.ASCII):
         raise invalid(f"the prefix must be a C identifier of at most 40 characters, found {prefix!r}")
@@ -44,7 +54,7 @@ def golden(
     spec, interpreter = subject.spec, subject.load(subject.executable.target(target))
     given = checked_inputs(spec, inputs)
     with memory_errors_reported(), np.errstate(all="ignore"):
-        rows = list(_result_rows(interpreter, given))
+        results = list(_results(subject, interpreter, given, approximate))
         specs = [spec.values[index] for index in spec.inputs]
         given_in = [(v, s.dim_order) if isinstance(s, TensorSpec) else None for v, s in zip(given, specs, strict=True)]
         outputs = flattened(interpreter.outputs())
@@ -59,10 +69,12 @@ def golden(
             program=f"{program_fingerprint(spec):08x}",
             inputs=f"{inputs_fingerprint(spec, given):08x}",
             tensors=_tensors(prefix, "input", given_in) + _tensors(prefix, "output", given_out),
-            count=len(rows),
+            count=len(results),
             steps=interpreter.executed,
             allowed=_allowed_comment(interpreter),
-            rows="".join(rows),
+            rows="".join(result.row for result in results),
+            bounds=_bounds(prefix, results) if approximate else "",
+            report="report_within_bound" if approximate else "report",
         )
 
 
@@ -71,9 +83,12 @@ def _allowed_comment(interpreter: Interpreter) -> str:
     return "".join(f"\n * The generic kernel stood in for the known defect {rule}." for rule in rules)
 
 
-def _result_rows(interpreter: Interpreter, inputs: Sequence[Any]) -> Iterator[str]:
+def _results(
+    subject: Subject, interpreter: Interpreter, inputs: Sequence[Any], approximate: bool
+) -> Iterator[_GoldenResult]:
     """Runs the method, and gives the place and the checksum of each tensor that a kernel writes."""
     for prepared in interpreter.walk(inputs):
+        bound = bound_of(prepared, subject.executable.operators) if approximate else None
         interpreter.run(prepared)
         for index, result in enumerate(prepared.outputs):
             if isinstance(result, Tensor) and not prepared.operator.primitive:
@@ -81,7 +96,29 @@ def _result_rows(interpreter: Interpreter, inputs: Sequence[Any]) -> Iterator[st
                 numbers = ", ".join(map(str, (interpreter.executed - 1, prepared.instruction, index, *place)))
                 checksum = crc32(result.view.array(), result.dim_order)
                 about = f"{prepared.operator.name} {result}, {prepared.context.label.value}"
-                yield f"    {{{numbers}, 0x{checksum:08x}u}}, /* {about} */\n"
+                arrays = (result.view.array(), *bound.intervals[index]) if bound and place[0] and result.size else ()
+                bounded = tuple(in_memory_order(array, result.dim_order).copy() for array in arrays)
+                yield _GoldenResult(f"    {{{numbers}, 0x{checksum:08x}u}}, /* {about} */\n", bounded)
+
+
+def _bounds(prefix: str, results: list[_GoldenResult]) -> str:
+    arrays, rows = [], []
+    for row, result in enumerate(results):
+        if result.bounded:
+            names, dtype = [f"{prefix}_{part}{row}" for part in ("values", "low", "high")], result.bounded[0].dtype
+            arrays += [_array(name, data, data.shape) for name, data in zip(names, result.bounded, strict=True)]
+            infinity = int(np.array(np.inf, dtype).view(f"u{dtype.itemsize}")) if is_floating(dtype) else 0
+            rows.append(
+                f"    {{{row}, {dtype.itemsize}, {int(dtype.kind == 'i')}, {infinity:#x}ull, {', '.join(names)}}},\n"
+            )
+    return header.TEMPLATE.substitute(prefix=prefix, PREFIX=prefix.upper(), arrays="".join(arrays), rows="".join(rows))
+
+
+def _array(name: str, elements: Array, shape: Shape) -> str:
+    data = elements.view(np.uint8).tobytes()
+    lines = (data[start : start + _BYTES_PER_LINE] for start in range(0, len(data), _BYTES_PER_LINE))
+    body = "".join(f"    0x{line.hex(',').replace(',', ',0x')},\n" for line in lines)
+    return f"static const uint8_t {name}[] = {{ /* {describe(elements.dtype, shape)} */\n{body}}};\n"
 
 
 def _tensors(prefix: str, role: str, tensors: list[tuple[Array, Shape] | None]) -> str:
@@ -90,13 +127,9 @@ def _tensors(prefix: str, role: str, tensors: list[tuple[Array, Shape] | None]) 
         if tensor is None or not tensor[0].size:
             entries.append("    {NULL, 0},\n")
             continue
-        name, data = f"{prefix}_{role}{index}", in_memory_order(*tensor).view(np.uint8).tobytes()
-        lines = (data[start : start + _BYTES_PER_LINE] for start in range(0, len(data), _BYTES_PER_LINE))
-        body = "".join(f"    0x{line.hex(',').replace(',', ',0x')},\n" for line in lines)
-        arrays.append(
-            f"static const uint8_t {name}[] = {{ /* {describe(tensor[0].dtype, tensor[0].shape)} */\n{body}}};\n"
-        )
-        entries.append(f"    {{{name}, {len(data)}}},\n")
+        name = f"{prefix}_{role}{index}"
+        arrays.append(_array(name, in_memory_order(*tensor), tensor[0].shape))
+        entries.append(f"    {{{name}, {tensor[0].nbytes}}},\n")
     count = f"#define {prefix.upper()}_{role.upper()}S {len(tensors)}\n"
     table = f"static const {prefix}_tensor {prefix}_{role}s[] = {{\n{''.join(entries)}    {{NULL, 0}}\n}};\n\n"
     return count + "".join(arrays) + table

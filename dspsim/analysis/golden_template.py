@@ -84,7 +84,7 @@ static inline int ${prefix}_report(const ${prefix}_result *result, const void *d
     return crc != result->crc32;
 }
 
-/* Reports the results of a step, counted from 0, and after the last step prints the end marker.
+${bounds}/* Reports the results of a step, counted from 0, and after the last step prints the end marker.
  * `buffers` are the planned buffers. Returns how many results differ.
  */
 static inline int ${prefix}_after_step(uint32_t step, uint8_t *const *buffers) {
@@ -92,7 +92,7 @@ static inline int ${prefix}_after_step(uint32_t step, uint8_t *const *buffers) {
     const ${prefix}_result *result = ${prefix}_results;
     for (; result->step != UINT32_MAX && result->step <= step; result++)
         if (result->step == step && result->arena)
-            differing += ${prefix}_report(result, buffers[result->arena - 1] + result->offset);
+            differing += ${prefix}_$report(result, buffers[result->arena - 1] + result->offset);
     if (step + 1 == ${PREFIX}_STEPS) ${PREFIX}_PRINTF("%s\n", "dspsim steps=$steps end");
     return differing;
 }

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from dspsim.analysis.builds.search import BuildSearch
 from dspsim.analysis.comparison.differences import EXACT, Tolerance
 from dspsim.analysis.diagnose.explain import FEW, explain
 from dspsim.analysis.evidence.gather import EvidenceOptions, Expected, TraceSource, gather, same_inputs
@@ -42,15 +43,17 @@ def verify(
     lsb: float = 0,
     allow: Allow = (),
     opaque: Opaque = (),
+    approximate: bool = False,
 ) -> Verdict:
     """Compares a run on `target` with one kind of evidence, or without any with a .bpte's own outputs.
 
     `etdump`, `debug_buffer` and `log` are paths or bytes. `expected` is a list of the outputs, or the files that hold
     them. `trace` is a trace file, or the records of `Method.trace`. Evidence that checks nothing is an `Error`.
     `allow` names known defects of the target that the generic kernel may stand in for, and `opaque` operators whose
-    results are to be taken from the evidence.
+    results are to be taken from the evidence. With `approximate`, an operator whose bits depend on a maths library or
+    a compiler passes within its own bound, and all others stay exact.
     """
-    executable, tolerance = executable_of(program), Tolerance(atol, rtol, lsb)
+    executable, tolerance = executable_of(program), Tolerance(atol, rtol, lsb, approximate)
     chosen = executable.target(target)
     options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
     with memory_errors_reported(), np.errstate(all="ignore"):
@@ -63,7 +66,8 @@ def verdict_against(
 ) -> Verdict:
     """The verdict of `verify`, for one call and for each sample of a data set alike."""
     judge = Judge(subject, evidence)
-    matching_targets = cache(partial(judge.matching_targets, target))
+    search = BuildSearch(judge, subject, target)
+    matching_targets = search.matching_targets
     verdict = judge.verdict(target, tolerance, partial(explain, likely_targets=matching_targets))
     if _candidates_add_up(verdict) and matching_targets():
         verdict = judge.verdict(target, tolerance, partial(explain, likely_targets=matching_targets, confirmed=True))
@@ -72,6 +76,7 @@ def verdict_against(
     _refuse_if_empty_or_inconsistent(verdict, evidence)
     if any(item.differences for item in (*verdict.steps, *verdict.outputs)):
         verdict.matching_targets = matching_targets()
+        verdict.closest_build = None if verdict.matching_targets else search.closest_build(verdict)
         verdict.notes += _other_target_note(verdict) + _other_export_note(verdict, subject.executable.operators)
     if mention_bundled:
         verdict.notes += _bundled_note(subject, target, evidence)
@@ -106,7 +111,7 @@ def _is_garbled(step: Comparison) -> bool:
 def _other_target_note(verdict: Verdict) -> list[str]:
     """A real device seldom matches any target in full, since its approximate operators have their own last bits."""
     explained = Counter(name for item in verdict.mismatches if item.explanation for name in item.explanation.targets)
-    if verdict.matching_targets or not explained:
+    if verdict.matching_targets or verdict.closest_build or not explained:
         return []
     name, count = explained.most_common(1)[0]
     if count == 1:

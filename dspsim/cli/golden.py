@@ -17,6 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_allow_argument(parser)
     parser.add_argument("-o", "--output", required=True, metavar="OUT.h", help="the header to write")
     parser.add_argument("--prefix", default="golden", metavar="NAME", help="of the header's names (default: golden)")
+    parser.add_argument(
+        "--approximate",
+        action="store_true",
+        help="let the board compare approximate results within their bounds, and go on from the golden values",
+    )
     _inputs.add_input_arguments(parser, seed=None)
 
 
@@ -24,7 +29,13 @@ def run(args: argparse.Namespace) -> int:
     program = _inputs.load_program(args)
     inputs = _inputs.chosen_inputs(args, program, "ones" if args.seed is None else "random")  # as in `verify --log`
     header = golden(
-        program, inputs.values, method=args.method, target=args.target, prefix=args.prefix, allow=args.allow
+        program,
+        inputs.values,
+        method=args.method,
+        target=args.target,
+        prefix=args.prefix,
+        allow=args.allow,
+        approximate=args.approximate,
     )
     with replace_file(args.output) as file:
         file.write(header.encode())

@@ -21,6 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OPERATOR",
         help="take this operator's results from the evidence, unchecked; dspsim need not know it",
     )
+    parser.add_argument(
+        "--approximate",
+        action="store_true",
+        help="pass operators that depend on a maths library or a compiler within their bounds; all others stay exact",
+    )
     _verdicts.add_verdict_arguments(parser)
     _data_sets.add_data_set_arguments(parser)
 
@@ -33,7 +38,9 @@ def run(args: argparse.Namespace) -> int:
         return verify_data_set(args, program, data_set)
     options = _verdicts.evidence_options(args) | _verdicts.verdict_options(args)
     given = _verdicts.given_inputs(args, program)
-    verdict = verify(program, given.values if given else None, opaque=args.opaque, **options)
+    verdict = verify(
+        program, given.values if given else None, opaque=args.opaque, approximate=args.approximate, **options
+    )
     if given and given.notes:
         verdict.notes.insert(0, f"Inputs: {given.description}.")
     return _verdicts.report(args, verdict)

@@ -18,9 +18,24 @@ _LOST_LINES = 2  # the most that a log may lack; if more could be, a wrong value
 _WHOLE_STEP = 0.02  # dequantizing rounds, so a difference this near to a whole number of steps is that number
 
 
+class Interval(NamedTuple):
+    """The least and the greatest value that each element may have. Where they are not apart, it must be exact."""
+
+    low: Array
+    high: Array
+
+
+class BoardCheck(NamedTuple):
+    """A golden header compared a result within its bound, and put the golden values in its place."""
+
+    golden: int  # their checksum
+    outside: int  # elements
+
+
 class Checksum(NamedTuple):
     value: int
     accepted: bool = False  # the golden header that printed it found it right
+    board_check: BoardCheck | None = None
 
 
 class Printed(NamedTuple):
@@ -44,17 +59,28 @@ class Tolerance:
     atol: float = 0
     rtol: float = 0
     lsb: float = 0
+    approximate: bool = False  # it also passes within its operator's bound
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
+        for name, value in self.limits.items():
             if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
                 raise Error(ErrorCode.InvalidArgument, f"{name} must be a finite number, 0 or more; found {value!r}")
+        if not isinstance(self.approximate, bool | np.bool_):
+            raise Error(ErrorCode.InvalidArgument, f"approximate must be True or False; found {self.approximate!r}")
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return {"atol": self.atol, "rtol": self.rtol, "lsb": self.lsb}
 
     def __bool__(self) -> bool:
-        return any(vars(self).values())
+        """Whether it has a limit that holds for all operators."""
+        return any(self.limits.values())
 
     def __str__(self) -> str:
-        return ", ".join(f"{name} {value:g}" for name, value in vars(self).items() if value) or "exact"
+        limits = ", ".join(f"{name} {value:g}" for name, value in self.limits.items() if value)
+        if self.approximate:
+            return f"{limits} or the operators' bounds" if limits else "the operators' bounds"
+        return limits or "exact"
 
 
 EXACT = Tolerance()
@@ -68,7 +94,10 @@ class Element(NamedTuple):
 
 @dataclass(frozen=True)
 class Difference:
-    """How two tensors differ. Where only a checksum is known, every figure but `elements` is None."""
+    """How two tensors differ. Where only a checksum is known, every figure but `elements` is None.
+
+    `failing` is then 0 if the board itself found all elements within their bound.
+    """
 
     elements: int  # compared
     count: int | None = None  # of those that differ
@@ -109,24 +138,46 @@ def reproduces(simulated: Array, observed: Observation, dim_order: Shape) -> boo
 
 
 def compare(
-    simulated: Array, observed: Observation, dim_order: Shape, scale: float | None = None, tolerance: Tolerance = EXACT
+    simulated: Array,
+    observed: Observation,
+    dim_order: Shape,
+    scale: float | None = None,
+    tolerance: Tolerance = EXACT,
+    bound: Interval | None = None,
 ) -> Difference | None:
     """None if nothing that is known differs. `scale` is that of a float tensor which holds dequantized values."""
     if isinstance(observed, Absent):
         return None
     if isinstance(observed, Checksum):
         ours = crc32(simulated, dim_order)
-        return None if ours == observed.value else Difference(simulated.size, checksums=(ours, observed.value))
+        passes = bound is not None and observed.board_check == BoardCheck(ours, outside=0)
+        found = Difference(simulated.size, failing=0 if passes else None, checksums=(ours, observed.value))
+        return None if ours == observed.value else found
     if isinstance(observed, Printed):
-        return _compare_printed(simulated, observed, dim_order, scale, tolerance)
+        return _compare_printed(simulated, observed, dim_order, scale, tolerance, bound)
     mask = differing(simulated, observed)
     if not mask.any():
         return None
-    return _measure(simulated[mask], observed[mask], np.flatnonzero(mask), simulated, scale, tolerance)
+    places = np.flatnonzero(mask)
+    inside = _inside(observed[mask], places, bound)
+    return _measure(simulated[mask], observed[mask], places, simulated, scale, tolerance, inside)
+
+
+def _inside(values: Array, places: Array, bound: Interval | None, slack: float = 0) -> Array:
+    if bound is None:
+        return np.zeros(len(values), bool)
+    low, high = (end.reshape(-1)[places].astype(np.float64) for end in bound)
+    found = values.astype(np.float64)
+    return np.asarray((low < high) & (low - slack <= found) & (found <= high + slack))
 
 
 def _compare_printed(
-    simulated: Array, printed: Printed, dim_order: Shape, scale: float | None, tolerance: Tolerance
+    simulated: Array,
+    printed: Printed,
+    dim_order: Shape,
+    scale: float | None,
+    tolerance: Tolerance,
+    bound: Interval | None,
 ) -> Difference | None:
     places = in_memory_order(np.arange(simulated.size).reshape(simulated.shape), dim_order)
     reach = len(printed.values) + _LOST_LINES
@@ -139,16 +190,18 @@ def _compare_printed(
     mask = differing(ours, theirs)
     if not mask.any():
         return None
-    found = _measure(ours[mask], theirs[mask], places[: len(mask)][mask], simulated, scale or 1e-6, tolerance)
+    places = places[: len(mask)][mask]
+    inside = _inside(theirs[mask], places, bound, slack=0.5e-6)  # printing rounds
+    found = _measure(ours[mask], theirs[mask], places, simulated, scale or 1e-6, tolerance, inside)
     assert found.rms is not None
     rms = found.rms * math.sqrt(simulated.size / len(mask))
     return replace(found, elements=len(mask), rms=rms, unit="step" if scale else "decimal")
 
 
 def _measure(
-    ours: Array, theirs: Array, places: Array, whole: Array, scale: float | None, tolerance: Tolerance
+    ours: Array, theirs: Array, places: Array, whole: Array, scale: float | None, tolerance: Tolerance, inside: Array
 ) -> Difference:
-    """Takes the differing elements, and their row-major places in `whole`."""
+    """Takes the differing elements, and their row-major places in `whole`. Those `inside` their bound pass."""
     floating = is_floating(ours.dtype)
     with np.errstate(all="ignore"):
         if floating:
@@ -159,7 +212,7 @@ def _measure(
         else:
             distance = steps = _gap(ours, theirs)
         passing = (distance <= tolerance.atol + tolerance.rtol * np.abs(ours.astype(np.float64))) & (distance < np.inf)
-        failing = ~(passing | (steps <= tolerance.lsb)) if tolerance else np.ones(len(ours), bool)
+        failing = ~(inside | passing | (steps <= tolerance.lsb)) if tolerance else ~inside
         rms = float(np.sqrt(np.square(distance).sum() / whole.size))
     shown = np.flatnonzero(failing if failing.any() else ~failing)[:_SHOWN_ELEMENTS]
     first = tuple(

@@ -1,6 +1,6 @@
 """A mismatch at one instruction, as the hypotheses and the patterns see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ class Hypothesis(NamedTuple):
     cause: str
     text: str
     results: Results | None  # what the instruction gives if it holds, or None if it cannot hold
+    bits: tuple[str, ...] = ()  # see Comparison
 
 
 class Focus(NamedTuple):
@@ -50,6 +51,11 @@ class Case:
             if difference := compare(ours, theirs if isinstance(observed, Checksum) else observed, order):
                 count += difference.count or 0
         return count
+
+    def knowing(self, results: Results) -> "Case":
+        """The same case, with values in the place of the checksums that they reproduce."""
+        pairs = zip(results, self.observed, strict=True)
+        return replace(self, observed=[ours if isinstance(other, Checksum) else other for ours, other in pairs])
 
     def with_result(self, index: int, values: Array) -> Results:
         return [*self.simulated[:index], values, *self.simulated[index + 1 :]]

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from dspsim.analysis.builds.variants import BuildResults, base_of, builds_near, is_needless
 from dspsim.analysis.diagnose.bit_flips import flipped_bit
 from dspsim.analysis.diagnose.case import Case, Hypothesis
+from dspsim.analysis.diagnose.conversions import other_conversions
 from dspsim.analysis.diagnose.hypotheses import changed_arguments, other_layouts, other_zero_points, unwritten
 from dspsim.analysis.diagnose.patterns import pattern_of
 from dspsim.analysis.diagnose.roundings import (
@@ -21,7 +23,7 @@ from dspsim.analysis.report.records import Candidate, Explanation
 from dspsim.errors import DefectError, Error
 from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.runtime.context import Oddity
-from dspsim.targets.target import Target
+from dspsim.targets.target import Target, target_named
 from dspsim.text.words import listed
 
 Family = Callable[[Case], Iterator[Hypothesis]]
@@ -31,7 +33,7 @@ _THIN = 16
 _ROUNDING = ("rounding", "ties")
 # Tried group by group, from the cheap and likely to the costly. Within a group, a rival cause is named too.
 _HYPOTHESES: tuple[list[Family], ...] = (
-    [unwritten, other_requantizations, changed_arguments],
+    [other_conversions, unwritten, other_requantizations, changed_arguments],
     [other_layouts],
     [flipped_bit],
     [other_zero_points],
@@ -41,6 +43,7 @@ _HYPOTHESES: tuple[list[Family], ...] = (
 class Diagnosis(NamedTuple):
     explanation: Explanation
     reproduced: Results | None  # the observed results, if a hypothesis gave them
+    bits: tuple[str, ...] = ()  # see Comparison
 
 
 def explain(case: Case, likely_targets: Callable[[], Sequence[str]] = tuple, confirmed: bool = False) -> Diagnosis:
@@ -72,7 +75,7 @@ def _diagnose(case: Case) -> Diagnosis:
         if first := next(fitting, None):
             assert first.results is not None
             rivals = chain(fitting if len(group) > 1 else (), _weak_rivals(case, first.results, number + 1))
-            return _weighed(case, Explanation(first.cause, True, first.text), first.results, rivals)
+            return _weighed(case, Explanation(first.cause, True, first.text), first.results, rivals, first.bits)
     return Diagnosis(pattern_of(case), None)
 
 
@@ -82,10 +85,12 @@ def _fitting(case: Case, groups: Sequence[Sequence[Family]]) -> Iterator[Hypothe
 
 def _weak_rivals(case: Case, results: Results, first_group: int) -> Iterable[Hypothesis]:
     """The costly groups are searched for a rival only where the evidence is thin enough for one to fit."""
-    return _fitting(case, _HYPOTHESES[first_group:]) if case.support(results) <= _THIN else ()
+    return _fitting(case.knowing(results), _HYPOTHESES[first_group:]) if case.support(results) <= _THIN else ()
 
 
-def _weighed(case: Case, explanation: Explanation, results: Results, rivals: Iterable[Hypothesis]) -> Diagnosis:
+def _weighed(
+    case: Case, explanation: Explanation, results: Results, rivals: Iterable[Hypothesis], bits: tuple[str, ...] = ()
+) -> Diagnosis:
     """A cause that another one shares the bits with, or that rests on a few elements, is only a candidate."""
     doubts = []
     same_cause = _ROUNDING if explanation.cause in _ROUNDING else (explanation.cause,)
@@ -93,18 +98,24 @@ def _weighed(case: Case, explanation: Explanation, results: Results, rivals: Ite
         doubts.append(f"These bits would also result if {rival.text}")
     if case.support(results) <= FEW:
         doubts.append("With so few differing elements, that may be chance")
-    if doubts:
-        explanation = Candidate(explanation.cause, False, ". ".join([explanation.text, *doubts]), explanation.targets)
-    return Diagnosis(explanation, results)
+    if doubts or len(bits) > 1:
+        explanation = Candidate(*explanation._replace(explained=False, text=". ".join([explanation.text, *doubts])))
+    return Diagnosis(explanation, results, bits)
 
 
 def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]], confirmed: bool) -> Diagnosis | None:
-    others = _rivals(case.trial) if case.trial.calls else []
-    results = {target: case.trial.run(target=target) for target in others}
-    if not (matching := [target for target in others if case.reproduced_by(results[target])]):
+    if not case.trial.calls:
         return None
-    matching.sort(key=lambda target: target.name not in likely_targets())
-    explanation, reproduced = _by_targets(case, matching), results[matching[0]]
+    own, computed = case.trial.target, BuildResults(case.trial)
+    fitting: list[Target] = []
+    for build in builds_near(own, _rivals(case.trial)):
+        if not is_needless(build, own, fitting) and case.reproduced_by(computed.on(build)):
+            fitting.append(build)
+    if not fitting:
+        return None
+    likely = [build for build in map(target_named, likely_targets()) if case.reproduced_by(computed.on(build))]
+    matching = list({build.name: build for build in (*likely, *fitting)}.values())
+    explanation, reproduced = _by_targets(case, matching), computed.on(matching[0])
     assert reproduced is not None
     if confirmed and matching[0].name in likely_targets():
         return Diagnosis(explanation, reproduced)
@@ -132,6 +143,7 @@ def _by_targets(case: Case, targets: list[Target]) -> Explanation:
     theirs = [found for call in context.calls if (found := requantization_of(call))]
     if (
         step
+        and base_of(targets[0]) != base_of(case.trial.target)
         and len(theirs) == 1
         and _fits(theirs[0], step)
         and scales_alike(theirs[0], step.requantization)

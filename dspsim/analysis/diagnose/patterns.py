@@ -7,6 +7,7 @@ import numpy as np
 
 from dspsim.analysis.comparison.differences import Checksum, compare, differing, in_memory_order, unsaturated
 from dspsim.analysis.diagnose.case import Case, Focus
+from dspsim.analysis.diagnose.conversions import UNDEFINED_CONVERSION, undefined_conversion_pattern
 from dspsim.analysis.diagnose.roundings import distance_from_ties
 from dspsim.analysis.report.records import Explanation
 from dspsim.program.dtypes import Array, is_floating
@@ -19,6 +20,8 @@ _WIDEST_BORDER = 8
 
 
 def pattern_of(case: Case) -> Explanation:
+    if text := undefined_conversion_pattern(case):
+        return Explanation(UNDEFINED_CONVERSION, False, text)
     if case.focus is None:
         known = "a checksum" if any(isinstance(item, Checksum) for item in case.observed) else "a few decimals"
         return Explanation("unknown", False, f"no hypothesis fits, and {known} cannot show a pattern")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Absent, Checksum, Observation, Printed
+from dspsim.analysis.comparison.differences import Absent, BoardCheck, Checksum, Observation, Printed
 from dspsim.analysis.evidence.endings import logged_failure
 from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fingerprint
 from dspsim.analysis.evidence.runs import RUNNER_VALUES, Evidence, Run
@@ -196,10 +196,11 @@ class Sources:
                 raise evidence.foreign("its golden header was made for another one")
             if logged.fingerprints[1] != inputs_fingerprint(self._spec, run.inputs):
                 raise invalid("the log's golden header was made for other inputs; give the same as to `dspsim golden`")
-        for instruction, index, value, accepted in logged.checksums:
+        for instruction, index, value, accepted, golden, outside in logged.checksums:
             if index >= len(self._results(evidence, instruction)):
                 raise evidence.foreign(f"instruction {instruction} has no result {index}")
-            run.results[instruction, index].append(Checksum(value, accepted))
+            board_check = None if golden is None else BoardCheck(golden, outside)
+            run.results[instruction, index].append(Checksum(value, accepted, board_check))
 
     def _unseen_end(self, logged: LoggedRun) -> str | None:
         """Without an end marker, only the checksum of the last kernel shows that the method ended."""

@@ -1,11 +1,10 @@
-"""Makes a verdict from evidence: replays it, measures how far the differences carry, and tries the other targets."""
+"""Makes a verdict from evidence: replays it, and measures how far the differences carry."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from dspsim.analysis.comparison.differences import EXACT, Tolerance
+from dspsim.analysis.comparison.differences import Tolerance
 from dspsim.analysis.evidence.runs import Evidence
-from dspsim.analysis.releases import rivals_for_method
 from dspsim.analysis.replay.drift import measure_drift
 from dspsim.analysis.replay.lockstep import Explainer, Replay
 from dspsim.analysis.replay.origins import Origins
@@ -56,10 +55,6 @@ class Judge:
                 verdict.notes.append(f"{which} may not have come to its end: {run.gap}.")
         return verdict
 
-    def matching_targets(self, target: Target) -> list[str]:
-        """The others that reproduce every bit of the evidence."""
-        return [other.name for other in rivals_for_method(self._subject, target) if self._matches(other)]
-
     def _verdict_on(self, replay: Replay, target: Target, tolerance: Tolerance) -> Verdict:
         evidence, checked = self._evidence, [step.status != "unchecked" for step in replay.steps]
         has_opaque = any(step.label == OPAQUE for step in replay.steps)
@@ -79,19 +74,6 @@ class Judge:
             partial=(any(checked) and not all(checked)) or has_opaque or not replay.covers_outputs,
             allowed=sorted(self._subject.allowed),
         )
-
-    def _matches(self, target: Target) -> bool:
-        try:
-            for replay in self.replays(target, EXACT):
-                for prepared in replay:
-                    if prepared.defect or (replay.steps and replay.steps[-1].status == "mismatch"):
-                        return False
-                statuses = {item.status for item in (*replay.steps, *replay.outputs)}
-                if replay.failure or "mismatch" in statuses or "match" not in statuses:
-                    return False
-        except Error:
-            return False
-        return True
 
     def _check_path(self, replay: Replay, number: int, verdict: Verdict) -> None:
         """Raises if the evidence has results that the run never reached, and nothing accounts for that."""

@@ -7,7 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Absent, Checksum, Observation, Printed, Tolerance, compare, differing
+from dspsim.analysis.bounds.rules import Bound, bound_of
+from dspsim.analysis.comparison.differences import (
+    Absent,
+    BoardCheck,
+    Checksum,
+    Observation,
+    Printed,
+    Tolerance,
+    compare,
+    crc32,
+    differing,
+)
 from dspsim.analysis.comparison.maps import difference_maps
 from dspsim.analysis.diagnose.case import Case
 from dspsim.analysis.diagnose.explain import Diagnosis
@@ -18,7 +29,7 @@ from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.replay.origins import Origin, Origins, instructions_in
 from dspsim.analysis.report.records import OPAQUE, Comparison, Explanation, KnownDefect
 from dspsim.analysis.subject import Subject
-from dspsim.errors import Site
+from dspsim.errors import Site, invalid
 from dspsim.program.dtypes import Array, describe
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.machine import Prepared
@@ -57,6 +68,7 @@ class Replay:
         self._added = subject.executable.operators.added
         self._tolerance, self._explain = tolerance, explain
         self._output_explanations: dict[tuple[int, int | None], Explanation] = {}  # by output and its writer
+        self._unused_bounds: dict[Tensor, Bound] = {}  # of results that can be compared only as the method's outputs
         self._last_prepared: dict[int | None, Prepared] = {}  # by instruction
 
     def __iter__(self) -> Iterator[Prepared]:
@@ -120,13 +132,20 @@ class Replay:
             step.allowed = prepared.defect.rule in self._subject.allowed
         written: list[Tensor] = results if prepared.context.calls else []
         stale = [array_of(tensor).copy() for tensor in written]
+        bound = bound_of(prepared, self._subject.executable.operators) if self._tolerance.approximate else None
         self.interpreter.run(prepared)
-        self._judge(step, results, observed, origin)
+        origin = self._beside_golden_values(step, results, observed, origin)
+        self._judge(step, results, observed, origin, bound)
+        for index, result in enumerate(written):
+            self._unused_bounds.pop(result, None)
+            if bound and isinstance(observed[index], Absent):
+                self._unused_bounds[result] = bound._replace(intervals=[bound.intervals[index]])
 
         known: list[Any] = list(observed)
         if step.status == "mismatch" and self._explain:
-            step.explanation, reproduced = self._diagnose(prepared, observed, stale, origin)
-            known = reproduced or known
+            step.explanation, reproduced, step.bits = self._diagnose(prepared, observed, stale, origin)
+            if reproduced:
+                known = [other if _board_check(other) else ours for ours, other in zip(reproduced, known, strict=True)]
         elif step.status == "unchecked" and self._explain and not origin.doubt:
             self._diagnose_outputs(prepared, stale, origin)
 
@@ -135,12 +154,31 @@ class Replay:
                 self._origins.record(result, self._settle(step, result, values, origin))
         return step
 
+    def _beside_golden_values(
+        self, step: Comparison, results: Sequence[Any], observed: Sequence[Observation], origin: Origin
+    ) -> Origin:
+        """A board's own check counts only if its golden values are the simulation's."""
+        checks = [
+            (result, check) for result, other in zip(results, observed, strict=True) if (check := _board_check(other))
+        ]
+        if all(check.golden == crc32(array_of(result), dim_order_of(result)) for result, check in checks):
+            return origin
+        if not any(earlier.status == "mismatch" for earlier in self.steps):
+            cause = f"its values for {step.site} are not those of {self.interpreter.target.name}"
+            raise invalid(
+                f"the log's golden header was made for another target: {cause}. Give the same as to `dspsim golden`"
+            )
+        doubt = f"at instruction {step.instruction}, the board went on from golden values that a mismatch has outdated"
+        return origin._replace(doubt=origin.doubt or doubt, is_void=True)
+
     def _settle(self, step: Comparison, result: Tensor, known: Observation, source: Origin) -> Origin:
         """Puts the other run's values in the result's place, if they are known."""
         assert step.instruction is not None
         origin = Origin(step.instruction, source.scale)
         if isinstance(known, np.ndarray):
             np.copyto(result.view.array(), known)
+        elif _board_check(known) and not source.is_void:
+            pass  # the board went on from the same values as the simulation
         elif isinstance(known, Absent) or (source.doubt and step.status == "unchecked"):
             origin = origin._replace(
                 unchecked=source.unchecked | 1 << step.instruction, doubt=source.doubt, is_void=source.is_void
@@ -149,20 +187,32 @@ class Replay:
             origin = origin._replace(doubt=f"it depends on instruction {step.instruction}, whose values are unknown")
         return origin
 
-    def _judge(self, item: Comparison, values: Sequence[Any], observed: Sequence[Observation], origin: Origin) -> None:
-        item.scale = origin.scale
+    def _judge(
+        self,
+        item: Comparison,
+        values: Sequence[Any],
+        observed: Sequence[Observation],
+        origin: Origin,
+        bound: Bound | None,
+    ) -> None:
+        item.scale, item.bound = origin.scale, bound.name if bound else ""
         absent = [other.reason for other in observed if isinstance(other, Absent)]
         for index, (value, other) in enumerate(zip(values, observed, strict=True)):
             if isinstance(other, Absent):
                 continue
             ours = array_of(value)
             self._evidence.check_fits(ours, other, str(item.site) if item.output is None else f"output {item.output}")
-            if difference := compare(ours, other, dim_order_of(value), origin.scale, self._tolerance):
+            interval = bound.intervals[index] if bound else None
+            if difference := compare(ours, other, dim_order_of(value), origin.scale, self._tolerance, interval):
                 if isinstance(other, np.ndarray) and self._explain:
                     maps = difference_maps(ours, other, differing(ours, other), self._axes(item, ours.ndim))
                     difference = replace(difference, maps=maps)
                 item.differences.append(replace(difference, result=index))
-                if isinstance(other, Checksum) and other.accepted:
+                if (check := _board_check(other)) and check.outside:
+                    item.reason = f"the board found {check.outside:,} of its elements outside their bound"
+                elif check and bound is None:
+                    item.reason = "the board found it within its bound, which counts only with --approximate"
+                elif isinstance(other, Checksum) and other.accepted:
                     item.reason = _ACCEPTED
             if isinstance(other, Printed) and len(other.values) < ours.size:
                 item.reason = f"the log shows only {len(other.values)} of the {ours.size:,} values"
@@ -211,7 +261,7 @@ class Replay:
             if not self._evidence.fits(array_of(result), other):
                 return
             if place is not None and compare(array_of(result), other, dim_order_of(result)):
-                explanation, _ = self._diagnose(prepared, observed, stale, origin._replace(is_input=False))
+                explanation, *_ = self._diagnose(prepared, observed, stale, origin._replace(is_input=False))
                 if explanation.fits or not origin.unchecked:
                     self._output_explanations[place, prepared.instruction] = explanation
 
@@ -221,7 +271,9 @@ class Replay:
         site = None if origin.instruction is None else self.interpreter.spec.site(origin.instruction)
         item = Comparison(site, writer.label if writer else "", _types([value]), output=index)
         observed = self._run.output(index)
-        self._judge(item, [value], [observed], origin)
+        self._judge(
+            item, [value], [observed], origin, self._unused_bounds.get(value) if isinstance(value, Tensor) else None
+        )
         if isinstance(observed, Absent) and writer and writer.status != "unchecked":
             item.reason += f", but checked as the result of instruction {writer.instruction}"
             if isinstance(self._run.result(writer.instruction or 0, 0, 0), np.ndarray):
@@ -237,6 +289,10 @@ class Replay:
                 text = f"it is not what the same evidence gives for instruction {writer.instruction}, which wrote it"
                 item.explanation = Explanation("overwritten", False, text)
         return item
+
+
+def _board_check(observed: Observation) -> BoardCheck | None:
+    return observed.board_check if isinstance(observed, Checksum) else None
 
 
 def _types(values: Sequence[Any]) -> str:

@@ -23,15 +23,17 @@ def verdict_page(verdict: VerdictRecord) -> str:
     items = [*verdict.steps, *verdict.outputs]
     differing = [index for index, item in enumerate(items) if item.differences]
     carded = sorted(sorted(differing, key=lambda index: items[index].status != "mismatch")[:_CARDS])
+    if closest := verdict.closest_build:
+        carded.sort(key=lambda index: items[index].instruction in closest.explained)
     word, _, rest = wording.headline(verdict).partition(" ")
     cards = [_card(verdict, index, items[index], rank < _OPEN_CARDS) for rank, index in enumerate(carded)]
-    if differing != carded:
+    if len(differing) > len(carded):
         cards.append(f"<p>The other {len(differing) - len(carded):,} are in the list below.</p>")
     outputs = [f"Output {item.output}, {item.tensor}: {wording.outcome(item)}." for item in verdict.outputs]
     sections = {
         "Error along the network": error_plot(verdict.steps, set(carded)),
         "Outputs, end to end": _bullets(outputs),
-        "Notes": _bullets([*verdict.notes, *wording.caveats(verdict)]),
+        "Notes": _bullets([*wording.harmless_rest(verdict), *verdict.notes, *wording.caveats(verdict)]),
         "Differences": "\n".join(cards),
         "Instructions": _list(verdict.steps, set(carded)),
     }

@@ -59,6 +59,8 @@ class Comparison:
     defect: KnownDefect | None = None  # if so, `status` is that of the generic kernel, which stood in
     allowed: bool = False  # the user has chosen to go past that defect
     registered: bool = True  # the target's stock build has this operator
+    bits: tuple[str, ...] = ()  # any of which, flipped alone, gives the observed results: "bit 6 of weight[3, 7]"
+    bound: str = ""  # the rule by which it may differ, in an approximate comparison
 
     @property
     def instruction(self) -> int | None:
@@ -79,6 +81,8 @@ class Comparison:
         if self.defect:
             document["defect"] = self.defect._asdict()
             document["allowed"] = self.allowed
+        if self.bound:
+            document["bound"] = self.bound
         if self.reason:
             document["reason"] = self.reason
         if self.difference:
@@ -89,11 +93,24 @@ class Comparison:
             cause, explained, text, targets = self.explanation
             document |= {"cause": cause, "explained": explained, "explanation": text, "matching_targets": list(targets)}
             document["candidate"] = self.explanation.candidate
+        if self.bits:
+            document["bits"] = list(self.bits)
         if self.suspects:
             document["suspects"] = list(self.suspects)
         if self.drift:
             document["drift"] = _figures(self.drift)
         return document
+
+
+class ClosestBuild(NamedTuple):
+    """A target that reproduces all the evidence but for a few instructions."""
+
+    target: str
+    mismatches: list[Comparison]  # as that target sees them
+    explained: list[int]  # the instructions that differ on the named target, and are equal on this one
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"mismatches": [item.to_dict() for item in self.mismatches]}
 
 
 @dataclass(repr=False)
@@ -115,6 +132,7 @@ class VerdictRecord:
     partial: bool = False  # some of what evidence of this kind can show was not checked
     allowed: list[str] = field(default_factory=list)  # the known defects that the user has chosen to go past
     release: str = ""  # of ExecuTorch, at which the target was simulated, as in "1.4"
+    closest_build: ClosestBuild | None = None  # only if no target matches
 
     @property
     def mismatches(self) -> list[Comparison]:
@@ -130,6 +148,11 @@ class VerdictRecord:
         """Those that are no mismatch by themselves, but end up outside the tolerance once the differences add up."""
         outputs = self.outputs if self.tolerance else ()
         return [item for item in outputs if item.status != "mismatch" and item.drift and item.drift.failing]
+
+    @property
+    def bounded(self) -> list[Comparison]:
+        """What differs, and passes as approximate."""
+        return [item for item in (*self.steps, *self.outputs) if item.bound and item.status == "tolerated"]
 
     @property
     def ok(self) -> bool:

@@ -13,15 +13,21 @@ def verdict_text(verdict: VerdictRecord, everything: bool = False) -> str:
     """With `everything`, each instruction has a row and each mismatch its details."""
     differing = [step for step in verdict.steps if step.status == "mismatch"]
     differing = differing or [step for step in verdict.steps if step.differences]
+    closest = None if everything else verdict.closest_build
+    if closest:
+        differing = [item for item in closest.mismatches if item.output is None]
     rows = verdict.steps if everything else differing[:_ROWS]
     blocks = [[wording.headline(verdict), wording.tally(verdict)]]
     if everything or len(rows) > 1 or (rows and verdict.ok):
         blocks.append(_table(rows, everything))
         if len(differing) > len(rows):
             blocks[-1].append(f"... and {len(differing) - len(rows):,} more; --all lists them")
-    blocks += [
-        _details(verdict, item) for item in (verdict.mismatches if everything else _distinct_mismatches(verdict))
-    ]
+    if closest:
+        blocks += [_details(item, closest.target, verdict.observer) for item in closest.mismatches]
+    else:
+        detailed = verdict.mismatches if everything else _distinct_mismatches(verdict)
+        blocks += [_details(item, verdict.target, verdict.observer) for item in detailed]
+    blocks.append(wording.harmless_rest(verdict))
     outputs = [f"Output {item.output}, {item.tensor}: {wording.outcome(item)}" for item in verdict.outputs]
     if any(item.drift for item in verdict.outputs):
         blocks.append(["End to end:", *(f"  {line}" for line in outputs[:_OUTPUTS])])
@@ -61,10 +67,10 @@ def _accumulated(step: Comparison) -> str:
     return f"{percent(step.drift.count / step.drift.elements)}, {wording.how_far(step.drift)}"
 
 
-def _details(verdict: VerdictRecord, item: Comparison) -> list[str]:
+def _details(item: Comparison, target: str, observer: str) -> list[str]:
     lines = [wording.title(item), *(line for sentence in wording.details(item) for line in paragraph(sentence, "  "))]
     if item.difference and item.difference.first:
         rows = [(list(at), str(ours), str(theirs)) for at, ours, theirs in item.difference.first[:_ELEMENTS]]
-        header = ("position", verdict.target, verdict.observer)
+        header = ("position", target, observer)
         lines += [f"    {line}" for line in table_lines(header, rows, header[1:])]
     return lines

@@ -84,6 +84,11 @@ def _match_headline(verdict: VerdictRecord) -> str:
         sides = f"the outputs of {sides}"
     if not any(item.status == "tolerated" for item in (*verdict.steps, *verdict.outputs)):
         return f"{word}: {sides} agree {verdict.precision}"
+    if verdict.bounded and not verdict.tolerance:
+        place = numbered("instruction", (item.instruction for item in verdict.bounded))
+        exact = f". --target {verdict.matching_targets[0]} needs no bounds" if verdict.matching_targets else ""
+        agreement = f"{sides} agree only within the operators' bounds at {place}, and {verdict.precision} elsewhere"
+        return f"{word} within bounds: {agreement}{exact}"
     if verdict.strayed_outputs:
         agreement = f"Given the same inputs at each instruction, {sides} agree within {verdict.tolerance}"
         return f"{word} for each instruction alone, NOT end to end: {_strayed_clause(verdict)}. {agreement}"
@@ -93,22 +98,41 @@ def _match_headline(verdict: VerdictRecord) -> str:
 
 def _mismatch_headline(verdict: VerdictRecord) -> str:
     place = _where_they_differ(verdict)
+    if closest := verdict.closest_build:
+        left = numbered("instruction", (item.instruction for item in closest.mismatches))
+        agreement = f"with --target {closest.target}, all else that can be checked agrees with {verdict.against}"
+        return f"MISMATCH at {left}: {agreement}"
     if not verdict.matching_targets:
         return f"MISMATCH: {verdict.target} and {verdict.against} differ {place}"
     verb = "agree" if len(verdict.matching_targets) > 1 else "agrees"
     agreement = f"{listed(verdict.matching_targets)} {verb} with {verdict.against} {verdict.precision}"
-    return f"MISMATCH, but {agreement}. {verdict.target} differs {place}"
+    return f"MISMATCH, but {agreement}. {verdict.target} differs {place}. Use --target {verdict.matching_targets[0]}"
+
+
+def harmless_rest(verdict: VerdictRecord) -> list[str]:
+    """The one line for the mismatches that the closest build does not have."""
+    if not (closest := verdict.closest_build):
+        return []
+    count = counted(len(closest.explained), "other instruction")
+    return [f"Harmless: {verdict.target} differs at {count}, where {closest.target} gives every bit."]
 
 
 def _where_they_differ(verdict: VerdictRecord) -> str:
     instructions = [item.instruction for item in verdict.mismatches if item.output is None]
     outputs = [item.output for item in verdict.mismatches]
     place = f"at {numbered('instruction', instructions)}" if instructions else f"in {numbered('output', outputs)}"
+    if verdict.tolerance.approximate and any(item.bound and _is_bare_checksum(item) for item in verdict.mismatches):
+        return f"{place}; a checksum cannot be bounded, so make the header with `dspsim golden --approximate`"
     if not verdict.tolerance:
         return place
     if any(difference.checksums for item in verdict.mismatches for difference in item.differences):
         return f"{place}; a checksum cannot show how far, so the tolerance does not apply"
     return f"by more than {verdict.tolerance} {place}"
+
+
+def _is_bare_checksum(item: Comparison) -> bool:
+    """Where the board itself has compared the values, there is a reason that says what it found."""
+    return not item.reason and any(difference.checksums for difference in item.differences)
 
 
 def _has_results(verdict: VerdictRecord) -> bool:
@@ -119,7 +143,8 @@ def tally(verdict: VerdictRecord) -> str:
     counts, tolerance = verdict.counts, f"within {verdict.tolerance}"
     words = {"match": "equal", "tolerated": tolerance, "mismatch": "different", "unchecked": "unchecked"}
     parts = ", ".join(f"{count:,} {words[status]}" for status, count in counts.items() if count)
-    loosened = f"Tolerance: {verdict.tolerance}." if verdict.tolerance else "The comparison is exact."
+    is_loose = verdict.tolerance or verdict.tolerance.approximate
+    loosened = f"Tolerance: {verdict.tolerance}." if is_loose else "The comparison is exact."
     total = counted(len(verdict.steps), "instruction")
     if verdict.steps and not _has_results(verdict):
         return f"Method {verdict.method!r}, outputs only: {total} unchecked. {loosened}"
@@ -150,6 +175,8 @@ def details(item: Comparison) -> list[str]:
         lines.append(f"Only a candidate, though it gives every bit: {item.explanation.text}.")
     elif item.explanation:
         lines.append(f"Not explained: {item.explanation.text}.")
+    if item.bound and item.status == "mismatch" and item.difference and item.difference.failing:
+        lines.append(f"That is outside its bound, by the rule {item.bound!r}.")
     if item.suspects:
         lines.append(f"The fault may lie earlier, in the unchecked {numbered('instruction', item.suspects)}.")
     if item.reason:
@@ -187,6 +214,7 @@ def caveats(verdict: VerdictRecord) -> list[str]:
         f"At {numbered('instruction', instructions)}, the generic kernel stood in for the known defect {rule}: {why}."
         for (rule, why), instructions in list(defects.items())[:MOST_LISTED]
     ]
+    lines += _bounded_lines(verdict)
     if verdict.allowed:
         lines.append(f"Allowed: {', '.join(verdict.allowed)}.")
     if steps := [step for step in verdict.steps if not step.registered and step.site]:
@@ -206,6 +234,20 @@ def caveats(verdict: VerdictRecord) -> list[str]:
             lines.append(f"{meaning}: {listed(names)}, at {numbered('instruction', (s.instruction for s in steps))}.")
     if verdict.release:
         lines.append(f"Release: ExecuTorch {verdict.release}, for {verdict.target}.")
+    return lines
+
+
+def _bounded_lines(verdict: VerdictRecord) -> list[str]:
+    lines = []
+    for rule in dict.fromkeys(item.bound for item in verdict.bounded):
+        items = [item for item in verdict.bounded if item.bound == rule]
+        names = listed(list(dict.fromkeys(item.site.short_name for item in items if item.site)))
+        place = numbered("instruction", (item.instruction for item in items))
+        lines.append(f"Only bounded, by the rule {rule!r}: {names}, at {place}.")
+    earlier = {step.instruction for step in verdict.steps if step.bound}
+    if hidden := earlier.intersection(at for item in verdict.mismatches for at in item.suspects):
+        place = numbered("instruction", hidden)
+        lines.append(f"No bound could be applied at {place}, which may differ: the evidence lacks the values there.")
     return lines
 
 

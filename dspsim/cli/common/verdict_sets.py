@@ -42,12 +42,12 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
     expected = open_expected(args.expected, output_specs(spec), spec.name, spec.output_names, carried, inputs)
     pairs = zip(inputs.samples, expected.samples, strict=False)
     samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
-    setup = partial(verify_samples, _options(args, program), args.threads, args.opaque)
+    setup = partial(verify_samples, _options(args, program, args.approximate), args.threads, args.opaque)
     return _judge_all(args, program, inputs, setup, samples, expected.notes)
 
 
-def _options(args: argparse.Namespace, program: Program) -> SampleOptions:
-    tolerance = Tolerance(args.atol, args.rtol, args.lsb)
+def _options(args: argparse.Namespace, program: Program, approximate: bool = False) -> SampleOptions:
+    tolerance = Tolerance(args.atol, args.rtol, args.lsb, approximate)
     allowed, carry = allowed_defects(args.allow), chosen_carry(args, chosen_method(args, program))
     return SampleOptions(program, args.method, args.target, tolerance, args.frames, allowed, carry)
 
@@ -60,6 +60,7 @@ class _Mismatches:
         self.defective = 0  # the target's bits are unknown on these, so they count as no mismatch
         self.rules: dict[str, None] = {}
         self.partial = False
+        self.bounded = 0  # of those that pass
         self.samples: list[int] = []
         self.sites = Counter[Site | None]()
 
@@ -69,6 +70,7 @@ class _Mismatches:
         if self.shown is None or (self.shown[1].ok and not verdict.ok):
             self.shown = number, verdict
         self.partial |= verdict.partial
+        self.bounded += bool(verdict.ok and verdict.bounded)
         if not verdict.ok:
             self.count += 1
             self.defective += bool(verdict.defects)
@@ -86,6 +88,8 @@ class _Mismatches:
             parts.append(f"{unchecked} cannot be checked")
         if self.mismatching or not parts:
             parts.append(f"{self.mismatching} mismatch" + (" as far as checked" if self.partial else ""))
+        if self.bounded:
+            parts.append(f"{self.bounded} agree only within the operators' bounds")
         return ", ".join(parts)
 
 

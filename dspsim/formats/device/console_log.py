@@ -54,11 +54,15 @@ _FAILURE = re.compile("|".join(_FAILURES))
 
 _BANNER = re.compile(r"dspsim golden v(\d{1,9}) program=([0-9a-f]{8}) inputs=([0-9a-f]{8})\b")
 _CHECKSUM = re.compile(r"dspsim crc32 instruction=(\d{1,9}) result=(\d{1,9}) value=([0-9a-f]{8})\b( ok| DIFFERS)?")
+_BOUNDED = re.compile(
+    r"dspsim bounded instruction=(\d{1,9}) result=(\d{1,9}) value=([0-9a-f]{8}) golden=([0-9a-f]{8})"
+    r" outside=(?:0 ok|([1-9]\d{0,9}) DIFFERS)"
+)
 _END = re.compile(r"dspsim steps=\d{1,10} end\b")
 _ERROR = re.compile(r"dspsim error step=(\d{1,10}) code=0x([0-9a-f]{8})\b")
 # Parts of the lines above. One of them in a line that is none of those is damage.
 _FRAGMENT = re.compile(
-    r"dspsim (?:golden v|crc32|steps=|error )|instruction=\d+ result=|program=\w+ inputs=|step=\d+ code=0x"
+    r"dspsim (?:golden v|crc32|bounded i|steps=|error )|instruction=\d+ result=|program=\w+ inputs=|step=\d+ code=0x"
     r"|First \w+ elements|elements of output|dspsim gol\w* ?$"
 )
 
@@ -76,6 +80,8 @@ class LoggedChecksum(NamedTuple):
     result: int
     value: int
     accepted: bool  # the header on the device found it right
+    golden: int | None = None  # the checksum of the values that it went on from, if it compared within a bound
+    outside: int = 0  # elements, of that bound
 
 
 @dataclass
@@ -123,6 +129,7 @@ class _Reader:
             (_ERROR, self._error),
             (_HEADING, self._heading),
             (_CHECKSUM, self._checksum),
+            (_BOUNDED, self._bounded),
             (_BANNER, self._banner),
             (_END, self._end),
             (_STAGE, self._stage),
@@ -223,6 +230,13 @@ class _Reader:
             return self._damaged()
         self._has_verdicts = bool(found[4])
         self._run.checksums.append(LoggedChecksum(int(found[1]), int(found[2]), int(found[3], 16), found[4] == " ok"))
+
+    def _bounded(self, found: re.Match[str]) -> None:
+        if self._run.ended:
+            self._begin_run()
+        self._has_verdicts = True
+        place, value, golden = (int(found[1]), int(found[2])), int(found[3], 16), int(found[4], 16)
+        self._run.checksums.append(LoggedChecksum(*place, value, False, golden, int(found[5] or 0)))
 
     def _end(self, found: re.Match[str]) -> None:
         if self._run.version is None:

@@ -48,7 +48,10 @@ def test_the_best_target_is_suggested_when_none_matches_in_full():
     program, inputs = linear_chain(5, rows=64, out_multiplier=1_234_567_891)
     dump = write_etdump([run_device(program, inputs, {4: lambda site: site.right ^ 3}, "hifi4")[:2]])
     verdict = dspsim.verify(program, inputs, **dump)
-    assert not verdict.matching_targets and "hifi4 explains 4 of the 5 mismatches. Try --target hifi4." in verdict.notes
+    assert not verdict.matching_targets and (verdict.closest_build.target, len(verdict.closest_build.explained)) == (
+        "hifi4",
+        4,
+    )
     assert [item.instruction for item in dspsim.verify(program, inputs, **dump, target="hifi4").mismatches] == [4]
 
 

@@ -1,0 +1,1 @@
+"""How far each operator may differ on a build that dspsim cannot model."""

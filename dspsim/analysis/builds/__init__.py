@@ -1,0 +1,1 @@
+"""Finds the core, release and build traits that reproduce the evidence."""
