@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dspsim.analysis.builds.variants import BuildResults, base_of, builds_near, is_needless
-from dspsim.analysis.comparison.differences import EXACT, Checksum
+from dspsim.analysis.comparison.differences import EXACT, Checksum, Tolerance
 from dspsim.analysis.diagnose.case import Case
 from dspsim.analysis.diagnose.explain import FEW, Diagnosis, explain
 from dspsim.analysis.releases import computation_of, rivals_for_method
@@ -75,11 +75,15 @@ class BuildSearch:
         return [build.name for build in self._matching]
 
     def closest_build(self, verdict: VerdictRecord) -> ClosestBuild | None:
-        """The build that leaves the fewest of the verdict's mismatches, if that is a few, and adds none."""
+        """The build that leaves the fewest of the verdict's mismatches, if that is a few, and adds none.
+
+        With a tolerance it may leave none, and still not reproduce every bit.
+        """
         differing = {step.instruction for step in verdict.steps if step.status == "mismatch"}
-        if len(differing) < 2:
+        is_exact = verdict.tolerance == EXACT
+        if len(differing) < (2 if is_exact else 1):
             return None
-        poll = self._poll
+        poll = self._exact_poll if is_exact else self._poll(verdict.tolerance)
         supported = [build for build in poll.failures if poll.support[build] > FEW]
         for build in sorted(supported, key=lambda build: len(poll.failures[build]))[:_MOST_JUDGED]:
             try:
@@ -87,20 +91,25 @@ class BuildSearch:
             except Error:
                 continue
             left = {item.instruction for item in theirs.mismatches}
-            explained = differing - {step.instruction for step in theirs.steps if step.status != "match"}
+            explained = differing - {
+                step.instruction for step in theirs.steps if step.status in ("mismatch", "unchecked")
+            }
             explained &= {step.instruction for step in theirs.steps}
             equal = {step.instruction for step in verdict.steps if step.status == "match"} - differing
             is_sound = not (theirs.failure or theirs.defects or left & equal) and differing <= explained | left
-            if is_sound and explained and 0 < len(left) <= MOST_LEFT:
+            if is_sound and explained and len(left) <= MOST_LEFT and (left or not is_exact):
                 return ClosestBuild(build.name, theirs.mismatches, sorted(at for at in explained if at is not None))
         return None
 
     @cached_property
-    def _poll(self) -> _Poll:
+    def _exact_poll(self) -> _Poll:
+        return self._poll(EXACT)
+
+    def _poll(self, tolerance: Tolerance) -> _Poll:
         # Each is read back from its name, so that it is the build which `--target` would give for this program.
         rivals = [self._subject.executable.target(r.name) for r in rivals_for_method(self._subject, self._target)]
         poll = _Poll(builds_near(self._target, rivals))
-        for replay in self._judge.replays(self._target, EXACT, poll.take):
+        for replay in self._judge.replays(self._target, tolerance, poll.take):
             try:
                 for prepared in replay:
                     if not poll.failures:
@@ -114,7 +123,7 @@ class BuildSearch:
     def _matching(self) -> list[Target]:
         matching: list[Target] = []
         refutations: list[_Refutation] = []
-        for build in [build for build, failures in self._poll.failures.items() if not failures]:
+        for build in [build for build, failures in self._exact_poll.failures.items() if not failures]:
             if is_needless(build, self._target, matching) or any(found.covers(build) for found in refutations):
                 continue
             refutation = self._refutation(build)

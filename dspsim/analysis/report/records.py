@@ -107,7 +107,7 @@ class ClosestBuild(NamedTuple):
 
     target: str
     mismatches: list[Comparison]  # as that target sees them
-    explained: list[int]  # the instructions that differ on the named target, and are equal on this one
+    explained: list[int]  # the instructions that differ on the named target, and pass on this one
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict() | {"mismatches": [item.to_dict() for item in self.mismatches]}

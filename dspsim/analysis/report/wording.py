@@ -2,7 +2,7 @@
 
 import math
 
-from dspsim.analysis.comparison.differences import Difference
+from dspsim.analysis.comparison.differences import EXACT, Difference
 from dspsim.analysis.report.records import OPAQUE, Comparison, KnownDefect, VerdictRecord
 from dspsim.errors import source_suffix
 from dspsim.targets.target import Label
@@ -99,9 +99,14 @@ def _match_headline(verdict: VerdictRecord) -> str:
 def _mismatch_headline(verdict: VerdictRecord) -> str:
     place = _where_they_differ(verdict)
     if closest := verdict.closest_build:
+        agrees = f"agrees with {verdict.against}"
+        if verdict.tolerance != EXACT:
+            agrees += f" within {verdict.tolerance}"
+        if not closest.mismatches:
+            build = closest.target
+            return f"MISMATCH, but {build} {agrees}. {verdict.target} differs {place}. Use --target {build}"
         left = numbered("instruction", (item.instruction for item in closest.mismatches))
-        agreement = f"with --target {closest.target}, all else that can be checked agrees with {verdict.against}"
-        return f"MISMATCH at {left}: {agreement}"
+        return f"MISMATCH at {left}: with --target {closest.target}, all else that can be checked {agrees}"
     if not verdict.matching_targets:
         return f"MISMATCH: {verdict.target} and {verdict.against} differ {place}"
     verb = "agree" if len(verdict.matching_targets) > 1 else "agrees"
@@ -113,8 +118,9 @@ def harmless_rest(verdict: VerdictRecord) -> list[str]:
     """The one line for the mismatches that the closest build does not have."""
     if not (closest := verdict.closest_build):
         return []
-    count = counted(len(closest.explained), "other instruction")
-    return [f"Harmless: {verdict.target} differs at {count}, where {closest.target} gives every bit."]
+    count = counted(len(closest.explained), "other instruction" if closest.mismatches else "instruction")
+    passes = "gives every bit" if verdict.tolerance == EXACT else "passes"
+    return [f"Harmless: {verdict.target} differs at {count}, where {closest.target} {passes}."]
 
 
 def _where_they_differ(verdict: VerdictRecord) -> str:
@@ -143,8 +149,7 @@ def tally(verdict: VerdictRecord) -> str:
     counts, tolerance = verdict.counts, f"within {verdict.tolerance}"
     words = {"match": "equal", "tolerated": tolerance, "mismatch": "different", "unchecked": "unchecked"}
     parts = ", ".join(f"{count:,} {words[status]}" for status, count in counts.items() if count)
-    is_loose = verdict.tolerance or verdict.tolerance.approximate
-    loosened = f"Tolerance: {verdict.tolerance}." if is_loose else "The comparison is exact."
+    loosened = "The comparison is exact." if verdict.tolerance == EXACT else f"Tolerance: {verdict.tolerance}."
     total = counted(len(verdict.steps), "instruction")
     if verdict.steps and not _has_results(verdict):
         return f"Method {verdict.method!r}, outputs only: {total} unchecked. {loosened}"

@@ -137,3 +137,20 @@ def test_an_undefined_conversion_is_named(kind, converted, fits):
     faulty = evidence(kind, program, inputs, faults={0: lambda site: [*converted, 13]})
     why = dspsim.verify(program, inputs, **faulty).mismatches[0].explanation
     assert (why.cause, why.explained, "Arm" in why.text) == ("undefined-conversion", fits, fits)
+
+
+def test_the_core_of_a_board_with_an_unmodelled_library_is_named():
+    program = program_of(
+        *({"op": "aten::sigmoid.out", "self": "x", "out": f"s{index}"} for index in range(7)),
+        linear("q", "r", out_shift=-1),
+        inputs={"x": floats(1, 256), "q": {"dtype": "int8", "shape": [16, 16]}},
+        constants={"w": WEIGHTS // 30, "b": np.arange(8, dtype=np.int32)},
+    )
+    inputs = [INPUTS[0], np.arange(256).reshape(16, 16).astype(np.int8) % 7]
+    vendor = dict.fromkeys(range(7), lambda site: np.nextafter(site.right, np.float32(2)))
+    board = evidence("trace", program, inputs, "hifi4", vendor)
+    verdict = dspsim.verify(program, inputs, approximate=True, **board)
+    assert not verdict.ok and not verdict.matching_targets
+    assert str(verdict).startswith("MISMATCH, but hifi4 agrees with the trace within the operators' bounds.")
+    assert dspsim.verify(program, inputs, approximate=True, target="hifi4", **board).ok
+    assert dspsim.verify(program, inputs, **board).closest_build is None  # seven instructions are more than a few
