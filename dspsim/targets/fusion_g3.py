@@ -33,7 +33,7 @@ _LAYER_NORM = named("float layer norm", aten="native_layer_norm.out")
 _DIVISIONS = named("div", aten="div.out div.out_mode")
 # The result depends on the vendor's exp, reciprocal, square root or order of summation.
 _MATHS = named("Fusion G3's maths", aten="_softmax.out exp.out mean.out rsqrt.out sigmoid.out sqrt.out tanh.out")
-_SUMS = dsp.ADD_TENSORS + named("add and sub of a scalar, but rsub", aten="add.Scalar_out sub.Scalar_out")
+_SUMS = dsp.ADD_TENSORS + named("scalar add and sub without rsub", aten="add.Scalar_out sub.Scalar_out")
 _BROADCASTING = named("other operators that broadcast", aten="clamp.Tensor_out lt.Tensor_out mul.out where.self_out")
 _TRANSPOSE = named("transpose", aten="transpose_copy.int_out")
 _OTHERS = named(
@@ -87,7 +87,7 @@ _ROUTES = (
     Route(operators=_SUMS, when=dsp.SCALED_FLOATS, runs=_OWN, label=Label.APPROXIMATE, facts=dsp.as_portable),
     Route(operators=_EXACT, runs=_OWN, facts=dsp.as_portable),
     Route(
-        operators=named("embedding, full and view", aten="embedding.out full.out view_copy.out"),
+        operators=named("portable copies and fills", aten="embedding.out full.out view_copy.out"),
         until=(1, 0),
         runs=GENERIC_KERNEL,
         facts=dsp.as_portable,

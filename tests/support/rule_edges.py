@@ -19,7 +19,7 @@ class Edge(NamedTuple):
     def check(self, core):
         target = f"{core}@{self.release}"
         assert rules_met(self.inside, target) == [self.rule]
-        assert rules_met(self.outside, target) == []
+        assert rules_met(self.outside, target) == rules_met(self.outside, f"generic@{self.release}")
 
 
 def edge(rule, inside, release="1.4", **just_outside):

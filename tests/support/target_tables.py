@@ -1,4 +1,4 @@
-"""HiFi's rules as docs/hifi-tables.md shows them. To write that page after a change:
+"""The DSPs' rules as the manual shows them. To write those pages after a change:
 
 PYTHONPATH=tests python -m support.target_tables
 """
@@ -8,10 +8,15 @@ import textwrap
 
 from dspsim.ops.table import BUILT_IN
 from dspsim.targets.advice import worded
-from dspsim.targets.hifi import RULES
+from dspsim.targets.operators import rules_of
+from dspsim.targets.target import CORES
 from support import ROOT
 
-PAGE = ROOT / "docs" / "hifi-tables.md"
+# For each page, its cores and the start of their tables' markers.
+PAGES = {
+    ROOT / "docs" / "hifi-tables.md": {"hifi4": ""},
+    ROOT / "docs" / "other-dsps.md": {"vision": "vision ", "fusion-g3": "fusion-g3 "},
+}
 
 
 def _table(header, rows):
@@ -37,8 +42,9 @@ def _rule(rule, what_happens):
     return [f"`{rule.name}`", _operators(rule), *words]
 
 
-def _families():
-    groups = {group for rule in (*RULES.routes, *RULES.defects, *RULES.oddities) for group in rule.operators}
+def _families(cores):
+    every = [rule for rules in cores for rule in (*rules.routes, *rules.defects, *rules.oddities)]
+    groups = {group for rule in every for group in rule.operators}
     lines = []
     for group in sorted(groups, key=lambda group: group.title.lower()):
         names = ", ".join(f"`{name}`" for name, operator in BUILT_IN.items() if group.includes(operator))
@@ -46,17 +52,22 @@ def _families():
     return "".join(lines)
 
 
-def current_page():
+def _tables(rules):
     columns = ["Rule", "Families", "What happens", "Workaround"]
-    parts = {
-        "routes": _table(["Families", "If", "Runs on", "Rounding", "Label, at best"], map(_route, RULES.routes)),
-        "defects": _table(columns, [_rule(defect, defect.cause) for defect in RULES.defects]),
+    return {
+        "routes": _table(["Families", "If", "Runs on", "Rounding", "Label, at best"], map(_route, rules.routes)),
+        "defects": _table(columns, [_rule(defect, defect.cause) for defect in rules.defects]),
         "oddities": _table(
-            [*columns, "In `check`"], [[*_rule(oddity, oddity.effect), oddity.severity] for oddity in RULES.oddities]
+            [*columns, "In `check`"], [[*_rule(oddity, oddity.effect), oddity.severity] for oddity in rules.oddities]
         ),
-        "families": _families(),
     }
-    page = PAGE.read_text()
+
+
+def current_page(path):
+    cores = {prefix: rules_of(CORES[name]) for name, prefix in PAGES[path].items()}
+    parts = {prefix + name: text for prefix, rules in cores.items() for name, text in _tables(rules).items()}
+    parts["families"] = _families(cores.values())
+    page = path.read_text()
     for name, text in parts.items():
         start, end = re.search(rf"<!-- {name} -->\n(.*?)<!-- end -->", page, re.DOTALL).span(1)
         page = f"{page[:start]}\n{text}\n{page[end:]}"
@@ -64,4 +75,5 @@ def current_page():
 
 
 if __name__ == "__main__":
-    PAGE.write_text(current_page())
+    for path in PAGES:
+        path.write_text(current_page(path))

@@ -1,14 +1,16 @@
 import re
 
 import numpy as np
+import pytest
 
 import dspsim
 from support import ROOT
-from support.target_tables import PAGE, current_page
+from support.target_tables import PAGES, current_page
 
 
-def test_the_page_lists_the_tables_as_they_are():
-    assert PAGE.read_text() == current_page(), "run: PYTHONPATH=tests python -m support.target_tables"
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_page_lists_the_tables_as_they_are(page):
+    assert page.read_text() == current_page(page), "run: PYTHONPATH=tests python -m support.target_tables"
 
 
 def test_the_worked_tie_is_what_each_target_computes():

@@ -53,7 +53,7 @@ def test_dequantize_takes_any_rank_from_1_4():
     ("dtype", "limits"),
     [(np.int8, (-128, 127)), (np.int8, (-100, 90)), (np.uint8, (2, 200)), (np.uint16, (0, 40000)), (np.int32, (-9, 9))],
 )
-@pytest.mark.parametrize("scale", [0.5, 0.11])
+@pytest.mark.parametrize("scale", [0.5, 0.13])
 def test_quantize_inverts_the_narrowed_scale_and_honours_its_limits(dtype, limits, scale):
     values = F32(np.append(np.arange(-300, 300) + 0.5, 50000) * scale)
     expected = np.clip(np.rint(values * (F32(1) / F32(scale))) + 3, *limits).astype(dtype)

@@ -21,9 +21,9 @@ def as_int16(example):
     return example.changed(X=example.arguments["X"].astype(S16))
 
 
-def by_taps(example):
-    """With the weights as [..., output channels]."""
-    return example.changed(weight=np.moveaxis(example.arguments["weight"][..., 0], 0, -1))
+def with_full_rank(example):
+    """With the depthwise weights as [output channels, ..., 1]."""
+    return example.changed(weight=np.moveaxis(example.arguments["weight"], -1, 0)[..., None])
 
 
 TENSOR_LINEAR, DEPTHWISE = linear(form="tensor"), conv("conv2d_nhwc", groups=4)
@@ -38,7 +38,7 @@ EDGES = [
     Edge("vision-per-channel-linear", by_channel(TENSOR_LINEAR), by_channel(linear(S8, "fully_connected", "tensor"))),
     Edge("vision-per-channel-unknown", by_channel(TENSOR_LINEAR), TENSOR_LINEAR, "1.6"),
     Edge("vision-per-channel-unknown", TENSOR_CONV.changed(bias_scale=ones(8)), TENSOR_CONV, "1.6"),
-    Edge("vision-depthwise-weights", by_taps(DEPTHWISE), DEPTHWISE),
+    Edge("vision-depthwise-weights", DEPTHWISE, with_full_rank(DEPTHWISE)),
     edge("vision-add-types", aten("add.out", self=ones(2), other=ones(2, dtype=S32)), other=ones(2)),
     edge(
         "vision-embedding-indices",

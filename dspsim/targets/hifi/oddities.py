@@ -234,7 +234,8 @@ ODDITIES = (
         operators=QUANTIZE,
         condition=_signed_in_float_loop,
         effect=(
-            "an unsigned instruction converts the signed results, so a DSP may lose the negative ones that dspsim keeps"
+            "an unsigned instruction converts the signed results; QEMU's scalar form keeps negative ones, as dspsim"
+            " does, but the vector form is unchecked"
         ),
     ),
 )
