@@ -42,7 +42,9 @@ class Activation:
     site: Site | None = None
     rounds: bool = False  # its instruction quantizes
     zero_bias: bool = False  # it has a bias, and that is all zeros
-    weight_steps: float | None = None  # the distance from zero within which nine tenths of its integer weights lie
+    weight_steps: float | None = None  # the distance from zero within which three quarters of its integer weights lie
+    channel_weight_steps: float | None = None  # the largest such distance in its median output channel
+    reads_state: bool = False  # it reads, or as an input it is, what the last frame left
     depth: int = field(init=False)  # the most matrix products on a path to it, its own included
 
     def __post_init__(self) -> None:

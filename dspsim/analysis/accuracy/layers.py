@@ -103,7 +103,21 @@ def nearest_paired(activation: Activation, layers: dict[Activation, LayerFigures
     return quality, unpaired
 
 
+def is_fed_by_state(activation: Activation, layers: dict[Activation, LayerFigures]) -> bool:
+    """Then its loss includes the error that any layer made in earlier frames."""
+    pending, seen = [activation], {activation}
+    while pending:
+        earlier = pending.pop()
+        if earlier.reads_state:
+            return True
+        unmeasured = [item for item in earlier.parents if item not in layers or layers[item].quality is None]
+        pending += [item for item in unmeasured if item not in seen]
+        seen.update(unmeasured)
+    return False
+
+
 def add_losses(layers: dict[Activation, LayerFigures]) -> None:
     for activation, figures in layers.items():
         if figures.quality is not None:
+            figures.fed_by_state = is_fed_by_state(activation, layers)
             figures.loss = max(nearest_paired(activation, layers)[0], 0) - min(max(figures.quality, 0), CLEAN)

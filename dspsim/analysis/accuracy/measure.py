@@ -64,7 +64,8 @@ def accuracy(
         report = Accuracy(
             Provenance.of(executable, interpreter.spec, interpreter.target), 0, other.description if other else None
         )
-        measurement = _Measurement(report, ProgramRunner(interpreter, frames), other.runner if other else None, truth)
+        ours = ProgramRunner(interpreter, frames, [place for _, place in pairs])
+        measurement = _Measurement(report, ours, other.runner if other else None, truth)
         measurement.run(stream, lambda: CarriedState(interpreter.spec, pairs) if pairs else None)
     report.notes += [f"Inputs: {note}." for note in stream.notes]
     if allowed:

@@ -109,9 +109,18 @@ class _CounterpartSearch:
         return best if alike else None
 
     def by_graph(self, found: dict[Activation, Counterpart]) -> _Contender | None:
-        """The only weighted layer of its kind and size that reads the counterpart of its input."""
+        """The only weighted layer of its kind and size that reads the counterpart of its input.
+
+        A quantizer keeps its input's counterpart, even if it clips all of it.
+        """
         activation = self._activation
-        if not activation.is_weighted or len(activation.parents) != 1 or activation.parents[0] not in found:
+        if len(activation.parents) != 1 or activation.parents[0] not in found:
+            return None
+        if activation.family is Family.QUANTIZE and activation.shape == activation.parents[0].shape:
+            earlier = found[activation.parents[0]]
+            candidate = self._try(earlier.activation, earlier.alignment)
+            return None if _is_rectified(activation) and candidate.values.min() < 0 else candidate
+        if not activation.is_weighted:
             return None
         rivals = [reader for reader in activation.parents[0].readers if _same_layer(activation, reader)]
         readers = _readers(found[activation.parents[0]].activation)

@@ -1,6 +1,6 @@
 """Runs a program, and keeps its activations."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -25,11 +25,11 @@ from dspsim.runtime.values import array_of, flattened
 
 
 class ProgramRunner:
-    """With `frames`, the method's state carries over from one sample to the next."""
+    """With `frames`, the method's state carries over from one sample to the next, as do the `carried` inputs."""
 
-    def __init__(self, interpreter: Interpreter, frames: bool) -> None:
+    def __init__(self, interpreter: Interpreter, frames: bool, carried: Container[int] = ()) -> None:
         self._interpreter, self._frames = interpreter, frames
-        self._survey = _Survey()
+        self._survey = _Survey(frames, carried)
         self._inputs: list[tuple[int, Array]] = []  # the position and the tape of each input that is kept
         self._slots: dict[tuple[int, int], tuple[Activation, Operand]] = {}  # by instruction and result
         self._record: Array = np.empty(0, np.uint8)  # all the slots, for one sample
@@ -101,17 +101,19 @@ class _Content(NamedTuple):
 
     activations: tuple[Activation, ...] = ()
     varies: bool = False  # it depends on an input or on state
+    is_state: bool = False  # some of it is what the last frame left
 
 
 class _Survey:
-    def __init__(self) -> None:
+    def __init__(self, frames: bool, carried: Container[int]) -> None:
+        self._frames, self._carried = frames, carried
         self.positions: dict[Activation, int] = {}  # among its instruction's results, or the method's inputs
         self._writers = LastWriters[_Content]()
 
     def add_inputs(self, values: list[Any]) -> None:
         for position, value in enumerate(values):
             if isinstance(value, Tensor):
-                self._note(value, position, f"input {position}", None)
+                self._note(value, position, f"input {position}", None).reads_state = position in self._carried
 
     def add(self, prepared: Prepared) -> None:
         traits, arguments = prepared.operator.traits, prepared.context.arguments
@@ -131,7 +133,7 @@ class _Survey:
                 continue
             axis = traits.result_axes(arguments, result.rank).channel
             made = self._note(result, position, str(prepared.site), traits.family, axis, read.activations)
-            made.site = prepared.site
+            made.site, made.reads_state = prepared.site, read.is_state
             if not _is_narrow(result):
                 continue
             scale, zero_point = traits.output_quantization
@@ -172,13 +174,14 @@ class _Survey:
 
     def _content(self, tensors: list[Tensor]) -> _Content:
         pieces = [
-            content or _Content(varies=True)
+            content or _Content(varies=True, is_state=self._frames)
             for tensor in tensors
             if tensor.storage is not None and not tensor.storage.constant
             for _, _, content in self._writers.read(tensor.storage, tensor.offset, tensor.offset + tensor.nbytes)
         ]
         activations = dict.fromkeys(activation for piece in pieces for activation in piece.activations)
-        return _Content(tuple(activations), any(piece.varies for piece in pieces))
+        varies, is_state = any(piece.varies for piece in pieces), any(piece.is_state for piece in pieces)
+        return _Content(tuple(activations), varies, is_state)
 
 
 def _is_narrow(value: Any) -> bool:
@@ -198,9 +201,8 @@ def _describe_weights(activation: Activation, prepared: Prepared) -> None:
     weight, bias = arguments.get(traits.roles.weight), arguments.get(traits.roles.bias)
     if traits.is_weighted_layer and _is_narrow(weight) and array_of(weight).size:
         zero_point = _number(arguments.get(traits.roles.weight_zero_point)) or 0
-        lowest = np.iinfo(array_of(weight).dtype).min
-        counts = np.bincount(array_of(weight).astype(np.intp).ravel() - lowest)
-        distances = abs(np.arange(len(counts)) + lowest - zero_point)
-        order = np.argsort(distances)
-        activation.weight_steps = float(distances[order][np.searchsorted(counts[order].cumsum(), 0.9 * counts.sum())])
+        distances = abs(array_of(weight).astype(np.int32) - int(zero_point))
+        activation.weight_steps = float(np.searchsorted(np.bincount(distances.ravel()).cumsum(), 0.75 * distances.size))
+        if distances.shape[:1] == (activation.channels,) and traits.family is not Family.TRANSPOSED_CONVOLUTION:
+            activation.channel_weight_steps = float(np.median(distances.reshape(len(distances), -1).max(axis=1)))
         activation.zero_bias = isinstance(bias, Tensor) and not array_of(bias).any()

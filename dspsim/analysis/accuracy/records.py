@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from dspsim.analysis.pages.frame import Provenance
 from dspsim.errors import Site
 
-_CLOSE = 25.0  # dB of an output's quality from which the program counts as close to the reference
+CLOSE = 25.0  # dB of an output's quality from which the program counts as close to the reference
 _CLOSE_AGREEMENT = 0.95
 
 
@@ -30,6 +30,7 @@ class LayerFigures:
     median_channel_sqnr: float | None = None
     quality: float | None = None  # the lower of the median channel's SQNR and that of all channels' variation
     loss: float | None = None
+    fed_by_state: bool = False  # so its loss includes the error of earlier frames
     saturation: float | None = None
     range_used: float | None = None
     extent: tuple[float, float] | None = None  # where its values begin and end, as shares of the type's range
@@ -57,6 +58,7 @@ class Blame(NamedTuple):
     evidence: str
     suspects: list[int]  # earlier instructions whose share of the loss could not be measured
     others: list[int]  # that stand out too
+    role: str = ""  # of a quantizer, which has no source line to tell it by
 
 
 class Correct(NamedTuple):
@@ -109,4 +111,4 @@ class AccuracyRecord:
         if self.reference is None:
             return None
         classes_agree = self.correct is None or (self.agreement or 0) >= _CLOSE_AGREEMENT
-        return classes_agree and all(output.quality >= _CLOSE for output in self.outputs)
+        return classes_agree and all(output.quality >= CLOSE for output in self.outputs)

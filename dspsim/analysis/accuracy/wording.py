@@ -17,6 +17,10 @@ _REMEDIES = {
     ),
     "coarse-activations": "Likely remedy: 16 bits for this layer's activations.",
     "coarse-weights": "Likely remedy: per-channel weights, or equalized ones.",
+    "uneven-inputs": (
+        "Likely remedy: equalize the weights of this layer and the one before across channels. Per-channel weights "
+        "would gain little."
+    ),
     "offset": "Its bias may be wrong: a fault of the compiler, or a reference with other weights.",
     "gain": "Its scale may be wrong: a fault of the compiler or the target, or a reference with other weights.",
     "unknown": "No cause is evident. It may enlarge an earlier error, or the reference may have other weights.",
@@ -74,7 +78,8 @@ def blame_sentences(blame: Blame) -> list[str]:
     sqnr = (
         f"Its SQNR is {decibel_text(layer.sqnr)}, and {decibel_text(layer.median_channel_sqnr)} in the median channel"
     )
-    lines = [f"It loses {decibel_text(layer.loss)}. {sqnr}."]
+    lines = [f"{blame.role}."] if blame.role else []
+    lines.append(f"It loses {decibel_text(layer.loss)}. {sqnr}.")
     if blame.evidence:
         lines.append(f"{blame.evidence}.")
     lines.append(remedy(blame))
@@ -107,6 +112,8 @@ def notes(record: AccuracyRecord) -> list[str]:
         lines.append(f"Not compared, for lack of a sure counterpart: {numbered('instruction', unpaired)}.")
     if fitted := [layer.instruction for layer in record.layers if layer.fitted_scale]:
         lines.append(f"Scales that are not stated were fitted to the reference, at {numbered('instruction', fitted)}.")
+    if fed := [layer.instruction for layer in record.layers if layer.fed_by_state]:
+        lines.append(f"The loss of {numbered('instruction', fed)} includes the error of earlier frames, in the state.")
     if not record.close and not record.blame:
         lines.append("The loss may be spread over many layers, or the reference may be another model.")
     return lines

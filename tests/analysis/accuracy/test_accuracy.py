@@ -60,9 +60,9 @@ def test_the_weak_spot_is_blamed_and_nothing_else(name, reference, worst, cause)
     assert (document["worst"], document["cause"], document["close"]) == (worst, cause, worst is None)
 
 
-def perceptron_with(instruction, weight=np.asarray, bias=np.asarray):
+def perceptron_with(instruction, weight=np.asarray, bias=np.asarray, start=None):
     """The float perceptron, with other parameters in one layer."""
-    data = path("perceptron.float").read_bytes()
+    data = start or path("perceptron.float").read_bytes()
     spec = executable_of(data).spec.methods[0]
     for index, change in zip(spec.instructions[instruction].args[1:3], (weight, bias), strict=True):
         tensor = spec.values[index]
@@ -285,3 +285,12 @@ def test_a_module_as_the_reference():
     found = dspsim.accuracy(path("perceptron_bias"), torch.tensor(SAMPLES), labels=LABELS, reference=module)
     assert [layer.paired_with for layer in found.layers] == ["input", "linear", "relu", "linear", "relu", "linear"]
     assert (found.worst, found.blame.cause) == (5, "lost-bias") and module.training
+
+
+def test_a_reference_that_scales_the_channels_otherwise_is_no_loss():
+    """As after equalizing: the next layer undoes the scales, beyond a ReLU."""
+    scales = np.geomspace(0.2, 5, 24)
+    reference = perceptron_with(0, lambda weight: weight * scales[:, None], lambda bias: bias * scales)
+    reference = perceptron_with(2, lambda weight: weight / scales, start=reference)
+    found = dspsim.accuracy(path("perceptron"), SAMPLES, reference=perceptron_with(4, np.fliplr, start=reference))
+    assert (found.worst, found.blame.others) == (5, [])
