@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
-from dspsim.analysis.report.page_style import STYLE
+from dspsim.analysis.pages.style import STYLE
 from dspsim.api.executable import Executable
 from dspsim.errors import printable
 from dspsim.program.records import MethodSpec

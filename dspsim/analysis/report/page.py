@@ -8,8 +8,8 @@ from html import escape
 import numpy as np
 
 from dspsim.analysis.comparison.maps import DifferenceMap
+from dspsim.analysis.pages.style import MAP_COLOURS, STYLE
 from dspsim.analysis.report import wording
-from dspsim.analysis.report.page_style import MAP_COLOURS, STYLE
 from dspsim.analysis.report.plot import error_plot
 from dspsim.analysis.report.records import Comparison, VerdictRecord
 from dspsim.errors import printable, source_text
