@@ -45,11 +45,13 @@ class Activation:
     weight_steps: float | None = None  # the distance from zero within which three quarters of its integer weights lie
     channel_weight_steps: float | None = None  # the largest such distance in its median output channel
     reads_state: bool = False  # it reads, or as an input it is, what the last frame left
+    sees_input: bool = field(init=False)  # false if it is made from mutable buffers alone
     depth: int = field(init=False)  # the most matrix products on a path to it, its own included
 
     def __post_init__(self) -> None:
         is_product = self.family in _PRODUCTS
         self.depth = max((parent.depth for parent in self.parents), default=0) + (1 if is_product else 0)
+        self.sees_input = self.family is None or any(parent.sees_input for parent in self.parents)
         for parent in self.parents:
             parent.readers.append(self)
         if self.channel_axis is None:

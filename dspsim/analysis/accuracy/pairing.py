@@ -68,6 +68,8 @@ def counterparts(ours: Tapes, theirs: Tapes) -> dict[Activation, Counterpart]:
         progress[activation] = before = _Progress(last, earlier[-1].deeper, noise)
         first = last if activation.family in _KEEPS_VALUES else last + 1
         later = [other for other in by_size.get(activation.size, []) if other.number >= first]
+        # The last frame's state resembles this frame's, which an input has gone into.
+        later = [other for other in later if other.sees_input == activation.sees_input]
         with np.errstate(all="ignore"):
             search = _CounterpartSearch(activation, tape, theirs, before)
             chosen = search.by_values(later[:_CANDIDATES]) or search.by_graph(found)

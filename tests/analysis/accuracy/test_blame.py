@@ -37,13 +37,18 @@ def averager(form, scales=None):
     return program(*steps, {"op": "aten::copy_", "self": "h", "src": "y"}, state={"h": "float32[1, 8]"})
 
 
-@pytest.mark.parametrize("form", ["carried", "buffer"])
 @pytest.mark.parametrize(("scales", "mean", "worst"), [((1 / 64, 0.2), 1, 0), ((0.04, 0.02), 0, 2)])
-def test_the_error_that_state_brings_is_not_blamed_on_its_reader(form, scales, mean, worst):
-    options = {"frames": True, "carry": {0: 1} if form == "carried" else None}
-    found = dspsim.accuracy(averager(form, scales), X + mean, reference=averager(form), **options)
+def test_the_error_that_state_brings_is_not_blamed_on_its_reader(scales, mean, worst):
+    ours, reference = averager("carried", scales), averager("carried")
+    found = dspsim.accuracy(ours, X + mean, reference=reference, frames=True, carry={0: 1})
     assert (found.worst, found.blame.cause, found.blame.others) == (worst, "clipping", [])
     assert "The loss of instruction 2 includes" in str(found)
+
+
+def test_a_buffer_is_not_paired_with_its_next_value():
+    found = dspsim.accuracy(averager("buffer", (1 / 64, 0.2)), X + 1, reference=averager("buffer"), frames=True)
+    assert [layer.instruction for layer in found.layers if layer.paired_with is None] == [2]
+    assert (found.worst, found.blame.cause, found.blame.others) == (0, "clipping", [])
 
 
 def test_a_blamed_quantizer_names_its_input():
