@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fi
 from dspsim.analysis.golden_template import TEMPLATE
 from dspsim.analysis.subject import Subject
 from dspsim.api.program import Program
-from dspsim.errors import invalid, memory_errors_reported
+from dspsim.errors import Site, invalid, memory_errors_reported
 from dspsim.formats.device.console_log import CHECKSUM_VERSION
 from dspsim.formats.files import PathOrBytes
 from dspsim.program.dtypes import Array, describe, is_floating
@@ -62,7 +63,7 @@ def golden(
         return TEMPLATE.substitute(
             prefix=prefix,
             PREFIX=prefix.upper(),
-            method=re.sub(r"[^\w.-]", "_", spec.name[:80], flags=re.ASCII),
+            method=_plain(spec.name),
             target=interpreter.target.name,
             release=interpreter.target.release.name,
             version=CHECKSUM_VERSION,
@@ -83,6 +84,17 @@ def _allowed_comment(interpreter: Interpreter) -> str:
     return "".join(f"\n * The generic kernel stood in for the known defect {rule}." for rule in rules)
 
 
+def _source_comment(site: Site) -> str:
+    """Only the file's name and the line's number, since the code could end the comment."""
+    if site.source is None:
+        return ""
+    return f", {_plain(PureWindowsPath(site.source.file).name)}:{site.source.line}"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^\w.-]", "_", name[:80], flags=re.ASCII)
+
+
 def _results(
     subject: Subject, interpreter: Interpreter, inputs: Sequence[Any], approximate: bool
 ) -> Iterator[_GoldenResult]:
@@ -96,6 +108,7 @@ def _results(
                 numbers = ", ".join(map(str, (interpreter.executed - 1, prepared.instruction, index, *place)))
                 checksum = crc32(result.view.array(), result.dim_order)
                 about = f"{prepared.operator.name} {result}, {prepared.context.label.value}"
+                about += _source_comment(prepared.site)
                 arrays = (result.view.array(), *bound.intervals[index]) if bound and place[0] and result.size else ()
                 bounded = tuple(in_memory_order(array, result.dim_order).copy() for array in arrays)
                 yield _GoldenResult(f"    {{{numbers}, 0x{checksum:08x}u}}, /* {about} */\n", bounded)

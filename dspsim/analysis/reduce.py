@@ -14,7 +14,7 @@ from dspsim.analysis.replay.judge import Judge
 from dspsim.analysis.replay.lockstep import Replay
 from dspsim.analysis.subject import Subject
 from dspsim.api.program import Program, executable_of
-from dspsim.errors import invalid, memory_errors_reported
+from dspsim.errors import Site, invalid, memory_errors_reported
 from dspsim.formats.files import PathLike, PathOrBytes
 from dspsim.formats.guard import inputs_protected, refuse_if_input
 from dspsim.formats.tensors.outputs import write_outputs
@@ -60,11 +60,25 @@ def reduce(
     differs, and the device's results go to NAME.observed.npz. Inputs that the generic kernel computed, in the
     place of a known defect of the target, are an error unless `allow` names it.
     """
+    options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
+    return write_case(program, inputs, path, instruction, options, method, target, allow)[1]
+
+
+def write_case(
+    program: Program | PathOrBytes,
+    inputs: Sequence[Any] | None,
+    path: PathLike,
+    instruction: int | None,
+    options: EvidenceOptions,
+    method: str | None,
+    target: str,
+    allow: Allow,
+) -> tuple[Site, list[str]]:
+    """As `reduce`, but it also says which instruction was cut out."""
     if not isinstance(path, str | os.PathLike):
         raise invalid(f"path must be the name of the file to write, found {type(path).__name__}")
     executable = executable_of(program)
     chosen = executable.target(target)
-    options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
     with memory_errors_reported(), np.errstate(all="ignore"), inputs_protected(executable.files):
         if options.any_given:
             subject, evidence = gather(executable, method, inputs, options, allow)
@@ -82,7 +96,7 @@ def reduce(
         if observed and all(isinstance(values, np.ndarray) for values in observed):
             write_outputs(observed_path, observed)
             files.append(observed_path)
-        return files
+        return prepared.site, files
 
 
 def _replayed_until(judge: Judge, target: Target, instruction: int | None) -> tuple[Replay, Prepared]:

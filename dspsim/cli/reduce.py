@@ -2,7 +2,8 @@
 
 import argparse
 
-from dspsim.analysis.reduce import reduce
+from dspsim.analysis.evidence.gather import EvidenceOptions
+from dspsim.analysis.reduce import write_case
 from dspsim.api.program import executable_of
 from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common import verdicts as _verdicts
@@ -29,13 +30,21 @@ def run(args: argparse.Namespace) -> int:
     else:
         args.seed = args.seed or 0
         inputs, _, origin, _ = _inputs.chosen_inputs(args, program)
-    options = {"instruction": args.instruction, "method": args.method, "target": args.target, "allow": args.allow}
-    files = reduce(program, inputs, path=args.output, **options, **evidence)
+    site, files = write_case(
+        program,
+        inputs,
+        args.output,
+        args.instruction,
+        EvidenceOptions(**evidence),
+        args.method,
+        args.target,
+        args.allow,
+    )
     choices = report_release(args, program) | report_allowed(args)
     if args.json:
-        print_json({"files": files, "inputs": origin, **choices})
+        print_json({"files": files, "inputs": origin, **site.to_dict(), **choices})
         return 0
-    print_text(f"inputs: {one_line(origin)}\nwrote {one_line(listed(files))}")
+    print_text(f"cut out {one_line(str(site))}\ninputs: {one_line(origin)}\nwrote {one_line(listed(files))}")
     if files[-1].endswith(".observed.npz"):
         words = f"{files[0]} --expected {files[-1]} --target {executable_of(program).target(args.target).name}"
         print_text(one_line(" --allow ".join([f"to reproduce: dspsim verify {words}", *args.allow])))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from dspsim.analysis.comparison.differences import Tolerance
 from dspsim.analysis.evidence.runs import Evidence
+from dspsim.analysis.pages.frame import Provenance
 from dspsim.analysis.replay.drift import measure_drift
 from dspsim.analysis.replay.lockstep import Explainer, Replay
 from dspsim.analysis.replay.origins import Origins
@@ -73,6 +74,7 @@ class Judge:
             failure=replay.failure,
             partial=(any(checked) and not all(checked)) or has_opaque or not replay.covers_outputs,
             allowed=sorted(self._subject.allowed),
+            provenance=Provenance.of(self._subject.executable, self._subject.spec, target),
         )
 
     def _check_path(self, replay: Replay, number: int, verdict: Verdict) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any, Literal, NamedTuple
 
 from dspsim.errors import Site, printable, site_keys, source_text
@@ -107,6 +108,9 @@ class Findings:
             blocks.append([f"{severity} [{rule}]{place}{named}", *lines, *paragraph(message, "  ")])
         blocks += [self._saturation_lines(), [line for note in self._closing() for line in paragraph(note)]]
         return printable("\n\n".join("\n".join(block) for block in blocks if block))
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -3,20 +3,19 @@
 import base64
 import struct
 import zlib
-from html import escape
 
 import numpy as np
 
 from dspsim.analysis.comparison.maps import DifferenceMap
-from dspsim.analysis.pages.style import MAP_COLOURS, STYLE
+from dspsim.analysis.pages.frame import bullets, escaped, page
+from dspsim.analysis.pages.style import MAP_COLOURS
 from dspsim.analysis.report import wording
 from dspsim.analysis.report.plot import error_plot
 from dspsim.analysis.report.records import Comparison, VerdictRecord
-from dspsim.errors import printable, source_text
+from dspsim.errors import source_text
 
 _CARDS, _OPEN_CARDS, _ROWS = 300, 3, 20_000
 _MAP_SIZE = (420, 200)  # at most, in pixels
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 def verdict_page(verdict: VerdictRecord) -> str:
@@ -25,43 +24,23 @@ def verdict_page(verdict: VerdictRecord) -> str:
     carded = sorted(sorted(differing, key=lambda index: items[index].status != "mismatch")[:_CARDS])
     if closest := verdict.closest_build:
         carded.sort(key=lambda index: items[index].instruction in closest.explained)
-    word, _, rest = wording.headline(verdict).partition(" ")
     cards = [_card(verdict, index, items[index], rank < _OPEN_CARDS) for rank, index in enumerate(carded)]
     if len(differing) > len(carded):
         cards.append(f"<p>The other {len(differing) - len(carded):,} are in the list below.</p>")
     outputs = [f"Output {item.output}, {item.tensor}: {wording.outcome(item)}." for item in verdict.outputs]
     sections = {
         "Error along the network": error_plot(verdict.steps, set(carded)),
-        "Outputs, end to end": _bullets(outputs),
-        "Notes": _bullets([*wording.harmless_rest(verdict), *verdict.notes, *wording.caveats(verdict)]),
+        "Outputs, end to end": bullets(outputs),
+        "Notes": bullets([*wording.harmless_rest(verdict), *verdict.notes, *wording.caveats(verdict)]),
         "Differences": "\n".join(cards),
         "Instructions": _list(verdict.steps, set(carded)),
     }
-    shown = list(enumerate(name for name, html in sections.items() if html))
-    body = "\n".join(f'<section id="part{n}"><h2>{name}</h2>\n{sections[name]}</section>' for n, name in shown)
-    links = "".join(f'<a href="#part{n}">{name}</a>' for n, name in shown)
-    return f"""<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{_POLICY}">
-<title>{_text(wording.headline(verdict))}</title><style>{STYLE}</style></head><body>
-<header class="{"match" if verdict.ok else "mismatch"}"><h1><b>{word}</b> {_text(rest)}</h1>
-<p>{_text(wording.tally(verdict))}</p></header>
-<nav>{links}</nav>
-{body}
-</body></html>
-"""
-
-
-def _text(value: object) -> str:
-    return escape(printable(str(value)))
-
-
-def _bullets(lines: list[str]) -> str:
-    return f"<ul>{''.join(f'<li>{_text(line)}</li>' for line in lines)}</ul>" if lines else ""
+    about = [*(verdict.provenance.lines if verdict.provenance else ()), wording.tally(verdict)]
+    return page(wording.headline(verdict), "match" if verdict.ok else "mismatch", about, sections)
 
 
 def _row(cells: list[object], tag: str = "td") -> str:
-    return "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in cells)
+    return "".join(f"<{tag}>{escaped(cell)}</{tag}>" for cell in cells)
 
 
 def _card(verdict: VerdictRecord, index: int, item: Comparison, opened: bool) -> str:
@@ -73,10 +52,10 @@ def _card(verdict: VerdictRecord, index: int, item: Comparison, opened: bool) ->
         header = _row(["position", verdict.target, verdict.observer], "th")
         parts.insert(0, f'<table class="values"><tr>{header}</tr>{rows}</table>')
     keys = (("higher", f"{verdict.observer} is higher"), ("lower", "lower"), ("both", "both, in one cell"))
-    legend = "".join(f'<span><i class="{kind}"></i>{_text(words)}</span>' for kind, words in keys)
+    legend = "".join(f'<span><i class="{kind}"></i>{escaped(words)}</span>' for kind, words in keys)
     legend = f'<p class="legend">{legend}</p>' if difference.maps else ""
-    summary = f"<summary>{_text(wording.title(item))}<em>{_text(wording.cause(item))}</em></summary>"
-    sentences = "".join(f"<p>{_text(line)}</p>" for line in wording.details(item))
+    summary = f"<summary>{escaped(wording.title(item))}<em>{escaped(wording.cause(item))}</em></summary>"
+    sentences = "".join(f"<p>{escaped(line)}</p>" for line in wording.details(item))
     attributes = f'class="{item.status}" open' if opened else f'class="{item.status}"'
     figures = f'<div class="figures">{"".join(parts)}</div>'
     return f'<details {attributes}>{summary}<div id="s{index}">{sentences}{figures}{legend}</div></details>'
@@ -85,7 +64,7 @@ def _card(verdict: VerdictRecord, index: int, item: Comparison, opened: bool) ->
 def _map(picture: DifferenceMap) -> str:
     rows, columns = picture.cells.shape
     zoom = max(min(_MAP_SIZE[0] // columns, _MAP_SIZE[1] // rows, 20), 1)
-    caption = _text(f"↓ {picture.rows}, → {picture.columns}")
+    caption = escaped(f"↓ {picture.rows}, → {picture.columns}")
     source = f"data:image/png;base64,{base64.b64encode(_png(picture)).decode()}"
     image = f'<img src="{source}" width="{columns * zoom}" height="{max(rows * zoom, 12)}" alt="map: {caption}">'
     return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
@@ -115,7 +94,7 @@ def _list(steps: list[Comparison], carded: set[int]) -> str:
         accumulated = [wording.how_many(step.drift), wording.how_far(step.drift)]
         comment = wording.cause(step) or step.reason
         cells = _row([step.operator, step.tensor, step.label, step.status, *own, *accumulated, comment])
-        source = f"<td><code>{_text(source_text(step.site))}</code></td>" if step.site and step.site.source else ""
+        source = f"<td><code>{escaped(source_text(step.site))}</code></td>" if step.site and step.site.source else ""
         rows.append(f'<tr class="{step.status}"><td>{number}</td>{cells}{source}</tr>')
     names: list[object] = ["#", "operator", "result", "label", "status", "own", "largest", "accumulated", "largest", ""]
     more = f"<p>Only the first {_ROWS:,} are listed; the JSON has all.</p>" if len(steps) > _ROWS else ""

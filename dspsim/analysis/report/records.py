@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from dspsim.analysis.comparison.differences import Difference, Tolerance
+from dspsim.analysis.pages.frame import Provenance
 from dspsim.errors import Site, site_keys
 
 Status = Literal["match", "tolerated", "mismatch", "unchecked"]
@@ -133,6 +134,7 @@ class VerdictRecord:
     allowed: list[str] = field(default_factory=list)  # the known defects that the user has chosen to go past
     release: str = ""  # of ExecuTorch, at which the target was simulated, as in "1.4"
     closest_build: ClosestBuild | None = None  # only if no target matches
+    provenance: Provenance | None = None
 
     @property
     def mismatches(self) -> list[Comparison]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dspsim.analysis.pages.frame import for_notebook
 from dspsim.analysis.report.records import VerdictRecord
 from dspsim.analysis.report.terminal import verdict_text
 from dspsim.analysis.report.wording import caveats, headline
@@ -15,6 +16,9 @@ class Verdict(VerdictRecord):
 
     def __str__(self) -> str:
         return verdict_text(self)
+
+    def _repr_html_(self) -> str:
+        return for_notebook(self.to_html())
 
     def to_html(self) -> str:
         """One page that needs no other file."""

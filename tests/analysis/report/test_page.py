@@ -55,7 +55,7 @@ def test_names_from_a_file_stay_text():
     verdict = dspsim.diff(renamed, inputs, against="reference")
     verdict.notes.append(name)
     page = Page(verdict.to_html())
-    assert "script" not in page.tags and page.text.count("<script>alert(1)") == 2
+    assert "script" not in page.tags and page.text.count("<script>alert(1)") == 3
     assert "\x1b" not in page.text + str(verdict)
 
 

@@ -1,5 +1,6 @@
 """Source lines, from an ETRecord and from the stack traces in a .pte."""
 
+import hashlib
 import io
 import json
 import pickle
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 
 import dspsim
@@ -110,6 +112,23 @@ def test_reports_and_pages_show_the_line_as_text(tmp_path):
         assert "keyword_net.py:26 in stem: x = torch.relu(self.stem(x)) # <b>\\x1b[2J" in printed
         assert "\x1b[2J" not in printed
     assert "self.stem(x)) # &lt;b&gt;\\x1b[2J" in page.read_text() and "# <b>" not in page.read_text()
+
+
+def test_reduce_and_golden_name_the_line(tmp_path):
+    record, options = tmp_path / "etrecord.bin", [PROGRAM, "--etrecord", tmp_path / "etrecord.bin"]
+    record.write_bytes(edited(GRAPH, lambda text: text.replace(b"keyword_net.py", b"a*b.py")))
+    case = ["reduce", *options, "--instruction", 2, "-o", tmp_path / "case.json"]
+    assert "a*b.py:26: x = " in command(*case).out and command(*case, "--json").json["source"]["line"] == 26
+    assert command("golden", *options, "-o", tmp_path / "golden.h").status == 0
+    assert ", a_b.py:26 */" in (tmp_path / "golden.h").read_text()
+
+
+def test_verdicts_and_findings_show_themselves_in_a_notebook():
+    data = (FOLDER / "keyword_opt1_stack_v14.pte").read_bytes()
+    verdict = dspsim.diff(data, [np.ones(dspsim.inspect(data).methods[0]["inputs"][0]["shape"], "f")], against="hifi4")
+    assert verdict._repr_html_().startswith("<iframe sandbox") and hashlib.sha256(data).hexdigest() in verdict.to_html()
+    shown = dspsim.check(data.replace(b"aten::mean", b"aten::m<b>"))._repr_html_()
+    assert "keyword_net.py:28" in shown and "m&lt;b&gt;" in shown and "<b>" not in shown
 
 
 def test_an_error_and_a_finding_show_the_line():
