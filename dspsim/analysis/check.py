@@ -14,6 +14,7 @@ from dspsim.analysis.checks.instructions import findings_for
 from dspsim.analysis.checks.loops import LoopRun, loops_without_exit
 from dspsim.analysis.checks.lost_biases import LostBiases
 from dspsim.analysis.checks.memory import memory_findings
+from dspsim.analysis.checks.registration import unregistered_operators
 from dspsim.analysis.checks.releases import release_findings
 from dspsim.analysis.checks.runs import RunChecker, RunTotals
 from dspsim.analysis.checks.severities import failure, finding, severities
@@ -148,11 +149,11 @@ class Examination:
 
     def _swept(self, interpreter: Interpreter, sweep: Sweep) -> Iterator[Finding]:
         build, table = interpreter.target.name, self.subject.executable.operators
-        biases = LostBiases(self.subject.spec)
+        biases, unregistered = LostBiases(self.subject.spec), unregistered_operators(interpreter)
         for site, prepared, defect, refusal in sweep:
             if site.operator not in table:
                 yield finding(site, "unknown-operator", table.why_missing(site.operator))
-            elif not interpreter.operators[site.operator].registered:
+            elif site.operator in unregistered:
                 message = f"a stock {build} build does not register it, so yours must, or the method won't load"
                 yield finding(site, "unregistered-operator", message)
             yield from (failure(site, error) for error in (defect, refusal) if error)

@@ -66,6 +66,27 @@ def found(program, target="generic"):
     return {item.rule: item.severity for item in findings if item.rule != "unregistered-operator"}
 
 
+@pytest.mark.parametrize(
+    ("target", "last", "unregistered"),
+    [
+        ("generic@1.4", "aten::sin.out", []),
+        ("hifi4@1.4", "aten::sin.out", [2]),
+        ("hifi4@1.4", "aten::neg.out", []),
+    ],
+)
+@pytest.mark.parametrize("namespace", ["quantized_decomposed", "cortex_m"])
+def test_check_assumes_that_the_library_is_linked(namespace, target, last, unregistered):
+    numbers = {"scale": 0.5, "zero_point": 0, "quant_min": -128, "quant_max": 127, "dtype": "int8"}
+    instructions = [
+        {"op": f"{namespace}::quantize_per_tensor.out", "input": "x", **numbers, "out": "q"},
+        {"op": f"{namespace}::dequantize_per_tensor.out", "input": "q", **numbers, "out": "r"},
+        {"op": last, "self": "r", "out": "y"},
+    ]
+    report = dspsim.check(loaded(document(instructions, {"x": "float32[4]"}, ["y"])), target=target, strict=True)
+    assert [item.instruction for item in report.findings] == unregistered
+    assert report.ok == (not unregistered)
+
+
 def scratch(size):
     return np.zeros(size, np.uint8)
 

@@ -1,0 +1,18 @@
+"""Finds the operators that the firmware would lack if it were a stock build of Cadence's backend."""
+
+from dspsim.program.records import OperatorCall
+from dspsim.runtime.interpreter import Interpreter
+from dspsim.targets.target import GENERIC
+
+# Each has a kernel library of its own, which whoever exports for it links. No list of Cadence's is meant to hold them.
+_OWN_LIBRARIES = frozenset({"quantized_decomposed", "cortex_m"})
+
+
+def unregistered_operators(interpreter: Interpreter) -> set[str]:
+    """None for a method of those libraries with no operator of Cadence's, unless the target is one of Cadence's cores."""
+    names = {call.operator for call in interpreter.spec.instructions if isinstance(call, OperatorCall)}
+    operators = [interpreter.operators[name] for name in names if name in interpreter.operators]
+    namespaces = {operator.namespace for operator in operators}
+    if namespaces & _OWN_LIBRARIES and "cadence" not in namespaces and interpreter.target.core == GENERIC:
+        return set()
+    return {item.name for item in operators if not item.registered and item.namespace not in _OWN_LIBRARIES}
