@@ -164,7 +164,7 @@ class _Listing:
         operator = self._operators.get(call.operator)
         with suppress(Error):
             if operator is not None:
-                return self._named_call(position, call, operator)
+                return self._named_call(position, call, operator.form_for(call.args))
         arguments = {str(number): self.value(index) for number, index in enumerate(call.args)}
         known = standing(operator) if operator else {"label": "missing", "registered": False, "note": ""}
         return {**known, "arguments": arguments, "outputs": []}

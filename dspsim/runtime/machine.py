@@ -194,6 +194,7 @@ class Machine:
     def _prepare_on(
         self, target: Target, operator: Operator, call: OperatorCall, reader: ReadOperand, passed: Sequence[str] = ()
     ) -> Prepared:
+        operator = operator.form_for(call.args)
         given = {name: self.value(index) for name, index in operator.name_arguments(call.args).items()}
         before = [(tensor, _state(tensor)) for tensor in tensors_in(given.values())]
         context = KernelRuntimeContext(target, operator.label, self.position, reader)

@@ -1,7 +1,7 @@
 """An operator, and the preparing of one call to it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import Any, TypeVar
@@ -33,6 +33,7 @@ class Operator:
     primitive: bool = False  # its instructions do not end with a copy of the return value
     mutates: str | None = None  # the input that it writes to
     inserted: str = ""  # an optional argument that a release put before others, and so the first that a program lacks
+    earlier: Callable[..., Any] | None = None  # for the schema of older releases, which has another number of arguments
     libm: bool = False  # its bits depend on the host's C library, even in float32
     maths: bool = False  # it calls the maths functions that dspsim has its own of: see `ctx.maths_library`
     contracts: bool = False  # a compiler may fuse a multiplication and an addition in it: see `ctx.fuses`
@@ -60,8 +61,23 @@ class Operator:
     def schema(self) -> Schema:
         return schema_of(self.function, self.boxed, self.fixed, self.mutates)
 
+    @cached_property
+    def earlier_form(self) -> "Operator | None":
+        """No recording has that schema, so it is at best `modelled`."""
+        if self.earlier is None:
+            return None
+        label = Label.MODELLED if self.label == Label.RECORDED else self.label
+        return replace(self, function=self.earlier, earlier=None, label=label)
+
+    def form_for(self, args: Sequence[object]) -> "Operator":
+        """Itself, or its earlier form if an instruction's arguments and return value number as many as that one's."""
+        earlier = self.earlier_form
+        return earlier if earlier and len(args) == len(earlier.schema.parameters) + 1 else self
+
     def name_arguments(self, args: Sequence[Item]) -> dict[str, Item]:
         """Names an instruction's arguments. A program from an older compiler may lack the last optional ones."""
+        if (form := self.form_for(args)) is not self:
+            return form.name_arguments(args)
         parameters = list(self.schema.parameters)
         extra = int(self.schema.returns_scalar or not self.primitive)
         droppable = [p for p in parameters if not p.is_output and p.default is not REQUIRED]

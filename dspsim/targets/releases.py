@@ -22,6 +22,7 @@ class Release(NamedTuple):
     layer_norm_takes_int16: bool = False  # quantized_layer_norm
     layer_norm_sums_exactly: bool = False  # otherwise in int32, with a variance that comes from the rounded mean
     products_take_int16: bool = True  # quantized convolution, linear and matmul
+    quantized_add_repeats_flat_inputs: bool = False  # where it should broadcast them
     quantizes_int32: bool = True  # quantize_per_tensor and dequantize_per_tensor
     depthwise_weights_can_be_channels_last: bool = True  # as [..., output channels], in an NHWC convolution
     typed_conv1d_reads_first_elements: bool = False  # of stride, padding and dilation, where the last are meant
@@ -155,6 +156,7 @@ V1_0 = V1_1._replace(
     linear_sums_in_float32=True,
     linear_scales_per_channel=False,
     products_take_int16=False,
+    quantized_add_repeats_flat_inputs=True,
     quantizes_int32=False,
     typed_conv1d_reads_first_elements=False,
     replaced_by_cadence=_aten("add.out embedding.out full.out view_copy.out"),

@@ -1,11 +1,15 @@
 """Quantized relu, add and mul."""
 
+from itertools import dropwhile
+from math import prod
+
 import numpy as np
 
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Combine, Relu
 from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.arguments import broadcast_shape
+from dspsim.ops.common.moves import reshaped
 from dspsim.ops.common.quantized import (
     BYTES,
     Float,
@@ -19,6 +23,7 @@ from dspsim.ops.common.quantized import (
 )
 from dspsim.ops.registry import op
 from dspsim.program.dtypes import INT8, INT32, UINT8, DType
+from dspsim.program.records import Shape
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 from dspsim.runtime.tensor import Tensor
@@ -119,8 +124,20 @@ def quantized_add_or_mul(
     result = ctx.expect(out, broadcast_shape(ctx, [X, Y]), X.dtype)
     requantization = by_scale(ctx, inverse(float32(out_scale)), out_zero_point)
     scales, zero_points = (float32(X_scale), float32(Y_scale)), (int32(X_zero_point), int32(Y_zero_point))
-    operands = [tensor.raw.broadcast_to(result.shape) for tensor in (X, Y)]
+    repeats = not multiply and ctx.target.release.quantized_add_repeats_flat_inputs
+    operands = [
+        _repeated(ctx, item, result.shape) if repeats else item.raw.broadcast_to(result.shape) for item in (X, Y)
+    ]
     ctx.emit(Combine(requantization, scales, zero_points, multiply), operands, [result])
+
+
+def _repeated(ctx: KernelRuntimeContext, tensor: Tensor, shape: Shape) -> Operand:
+    """Element i is the tensor's i modulo its size. That is broadcasting only along leading dimensions."""
+    trailing = tuple(dropwhile(lambda size: size == 1, tensor.shape))
+    if not prod(shape) or trailing == shape[len(shape) - len(trailing) :]:
+        return tensor.raw.broadcast_to(shape)
+    rows = tensor.raw.reshape((tensor.size,)).broadcast_to((prod(shape) // tensor.size, tensor.size))
+    return reshaped(ctx, rows, shape)
 
 
 @op("cadence::quantized_add_Scalar.out", boxed=True, traits=_ADD_SCALAR, fixed={"multiply": False})

@@ -8,7 +8,7 @@ from dspsim.kernels.operand import Operand
 from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.reduce.softmax import QuantizedSoftmax
 from dspsim.ops.cadence._upstream import generic
-from dspsim.ops.common.moves import converted
+from dspsim.ops.common.moves import converted, reshaped, store
 from dspsim.ops.common.quantized import BYTES, Float, Long, by_scale, first_elements, float32, int32, inverse
 from dspsim.ops.common.releases import require
 from dspsim.ops.registry import op
@@ -73,8 +73,38 @@ def quantized_layer_norm(
     ctx.emit(kernel, [source, *affine], [result])
 
 
-@op("cadence::quantized_softmax.per_tensor_out", traits=_SOFTMAX, maths=True)
-@op("cadence::quantized_softmax.out", traits=_SOFTMAX, boxed=True, maths=True)
+def _softmax_up_to_1_2(
+    ctx: KernelRuntimeContext,
+    input: Tensor,
+    mask: Tensor,
+    dim: int,
+    in_scale: Float,
+    in_zero_point: Long,
+    out_scale: Float,
+    out_zero_point: Long,
+    *,
+    out: Tensor,
+) -> None:
+    """It masks nothing, and unlike the later one works along any dimension."""
+    ctx.check_dtype(input, (*BYTES, INT16))
+    source, result = _rows(ctx, input, out)
+    ctx.check(-input.rank <= dim < input.rank, f"dim is {dim}, but input is {input}")
+    dim %= input.rank
+    kernel = _softmax_kernel(ctx, in_scale, in_zero_point, out_scale, out_zero_point)
+    length = input.shape[dim]
+    position = Operand.of(np.array([length], INT64))
+    if dim == input.rank - 1:
+        ctx.emit(kernel, [source, position], [result])
+        return
+    outer, inner = prod(input.shape[:dim]), prod(input.shape[dim + 1 :])
+    source, result = (operand.reshape((outer, length, inner)).permute([0, 2, 1]) for operand in (source, result))
+    rows = Operand.temporary(input.dtype, (outer * inner, length))
+    ctx.emit(kernel, [reshaped(ctx, source, rows.shape), position], [rows])
+    store(ctx, rows.reshape(result.shape), result)
+
+
+@op("cadence::quantized_softmax.per_tensor_out", traits=_SOFTMAX, maths=True, earlier=_softmax_up_to_1_2)
+@op("cadence::quantized_softmax.out", traits=_SOFTMAX, boxed=True, maths=True, earlier=_softmax_up_to_1_2)
 def quantized_softmax(
     ctx: KernelRuntimeContext,
     input: Tensor,
@@ -98,6 +128,11 @@ def quantized_softmax(
     if mask_type == _CAUSAL and pos.size:
         ctx.check_dtype(pos, (INT16, INT64))
         position = converted(ctx, first_elements(ctx, pos, pos.dtype, 1), INT64)
+    ctx.emit(_softmax_kernel(ctx, in_scale, in_zero_point, out_scale, out_zero_point), [source, position], [result])
+
+
+def _softmax_kernel(
+    ctx: KernelRuntimeContext, in_scale: float, in_zero_point: int, out_scale: float, out_zero_point: int
+) -> QuantizedSoftmax:
     requantization = by_scale(ctx, inverse(float32(out_scale)), out_zero_point)
-    kernel = QuantizedSoftmax(requantization, float32(in_scale), int32(in_zero_point), ctx.maths_library(FLOAT32))
-    ctx.emit(kernel, [source, position], [result])
+    return QuantizedSoftmax(requantization, float32(in_scale), int32(in_zero_point), ctx.maths_library(FLOAT32))

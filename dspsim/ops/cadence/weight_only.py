@@ -87,7 +87,27 @@ def quantized_w8a32_conv(
     ctx.emit(FloatProduct(), inputs, [result.unsqueeze(2)])
 
 
-@op("cadence::quantized_w8a32_gru.out", traits=_GRU, libm=True)
+def _gru_up_to_1_2(
+    ctx: KernelRuntimeContext,
+    inputs: Tensor,
+    hidden: Tensor,
+    weights_inputs: Tensor,
+    w_i_scale: float,
+    weights_hidden: Tensor,
+    w_h_scale: float,
+    bias_inputs: Tensor,
+    b_i_scale: float,
+    bias_hidden: Tensor,
+    b_h_scale: float,
+    *,
+    out: Tensor,
+) -> None:
+    """Each bias has a scale, but both get the mean of the two. The reference says that the kernel does so too."""
+    weights, b_scale = (weights_inputs, w_i_scale, weights_hidden, w_h_scale), (b_i_scale + b_h_scale) / 2
+    quantized_w8a32_gru(ctx, inputs, hidden, *weights, bias_inputs, b_scale, bias_hidden, out=out)
+
+
+@op("cadence::quantized_w8a32_gru.out", traits=_GRU, libm=True, earlier=_gru_up_to_1_2)
 def quantized_w8a32_gru(
     ctx: KernelRuntimeContext,
     inputs: Tensor,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -81,6 +81,11 @@ class UserOperator(Operator):
     @cached_property
     def schema(self) -> Schema:
         return self.kernel_schema
+
+    @cached_property
+    def earlier_form(self) -> Operator | None:
+        ours = BUILT_IN[self.name].earlier_form if self.earlier else None
+        return ours and replace(self, function=ours.function, earlier=None, kernel_schema=ours.schema)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled_operator, (self.name, pickled(self.name, self.kernel), self.schema)

@@ -176,7 +176,13 @@ _CONVERSIONS = (
     Route(operators=DEQUANTIZE, runs=_LOOP, rewrite=arithmetic.dequantize_in_pairs),
 )
 _OTHERS = (
-    Route(operators=of.TYPED_ADD, until=(1, 1), runs=_LOOP, label=Label.APPROXIMATE),  # with the host's rounding
+    Route(  # with the host's rounding, but with true broadcasting
+        operators=of.TYPED_ADD,
+        until=(1, 1),
+        runs=_LOOP,
+        label=Label.APPROXIMATE,
+        facts=lambda release: release._replace(quantized_add_repeats_flat_inputs=False),
+    ),
     _local(operators=of.TYPED_ADD),
     _local(operators=LAYER_NORM, rewrite=arithmetic.layer_norm),
     Route(operators=of.MAX_POOL, runs=LIBRARY),
