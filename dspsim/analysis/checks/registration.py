@@ -9,7 +9,7 @@ _OWN_LIBRARIES = frozenset({"quantized_decomposed", "cortex_m"})
 
 
 def unregistered_operators(interpreter: Interpreter) -> set[str]:
-    """None for a method of those libraries with no operator of Cadence's, unless the target is one of Cadence's cores."""
+    """On `generic`, a method with operators of those libraries and none of Cadence's is for another firmware."""
     names = {call.operator for call in interpreter.spec.instructions if isinstance(call, OperatorCall)}
     operators = [interpreter.operators[name] for name in names if name in interpreter.operators]
     namespaces = {operator.namespace for operator in operators}
