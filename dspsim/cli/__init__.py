@@ -24,6 +24,7 @@ COMMANDS = {
     "fit": "count the flash, RAM and MACs that a program needs, and hold them to what there is",
     "reduce": "cut one instruction, with the inputs that it had, into a program of its own",
     "golden": "write inputs, expected outputs and a checksum of each result as a C header",
+    "probe": "write small programs that show which target a board is, or read what they printed",
     "ops": "list a target's operators and their schemas",
     "convert": "write a program as a JSON op sequence, a .pte or a C header",
     "profile": "time each instruction and kernel on this host (not DSP cycles)",

@@ -92,6 +92,8 @@ class LoggedRun:
     fingerprints: tuple[int, int] | None = None  # of the program and the inputs that the golden header was made for
     ended: bool = False  # the golden header's end marker is there
     failure: str | None = None  # the first error that it reports, or the first damage, with the line
+    error_line: int | None = None  # of the first error that the device itself reports
+    arena_sizes: dict[int, int] = field(default_factory=dict)
     last_line: int = 0  # of a known form
 
     @property
@@ -168,6 +170,7 @@ class _Reader:
 
     def _failure(self, found: re.Match[str]) -> None:
         message = found["message"] or self._line[found.start() :]
+        self._run.error_line = self._run.error_line or self._number
         self._fail(f"at line {self._number} of the log, the device reported: {message[:_LONGEST_QUOTE]}")
 
     # The stock runners
@@ -180,6 +183,7 @@ class _Reader:
         self._reached = stage
         self.log.method = found["method"] or self.log.method
         if found["arena"]:
+            self._run.arena_sizes[int(found["arena"]) + 1] = int(found["size"])
             self.log.arena_sizes[int(found["arena"]) + 1] = int(found["size"])
 
     def _executed(self, found: re.Match[str]) -> None:
