@@ -29,6 +29,7 @@ from dspsim.targets.groups import (
 from dspsim.targets.hifi import arithmetic, aten
 from dspsim.targets.hifi import families as of
 from dspsim.targets.hifi.families import LIBRARY, parameter_values
+from dspsim.targets.releases import Release
 from dspsim.targets.rules import GENERIC_KERNEL, Code, Invocation, Route, When
 from dspsim.targets.target import Label
 
@@ -116,6 +117,11 @@ def routes(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
     return (*_layers(products, relu), *_CONVERSIONS, *_OTHERS)
 
 
+def _library_products(release: Release) -> Release:
+    """The library sums in int32 in every release, and is given the first of any number of multipliers."""
+    return release._replace(linear_sums_in_float32=False, linear_scales_per_channel=True)
+
+
 def _layers(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
     return (
         _generic(UNTYPED_LINEAR + UNTYPED_MATMUL + of.NCHW + of.NHWC, When("the data is int16", is_int16)),
@@ -124,6 +130,7 @@ def _layers(products: Rounding, relu: Rounding) -> tuple[Route, ...]:
             runs=LIBRARY,
             rounding=products.name.lower(),
             rewrite=partial(arithmetic.product, products),
+            facts=_library_products,
         ),
         _local(operators=of.NCHW + of.NHWC, when=When("dilated", _dilated), arguments=arithmetic.any_weight_zero_point),
         _local(operators=of.TYPED_DILATED, arguments=arithmetic.any_weight_zero_point),

@@ -85,3 +85,11 @@ def test_typed_add_has_the_hosts_rounding_up_to_1_1():
     arguments = halves, 0.5, 0, np.zeros(3, S8), 1.0, 0, 1.0, 0
     assert dspsim.call(name, *arguments, target="hifi4@1.1").tolist() == [0, 2, 2]
     assert dspsim.call(name, *arguments, target="hifi4@1.2").tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("multipliers", [[2**30], [2**30, 2**29]])
+def test_linear_of_1_0_runs_in_the_integer_library_with_its_first_multiplier(multipliers):
+    """The host's kernel of that release sums in float32, and refuses more than one."""
+    arguments = np.int8([[1]]), np.int8([[9], [-10]]), np.int32([0, 0]), 0, np.int32([0]), np.int32(multipliers)
+    shifts = np.full(len(multipliers), -1, np.int32)
+    assert dspsim.call("cadence::quantized_linear.out", *arguments, shifts, 0, target="hifi4@1.0").tolist() == [[3, -3]]
