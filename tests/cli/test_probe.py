@@ -58,6 +58,7 @@ def status_of(document, question):
     [
         ("generic-1.4.1.log", ["generic@1.4", "generic@1.5"], 38),
         ("vision-1.4.1.log", ["vision@1.4", "vision@1.5"], 29),
+        ("cortex-m7-1.4.1.log", ["generic@1.4+fma+newlib-fma", "generic@1.5+fma+newlib-fma"], 38),
         ("portable-1.6.0.log", ["generic@1.6", "onednn@1.6"], 10),
     ],
 )
