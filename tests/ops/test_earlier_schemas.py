@@ -45,10 +45,12 @@ def test_softmax_without_a_mask_type_works_along_any_dimension(dim, boxed):
     assert step.label == "modelled"
 
 
-def test_every_core_takes_that_softmax_and_inspect_names_its_arguments():
+def test_every_core_takes_that_softmax_and_so_do_inspect_and_fit():
     arguments = [codes(2, 5), np.int32([0]), 0, 0.03, 2, 1 / 256, -128]
     assert all(step_of(SOFTMAX, arguments, "int8[2, 5]", core).outputs[0].shape == (2, 5) for core in CORES)
-    assert "in_scale" in json.dumps(dspsim.inspect(loaded(written(SOFTMAX, arguments, "int8[2, 5]")[0])).to_dict())
+    program = loaded(written(SOFTMAX, arguments, "int8[2, 5]")[0])
+    assert "in_scale" in json.dumps(dspsim.inspect(program).to_dict())
+    assert all(SOFTMAX in dspsim.fit(program, target=core).to_dict()["operators"] for core in CORES)
     arguments[2] = 2
     assert "dim is 2" in str(refusal(step_of, SOFTMAX, arguments, "int8[2, 5]"))
 
