@@ -1,10 +1,12 @@
 """Networks with a scale for each channel beside the same ones per tensor, on one thread, in alternating rounds.
 
 Each MODEL is quantized per tensor. Its twin has the overloads that ExecuTorch 1.6 emits for per-channel weights, with
-scales that vary a little. Exits with 1 if any ratio of the times is above the goal.
+scales that vary a little. One layer with packed weights is timed beside a plain one too.
+Exits with 1 if any ratio of the times is above the goal.
 """
 
 import argparse
+import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -22,6 +24,7 @@ from dspsim.text.tables import table_lines
 
 GOAL = 1.15
 TARGET = "generic@1.6"
+WIDTH = 512  # of the packed layer
 
 
 def constant(array: np.ndarray) -> TensorSpec:
@@ -58,6 +61,34 @@ def twin(method: MethodSpec) -> tuple[dspsim.Program, int]:
     return dspsim.Program(ProgramSpec([method._replace(values=values, instructions=calls)])), layers
 
 
+def fully_connected(bits: int | None) -> dspsim.Method:
+    """One layer with random weights, packed in so many bits or else plain."""
+    weight = np.random.default_rng(0).integers(-128, 128, (WIDTH, WIDTH * (bits or 8) // 8))
+    call = {
+        "op": "cadence::quantized_fully_connected.out",
+        "src": "x",
+        "weight": {"dtype": "int8", "data": weight.tolist()},
+        "bias": {"dtype": "int32", "data": [0] * WIDTH},
+        "src_zero_point": 3,
+        "weight_zero_point": None,
+        "out_multiplier": {"dtype": "int32", "data": [2**30]},
+        "out_shift": {"dtype": "int32", "data": [-8]},
+        "out_zero_point": 0,
+        "out": "y",
+    }
+    if bits:
+        call |= {"op": "cadence::quantized_fully_connected_packed.out", "in_dim": WIDTH, "weight_bits": bits}
+    sequence = {"version": 1, "inputs": {"x": f"int8[1, {WIDTH}]"}, "instructions": [call], "outputs": ["y"]}
+    return dspsim.load(json.dumps(sequence).encode()).load_method(target=TARGET, threads=1)
+
+
+def packed_ratios(rounds: int) -> dict[int, float]:
+    """By the number of bits: the time of a packed layer over that of a plain one."""
+    inputs = [np.ones((1, WIDTH), np.int8)]
+    plain, *packed = alternating([partial(fully_connected(bits).execute, inputs) for bits in (None, 4, 6)], rounds)
+    return {bits: seconds / plain for bits, seconds in zip((4, 6), packed, strict=True)}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, metavar="MODEL", help="default: those in models/")
@@ -77,6 +108,9 @@ def main() -> int:
         parser.error("no model has a layer that is quantized per tensor")
     header = ["network", "layers", "per tensor ms", "per channel ms", "ratio"]
     print("\n".join(table_lines(header, rows, header[1:])))
+    for bits, ratio in packed_ratios(args.rounds).items():
+        print(f"a layer packed in {bits} bits takes {ratio:.2f} times as long as a plain one")
+        ratios.append(ratio)
     print(f"the largest ratio is {max(ratios):.2f}; the goal is at most {GOAL}")
     return int(max(ratios) > GOAL)
 
