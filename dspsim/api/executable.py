@@ -17,7 +17,7 @@ from dspsim.runtime.loading import check_loadable
 from dspsim.runtime.machine import StandIn
 from dspsim.runtime.memory import constant_storages
 from dspsim.runtime.sharing import SharedMemory, SharedState, mutable_buffers, shared_state
-from dspsim.targets.choice import Choice, Sign, choose, sign_in_program
+from dspsim.targets.choice import Choice, Sign, caution_for, choose, sign_in_program
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target, stand_in
 
@@ -53,9 +53,13 @@ class Executable:
         """What shows that the program is from a release after the default one."""
         return sign_in_program(self.spec)
 
+    @cached_property
+    def _caution(self) -> str:
+        return caution_for(self.spec)
+
     def choice(self, target: str) -> Choice:
         """The target that this name means for this program, and where its release comes from."""
-        return choose(target, self.sign)
+        return choose(target, self.sign, self._caution)
 
     def target(self, name: str) -> Target:
         """Every name that comes with a program is read here, so that the program can choose its release."""

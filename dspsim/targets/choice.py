@@ -32,7 +32,8 @@ _CONVOLUTIONS = _names(
 )
 _LINEAR_LAYERS = _names("cadence", "quantized_fully_connected.out quantized_linear.out")
 _LAYER_NORMS = _names("cadence", "quantized_layer_norm.out quantized_layer_norm.per_tensor_out")
-_TELLING_ARGUMENTS = _CONVOLUTIONS | _LINEAR_LAYERS | _LAYER_NORMS
+_IM2ROWS = _names("cadence", "im2row.out im2row.per_tensor_out")
+_TELLING_ARGUMENTS = _CONVOLUTIONS | _LINEAR_LAYERS | _LAYER_NORMS | _IM2ROWS
 _NOPS = _names("aten", "_cat_nop.out _select_copy_nop.int_out _slice_copy_nop.Tensor_out")
 
 
@@ -47,13 +48,14 @@ class Choice(NamedTuple):
     target: Target
     origin: Literal["given", "revealed", "default"]  # of its release
     sign: Sign | None  # the program's, even if a release was given
+    caution: str = ""  # why the default may be far wrong for the program
 
     @property
     def words(self) -> str:
         """The release and the reason for it, for a report."""
         release = f"ExecuTorch {self.target.release.name}"
         if self.origin == "default":
-            return f"{release} (the default)"
+            return f"{release} (the default; {self.caution})" if self.caution else f"{release} (the default)"
         if self.sign and self.origin == "revealed":
             return f"{release} ({self.sign.words})"
         if self.sign and self.sign.release.version > self.target.release.version:
@@ -61,13 +63,13 @@ class Choice(NamedTuple):
         return f"{release} (as given)"
 
 
-def choose(name: str, sign: Sign | None) -> Choice:
+def choose(name: str, sign: Sign | None, caution: str = "") -> Choice:
     """A core that is not modelled at the revealed release gets its last one before that."""
     target = target_named(name)
     if target.release_is_known:
         return Choice(target, "given", sign)
     if sign is None:
-        return Choice(target, "default", None)
+        return Choice(target, "default", None, caution)
     version = max(version for version in target.core.versions if version <= sign.release.version)
     origin: Literal["revealed", "default"] = "revealed" if version == sign.release.version else "default"
     return Choice(target.at(RELEASES[version]), origin, sign)
@@ -90,6 +92,15 @@ def _cadence_operators(version: Version) -> frozenset[str]:
 def sign_in_program(program: ProgramSpec) -> Sign | None:
     """One compiler made all methods, so a sign in any of them holds for all."""
     return next((sign for method in program.methods for sign in _signs_in_method(method)), None)
+
+
+def caution_for(program: ProgramSpec) -> str:
+    """1.4 reordered the rows of a channels-last im2row. Nothing shows which order a layer's weights were made for."""
+    for method in program.methods:
+        calls = (call for call in method.instructions if isinstance(call, OperatorCall) and call.operator in _IM2ROWS)
+        if any(_telling_arguments(method, call).get("channel_last") is True for call in calls):
+            return "name the release if it is older, since a channels-last im2row then gives other results"
+    return ""
 
 
 def sign_in_call(operator: str, arguments: Mapping[str, Any]) -> Sign | None:

@@ -5,6 +5,7 @@ import pytest
 import dspsim
 from dspsim.api.program import executable_of
 from support import DATA, MODELS
+from support.sequences import document, loaded, op
 
 LATER = DATA / "recorded" / "generic-1.6"
 EARLIER = ("generic", "networks", "reference", "models")
@@ -49,3 +50,12 @@ def test_a_methods_target_selects_the_same_release_again(path, given, name, rele
     method = program.load_method(target=given)
     assert (method.target, method.release, executable_of(program).choice(given).origin) == (name, release, origin)
     assert program.load_method(target=method.target).release == release
+
+
+@pytest.mark.parametrize("channel_last", [True, False])
+def test_the_default_comes_with_a_caution_where_older_releases_order_rows_differently(channel_last):
+    window = {"kernel_size": [2, 2], "dilation": [1, 1], "padding": [0, 0], "stride": [1, 1], "in_zero_point": 0}
+    call = op("cadence::im2row.per_tensor_out", "y", input="x", **window, channel_last=channel_last)
+    executable = executable_of(loaded(document([call], {"x": "int8[1, 2, 2, 2]"}, ["y"])))
+    assert ("channels-last im2row" in executable.choice("generic").words) == channel_last
+    assert executable.choice("generic@1.2").words == "ExecuTorch 1.2 (as given)"
