@@ -14,6 +14,7 @@ import dspsim
 
 # As the recordings' README has them. Each is in the last linear.
 FLIPPED = {"denoise_gru": "bit 6 of weight[3, 7]", "vad_lstm": "bit 6 of weight[1, 7]"}
+TARGETS = {"cortex-m7": "generic+fma+newlib-fma", "xtensa-lx106": "generic+newlib"}
 
 
 def faults(recording: Path, models: Path) -> Iterator[str]:
@@ -51,12 +52,26 @@ def faults(recording: Path, models: Path) -> Iterator[str]:
         yield f"with --approximate: {bounded!r}"
 
 
+def arena_faults(dump: Path, models: Path) -> Iterator[str]:
+    """A flipped weight must show in every dump that still holds the last linear's result, or one made from it."""
+    folder, (firmware, arena, after, _) = dump.parent, dump.name.split(".")
+    program, inputs = dspsim.load(models / f"{folder.stem}.pte"), list(np.load(folder / "inputs.npz").values())
+    stop = {"arena": {int(arena.removeprefix("arena")): dump}, "after": int(after.removeprefix("after"))}
+    verdict = dspsim.verify(program, inputs, target=TARGETS[firmware], **stop)
+    if folder.suffix == ".flipped":
+        last = [step.instruction for step in verdict.steps if "linear" in step.operator][-1]
+        if verdict.ok or last not in (verdict.mismatches[0].instruction, *verdict.mismatches[0].suspects):
+            yield f"instruction {last} is not suspected: {verdict!r}"
+    elif not verdict.ok or not verdict.counts["match"]:
+        yield f"{verdict!r}"
+
+
 def main() -> int:
     firmware, models = map(Path, sys.argv[1:])
-    recordings = sorted([*firmware.glob("*/*.log"), *firmware.glob("*/*.trace")])
+    recordings = sorted([*firmware.glob("*/*.log"), *firmware.glob("*/*.trace"), *firmware.glob("*/*.arena*.bin")])
     failed = 0
     for recording in recordings:
-        found = list(faults(recording, models))
+        found = list((arena_faults if recording.suffix == ".bin" else faults)(recording, models))
         failed += bool(found)
         for fault in found:
             print(f"{recording.relative_to(firmware)}: {fault}")

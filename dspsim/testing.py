@@ -11,7 +11,7 @@ from dspsim.errors import invalid
 from dspsim.formats.files import PathOrBytes
 
 __all__ = ["assert_bit_exact"]
-_EVIDENCE = ("etdump", "debug_buffer", "log", "expected", "trace")
+_EVIDENCE = ("etdump", "debug_buffer", "log", "expected", "trace", "tensor", "arena", "after")
 
 
 def assert_bit_exact(

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from dspsim.analysis.evidence.debug_buffer import debug_buffer_bytes
 from dspsim.analysis.report.listing import Inspection
 from dspsim.api.executable import Executable
 from dspsim.api.program import Program, executable_of
@@ -55,6 +56,7 @@ def describe_method(executable: Executable, spec: MethodSpec, target: Target) ->
         "outputs": [listing.value(index) for index in spec.outputs],
         "arenas": [{"arena": arena, "bytes": size} for arena, size in enumerate(spec.arena_sizes) if arena],
         "constant_bytes": sum({data.ctypes.data: data.nbytes for data in stored}.values()),
+        "debug_buffer_bytes": debug_buffer_bytes(spec, executable.operators),
         "problem": problem,
         "test_sets": len(executable.test_sets(spec)),
     }

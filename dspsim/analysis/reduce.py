@@ -9,6 +9,7 @@ import numpy as np
 from dspsim.analysis.comparison.differences import EXACT, in_memory_order
 from dspsim.analysis.diagnose.explain import explain
 from dspsim.analysis.evidence.gather import EvidenceOptions, Expected, TraceSource, gather
+from dspsim.analysis.evidence.memory_dumps import After, ArenaDumps, TensorDumps
 from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.replay.judge import Judge
 from dspsim.analysis.replay.lockstep import Replay
@@ -50,6 +51,9 @@ def reduce(
     log: PathOrBytes | None = None,
     expected: Expected | None = None,
     trace: TraceSource | None = None,
+    tensor: TensorDumps | None = None,
+    arena: ArenaDumps | None = None,
+    after: After | None = None,
     method: str | None = None,
     target: str = "generic",
     allow: Allow = (),
@@ -60,7 +64,7 @@ def reduce(
     differs, and the device's results go to NAME.observed.npz. Inputs that the generic kernel computed, in the
     place of a known defect of the target, are an error unless `allow` names it.
     """
-    options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
+    options = EvidenceOptions(etdump, debug_buffer, log, expected, trace, tensor, arena, after)
     return write_case(program, inputs, path, instruction, options, method, target, allow)[1]
 
 
@@ -81,7 +85,7 @@ def write_case(
     chosen = executable.target(target)
     with memory_errors_reported(), np.errstate(all="ignore"), inputs_protected(executable.files):
         if options.any_given:
-            subject, evidence = gather(executable, method, inputs, options, allow)
+            subject, evidence = gather(executable, method, inputs, options, chosen, allow)
         elif instruction is None:
             raise invalid("name the instruction to cut out, or give evidence that shows which one differs")
         else:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ from dspsim.analysis.builds.search import BuildSearch
 from dspsim.analysis.comparison.differences import EXACT, Tolerance
 from dspsim.analysis.diagnose.explain import FEW, explain
 from dspsim.analysis.evidence.gather import EvidenceOptions, Expected, TraceSource, gather, same_inputs
+from dspsim.analysis.evidence.memory_dumps import After, ArenaDumps, TensorDumps
+from dspsim.analysis.evidence.next_dump import next_dump
 from dspsim.analysis.evidence.opaque import Opaque
+from dspsim.analysis.evidence.places import placed_calls
 from dspsim.analysis.evidence.runs import Evidence
 from dspsim.analysis.evidence.sources import FAKE_QUANTIZATION, Sources
 from dspsim.analysis.replay.judge import Judge
@@ -36,6 +40,9 @@ def verify(
     log: PathOrBytes | None = None,
     expected: Expected | None = None,
     trace: TraceSource | None = None,
+    tensor: TensorDumps | None = None,
+    arena: ArenaDumps | None = None,
+    after: After | None = None,
     method: str | None = None,
     target: str = "generic",
     atol: float = 0,
@@ -49,16 +56,23 @@ def verify(
 
     `etdump`, `debug_buffer` and `log` are paths or bytes. `expected` is a list of the outputs, or the files that hold
     them. `trace` is a trace file, or the records of `Method.trace`. Evidence that checks nothing is an `Error`.
+    `tensor` maps instructions to their results, and `arena` arenas to their bytes `after` an instruction, as a debugger
+    saved them. They stand alone, or add to the other evidence.
     `allow` names known defects of the target that the generic kernel may stand in for, and `opaque` operators whose
     results are to be taken from the evidence. With `approximate`, an operator whose bits depend on a maths library or
     a compiler passes within its own bound, and all others stay exact.
     """
     executable, tolerance = executable_of(program), Tolerance(atol, rtol, lsb, approximate)
     chosen = executable.target(target)
-    options = EvidenceOptions(etdump, debug_buffer, log, expected, trace)
+    options = EvidenceOptions(etdump, debug_buffer, log, expected, trace, tensor, arena, after)
     with memory_errors_reported(), np.errstate(all="ignore"):
-        subject, evidence = gather(executable, method, inputs, options, allow, opaque)
-        return verdict_against(subject, evidence, chosen, tolerance, mention_bundled=options.any_given)
+        subject, evidence = gather(executable, method, inputs, options, chosen, allow, opaque)
+        verdict = verdict_against(subject, evidence, chosen, tolerance, mention_bundled=options.any_given)
+        if options.any_given and (len(evidence.runs) == 1 or not evidence.consecutive):
+            run = evidence.runs[0]
+            with suppress(Error):  # left to itself, the simulation may fail where the replay did not
+                verdict.next_dump = next_dump(verdict, run, cache(partial(placed_calls, subject, chosen, run.inputs)))
+        return verdict
 
 
 def verdict_against(

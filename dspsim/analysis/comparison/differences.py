@@ -39,10 +39,13 @@ class Checksum(NamedTuple):
 
 
 class Printed(NamedTuple):
-    """The first elements in memory, to six decimals."""
+    """The first elements in memory. Floats are rounded to six decimals."""
 
     values: list[float]
     complete: bool  # if not, lines may be missing anywhere
+    size: int | None = None  # of the tensor, where the log tells it
+    significant: bool = False  # floats have six significant digits instead
+    tail: int = 0  # so many of the values are the last elements instead
 
 
 class Absent(NamedTuple):
@@ -163,7 +166,7 @@ def compare(
     return _measure(simulated[mask], observed[mask], places, simulated, scale, tolerance, inside)
 
 
-def _inside(values: Array, places: Array, bound: Interval | None, slack: float = 0) -> Array:
+def _inside(values: Array, places: Array, bound: Interval | None, slack: float | Array = 0) -> Array:
     if bound is None:
         return np.zeros(len(values), bool)
     low, high = (end.reshape(-1)[places].astype(np.float64) for end in bound)
@@ -180,22 +183,29 @@ def _compare_printed(
     bound: Interval | None,
 ) -> Difference | None:
     places = in_memory_order(np.arange(simulated.size).reshape(simulated.shape), dim_order)
-    reach = len(printed.values) + _LOST_LINES
-    rounded = [float(f"{value:.6f}") + 0.0 for value in simulated.reshape(-1)[places[:reach]]]
+    if printed.tail:
+        places = np.concatenate([places[: len(printed.values) - printed.tail], places[-printed.tail :]])
+    floating, style = is_floating(simulated.dtype), ".6g" if printed.significant else ".6f"
+    rounded = simulated.reshape(-1)[places[: len(printed.values) + _LOST_LINES]].tolist()
+    if floating:
+        rounded = [float(format(value, style)) + 0.0 for value in rounded]
     remaining = iter(rounded)
     if not printed.complete and all(value in remaining for value in printed.values):
         return None
-    theirs = np.array(printed.values) + 0.0  # C libraries disagree about the sign of a printed zero
-    ours = np.array(rounded[: len(theirs)])
+    theirs = np.array(printed.values, np.float64 if floating else simulated.dtype)
+    if floating:
+        theirs += 0.0  # C libraries disagree about the sign of a printed zero
+    ours = np.array(rounded[: len(theirs)], theirs.dtype)
     mask = differing(ours, theirs)
     if not mask.any():
         return None
     places = places[: len(mask)][mask]
-    inside = _inside(theirs[mask], places, bound, slack=0.5e-6)  # printing rounds
+    slack = 5e-6 * np.abs(theirs[mask].astype(np.float64)) if printed.significant else 0.5e-6  # printing rounds
+    inside = _inside(theirs[mask], places, bound, slack)
     found = _measure(ours[mask], theirs[mask], places, simulated, scale or 1e-6, tolerance, inside)
     assert found.rms is not None
     rms = found.rms * math.sqrt(simulated.size / len(mask))
-    return replace(found, elements=len(mask), rms=rms, unit="step" if scale else "decimal")
+    return replace(found, elements=len(mask), rms=rms, unit="step" if scale or not floating else "decimal")
 
 
 def _measure(

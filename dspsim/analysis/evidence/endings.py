@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from dspsim.analysis.evidence.printed import missing_values
 from dspsim.analysis.evidence.runs import Run
 from dspsim.errors import Site
 from dspsim.formats.device.console_log import LoggedRun
-from dspsim.program.records import MethodSpec, TensorSpec
+from dspsim.program.records import MethodSpec
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
@@ -16,15 +17,8 @@ def logged_failure(spec: MethodSpec, logged: LoggedRun) -> str | None:
     if logged.failure:
         return logged.failure
     stops = f"the log stops at line {logged.last_line}"
-    if logged.outputs or not logged.is_golden:
-        last = max(logged.outputs, default=-1)
-        for place, index in enumerate(spec.outputs):
-            output = logged.outputs.get(place)
-            if output is None and isinstance(spec.values[index], TensorSpec):
-                return f"{stops}, before output {place}" if place > last else f"the log lacks output {place}"
-            if output is not None and len(output.values) < output.announced:
-                found = f"{len(output.values)} of the {output.announced} values of output {place}"
-                return f"the log has only {found}, which line {output.line} announces: it was cut short or lost lines"
+    if (logged.outputs or not logged.is_golden) and (missing := missing_values(spec, logged, stops)):
+        return missing
     if logged.version not in (None, 1) and not logged.ended:
         return f"{stops}, without the golden header's end marker"
     return None

@@ -7,20 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.analysis.comparison.differences import differing
+from dspsim.analysis.evidence.memory_dumps import After, ArenaDumps, MemoryDumps, TensorDumps
 from dspsim.analysis.evidence.opaque import Opaque, with_opaque
+from dspsim.analysis.evidence.places import placed_calls
 from dspsim.analysis.evidence.runs import Evidence
 from dspsim.analysis.evidence.sources import Sources
 from dspsim.analysis.subject import Subject
 from dspsim.api.executable import Executable
 from dspsim.api.method import TraceStep
 from dspsim.errors import invalid
-from dspsim.formats.device.console_log import read_console_log
 from dspsim.formats.device.etdump import read_etdump
+from dspsim.formats.device.runner_logs import read_log
 from dspsim.formats.device.trace import is_trace, read_trace
 from dspsim.formats.files import PathLike, PathOrBytes, read_path_or_bytes
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.memory import block_sizes
 from dspsim.targets.allowed import Allow, allowed_defects
+from dspsim.targets.target import Target
 from dspsim.text.words import MOST_LISTED
 
 Expected = PathLike | Sequence[Any]
@@ -35,10 +38,17 @@ class EvidenceOptions(NamedTuple):
     log: PathOrBytes | None
     expected: Expected | None
     trace: TraceSource | None
+    tensor: TensorDumps | None = None
+    arena: ArenaDumps | None = None
+    after: After | None = None
 
     @property
     def any_given(self) -> bool:
         return any(source is not None for source in self)
+
+    @property
+    def has_memory(self) -> bool:
+        return any(source is not None for source in (self.tensor, self.arena, self.after))
 
 
 def gather(
@@ -46,11 +56,31 @@ def gather(
     method: str | None,
     inputs: Sequence[Any] | None,
     options: EvidenceOptions,
+    target: Target,
     allow: Allow = (),
     opaque: Opaque = (),
 ) -> tuple[Subject, Evidence]:
-    """Without any option, the evidence is a bundled program's own outputs."""
-    etdump, debug_buffer, log, expected, trace = options
+    """Without any option, the evidence is a bundled program's own outputs. A debugger's dumps add to any other."""
+    subject, evidence = _recorded(executable, method, inputs, options, allow, opaque)
+    if options.has_memory:
+        dumps = MemoryDumps(subject.spec, placed_calls(subject, target, evidence.runs[0].inputs))
+        if options.tensor is not None:
+            dumps.read_tensors(options.tensor)
+        if options.arena is not None or options.after is not None:
+            dumps.read_arenas(options.arena, options.after)
+        dumps.add_to(evidence)
+    return subject, evidence
+
+
+def _recorded(
+    executable: Executable,
+    method: str | None,
+    inputs: Sequence[Any] | None,
+    options: EvidenceOptions,
+    allow: Allow,
+    opaque: Opaque,
+) -> tuple[Subject, Evidence]:
+    etdump, debug_buffer, log, expected, trace, *_ = options
     if (etdump is None) != (debug_buffer is None):
         raise invalid("an ETDump and its debug buffer go together: the one describes the tensors, the other holds them")
     if sum(source is not None for source in (etdump, log, expected, trace)) > 1:
@@ -61,7 +91,7 @@ def gather(
         raise invalid(f"expected must be a list of the outputs, or a path; found {type(expected).__name__}")
     if expected and len(expected) == 1 and isinstance(expected[0], str | os.PathLike) and is_trace(expected[0]):
         trace, expected = expected[0], None
-    console = None if log is None else read_console_log(read_path_or_bytes(log)[0].decode("utf-8", "replace"))
+    console = None if log is None else read_log(read_path_or_bytes(log)[0].decode("utf-8", "replace"))
     saved = read_trace(trace) if isinstance(trace, str | os.PathLike) else None
     named = console.method if console else saved.method if saved else None
     if named is not None and (named not in executable.method_names or method not in (None, named)):
@@ -96,12 +126,15 @@ def gather(
         return subject, sources.trace(trace, [], None, "")
     if expected is not None:
         return subject, sources.expected(expected)
+    if options.has_memory:
+        return subject, sources.debugger()
     test_sets = [
         item for item in sources.test_sets if item.expected and (given is None or same_inputs(given, item.inputs))
     ]
     if not test_sets:
         raise invalid(
-            "there is nothing to compare with: give --etdump and --debug-buffer, --log, --expected or --trace"
+            "there is nothing to compare with: give --etdump and --debug-buffer, --log, --expected or --trace,"
+            " or a debugger's --tensor or --arena"
         )
     return subject, sources.bundled(test_sets)
 

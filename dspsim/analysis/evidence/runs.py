@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,13 @@ from dspsim.errors import Error, invalid
 from dspsim.program.dtypes import Array, describe
 from dspsim.runtime.operator import Operator
 
-RUNNER_VALUES = 20  # how many of each output the stock runners print
+
+class Change(NamedTuple):
+    """A result that two dumps disagree about, though the method does not write there in between."""
+
+    instruction: int
+    result: int
+    suspects: tuple[int, ...]  # the instructions that ran between them
 
 
 @dataclass
@@ -27,6 +33,9 @@ class Run:
     failure: str | None = None  # the evidence itself shows that the run failed, stopped early or came back damaged
     checksummed: bool = False  # by a golden header, so that a result without a checksum is a lost line
     gap: str | None = None  # why the evidence does not show that the run came to its end, though it may have
+    # By instruction and index of its result: the instruction after which a debugger first saved it.
+    dumped_after: dict[tuple[int, int], int] = field(default_factory=dict)
+    change: Change | None = None
 
     def result(self, instruction: int, index: int, execution: int) -> Observation | None:
         found: Sequence[Observation] = self.results.get((instruction, index), ())
@@ -57,10 +66,14 @@ class Evidence:
     def fits(self, ours: Array, observed: Observation) -> bool:
         if isinstance(observed, np.ndarray):
             return (ours.dtype, ours.shape) == (observed.dtype, observed.shape)
-        return not isinstance(observed, Printed) or len(observed.values) <= ours.size
+        return not isinstance(observed, Printed) or (
+            len(observed.values) <= ours.size and observed.size in (None, ours.size)
+        )
 
     def check_fits(self, ours: Array, observed: Observation, place: str) -> None:
         if not self.fits(ours, observed):
-            found = describe(observed.dtype, observed.shape) if isinstance(observed, np.ndarray) else "more values"
+            found = "another number of values"
+            if isinstance(observed, np.ndarray):
+                found = describe(observed.dtype, observed.shape)
             cause = f"{place} gives {describe(ours.dtype, ours.shape)}, but {self.description} has {found}"
             raise invalid(f"{cause}. Is it from another program, or from inputs of another shape?")

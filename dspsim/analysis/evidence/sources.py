@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Absent, BoardCheck, Checksum, Observation, Printed
+from dspsim.analysis.comparison.differences import Absent, BoardCheck, Checksum, Observation
 from dspsim.analysis.evidence.endings import logged_failure
 from dspsim.analysis.evidence.fingerprints import inputs_fingerprint, program_fingerprint
-from dspsim.analysis.evidence.runs import RUNNER_VALUES, Evidence, Run
+from dspsim.analysis.evidence.printed import precision, printed_outputs
+from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.errors import Error, invalid
-from dspsim.formats.device.console_log import ConsoleLog, LoggedRun, PrintedOutput
-from dspsim.formats.device.etdump import DumpedRun, LostTensor
+from dspsim.formats.device.console_log import ConsoleLog, LoggedRun
+from dspsim.formats.device.etdump import Dump, LostTensor
 from dspsim.formats.device.trace import TraceEntry
 from dspsim.formats.files import PathLike
 from dspsim.formats.tensors.reading import match_sources, read_source
-from dspsim.program.dtypes import FLOAT32, describe
+from dspsim.program.dtypes import Array, describe
 from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec, TestSet
 from dspsim.runtime.inputs import all_ones, checked_inputs, converted
 from dspsim.runtime.operator import Operator
@@ -41,12 +42,13 @@ class Sources:
         self.test_sets = test_sets
         self._has_inputs = any(isinstance(spec.values[index], TensorSpec) for index in spec.inputs)
 
-    def etdump(self, dumped: list[DumpedRun]) -> Evidence:
+    def etdump(self, dumped: Dump) -> Evidence:
         evidence = Evidence("the ETDump", "device", [], consecutive=True)
-        if not dumped:
+        if not dumped.runs:
             raise invalid("the ETDump holds no values; the runner must set a debug buffer and a debug level")
-        for dump in dumped:
+        for dump in dumped.runs:
             run = self._run(evidence, dump.test_set or 0)
+            run.failure = dumped.failure
             run.inputs_assumed = self._inputs is None and self._has_inputs and not self.test_sets
             for instruction, name in dump.kernels.items():
                 self._call(evidence, instruction, name)
@@ -82,17 +84,17 @@ class Sources:
         if not any(logged.has_values for logged in log.runs):
             failure = logged_failure(self._spec, log.runs[0]) if log.runs else None
             why = f"; {failure}" if failure else ""
-            raise invalid(f"the log holds no output values of a stock runner and no checksums of a golden header{why}")
-        has_checksums = any(logged.checksums for logged in log.runs)
-        evidence.precision = "in every checksum" if has_checksums else "to the six decimals that it prints"
+            raise invalid(
+                f"the log holds no output values in a form that dspsim reads and no checksums of a golden header{why}"
+            )
+        evidence.precision = precision(log)
         for logged in log.runs:
             run = self._run(evidence, 0)
             run.failure, run.checksummed = logged_failure(self._spec, logged), logged.is_golden
             if logged.is_golden and not (logged.ended or logged.outputs):
                 run.gap = self._unseen_end(logged)
             self._add_checksums(evidence, run, logged)
-            for place, printed in logged.outputs.items():
-                run.outputs[place] = self._printed(evidence, place, printed)
+            run.outputs = printed_outputs(self._spec, evidence, logged)
         return evidence
 
     def trace(
@@ -133,6 +135,12 @@ class Sources:
         else:
             raise invalid(f"method {self._spec.name!r} has {len(specs)} output(s), but {len(given)} are expected")
         run.outputs = {place: _expected(value, specs[place], place) for place, value in values.items()}
+        return evidence
+
+    def debugger(self) -> Evidence:
+        """A run of which nothing is known yet, for `MemoryDumps` to add to."""
+        evidence = Evidence("the dumped memory", "device", [])
+        self._run(evidence, 0)
         return evidence
 
     def bundled(self, test_sets: Sequence[TestSet]) -> Evidence:
@@ -209,25 +217,6 @@ class Sources:
             return "a log of version 1 has no end marker, and its header has no checksum of the last instruction"
         return None
 
-    def _printed(self, evidence: Evidence, place: int, printed: PrintedOutput) -> Observation:
-        announced, values = printed.announced, printed.values
-        spec = self._spec.values[self._spec.outputs[place]] if place < len(self._spec.outputs) else None
-        if not isinstance(spec, TensorSpec):
-            raise evidence.foreign(f"the method has no tensor output {place}")
-        size = prod(spec.shape)
-        if announced not in (size, RUNNER_VALUES) and not (
-            announced < size and (spec.dynamism or size > RUNNER_VALUES)
-        ):
-            raise evidence.foreign(f"it prints {announced} elements of output {place}, which has {size}")
-        if spec.dtype != FLOAT32:
-            return Absent(f"the runner prints the bytes of this {spec.dtype.name} output as if they were floats")
-        if printed.damaged:
-            return Absent("its lines in the log are damaged")
-        if not size:
-            return Printed([], True)
-        # One of the runners prints 20 values even of a smaller tensor.
-        return Printed(values[:size], len(values) >= announced) if values else Absent("the log ends before it")
-
 
 def _observation(value: Any) -> Observation:
     if value is None or isinstance(value, str | list):
@@ -240,10 +229,15 @@ def _expected(value: Any, spec: Any, place: int) -> Observation:
         return value
     if not isinstance(spec, TensorSpec | int | float):
         return Absent("it is not a number")
+    return fitted(value, spec, f"expected output {place}")
+
+
+def fitted(value: Any, spec: TensorSpec | int | float, name: str) -> Array:
+    """With the type of `spec`, and with its shape if that is what a flat or squeezed array means."""
     try:
         array = converted(value, spec.dtype if isinstance(spec, TensorSpec) else np.asarray(spec).dtype)
     except Error as error:
-        raise error.prefixed(f"expected output {place}: ") from None
+        raise error.prefixed(f"{name}: ") from None
     shape = spec.shape if isinstance(spec, TensorSpec) else ()
     lacks_only_unit_sizes = [size for size in shape if size != 1] == [size for size in array.shape if size != 1]
     return array.reshape(shape) if lacks_only_unit_sizes or array.shape == (prod(shape),) else array

@@ -92,6 +92,10 @@ def _facts(method: Described) -> Iterator[str]:
     for arena in method["arenas"]:
         yield f"arena {arena['arena']}: {arena['bytes']:,} bytes"
     yield f"constants: {method['constant_bytes']:,} bytes"
+    size = method["debug_buffer_bytes"]
+    yield "ETDump debug buffer: " + (
+        "depends on a loop or a delegate" if size is None else f"{size:,} bytes for each run"
+    )
     if method["test_sets"]:
         yield f"bundled test sets: {method['test_sets']}"
     if method["problem"]:

@@ -28,10 +28,11 @@ def verdict_page(verdict: VerdictRecord) -> str:
     if len(differing) > len(carded):
         cards.append(f"<p>The other {len(differing) - len(carded):,} are in the list below.</p>")
     outputs = [f"Output {item.output}, {item.tensor}: {wording.outcome(item)}." for item in verdict.outputs]
+    advice = [" ".join(lines)] if (lines := wording.next_dump(verdict)) else []
     sections = {
         "Error along the network": error_plot(verdict.steps, set(carded)),
         "Outputs, end to end": bullets(outputs),
-        "Notes": bullets([*wording.harmless_rest(verdict), *verdict.notes, *wording.caveats(verdict)]),
+        "Notes": bullets([*wording.harmless_rest(verdict), *advice, *verdict.notes, *wording.caveats(verdict)]),
         "Differences": "\n".join(cards),
         "Instructions": _list(verdict.steps, set(carded)),
     }

@@ -114,6 +114,26 @@ class ClosestBuild(NamedTuple):
         return self._asdict() | {"mismatches": [item.to_dict() for item in self.mismatches]}
 
 
+class DumpRange(NamedTuple):
+    instruction: int
+    result: int
+    arena: int | None  # None if the application gives the memory
+    offset: int
+    length: int
+
+
+class NextDump(NamedTuple):
+    """What to save with a debugger, to narrow the search."""
+
+    after: int  # the instruction to stop behind
+    suspects: tuple[int, ...]  # none if nothing has differed so far
+    ranges: tuple[DumpRange, ...]
+    whole_arena: bool = False  # only a dump of the arena can say when it was made
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"suspects": list(self.suspects), "ranges": [item._asdict() for item in self.ranges]}
+
+
 @dataclass(repr=False)
 class VerdictRecord:
     """The content of a `Verdict`. The modules that word and draw a verdict need only this."""
@@ -135,6 +155,7 @@ class VerdictRecord:
     release: str = ""  # of ExecuTorch, at which the target was simulated, as in "1.4"
     closest_build: ClosestBuild | None = None  # only if no target matches
     provenance: Provenance | None = None
+    next_dump: NextDump | None = None
 
     @property
     def mismatches(self) -> list[Comparison]:

@@ -33,6 +33,7 @@ def verdict_text(verdict: VerdictRecord, everything: bool = False) -> str:
         blocks.append(["End to end:", *(f"  {line}" for line in outputs[:_OUTPUTS])])
     elif any(item.status != "mismatch" and (item.reason or item.differences) for item in verdict.outputs):
         blocks.append(outputs[:_OUTPUTS])
+    blocks.append(wording.next_dump(verdict))
     blocks.append([line for note in (*verdict.notes, *wording.caveats(verdict)) for line in paragraph(note)])
     return printable("\n\n".join("\n".join(map(one_line, block)) for block in blocks if block))
 

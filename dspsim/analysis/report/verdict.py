@@ -43,6 +43,7 @@ class Verdict(VerdictRecord):
             "bounded": sorted({item.instruction for item in self.bounded if item.instruction is not None}),
             "matching_targets": self.matching_targets,
             "closest_build": self.closest_build.to_dict() if self.closest_build else None,
+            "next_dump": self.next_dump.to_dict() if self.next_dump else None,
             "counts": self.counts,
             "mismatches": [item.to_dict() for item in self.mismatches],
             "outputs": [item.to_dict() for item in self.outputs],

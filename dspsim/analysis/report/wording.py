@@ -123,6 +123,22 @@ def harmless_rest(verdict: VerdictRecord) -> list[str]:
     return [f"Harmless: {verdict.target} differs at {count}, where {closest.target} {passes}."]
 
 
+def next_dump(verdict: VerdictRecord) -> list[str]:
+    if not (advice := verdict.next_dump):
+        return []
+    aim = f"narrow the {counted(len(advice.suspects), 'suspect')} down" if advice.suspects else "check the outputs"
+    lines = [f"To {aim}, stop after instruction {advice.after} and add these bytes to the evidence:"]
+    for instruction, result, arena, offset, length in advice.ranges:
+        option = f"--tensor {instruction}.{result}=FILE" if result else f"--tensor {instruction}=FILE"
+        if advice.whole_arena:
+            lines.append(f"  all of arena {arena}, as --arena {arena}=FILE --after {advice.after}")
+        elif arena:
+            lines.append(f"  arena {arena}, offset {offset}, length {length}, as {option}")
+        else:
+            lines.append(f"  the application's buffer for that result, length {length}, as {option}")
+    return lines
+
+
 def _where_they_differ(verdict: VerdictRecord) -> str:
     instructions = [item.instruction for item in verdict.mismatches if item.output is None]
     outputs = [item.output for item in verdict.mismatches]

@@ -1,6 +1,7 @@
 """What `verify`, `diff` and `reduce` share: the options for evidence and tolerance, and the printing of a verdict."""
 
 import argparse
+import re
 import sys
 from typing import Any
 
@@ -9,6 +10,7 @@ from dspsim.analysis.report.verdict import Verdict
 from dspsim.api.program import Program
 from dspsim.cli.common.inputs import Inputs, chosen_inputs
 from dspsim.cli.common.output import print_json, print_text
+from dspsim.errors import invalid
 from dspsim.formats.files import replace_file
 from dspsim.formats.guard import protect
 
@@ -18,16 +20,64 @@ def add_evidence_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--etdump", type=protect, metavar="FILE", help="an ETDump; it needs its --debug-buffer")
     group.add_argument("--debug-buffer", type=protect, metavar="FILE", help="the bytes of the ETDump's tensors")
     group.add_argument(
-        "--log", type=protect, metavar="FILE", help="a stock runner's console log, or a golden header's checksums"
+        "--log", type=protect, metavar="FILE", help="a runner's console log, or a golden header's checksums"
     )
     group.add_argument(
         "--expected", type=protect, action="append", metavar="FILE", help="the outputs, in any form that -i takes"
     )
     group.add_argument("--trace", type=protect, metavar="FILE", help="a trace that `dspsim run --trace` saved")
+    group.add_argument(
+        "--tensor", action="append", default=[], metavar="N=FILE", help="the result of instruction N; N.K for result K"
+    )
+    # One list keeps their order, by which each --after finds its arenas.
+    group.add_argument(
+        "--arena", dest="stops", action="append", default=[], metavar="A=FILE", help="all the bytes of arena A"
+    )
+    group.add_argument(
+        "--after",
+        dest="stops",
+        type=int,
+        action="append",
+        metavar="N",
+        help="the last instruction that had run when the arenas before this option were saved",
+    )
 
 
 def evidence_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("etdump", "debug_buffer", "log", "expected", "trace")}
+    options = {name: getattr(args, name) for name in ("etdump", "debug_buffer", "log", "expected", "trace")}
+    tensors: dict[Any, str] = {}
+    for word in args.tensor:
+        found = re.fullmatch(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?=(.+)", word, re.DOTALL)
+        if not found:
+            raise invalid(f"--tensor takes N=FILE, or N.K=FILE for result K of instruction N; found {word[:200]!r}")
+        _add_once(tensors, (int(found[1]), int(found[2] or 0)), found[3], f"--tensor {word.partition('=')[0]}")
+    after = [item for item in args.stops if isinstance(item, int)]
+    return options | {
+        "tensor": tensors or None,
+        "arena": _arenas(args.stops, len(after)) or None,
+        "after": after or None,
+    }
+
+
+def _arenas(words: list[str | int], afters: int) -> list[dict[int, str]]:
+    """For each --after, the arenas before it. A single one may stand anywhere."""
+    stops: list[dict[int, str]] = [{}]
+    for word in words:
+        if isinstance(word, int):
+            stops += [{}] if afters > 1 else []
+        elif found := re.fullmatch(r"([0-9]{1,9})=(.+)", word, re.DOTALL):
+            _add_once(stops[-1], int(found[1]), found[2], f"--arena {found[1]}, for one --after,")
+        else:
+            raise invalid(f"--arena takes A=FILE, as in 1=arena.bin; found {word[:200]!r}")
+    if afters > 1 and (stops.pop() or not all(stops)):
+        raise invalid("with several stops, write each as --arena A=FILE --after N, in that order")
+    return [stop for stop in stops if stop]
+
+
+def _add_once(files: dict[Any, str], key: object, path: str, option: str) -> None:
+    if key in files:
+        raise invalid(f"{option} is given twice")
+    files[key] = protect(path)
 
 
 def given_inputs(args: argparse.Namespace, program: Program) -> Inputs | None:

@@ -7,6 +7,7 @@ wrong is kept with that run. Whether its values are all there can be told only b
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
 from dspsim.errors import Error, ErrorCode
@@ -20,21 +21,24 @@ _LINE_END = re.compile(r"\r{0,2}\n\r?|\r")
 _NOISE = re.compile(r"[\x01-\x08\x0e-\x1f\ufffd]")
 _SOURCE = re.compile(r"(\w{1,99}\.cpp):\d+\]\s*")
 
-_HEADING = re.compile(r"First (\d{1,9}) elements of output (\d{1,9})")
-_VALUE = re.compile(r"(?<![\w.:+-])(-?\d{1,39}\.\d{6}|[-+]?(?i:nan|inf))(?i:(?<=nan)\(\w{0,20}\)|(?<=inf)inity)?$")
+# A printf that lacks %zu prints its letters.
+_HEADING = re.compile(r"First (?:(\d{1,9})|%?zu) elements of output (?:(\d{1,9})|%?zu)")
+DECIMALS = r"(?P<decimals>-?\d{1,39}\.\d{6}|[-+]?(?i:nan|inf))(?i:(?<=nan)\(\w{0,20}\)|(?<=inf)inity)?"  # as of %f
+INTEGER = r"-?\d{1,20}"
+_VALUE = re.compile(rf"(?<![\w.:+-])(?:{DECIMALS}|(?P<integer>{INTEGER}))$")
 _GARBLED_VALUE = re.compile(r"-?\d+\.\S*|\S{1,3}\d{6}")
 # What the stock runners print before their outputs, in order. A stage that is not past the last one is another run.
 _STAGES = (
     r"Booted up in DSP|Loaded \w+ bytes from",
     r"Model buffer loaded",
-    r"Running method (?P<method>\S+)",
-    r"Setting up planned buffer (?:(?P<arena>\d{1,9}), size (?P<size>\d{1,18}))?",
-    r"Method loaded\.",
-    r"Starting (?:the )?model execution",
+    r"(?:Running|Using) method (?P<method>\S+)",
+    r"Setting up (?:CPU )?planned buffer (?:(?P<arena>\d{1,9}), size (?P<size>\d{1,18}))?",
+    r"Method (?:'\S+' )?loaded\.",
+    r"Starting (?:the )?model execution|Starting running \d+ inferences",
 )
 _STAGE = re.compile("|".join(f"(?P<stage{number}>{pattern})" for number, pattern in enumerate(_STAGES)))
 _REPEATED_STAGES = (0, 3)  # one line for each file, and for each buffer
-_EXECUTED = re.compile(r"Executed model|Model executed successfully")
+_EXECUTED = re.compile(r"Executed model|Model executed successfully|\d inferences finished|\b\d+ outputs:$")
 _FAILURES = (
     r"(?<!\w)[EF] (?:[\d:.]{1,30} )?\[?executorch:\S{1,99}\] ?(?P<message>.*)",  # the levels Error and Fatal
     # The runtime's and the runners' own words, for a platform that prints no level.
@@ -67,12 +71,25 @@ _FRAGMENT = re.compile(
 )
 
 
+class PrintedForm(Enum):
+    HEADED = auto()  # First 20 elements of output 0
+    ELEMENTS = auto()  # Output[0][7]: (float) 0.250000
+    TENSOR = auto()  # OutputX 0: tensor(sizes=[2], [0.25, 4.])
+    BARE = auto()  # 0.250000
+
+
 @dataclass
 class PrintedOutput:
-    announced: int  # the number of values that its heading promises
+    announced: int | None  # the number of values that its heading promises
     line: int  # of the heading
-    values: list[float] = field(default_factory=list)  # rounded to six decimals
+    values: list[float] = field(default_factory=list)  # each an int if it was printed as one
     damaged: bool = False  # its values may not be in their places
+    form: PrintedForm = PrintedForm.HEADED
+    numbered: bool = True  # if not, its key only counts the run's headings
+    type_name: str | None = None  # as the runner calls it
+    shape: tuple[int, ...] | None = None
+    head: int | None = None  # how many values stand before the dots, if the middle is left out
+    closed: bool = True  # no closing bracket is due
 
 
 class LoggedChecksum(NamedTuple):
@@ -113,19 +130,16 @@ class ConsoleLog:
 
 
 def read_console_log(text: str) -> ConsoleLog:
-    reader = _Reader()
-    for number, line in enumerate(_LINE_END.split(_ESCAPES.sub("", text)), 1):
-        if len(line) > 2 * _LONGEST_LINE:
-            line = f"{line[:_LONGEST_LINE]} {line[-_LONGEST_LINE:]}"
-        reader.read(number, line.rstrip())
-    reader.log.runs = [run for run in reader.log.runs if run.last_line]
-    return reader.log
+    """Only the forms of this module. `runner_logs.read_log` takes all."""
+    return LogReader().read(text)
 
 
-class _Reader:
+class LogReader:
+    """A subclass reads another form of values, from the lines that none of these forms takes."""
+
     def __init__(self) -> None:
         self.log = ConsoleLog([])
-        self._number, self._line = 0, ""
+        self._number, self._line, self._is_last = 0, "", False
         self._forms: list[tuple[re.Pattern[str], Callable[[re.Match[str]], None]]] = [
             (_FAILURE, self._failure),
             (_ERROR, self._error),
@@ -140,7 +154,17 @@ class _Reader:
         ]
         self._begin_run()
 
-    def read(self, number: int, line: str) -> None:
+    def read(self, text: str) -> ConsoleLog:
+        lines = _LINE_END.split(_ESCAPES.sub("", text))
+        for number, line in enumerate(lines, 1):
+            if len(line) > 2 * _LONGEST_LINE:
+                line = f"{line[:_LONGEST_LINE]} {line[-_LONGEST_LINE:]}"
+            self._is_last = number == len(lines)
+            self._read_line(number, line.rstrip())
+        self.log.runs = [run for run in self.log.runs if run.last_line]
+        return self.log
+
+    def _read_line(self, number: int, line: str) -> None:
         if not line:
             return
         self._number, self._line = number, line
@@ -151,6 +175,9 @@ class _Reader:
                     self._damaged()  # a line end is lost, and with it what the other line said
                 self._run.last_line = number
                 return
+        self._other_line()
+
+    def _other_line(self) -> None:
         if self._printing is not None:
             self._among_values(self._printing)
 
@@ -167,6 +194,11 @@ class _Reader:
 
     def _damaged(self, fault: str = "is damaged") -> None:
         self._fail(f"line {self._number} of the log {fault}: {self._line[-_LONGEST_QUOTE:].strip()!r}")
+
+    def _integer(self, digits: str) -> int:
+        if self._is_last:
+            self._damaged("has no line end, so its number may be cut short")
+        return int(digits)
 
     def _failure(self, found: re.Match[str]) -> None:
         message = found["message"] or self._line[found.start() :]
@@ -192,24 +224,34 @@ class _Reader:
         self._reached = len(_STAGES)
 
     def _heading(self, found: re.Match[str]) -> None:
-        if int(found[2]) in self._run.outputs:
+        place = int(found[2]) if found[2] else len(self._run.outputs)
+        if place in self._run.outputs:
             self._begin_run()
-        self._printing = self._run.outputs[int(found[2])] = PrintedOutput(int(found[1]), self._number)
-        self._prefix = _skeleton(self._line[: found.start()])
+            place = int(found[2] or 0)
+        announced = int(found[1]) if found[1] else None
+        self._printing = self._run.outputs[place] = PrintedOutput(announced, self._number, numbered=bool(found[2]))
+        self._prefix = skeleton(self._line[: found.start()])
 
     def _among_values(self, output: PrintedOutput) -> None:
         """A value counts only if its line begins as that of its heading does."""
         found, source = _VALUE.search(self._line), _SOURCE.search(self._line)
         is_runners, is_full = bool(source and source[1] == self._prefix), len(output.values) == output.announced
-        if found and _skeleton(self._line[: found.start()]) == self._prefix:
+        has_integers = bool(output.values) and isinstance(output.values[0], int)
+        if found and found["integer"] and output.values and not has_integers:
+            found = None
+        if found and skeleton(self._line[: found.start()]) == self._prefix:
             self._run.last_line = self._number
+            if has_integers and not found["integer"]:  # they were another task's, or what is left of a damaged line
+                output.values, is_full = [], False
             if is_full:
                 output.damaged = True
                 self._damaged(f"is one value more than the {output.announced} that line {output.line} announces")
             else:
-                output.values.append(float(found[1]))
+                output.values.append(self._integer(found[0]) if found["integer"] else float(found["decimals"]))
         elif is_full:
             self._printing = None
+        elif output.announced is None:
+            pass  # whether a value is missing shows only beside the program
         elif is_runners or _NOISE.search(self._line) or self._is_bare_and_garbled():
             output.damaged = True
             self._damaged("should be a value, but is unreadable")
@@ -256,7 +298,7 @@ class _Reader:
         self._fail(f"at line {self._number} of the log, the device reported: {what}")
 
 
-def _skeleton(prefix: str) -> str:
+def skeleton(prefix: str) -> str:
     """A line's prefix without time stamps: its source file, or else all but its digits and spaces."""
     source = _SOURCE.search(prefix)
     return source[1] if source and source.end() == len(prefix) else re.sub(r"[\d\s]", "", prefix)

@@ -9,11 +9,13 @@ import pytest
 import dspsim
 from support.etdumps import write_etdump
 from support.faulty_device import DEVICE, bundled, dump_of, run_device
+from support.runner_logs import FORMS, MLP_SCORES, printed_log
 from support.small_programs import floats, program_of
 
 MLP = dspsim.load(DEVICE / "mlp.pte")
 STOCK, V1, V2 = ((DEVICE / f"mlp.{name}.txt").read_text() for name in ("console", "checksums", "checksums.v2"))
 LOGS = {"stock": STOCK, "bare": re.sub(r"(?m)^.*\] ", "", STOCK), "v1": V1, "v2": V2}
+LOGS |= {form: printed_log(form, MLP_SCORES) for form in FORMS}
 KERNEL_FAILED = "KernelCall failed at instruction 0:2 in operator cadence::quantized_relu.per_tensor_out: 0x12"
 REPORTS = [
     f"E 00:00:01.000000 executorch:method.cpp:1324] {KERNEL_FAILED}",
@@ -53,7 +55,9 @@ def without(log, *numbers):
 
 def essential(lines):
     """The places of the lines without which a run's values are not all there."""
-    return [place for place, line in enumerate(lines) if re.search(r"First|crc32|steps=|\.\d{6}$", line)]
+    return [
+        place for place, line in enumerate(lines) if re.search(r"First|crc32|steps=|\.\d{6}$|Output|, $|\]\)$", line)
+    ]
 
 
 @pytest.mark.parametrize("log", LOGS.values(), ids=LOGS)
@@ -161,10 +165,10 @@ def test_no_log_that_is_cut_or_loses_repeats_or_damages_a_value_passes(log):
     for place in essential(lines):
         before, line, after = lines[:place], lines[place], lines[place + 1 :]
         variants.append("\n".join([*before, *after]))
-        if "steps=" not in line:  # a second end marker says nothing new
+        if "steps=" not in line and line != "])":  # a second end marker says nothing new
             variants.append("\n".join([*before, line, line, *after]))
-        start = re.search(r"First|dspsim|\S+$", line).start()
-        at = generator.randrange(start, len(line.rstrip(":")))
+        start = re.search(r"First|dspsim|Output|\S+(?:, .*)?$", line).start()
+        at = generator.randrange(start, len(line.rstrip(": ")))
         variants.append("\n".join([*before, line[:at] + generator.choice("#\ufffd~") + line[at + 1 :], *after]))
     assert [variant for variant in variants if first_line(variant).startswith("MATCH")] == []
 
