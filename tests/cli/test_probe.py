@@ -57,6 +57,7 @@ def status_of(document, question):
     ("name", "likeliest", "answered"),
     [
         ("generic-1.4.1.log", ["generic@1.4", "generic@1.5"], 38),
+        ("generic-1.1.0.log", ["generic@1.1"], 34),
         ("vision-1.4.1.log", ["vision@1.4", "vision@1.5"], 29),
         ("cortex-m7-1.4.1.log", ["generic@1.4+fma+newlib-fma", "generic@1.5+fma+newlib-fma"], 38),
         ("portable-1.6.0.log", ["generic@1.6", "onednn@1.6"], 10),
