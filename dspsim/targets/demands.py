@@ -30,9 +30,8 @@ def _topk(invocation: Invocation) -> list[int]:
 def _quantized_softmax(invocation: Invocation) -> list[int]:
     """From the heap: the dequantized input, and a row of the mask."""
     source = invocation["input"]
-    if "mask_type" not in invocation.arguments:  # the kernel of 1.1 and 1.2 takes its floats from the heap
-        return []
-    return [4 * source.size, source.shape[-1]] if invocation["mask_type"] else [4 * source.size]
+    masks = invocation.arguments.get("mask_type")  # 1.1 and 1.2 have none
+    return [4 * source.size, source.shape[-1]] if masks else [4 * source.size]
 
 
 _SOFTMAX = named("quantized softmax", cadence="quantized_softmax.out quantized_softmax.per_tensor_out")

@@ -82,3 +82,14 @@ def test_the_host_add_of_1_0_repeats_its_flat_inputs(shape):
 
     assert add("generic@1.0") == (x + np.resize(y, x.shape)).tolist()
     assert add("generic@1.1") == add("hifi4@1.0") == (x + y).tolist()
+
+
+def test_fit_counts_the_floats_of_that_softmax():
+    """The kernel keeps the dequantized input, as the later one does without a mask."""
+
+    def temporary_bytes(*mask_type_and_pos):
+        arguments = [codes(20, 50), np.int32([0]), -1, *mask_type_and_pos, 0.03, 2, 1 / 256, -128]
+        program = loaded(written(SOFTMAX, arguments, "int8[20, 50]")[0])
+        return dspsim.fit(program).to_dict()["ram"]["temporary"]
+
+    assert 4000 <= temporary_bytes() == temporary_bytes(0, np.int64([0]))
