@@ -146,7 +146,7 @@ def test_a_checksum_is_enough_to_explain_a_fault_and_to_see_the_next():
 def test_checksums_can_point_to_another_target():
     program, inputs = linear_chain(3)
     log = log_of(program.load_method(target="reference").trace(inputs))
-    assert dspsim.verify(program, inputs, log=log).matching_targets == ["reference"]
+    assert dspsim.verify(program, inputs, log=log).matching_targets == ["reference", "vision"]
 
 
 @pytest.mark.parametrize("name", ["mlp.checksums.txt", "mlp.checksums.v2.txt"])

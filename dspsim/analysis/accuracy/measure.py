@@ -59,7 +59,8 @@ def accuracy(
     stream = SampleStream(samples, interpreter.spec, frames, pairs)
     truth = None if labels is None else read_labels(labels)
     if truth is not None and stream.size is not None and stream.size != len(truth):
-        raise invalid(f"there are {counted(stream.size, 'sample')}, but labels for {len(truth):,}")
+        unit = "frame" if frames else "sample"
+        raise invalid(f"there are {counted(stream.size, unit)}, but labels for {len(truth):,}")
     with memory_errors_reported(), _opened(reference, interpreter.spec.name, reference_target, frames) as other:
         report = Accuracy(
             Provenance.of(executable, interpreter.spec, interpreter.target), 0, other.description if other else None
@@ -67,6 +68,7 @@ def accuracy(
         ours = ProgramRunner(interpreter, frames, [place for _, place in pairs])
         measurement = _Measurement(report, ours, other.runner if other else None, truth)
         measurement.run(stream, lambda: CarriedState(interpreter.spec, pairs) if pairs else None)
+    report.notes += ours.caveats()
     report.notes += [f"Inputs: {note}." for note in stream.notes]
     if allowed:
         report.notes.append(f"Allowed: {', '.join(sorted(allowed))}. There the results are the generic kernel's.")

@@ -14,6 +14,7 @@ from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import ALIGNMENT, Operand
 from dspsim.program.dtypes import UINT8, Array
 from dspsim.program.records import JumpFalse
+from dspsim.runtime.context import Oddity
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
@@ -22,6 +23,13 @@ from dspsim.runtime.segments import Tap
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Values
 from dspsim.runtime.values import array_of, flattened
+from dspsim.targets.target import Label
+from dspsim.text.words import MOST_LISTED, numbered
+
+_UNSURE = {
+    Label.MODELLED: "Modelled from published sources, and never checked on a device",
+    Label.APPROXIMATE: "Approximate, so a device may give other values",
+}
 
 
 class ProgramRunner:
@@ -37,6 +45,19 @@ class ProgramRunner:
         self._misfit = False  # a result of this call does not fit its slot
         self.steady = not any(isinstance(instruction, JumpFalse) for instruction in interpreter.spec.instructions)
         self.output_grids: list[Grid | None] = []
+        self._oddities: dict[Oddity, list[int]] = {}
+        self._labels: dict[Label, list[int]] = {}
+
+    def caveats(self) -> list[str]:
+        """What the survey met that makes the figures less than sure, or may explain them."""
+        lines = [
+            f"At {numbered('instruction', places)} [{rule}]: {message.rstrip('.')}."
+            for (rule, message), places in list(self._oddities.items())[:MOST_LISTED]
+        ]
+        for label, meaning in _UNSURE.items():
+            if label in self._labels:
+                lines.append(f"{meaning}: {numbered('instruction', self._labels[label])}.")
+        return lines
 
     def survey(self, inputs: list[Any]) -> list[Activation]:
         interpreter, survey = self._interpreter, self._survey
@@ -44,6 +65,9 @@ class ProgramRunner:
             if not step:
                 survey.add_inputs([interpreter.value(index) for index in interpreter.spec.inputs])
             survey.add(prepared)
+            self._labels.setdefault(prepared.context.label, []).append(prepared.instruction)
+            for oddity in prepared.context.oddities:
+                self._oddities.setdefault(oddity, []).append(prepared.instruction)
             interpreter.run(prepared)
         self.output_grids = [survey.grid_of(value) for value in flattened(interpreter.outputs())]
         interpreter.reset()

@@ -125,6 +125,14 @@ def test_the_figures_are_those_of_two_traces():
         assert each.range_used == (np.ptp(ours[6]) + 1) / 256
 
 
+def test_figures_that_rest_on_unsure_bits_say_so():
+    program = MODELS / "person_detector_per_channel.pte"
+    samples = [np.load(MODELS / "person_detector_per_channel.input.npy")]
+    notes = " ".join(dspsim.accuracy(program, samples, target="hifi4").to_dict()["notes"])
+    assert "[hifi-per-channel-unknown]" in notes and "never checked on a device" in notes
+    assert dspsim.accuracy(path("perceptron"), SAMPLES[:1]).notes == []
+
+
 def test_a_program_equals_itself():
     found = report("attender", "attender")
     assert {layer.sqnr for layer in found.layers} == {np.inf} and "Output 0: equal" in str(found)
