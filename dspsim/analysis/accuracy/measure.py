@@ -237,7 +237,7 @@ class _Measurement:
             report.agreement = self._agreeing / self._compared if self._compared else None
             report.outputs = [meter.figures(output) for output, meter in enumerate(self._output_meters)]
             report.layers = list(layers.values())
-            report.blame = blamed(meters, layers) if report.close is False else None
+            report.blame = blamed(meters, layers) if theirs and not report.has_small_error else None
 
 
 def _check_outputs(ours: _Side, theirs: _Side) -> None:

@@ -9,6 +9,7 @@ from dspsim.errors import Site
 
 CLOSE = 25.0  # dB of an output's quality from which the program counts as close to the reference
 _CLOSE_AGREEMENT = 0.95
+_CLOSE_SCORES, _SAME_ANSWERS = 20.0, 0.99  # the dB that do for class scores, from this agreement on
 
 
 def decibels(signal: float, noise: float) -> float:
@@ -110,5 +111,14 @@ class AccuracyRecord:
         """Whether the outputs stay near the reference's. None without a reference."""
         if self.reference is None:
             return None
+        if self.has_small_error:
+            return True
+        # Large scores that saturate cost a classifier several dB, and change no answer.
+        answers_alike = self.correct is not None and (self.agreement or 0) >= _SAME_ANSWERS and self.blame is None
+        return answers_alike and all(item.quality >= (CLOSE if item.output else _CLOSE_SCORES) for item in self.outputs)
+
+    @property
+    def has_small_error(self) -> bool:
+        """Then no layer is to blame."""
         classes_agree = self.correct is None or (self.agreement or 0) >= _CLOSE_AGREEMENT
         return classes_agree and all(output.quality >= CLOSE for output in self.outputs)

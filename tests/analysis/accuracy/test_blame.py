@@ -93,6 +93,15 @@ def test_per_channel_weights_are_advised_only_where_they_can_help(rows, cause):
     assert (found.worst, found.blame.cause) == (1, cause)
 
 
+def test_a_classifier_whose_losing_scores_saturate_is_close():
+    ours = program(quantize("x", 0.03, "x8"), dequantize("x8", 0.03, "y"))
+    reference = program({"op": "aten::mul.Scalar_out", "self": "x", "other": 1, "out": "y"})
+    scores = np.float32(np.random.default_rng(2).permuted(np.tile([-4.25, -1, 0, 0, 0, 0, 1, 3], (200, 1)), axis=1))
+    found = dspsim.accuracy(ours, scores, labels=scores.argmax(axis=1), reference=reference)
+    assert 20 < found.outputs[0].quality < 25 and found.agreement == 1 and found.close
+    assert dspsim.accuracy(ours, scores, reference=reference).close is False
+
+
 def test_a_reader_that_hides_part_of_a_loss_does_not_excuse_it():
     add = {"op": "aten::add.out", "self": "z", "other": "x", "alpha": 7, "out": "y"}
     reference = linear(WEIGHT * 1.5, add, quantized=False)
