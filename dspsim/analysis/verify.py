@@ -11,6 +11,7 @@ import numpy as np
 from dspsim.analysis.builds.search import BuildSearch
 from dspsim.analysis.comparison.differences import EXACT, Tolerance
 from dspsim.analysis.diagnose.explain import FEW, explain
+from dspsim.analysis.diagnose.input_order import explain_by_input_order
 from dspsim.analysis.evidence.gather import EvidenceOptions, Expected, TraceSource, gather, same_inputs
 from dspsim.analysis.evidence.memory_dumps import After, ArenaDumps, TensorDumps
 from dspsim.analysis.evidence.next_dump import next_dump
@@ -91,6 +92,8 @@ def verdict_against(
     if any(item.differences for item in (*verdict.steps, *verdict.outputs)):
         verdict.matching_targets = matching_targets()
         verdict.closest_build = None if verdict.matching_targets else search.closest_build(verdict)
+        if not verdict.matching_targets:
+            explain_by_input_order(verdict, subject, evidence, target)
         verdict.notes += _other_target_note(verdict) + _other_export_note(verdict, subject.executable.operators)
     if mention_bundled:
         verdict.notes += _bundled_note(subject, target, evidence)

@@ -9,7 +9,7 @@ class ProgramFile:
 
     def __init__(self, path: str | None, content: bytes, sha256: str = "") -> None:
         self.name = os.path.basename(path) if path else "a program given as bytes"
-        self._content, self._sha256 = content, sha256
+        self.content, self._sha256 = content, sha256
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ProgramFile, (self.name, b"", self.sha256)
@@ -20,5 +20,5 @@ class ProgramFile:
         if not self._sha256:
             import hashlib
 
-            self._sha256 = hashlib.sha256(self._content).hexdigest()
+            self._sha256 = hashlib.sha256(self.content).hexdigest()
         return self._sha256

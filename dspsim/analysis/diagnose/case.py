@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Checksum, Observation, compare, differing, reproduces
+from dspsim.analysis.diagnose.places import MemoryMap
 from dspsim.analysis.diagnose.trial import Results, Trial
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape
@@ -18,6 +19,16 @@ class Hypothesis(NamedTuple):
     text: str
     results: Results | None  # what the instruction gives if it holds, or None if it cannot hold
     bits: tuple[str, ...] = ()  # see Comparison
+    freedom: float = 0  # bits that a search chose to make it fit: log2 of the number of others like it
+    subject: str = ""  # what it blames. The same cause with another subject is a rival
+    doubt: str = ""  # why it is only a candidate, however well it fits
+
+
+@dataclass
+class Allowance:
+    """The work, as `Trial.work` counts it, that the mismatches of a run may still spend on the wider searches."""
+
+    left: int = 2 * 10**9
 
 
 class Focus(NamedTuple):
@@ -40,6 +51,9 @@ class Case:
     reads_inputs: bool
     reads_state: bool
     defect: str | None  # of the simulated target, for which the generic kernel stood in
+    memory: MemoryMap
+    inputs_known: bool  # no unchecked instruction fed it
+    allowance: Allowance
 
     def reproduced_by(self, results: Results | None) -> bool:
         return results is not None and all(map(reproduces, results, self.observed, self.dim_orders))
@@ -51,6 +65,20 @@ class Case:
             if difference := compare(ours, theirs if isinstance(observed, Checksum) else observed, order):
                 count += difference.count or 0
         return count
+
+    def information(self, results: Results) -> float:
+        """A low estimate of the bits that it takes to write down how these results differ from ours."""
+        total = 0.0
+        for ours, theirs, observed in zip(self.simulated, results, self.observed, strict=True):
+            mask = differing(ours, theirs)
+            if not isinstance(observed, np.ndarray | Checksum):
+                return 4.0 * self.support(results)
+            if ours.dtype.kind == "f":
+                ours, theirs = (array.view(f"i{array.itemsize}") for array in (ours, theirs))
+            gaps = abs(ours[mask].astype(np.float64) - theirs[mask].astype(np.float64))
+            bits = float(np.minimum(np.log2(1 + 2 * gaps), 16).sum())
+            total += min(bits, 32) if isinstance(observed, Checksum) else bits
+        return total
 
     def knowing(self, results: Results) -> "Case":
         """The same case, with values in the place of the checksums that they reproduce."""

@@ -2,13 +2,25 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
+from math import inf
 from typing import NamedTuple
 
 from dspsim.analysis.builds.variants import BuildResults, base_of, builds_near, is_needless
+from dspsim.analysis.comparison.differences import unsaturated
+from dspsim.analysis.diagnose.arithmetic import (
+    channel_offsets,
+    integer_add_or_mul,
+    narrowed,
+    other_clamps,
+    other_signedness,
+)
 from dspsim.analysis.diagnose.bit_flips import flipped_bit
 from dspsim.analysis.diagnose.case import Case, Hypothesis
 from dspsim.analysis.diagnose.conversions import other_conversions
-from dspsim.analysis.diagnose.hypotheses import changed_arguments, other_layouts, other_zero_points, unwritten
+from dspsim.analysis.diagnose.damaged_operands import damaged_elements, damaged_factors, rearranged_operands
+from dspsim.analysis.diagnose.damaged_outputs import blanked_output, overwritten_output, rearranged_output, unwritten
+from dspsim.analysis.diagnose.hypotheses import changed_arguments, other_layouts
+from dspsim.analysis.diagnose.parameters import other_values, other_values_in_one_channel, other_windows
 from dspsim.analysis.diagnose.patterns import pattern_of
 from dspsim.analysis.diagnose.roundings import (
     LastStep,
@@ -30,13 +42,28 @@ Family = Callable[[Case], Iterator[Hypothesis]]
 
 FEW = 3  # differing elements, which almost any cause may fit
 _THIN = 16
+_SURE = 12  # bits of surplus
 _ROUNDING = ("rounding", "ties")
 # Tried group by group, from the cheap and likely to the costly. Within a group, a rival cause is named too.
+# A later group's freer searches fit much that an earlier cause gives, so they are rivals only on thin evidence.
 _HYPOTHESES: tuple[list[Family], ...] = (
-    [other_conversions, unwritten, other_requantizations, changed_arguments],
-    [other_layouts],
+    [
+        other_conversions,
+        unwritten,
+        other_requantizations,
+        integer_add_or_mul,
+        changed_arguments,
+        blanked_output,
+        other_clamps,
+        damaged_elements,
+    ],
+    [narrowed, other_signedness, other_windows],
+    [other_values],
+    [other_layouts, rearranged_output, rearranged_operands],
     [flipped_bit],
-    [other_zero_points],
+    [damaged_factors],
+    [channel_offsets, other_values_in_one_channel],
+    [overwritten_output],
 )
 
 
@@ -52,6 +79,7 @@ def explain(case: Case, likely_targets: Callable[[], Sequence[str]] = tuple, con
     With `confirmed`, enough of the whole evidence speaks for the likely targets, however little of it lies here.
     """
     diagnosis = _as_other_target(case, likely_targets, confirmed) or _diagnose(case)
+    case.allowance.left -= case.trial.work
     defect = case.defect
     if defect is None and not diagnosis.explanation.targets:
         defect = _defect_of_another_target(case)
@@ -75,32 +103,67 @@ def _diagnose(case: Case) -> Diagnosis:
         if first := next(fitting, None):
             assert first.results is not None
             rivals = chain(fitting if len(group) > 1 else (), _weak_rivals(case, first.results, number + 1))
-            return _weighed(case, Explanation(first.cause, True, first.text), first.results, rivals, first.bits)
-    return Diagnosis(pattern_of(case), None)
+            return _weighed(case, first, rivals)
+    pattern = pattern_of(case)
+    if _is_exhausted(case):
+        pattern = pattern._replace(text=f"{pattern.text}. The search for a cause stopped at its limit")
+    return Diagnosis(pattern, None)
+
+
+def _is_exhausted(case: Case) -> bool:
+    """A mismatch may take half of what is left, so that later ones get their share."""
+    return case.trial.work > case.allowance.left / 2
 
 
 def _fitting(case: Case, groups: Sequence[Sequence[Family]]) -> Iterator[Hypothesis]:
-    return (found for family in chain(*groups) for found in family(case) if case.reproduced_by(found.results))
+    """Those that give every bit, and say more than was put into them. The first group is always tried."""
+    for family in chain(*groups):
+        is_limited = family not in _HYPOTHESES[0]
+        for found in () if is_limited and _is_exhausted(case) else family(case):
+            if found.results and case.reproduced_by(found.results) and _surplus(case, found) >= 0:
+                yield found
+            if is_limited and _is_exhausted(case):
+                return
+
+
+def _surplus(case: Case, found: Hypothesis) -> float:
+    """In bits: by chance, a search would fit this well about once in 2 to this power."""
+    assert found.results is not None
+    return case.information(found.results) - found.freedom if found.freedom else inf
 
 
 def _weak_rivals(case: Case, results: Results, first_group: int) -> Iterable[Hypothesis]:
     """The costly groups are searched for a rival only where the evidence is thin enough for one to fit."""
-    return _fitting(case.knowing(results), _HYPOTHESES[first_group:]) if case.support(results) <= _THIN else ()
+    return _fitting(case.knowing(results), _HYPOTHESES[first_group:]) if _is_thin(case, results) else ()
 
 
-def _weighed(
-    case: Case, explanation: Explanation, results: Results, rivals: Iterable[Hypothesis], bits: tuple[str, ...] = ()
-) -> Diagnosis:
+def _is_thin(case: Case, results: Results) -> bool:
+    """Any large error saturates a layer's results, so those say little of which it was."""
+    is_saturated = (
+        case.trial.operator.traits.is_weighted_layer and unsaturated(results[0]).sum() <= results[0].size / 16
+    )
+    return case.support(results) <= _THIN or bool(is_saturated)
+
+
+def _are_rivals(first: Hypothesis, second: Hypothesis) -> bool:
+    if first.cause in _ROUNDING:
+        return second.cause not in _ROUNDING
+    return first.cause != second.cause or "" != first.subject != second.subject != ""
+
+
+def _weighed(case: Case, found: Hypothesis, rivals: Iterable[Hypothesis], targets: tuple[str, ...] = ()) -> Diagnosis:
     """A cause that another one shares the bits with, or that rests on a few elements, is only a candidate."""
-    doubts = []
-    same_cause = _ROUNDING if explanation.cause in _ROUNDING else (explanation.cause,)
-    if rival := next((found for found in rivals if found.cause not in same_cause), None):
+    assert found.results is not None
+    doubts = [found.doubt] if found.doubt else []
+    if rival := next((other for other in rivals if _are_rivals(found, other)), None):
         doubts.append(f"These bits would also result if {rival.text}")
-    if case.support(results) <= FEW:
+    if case.support(found.results) <= FEW or _surplus(case, found) < _SURE:
         doubts.append("With so few differing elements, that may be chance")
-    if doubts or len(bits) > 1:
-        explanation = Candidate(*explanation._replace(explained=False, text=". ".join([explanation.text, *doubts])))
-    return Diagnosis(explanation, results, bits)
+    elif found.freedom and not case.inputs_known:
+        doubts.append("A fault in the unchecked instructions before it could give the same")
+    is_sure = not doubts and len(found.bits) <= 1
+    kind = Explanation if is_sure else Candidate
+    return Diagnosis(kind(found.cause, is_sure, ". ".join([found.text, *doubts]), targets), found.results, found.bits)
 
 
 def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]], confirmed: bool) -> Diagnosis | None:
@@ -121,7 +184,7 @@ def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]], co
         return Diagnosis(explanation, reproduced)
     # A hypothesis that fits a target's odd result is mostly the same mechanism in other words, and so no rival.
     rivals = _weak_rivals(case, reproduced, 0) if explanation.cause in _ROUNDING else ()
-    return _weighed(case, explanation, reproduced, rivals)
+    return _weighed(case, Hypothesis(explanation.cause, explanation.text, reproduced), rivals, explanation.targets)
 
 
 def _rivals(trial: Trial) -> list[Target]:

@@ -1,4 +1,4 @@
-"""Mistakes that a kernel can make with its arguments, its layouts and its output."""
+"""Mistakes that a kernel can make with its arguments and its layouts."""
 
 from collections.abc import Iterator
 from itertools import permutations
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import differing, in_memory_order, unsaturated
+from dspsim.analysis.comparison.differences import in_memory_order
 from dspsim.analysis.diagnose.case import Case, Hypothesis
 from dspsim.analysis.diagnose.trial import Trial, tensor_holding
 from dspsim.program.dtypes import Array
@@ -14,8 +14,6 @@ from dspsim.program.records import Shape
 from dspsim.runtime.tensor import Tensor
 
 _MOST_PERMUTED_DIMENSIONS = 4
-_FEWEST_STALE = 8  # elements that must hold their old values before that is taken for more than chance
-_FEWEST_MOVED = 4  # elements that must differ; with fewer, some other zero point would fit by chance
 
 
 def changed_arguments(case: Case) -> Iterator[Hypothesis]:
@@ -36,24 +34,6 @@ def changed_arguments(case: Case) -> Iterator[Hypothesis]:
         text = f"{name}, which holds the bias, is ignored, as on a core that the program was not exported for"
         yield Hypothesis("bias", text, trial.run({name: None}))
     yield from _padded_with_zeros(case)
-
-
-def other_zero_points(case: Case) -> Iterator[Hypothesis]:
-    """Results move about linearly with a zero point, so a probe gives an estimate, and no search is needed."""
-    focus, trial = case.focus, case.trial
-    if focus is None or focus.mask.sum() < _FEWEST_MOVED:
-        return
-    ours = focus.simulated.astype(np.float64)
-    for name, value in _zero_points(trial).items():
-        for probe in (1, 16) if type(value) is int else ():
-            if (results := trial.run({name: value + probe})) is None:
-                continue
-            free = unsaturated(focus.simulated, focus.observed, results[focus.result])
-            moved, gaps = (results[focus.result] - ours)[free], (focus.observed - ours)[free]
-            if not moved.any() or not abs(shift := probe * (moved * gaps).sum() / (moved * moved).sum()) < 2**16:
-                continue
-            for other in (value + round(shift) + near for near in (0, -1, 1)):
-                yield Hypothesis("zero-point", f"{name} is {other} instead of {value}", trial.run({name: other}))
 
 
 def _zero_points(trial: Trial) -> dict[str, Any]:
@@ -88,38 +68,23 @@ def _padded_with_zeros(case: Case) -> Iterator[Hypothesis]:
         yield Hypothesis("padding", "the borders are padded with 0 instead of the input's zero point", results)
 
 
-def unwritten(case: Case) -> Iterator[Hypothesis]:
-    yield Hypothesis("unwritten", "the output was never written: it holds what lay in its memory before", case.stale)
-    if (focus := case.focus) is None:
-        return
-    stale, order = case.stale[focus.result], case.dim_orders[focus.result]
-    places = np.flatnonzero(in_memory_order(focus.mask, order))
-    first, end = int(places[0]), int(places[-1]) + 1
-    changed = in_memory_order(differing(stale, focus.observed), order)
-    if len(places) >= _FEWEST_STALE and not changed[first:end].any():
-        text = f"elements {first:,} to {end - 1:,} were never written: they hold what lay in their memory before"
-        yield Hypothesis(
-            "unwritten", text, case.with_result(focus.result, np.where(focus.mask, stale, focus.simulated))
-        )
-
-
 def other_layouts(case: Case) -> Iterator[Hypothesis]:
     trial = case.trial
     for index, result in enumerate(case.simulated):
-        for order in _other_orders(result.shape, case.dim_orders[index]):
-            written = _reinterpreted(result, order, case.dim_orders[index])
-            yield Hypothesis("layout", f"the output is written {_order_words(order)}", case.with_result(index, written))
+        for order in other_orders(result.shape, case.dim_orders[index]):
+            written = reinterpreted(result, order, case.dim_orders[index])
+            yield Hypothesis("layout", f"the output is written {order_words(order)}", case.with_result(index, written))
     for name, tensor in list(trial.inputs.items())[:3]:
-        for order in _other_orders(tensor.shape, tensor.dim_order):
-            read = tensor_holding(_reinterpreted(tensor.view.array(), tensor.dim_order, order), tensor.dim_order)
+        for order in other_orders(tensor.shape, tensor.dim_order):
+            read = tensor_holding(reinterpreted(tensor.view.array(), tensor.dim_order, order), tensor.dim_order)
             results = trial.run({name: read})
-            yield Hypothesis("layout", f"{name} is read {_order_words(order)}", results)
+            yield Hypothesis("layout", f"{name} is read {order_words(order)}", results)
             if results and len(results) == 1 and results[0].ndim == len(order):
-                both = [_reinterpreted(results[0], order, case.dim_orders[0])]
-                yield Hypothesis("layout", f"{name} is read and the output written {_order_words(order)}", both)
+                both = [reinterpreted(results[0], order, case.dim_orders[0])]
+                yield Hypothesis("layout", f"{name} is read and the output written {order_words(order)}", both)
 
 
-def _other_orders(shape: Shape, own: Shape) -> Iterator[Shape]:
+def other_orders(shape: Shape, own: Shape) -> Iterator[Shape]:
     """Each other way to lay the tensor out. Dimensions of size 1 stay where they are."""
     moving = [dim for dim in own if shape[dim] > 1][-_MOST_PERMUTED_DIMENSIONS:]
     for permuted in list(permutations(moving))[1:]:
@@ -127,12 +92,12 @@ def _other_orders(shape: Shape, own: Shape) -> Iterator[Shape]:
         yield tuple(moves.get(dim, dim) for dim in own)
 
 
-def _reinterpreted(array: Array, written: Shape, read: Shape) -> Array:
+def reinterpreted(array: Array, written: Shape, read: Shape) -> Array:
     memory = in_memory_order(array, written)
     return memory.reshape([array.shape[dim] for dim in read]).transpose(np.argsort(read))
 
 
-def _order_words(order: Shape) -> str:
+def order_words(order: Shape) -> str:
     rank = len(order)
     if order == tuple(range(rank)):
         return "as if it were contiguous"

@@ -57,8 +57,21 @@ def _in_values(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
         if farthest <= _NEAR_TIE:
             near = f"within {farthest:.1g} of a step from a tie" if farthest else "exactly on a tie"
             yield "ties", f"only ties differ: before rounding, each differing value lies {near}"
+    if is_floating(ours.dtype) and _columns_are_offset(focus):
+        yield "offset", "each column is off by about a constant, as from a stray bias"
     if mask.sum() >= 8 and not differing(theirs, np.broadcast_to(theirs.flat[0], theirs.shape)).any():
         yield "constant", f"every element is {theirs.flat[0]}, as if the output had been filled, or never written"
+
+
+def _columns_are_offset(focus: Focus) -> bool:
+    """Within the rounding of float sums, which no hypothesis can then match in every bit."""
+    if not focus.mask.ndim:
+        return False
+    axis = -1 if focus.axes.channel is None else focus.axes.channel
+    gaps = np.moveaxis(focus.observed.astype(np.float64) - focus.simulated, axis, -1).reshape(
+        -1, focus.mask.shape[axis]
+    )
+    return len(gaps) >= 3 and bool(np.ptp(gaps, axis=0).max() < 1e-3 * abs(gaps).max())
 
 
 def _gain(case: Case, focus: Focus) -> float | None:
@@ -77,7 +90,7 @@ def _gain(case: Case, focus: Focus) -> float | None:
 def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
     mask, count, (channel, spatial) = focus.mask, int(focus.mask.sum()), focus.axes
     if count == 1:
-        yield "element", "a single element differs"
+        yield "element", f"a single element differs: {_bytes_words(case, focus)}"
         return
     confined = [dim for dim, size in enumerate(mask.shape) if _unlikely(1 / size, count - 1)]
     confined = [dim for dim in confined if len(indices_along(mask, dim)) == 1]
@@ -96,7 +109,14 @@ def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
     places = np.flatnonzero(in_memory_order(mask, case.dim_orders[focus.result]))
     span = int(places[-1] - places[0]) + 1
     if not confined and span <= min(mask.size / 2, 2 * count) and _unlikely(span / mask.size, count - 2):
-        yield "block", f"only elements {places[0]:,} to {places[-1]:,} in memory differ, as if overwritten or skipped"
+        text = f"only elements {places[0]:,} to {places[-1]:,} in memory differ, as if overwritten or skipped"
+        yield "block", f"{text}: {_bytes_words(case, focus)}"
+
+
+def _bytes_words(case: Case, focus: Focus) -> str:
+    places, size = np.flatnonzero(in_memory_order(focus.mask, case.dim_orders[focus.result])), focus.simulated.itemsize
+    stretch = int(places[0]) * size, int(places[-1] + 1) * size
+    return case.memory.words("the output", case.trial.results[focus.result], [stretch])
 
 
 def _border_width(mask: Array, spatial: tuple[int, ...], count: int) -> int:

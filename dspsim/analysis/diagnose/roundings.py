@@ -7,12 +7,14 @@ import numpy as np
 
 from dspsim.analysis.diagnose.case import Case, Hypothesis
 from dspsim.analysis.diagnose.trial import Results, Trial
+from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
+from dspsim.kernels.quantize.quantizers import Quantize
 from dspsim.kernels.quantize.requantization import Requantization, Requantizing, Rounding
-from dspsim.program.dtypes import INT32, Array
+from dspsim.program.dtypes import FLOAT32, INT32, Array
 
 _SCALE_PRECISION = 2.0**-20  # a few roundings of float32
 _WORDS = {
@@ -40,11 +42,11 @@ def rounding_words(requantization: Requantization) -> str:
 
 def scales_alike(first: Requantization, second: Requantization) -> bool:
     """Whether the two differ in nothing but how they round, their scales' own last bits included."""
-    alike = np.allclose(_real_scale(first), _real_scale(second), rtol=_SCALE_PRECISION, atol=0)
+    alike = np.allclose(real_scale(first), real_scale(second), rtol=_SCALE_PRECISION, atol=0)
     return alike and first.zero_point == second.zero_point
 
 
-def _real_scale(requantization: Requantization) -> Array:
+def real_scale(requantization: Requantization) -> Array:
     if requantization.rounding >= Rounding.DOUBLE:
         return np.asarray(requantization.multiplier * 2.0 ** (np.asarray(requantization.shift) - 31))
     return np.asarray(requantization.scale, np.float64) * requantization.prescale
@@ -54,11 +56,19 @@ def requantization_of(call: Call) -> Requantization | None:
     return call.kernel.requantization if isinstance(call.kernel, Requantizing) else None
 
 
+def requantized(sums: Array, requantization: Requantization) -> Array:
+    """Of int32 sums with their channels last. Nothing is clamped."""
+    source = Operand.of(sums.astype(INT32 if requantization.rounding >= Rounding.DOUBLE else FLOAT32))
+    call = Call(Quantize(requantization), (source,), (Operand.temporary(INT32, sums.shape),))
+    return evaluate(call)[0].array().astype(np.int64)
+
+
 class LastStep:
     """The requantization of an instruction that has exactly one, to 8 or 16 bits. Arrays have its kernel's layout."""
 
     def __init__(self, trial: Trial, call: Call, requantization: Requantization) -> None:
         self._trial, self._out, self.requantization = trial, call.outputs[0], requantization
+        self._kernel = call.kernel
         self.dtype, self.range = self._out.dtype, np.iinfo(self._out.dtype)
 
     @classmethod
@@ -79,6 +89,26 @@ class LastStep:
             return call._replace(kernel=kernel, outputs=(wide,))
 
         return None if self._run(widen) is None else wide.array().astype(np.int64)
+
+    def sums(self) -> Array | None:
+        """What it scales, if that is a product's integer sums."""
+        if not isinstance(self._kernel, IntegerProduct):
+            return None
+        wide, kernel = Operand.allocated(INT32, self._out.shape), replace(self._kernel, requantization=None)
+        results = self._run(lambda call: call._replace(kernel=kernel, outputs=(wide,)))
+        return None if results is None else wide.array().astype(np.int64)
+
+    def giving_for(self, sums: Array) -> Results | None:
+        """The instruction's results if these were the sums."""
+        own = self.requantization
+        if not own.per_channel:
+            return self.giving(requantized(sums, own))
+        values = np.empty_like(sums)
+        parts = {name: np.ravel(getattr(own, name)) for name in ("scale", "prescale", "multiplier", "shift")}
+        for channel in range(sums.shape[-1]):
+            single = {name: part[channel % len(part)].item() for name, part in parts.items()}
+            values[..., channel] = requantized(sums[..., channel], own._replace(**single))
+        return self.giving(values)
 
     def unrounded(self) -> Array | None:
         """The scaled values without the zero point, to a small fraction of a step. Huge ones are whole."""

@@ -20,6 +20,7 @@ from dspsim.targets.operators import operators_for
 from dspsim.targets.target import Target
 
 Results = list[Array]
+_RUN_WORK, _OPERATIONS_PER_WORK, _WORK_PER_ELEMENT = 200_000, 50, 2
 
 
 def tensor_holding(array: Array, dim_order: Shape | None = None) -> Tensor:
@@ -39,6 +40,8 @@ class Trial:
         self.calls = prepared.context.calls
         self.oddities = prepared.context.oddities
         self.arguments = prepared.given
+        self.results = prepared.outputs
+        self.work = 0  # of all runs so far, in about nanoseconds
         self._table = table
         self.inputs = {
             name: value
@@ -65,10 +68,16 @@ class Trial:
         """None if the operator refuses the change."""
         try:
             context, outputs = self.prepare(changed, target)
+            self.work += _RUN_WORK + sum(map(_work_of, context.calls))
             BoundCalls([rewrite(call) for call in context.calls]).run()
         except Error:
             return None
         return [output.view.array() for output in outputs]
+
+
+def _work_of(call: Call) -> int:
+    elements = sum(operand.size for operand in (*call.inputs, *call.outputs))
+    return call.kernel.operations(call.inputs, call.outputs) // _OPERATIONS_PER_WORK + elements * _WORK_PER_ELEMENT
 
 
 def _detached(value: Any) -> Any:

@@ -20,8 +20,9 @@ from dspsim.analysis.comparison.differences import (
     differing,
 )
 from dspsim.analysis.comparison.maps import difference_maps
-from dspsim.analysis.diagnose.case import Case
+from dspsim.analysis.diagnose.case import Allowance, Case
 from dspsim.analysis.diagnose.explain import Diagnosis
+from dspsim.analysis.diagnose.places import MemoryMap
 from dspsim.analysis.diagnose.trial import Trial
 from dspsim.analysis.evidence.endings import is_checksummed, run_failure
 from dspsim.analysis.evidence.opaque import is_opaque, take_results
@@ -70,15 +71,17 @@ class Replay:
         self._output_explanations: dict[tuple[int, int | None], Explanation] = {}  # by output and its writer
         self._unused_bounds: dict[Tensor, Bound] = {}  # of results that can be compared only as the method's outputs
         self._last_prepared: dict[int | None, Prepared] = {}  # by instruction
+        self._memory, self._allowance = MemoryMap(interpreter.arena_of, subject.executable.spec.file), Allowance()
 
     def __iter__(self) -> Iterator[Prepared]:
         """Yields each instruction before it runs."""
         interpreter, doubt = self.interpreter, _UNKNOWN_INPUTS if self._run.inputs_assumed else None
         for prepared in interpreter.walk(self._run.inputs):
             if not self.steps:
-                for value in map(interpreter.value, interpreter.spec.inputs):
+                for number, value in enumerate(map(interpreter.value, interpreter.spec.inputs)):
                     if isinstance(value, Tensor):
                         self._origins.record(value, Origin(doubt=doubt, is_input=True))
+                        self._memory.note_input(value, number)
             yield prepared
             self._last_prepared[prepared.instruction] = prepared
             self._note_due_checksums(prepared)
@@ -132,6 +135,8 @@ class Replay:
             step.allowed = prepared.defect.rule in self._subject.allowed
         written: list[Tensor] = results if prepared.context.calls else []
         stale = [array_of(tensor).copy() for tensor in written]
+        for tensor in written if self._explain else ():
+            self._memory.note_write(tensor, prepared.instruction)
         bound = bound_of(prepared, self._subject.executable.operators) if self._tolerance.approximate else None
         self.interpreter.run(prepared)
         origin = self._beside_golden_values(step, results, observed, origin)
@@ -244,7 +249,19 @@ class Replay:
         orders = [dim_order_of(result) for result in prepared.outputs]
         known_defect = prepared.defect.cause if prepared.defect else None
         trial = Trial(prepared, self._subject.executable.operators)
-        case = Case(trial, simulated, observed, stale, orders, origin.is_input, origin.is_state, known_defect)
+        case = Case(
+            trial,
+            simulated,
+            observed,
+            stale,
+            orders,
+            origin.is_input,
+            origin.is_state,
+            known_defect,
+            self._memory,
+            not origin.unchecked,
+            self._allowance,
+        )
         diagnosis = self._explain(case)
         for result, values in zip(prepared.outputs, simulated[: len(stale)], strict=False):
             np.copyto(array_of(result), values)

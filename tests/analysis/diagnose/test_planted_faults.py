@@ -125,8 +125,8 @@ FAULTS = {
     "other input zero point": ("zero-point", True, "src_zero_point is", moved("src_zero_point", 5)),
     "other image zero point": ("zero-point", True, "input_zero_point is", moved("input_zero_point", 2)),
     "other output zero point": ("zero-point", True, "out_zero_point is", modelled(raised)),
-    "other shift": ("unknown", False, "suspect a multiplier, shift", rounded(lambda values: np.rint(values / 2))),
-    "other multiplier": ("unknown", False, "about 0.9", rounded(lambda values: np.rint(values * 0.93))),
+    "other shift": ("scale", True, "instead of", rounded(lambda values: np.rint(values / 2))),
+    "other multiplier": ("scale", True, "is about", rounded(lambda values: np.rint(values * 0.93))),
     "no bias": ("bias", True, "bias is left out", modelled(lambda s: recomputed(bias=0 * s.arguments["bias"])(s))),
     "padded with 0": ("padding", True, "padded with 0", recomputed(pad_with_zero=True)),
     "channels-last": ("layout", True, "written channels-last", channels_last),
@@ -190,6 +190,17 @@ def test_a_hypothesis_that_misses_one_bit_explains_nothing():
     program, inputs, _ = network("chain")
     verdict = dspsim.verify(program, inputs, trace=run_device(program, inputs, {0: nearly_wrapped})[0])
     assert not verdict.mismatches[0].explanation.explained and "Explained" not in str(verdict)
+
+
+def test_a_scale_that_misses_one_bit_is_only_estimated():
+    def nearly_halved(site):
+        wrong = site.narrowed(np.rint(site.scaled() / 2))
+        wrong.flat[np.argmin(abs(site.scaled() - 0.7))] += 1
+        return wrong
+
+    program, inputs = linear_chain(1)
+    found = dspsim.verify(program, inputs, trace=run_device(program, inputs, {0: nearly_halved})[0]).mismatches[0]
+    assert found.explanation.cause == "unknown" and "suspect a multiplier, shift" in found.explanation.text
 
 
 def test_scattered_noise_shows_no_pattern():

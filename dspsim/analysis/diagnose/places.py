@@ -1,0 +1,174 @@
+"""Where a tensor's bytes lie, what lay there before, and whose that was."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dspsim.kernels.operand import Storage
+from dspsim.program.dtypes import Array
+from dspsim.program.identity import ProgramFile
+from dspsim.runtime.dataflow import LastWriters
+from dspsim.runtime.tensor import Tensor
+from dspsim.text.words import listed
+
+Stretch = tuple[int, int]  # a tensor's first byte and the one past its last
+_ALIGNMENTS = {128: "a cache line", 64: "a cache line", 32: "a cache line", 16: "a DMA burst"}
+
+
+def bytes_of(tensor: Tensor) -> Array:
+    return tensor.raw.array().reshape(-1).view(np.uint8)
+
+
+class Address(NamedTuple):
+    name: str  # of the arena or the file; empty if it lies in neither
+    block: Array  # all the bytes there
+    offset: int
+
+
+class MemoryMap:
+    """Follows a walk. It is told of each write before that happens."""
+
+    def __init__(self, arena_of: Callable[[Tensor], int], file: ProgramFile | None) -> None:
+        self._arena_of = arena_of
+        self._file = np.frombuffer(file.content if file else b"", np.uint8)
+        self._owners, self._earlier_owners = LastWriters[str](), LastWriters[str]()
+        self._earlier: dict[Storage, Array] = {}
+        self._arenas: dict[Storage, Address] = {}
+
+    def note_input(self, tensor: Tensor, number: int) -> None:
+        self._owners.write(tensor.storage, tensor.offset, tensor.offset + tensor.nbytes, f"input {number}")
+        self._note_arena(tensor)
+
+    def note_write(self, tensor: Tensor, instruction: int) -> None:
+        storage, start, end = tensor.storage, tensor.offset, tensor.offset + tensor.nbytes
+        assert storage is not None
+        if storage not in self._earlier:
+            self._earlier[storage] = np.zeros(storage.nbytes, np.uint8)
+        self._earlier[storage][start:end] = bytes_of(tensor)
+        for piece in self._owners.read(storage, start, end):
+            self._earlier_owners.write(storage, *piece)
+        self._owners.write(storage, start, end, f"the result of instruction {instruction}")
+        self._note_arena(tensor)
+
+    def _note_arena(self, tensor: Tensor) -> None:
+        if tensor.storage and tensor.storage not in self._arenas and self._arena_of(tensor):
+            self._arenas[tensor.storage] = self.place(tensor)
+
+    def earlier(self, tensor: Tensor) -> Array | None:
+        """What lay in its memory before it was written."""
+        found = self._earlier.get(tensor.storage) if tensor.storage else None
+        return None if found is None else found[tensor.offset : tensor.offset + tensor.nbytes]
+
+    def earlier_owners(self, tensor: Tensor, stretches: Sequence[Stretch]) -> str:
+        return _owners_in(self._earlier_owners, tensor.storage, tensor.offset, stretches)
+
+    def place(self, tensor: Tensor) -> Address:
+        own = bytes_of(tensor)
+        if arena := self._arena_of(tensor):
+            assert tensor.storage is not None and tensor.storage.data is not None
+            return Address(f"arena {arena}", tensor.storage.data, tensor.offset)
+        offset = own.ctypes.data - self._file.ctypes.data
+        return Address("the file", self._file, offset) if 0 <= offset < len(self._file) else Address("", own, 0)
+
+    def copies_of(self, wanted: Array, writing: Tensor) -> Iterator[str]:
+        """Each arena or file that holds these bytes, in words. `writing` has been noted but not yet written."""
+        for storage, place in [*self._arenas.items(), (None, Address("the file", self._file, 0))]:
+            if (found := place.block.tobytes().find(wanted.tobytes())) >= 0:
+                is_replaced = storage is writing.storage and 0 <= found - writing.offset < writing.nbytes
+                owners = self._earlier_owners if is_replaced else self._owners
+                whose = f", {_owners_in(owners, storage, found, [(0, len(wanted))])}" if storage else ""
+                yield f"those at {found:#x} in {place.name}{whose}"
+
+    def words(
+        self,
+        name: str,
+        tensor: Tensor,
+        stretches: Sequence[Stretch],
+        also_fit: Callable[[list[Stretch]], bool] = lambda wider: False,
+    ) -> str:
+        """As in "bytes 0 to 63 of weight (the file, 0x940 to 0x97f)".
+
+        Bytes at a stretch's ends may be damaged without showing it. `also_fit` says whether wider ones would do.
+        """
+        place, note = self.place(tensor), ""
+        for unit, cause in _ALIGNMENTS.items() if place.name else ():
+            wider = _aligned(stretches, place.offset, tensor.nbytes, unit)
+            if wider and (wider == list(stretches) or also_fit(wider)):
+                stretches, note = wider, f"; aligned to {unit} bytes, which suggests {cause}"
+                break
+        is_one = len(stretches) == 1 and stretches[0][1] - stretches[0][0] == 1
+        inside = listed([_span(start, end, ",") for start, end in stretches])
+        outside = listed([_span(place.offset + start, place.offset + end, "#x") for start, end in stretches])
+        where = f" ({place.name}, {outside}{note})" if place.name else ""
+        return f"{'byte' if is_one else 'bytes'} {inside} of {name}{where}"
+
+
+def _owners_in(owners: LastWriters[str], storage: Storage | None, offset: int, stretches: Sequence[Stretch]) -> str:
+    pieces = (piece for start, end in stretches for piece in owners.read(storage, offset + start, offset + end))
+    return listed(list(dict.fromkeys(owner or "bytes that no instruction had written" for _, _, owner in pieces)))
+
+
+def _span(start: int, end: int, form: str) -> str:
+    return f"{start:{form}}" if end - start == 1 else f"{start:{form}} to {end - 1:{form}}"
+
+
+def _aligned(stretches: Sequence[Stretch], offset: int, size: int, unit: int) -> list[Stretch] | None:
+    """The stretches widened to whole units within the tensor, if that takes little and aligns two ends or more."""
+    wider = [
+        (max(start - (offset + start) % unit, 0), min(end + -(offset + end) % unit, size)) for start, end in stretches
+    ]
+    moves = abs(np.subtract(wider, stretches))
+    aligned_ends = sum((offset + end) % unit == 0 for stretch in wider for end in stretch)
+    return wider if moves.max() <= unit // 8 and aligned_ends >= 2 and wider != [(0, size)] else None
+
+
+def stretches_over(needed: Array, possible: Array) -> list[Stretch]:
+    """The fewest and shortest that cover all `needed` places, and only `possible` ones, which include those."""
+    places = np.flatnonzero(needed)
+    if not len(places):
+        return []
+    breaks = np.flatnonzero(np.diff(np.cumsum(~possible)[places]))
+    return list(zip(places[np.r_[0, breaks + 1]].tolist(), (places[np.r_[breaks, -1]] + 1).tolist(), strict=True))
+
+
+def patched(own: Array, other: Array, stretches: Sequence[Stretch]) -> Array:
+    result = own.copy()
+    for start, end in stretches:
+        result[start:end] = other[start:end]
+    return result
+
+
+def freedom_of(stretches: Sequence[Stretch], size: int) -> float:
+    """The bits that it takes to name them: a length for each, and a start unless it is the tensor's head or tail."""
+    return sum(
+        2 + float(np.log2(end - start)) + (float(np.log2(size)) if start and end < size else 0)
+        for start, end in stretches
+    )
+
+
+def rearranged(place: Address, size: int) -> Iterator[tuple[str, Array]]:
+    """What a reader of these bytes gets from a wrong address or in a wrong byte order."""
+    yield from byte_swaps(place.block[place.offset : place.offset + size])
+    for distance in SHIFTS:
+        start = place.offset + distance
+        inside = place.block[max(start, 0) : max(start + size, 0)]
+        if len(inside) > size / 2:
+            before = max(-start, 0)
+            yield shift_words(distance), np.pad(inside, (before, size - before - len(inside)))
+
+
+SHIFTS = (1, -1, 2, -2, 4, -4, 8, -8, 16, -16)
+
+
+def shift_words(distance: int) -> str:
+    return (
+        f"{abs(distance)} {'byte' if abs(distance) == 1 else 'bytes'} too {'high' if distance > 0 else 'low'} in memory"
+    )
+
+
+def byte_swaps(data: Array) -> Iterator[tuple[str, Array]]:
+    for width in (2, 4, 8):
+        swapped, whole = data.copy(), len(data) // width * width
+        swapped[:whole] = data[:whole].reshape(-1, width)[:, ::-1].reshape(-1)
+        yield f"byte-swapped, in words of {width} bytes", swapped
