@@ -2,6 +2,7 @@
 
 OPERATOR_DEFECTS = frozenset(
     {
+        "broken-add",
         "broken-broadcast",
         "empty-window",
         "groups-without-bias",

@@ -83,6 +83,8 @@ class Release(NamedTuple):
     mixed_products_widen_float16: bool = False  # mixed_mm and mixed_linear compute it in float32
     cortex_m_conv_checks_output_order: bool = False  # otherwise it writes channels-last into any dim order
     cortex_m_conv_takes_four_paddings: bool = False
+    cortex_m_pad_knows_channels_last: bool = True  # otherwise it takes every tensor for a contiguous one
+    cortex_m_add_is_sound: bool = True  # otherwise it gives CMSIS-NN its arguments in the wrong order
 
     @property
     def name(self) -> str:
@@ -141,6 +143,7 @@ V1_2 = V1_3._replace(
     typed_conv1d_reads_first_elements=True,
     avg_pool_always_takes_divisor=False,
     row_sums_start_from_zero=False,
+    cortex_m_pad_knows_channels_last=False,
     approximate_for_short_floats=_aten("grid_sampler_2d.out native_layer_norm.out"),
 )
 V1_1 = V1_2._replace(
@@ -161,6 +164,7 @@ V1_0 = V1_1._replace(
     typed_conv1d_reads_first_elements=False,
     replaced_by_cadence=_aten("add.out embedding.out full.out view_copy.out"),
     copy_index_always_resizes=False,
+    cortex_m_add_is_sound=False,
 )
 
 _WITHOUT_SHORT_FLOATS_IN_0_5 = _aten("""

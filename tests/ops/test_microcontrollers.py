@@ -228,6 +228,28 @@ def test_an_average_pool_from_before_scratch_and_ceil_mode_runs():
     assert program.load_method().execute([np.array([[[[-1, -2], [-3, 0]]]], np.int8)])[0].item() == -2
 
 
+@pytest.mark.parametrize(
+    ("release", "widths"),
+    [("1.2", [(0, 0), (0, 0), (1, 0), (2, 1)]), ("1.3", [(0, 0), (2, 1), (0, 0), (1, 0)])],
+)
+def test_pad_takes_one_channel_for_channels_last_from_1_3(release, widths):
+    x = codes(1, 1, 2, 3)
+    result = dspsim.call("cortex_m::pad.out", x, [0, 0, 1, 2], [0, 0, 0, 1], 7, target=f"generic@{release}")
+    np.testing.assert_array_equal(result, np.pad(x, widths, constant_values=7))
+
+
+def test_the_add_of_1_0_is_a_defect():
+    arguments = {"self": codes(2, 5) // 2, "other": codes(2, 5) // 2}
+    for name, shift in (("self", 0), ("other", 0), ("output", -18)):
+        arguments |= {f"{name}_zero_point": 0, f"{name}_multiplier": 2**30, f"{name}_shift": shift}
+    program, x = program_of("cortex_m::quantized_add.out", arguments)
+    assert found(program, "generic@1.0") == {"broken-add": "error"}
+    assert found(program, "generic@1.1") == found(program) == {}
+    assert "--allow broken-add" in str(refusal(program.load_method(target="generic@1.0").execute, [x]))
+    (result,) = program.load_method(target="generic@1.0", allow=["broken-add"]).execute([x])
+    np.testing.assert_array_equal(result, x + arguments["other"])
+
+
 def test_limits_beyond_int8_wrap():
     arguments = linear(activation_max=300, activation_min=-200)
     np.testing.assert_array_equal(dspsim.call(LINEAR, **arguments), cmsis_model.linear(**arguments))

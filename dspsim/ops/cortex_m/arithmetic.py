@@ -64,6 +64,9 @@ def quantized_add(
     check_int32(ctx, self_multiplier=self_multiplier, other_multiplier=other_multiplier)
     check_int32(ctx, output_multiplier=output_multiplier)
     inputs, result = _operands(ctx, self, other, out)
+    if not ctx.target.release.cortex_m_add_is_sound:
+        cause = "this release passes CMSIS-NN the element count as a limit, and always writes 127 bytes of -128"
+        ctx.meet_defect("broken-add", f"{cause}; use ExecuTorch 1.1 or later")
     x = _addends(ctx, self_zero_point, self_multiplier, self_shift)
     y = _addends(ctx, other_zero_point, other_multiplier, other_shift)
     last_step = requantizer(ctx, output_multiplier, output_shift, output_zero_point, lambda: _largest(x) + _largest(y))

@@ -41,7 +41,8 @@ def pad(
     for name, amounts in (("pre_pad", pre_pad), ("post_pad", post_pad)):
         valid = len(amounts) >= 4 and all(0 <= amount < 2**31 for amount in amounts[:4])
         ctx.check(valid, f"{name} must have four elements, none negative, found {amounts[:8]}")
-    order = CHANNELS_LAST if counts_as_channels_last(input) else (0, 1, 2, 3)
+    channels_last = ctx.target.release.cortex_m_pad_knows_channels_last and counts_as_channels_last(input)
+    order = CHANNELS_LAST if channels_last else (0, 1, 2, 3)
     source = input.raw.reshape(tuple([(1, 1, 1, *input.shape)[-4:][dim] for dim in order]))
     shape = tuple([pre_pad[dim] + size + post_pad[dim] for dim, size in enumerate(source.shape)])
     changed = [dim for dim in range(4) if shape[dim] != source.shape[dim]]
