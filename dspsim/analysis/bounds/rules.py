@@ -13,9 +13,12 @@ from dspsim.program.dtypes import FLOAT32, FLOAT64, Array, DType, is_floating
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Values
+from dspsim.targets.demands import demand_of
 from dspsim.targets.target import FMA, LIBRARY_TRAITS, Label
 
 _FUNCTION = 16  # epsilons, for a maths function and the few operations around it
+# Of a quantized value. Terms that cancel may be as large as the type's range, so a wider type needs more.
+_NEAR_TIE, _NEAR_WIDE_TIE = 2.0**-8, 2.0**-4
 _WIDEST = 2.0**-6  # of a magnitude. An analysis that allows more would pass real faults, so it is cut off here
 
 
@@ -45,7 +48,9 @@ def _rule_for(prepared: Prepared) -> str | None:
     if not (is_unmodelled or FMA in context.changed_by) or not context.calls or context.label is Label.USER:
         return None
     if operator.traits.values is Values.QUANTIZED:
-        return "step" if is_unmodelled or family is Family.NORMALIZATION else "fusing"
+        if is_unmodelled and demand_of(prepared, context.target).code.vendor:
+            return "step"
+        return "tie" if is_unmodelled or family is Family.NORMALIZATION else "fusing"
     if not all(is_floating(result.dtype) for result in prepared.outputs):
         return None
     if family is Family.ELEMENTWISE and FMA in context.changed_by and not calls_library:
@@ -63,6 +68,21 @@ def _fusing(trial: Trial, results: Results) -> list[Interval]:
 def _step(trial: Trial, results: Results) -> list[Interval]:
     """A 32-bit integer has more digits than the float32 that it comes from."""
     return [_around(values, 1 + np.floor(_share(4, FLOAT32) * _magnitude(values))) for values in results]
+
+
+def _tie(trial: Trial, results: Results) -> list[Interval]:
+    """A float error moves only an element that is near a tie, and only across it. Another scale finds those."""
+    (values,), (widest,), (fusing,) = results, _step(trial, results), _fusing(trial, results)
+    name, share = trial.roles.output_scale, _NEAR_TIE if values.itemsize == 1 else _NEAR_WIDE_TIE
+    ends = [*fusing]
+    for factor in (1 - share, 1 + share):
+        moved = trial.run({name: _scaled(trial.arguments[name], factor)}) or widest
+        ends += [np.clip(end, *widest) for end in moved]
+    return [Interval(np.minimum.reduce(ends), np.maximum.reduce(ends))]
+
+
+def _scaled(value: Any, factor: float) -> Any:
+    return tensor_holding(np.asarray(value.view.array() * factor)) if isinstance(value, Tensor) else value * factor
 
 
 def _function(trial: Trial, results: Results) -> list[Interval]:
@@ -184,6 +204,7 @@ def _around(values: Array, distance: Array) -> Interval:
 
 RULES: dict[str, _Rule] = {
     "fusing": _fusing,
+    "tie": _tie,
     "step": _step,
     "function": _function,
     "gate": _gate,

@@ -12,7 +12,7 @@ from dspsim.analysis.bounds.rules import RULES
 from support import DATA
 from support.faulty_device import run_device
 from support.small_programs import floats, linear_chain, program_of
-from support.target_calls import Example
+from support.target_calls import Example, conv
 
 FIRMWARE = DATA / "builds" / "float_functions"
 X = np.random.default_rng(5).normal(size=(4, 32)).astype(np.float32)
@@ -64,12 +64,54 @@ def test_integer_sums_stay_exact():
     assert not dspsim.verify(program, inputs, trace=trace, approximate=True).ok
 
 
+BYTES = np.random.default_rng(6).integers(-100, 100, (64, 32), dtype=np.int8)
+REALS = BYTES * 0.05
+EXPONENTIALS = np.exp(REALS) / np.exp(REALS).sum(1, keepdims=True)
+_GIVEN = {"input": BYTES, "in_scale": 0.05, "in_zero_point": 0}
+_NORM = {"normalized_shape": [32], "weight": ONES, "bias": ONES, "eps": 0.0, "output_scale": 0.1}
+_SOFTMAX = {"mask": ONES, "dim": -1, "mask_type": 0, "pos": np.zeros(1, np.int64)}
+_BOXED = {"in_scale": np.float32([0.05]), "in_zero_point": np.int64([0]), "out_zero_point": np.int64([0])}
+_UINT8 = {"scale": 0.03, "zero_point": 0, "quant_min": 0, "quant_max": 255, "dtype": "uint8"}
+# Each call, its target, and its result in float64 before it is rounded.
+ROUNDED_CALLS = [
+    (
+        Example("cadence::quantized_layer_norm.per_tensor_out", {**_GIVEN, **_NORM, "output_zero_point": 0}),
+        "generic",
+        ((REALS - REALS.mean(1, keepdims=True)) / REALS.std(1, keepdims=True) + 1) / 0.1,
+    ),
+    (
+        Example(
+            "cadence::quantized_softmax.per_tensor_out", _GIVEN | _SOFTMAX | {"out_scale": 2**-7, "out_zero_point": 0}
+        ),
+        "generic",
+        EXPONENTIALS * 128,
+    ),
+    (
+        Example("cadence::quantized_softmax.out", _GIVEN | _SOFTMAX | _BOXED | {"out_scale": np.float32([2**-7])}),
+        "generic",
+        EXPONENTIALS * 128,
+    ),
+    (Example("cadence::quantize_per_tensor.out", {"input": abs(X), **_UINT8}), "hifi4", abs(X64) / 0.03),
+]
+
+
+@pytest.mark.parametrize(("call", "target", "unrounded"), ROUNDED_CALLS, ids=[str(row[0]) for row in ROUNDED_CALLS])
+def test_a_quantized_result_may_only_cross_a_tie_that_it_is_near(call, target, unrounded):
+    def judged(values):
+        result = values.astype(call.call(target).dtype)
+        return dspsim.verify(*call.program(), expected=[result], target=target, approximate=True)
+
+    slightly_off = [judged(np.rint(unrounded * factor)) for factor in (0.997, 1.003)]
+    assert all(slightly_off) and any("by the rule 'tie'" in str(verdict) for verdict in slightly_off)
+    for wrong in (np.rint(unrounded) + 1, np.floor(unrounded), np.rint(unrounded + 0.1)):
+        assert not judged(wrong).ok
+
+
 @pytest.mark.parametrize(("steps", "ok"), [(1, True), (2, False)])
-def test_a_quantized_norm_may_be_one_step_off(steps, ok):
-    arguments = {"input": (X * 20).astype(np.int8), "in_scale": 0.1, "in_zero_point": 0, "normalized_shape": [32]}
-    arguments |= {"weight": ONES, "bias": ONES, "eps": 1e-5, "output_scale": 0.1, "output_zero_point": 0}
-    call = Example("cadence::quantized_layer_norm.per_tensor_out", arguments)
-    assert verdict_on(*call.program(), call.call("generic") + steps, approximate=True).ok == ok
+def test_the_integer_library_may_be_one_step_off_where_its_rounding_is_not_known(steps, ok):
+    call = conv("conv1d_ncl%", padding=0, out_scale=4.0)
+    verdict = dspsim.verify(*call.program(), expected=[call.call("hifi4") + steps], target="hifi4", approximate=True)
+    assert verdict.ok == ok
 
 
 def test_real_firmware_passes_by_its_values_and_not_by_its_checksums(command, tmp_path):
