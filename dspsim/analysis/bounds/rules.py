@@ -48,7 +48,9 @@ def _rule_for(prepared: Prepared) -> str | None:
     if not (is_unmodelled or FMA in context.changed_by) or not context.calls or context.label is Label.USER:
         return None
     if operator.traits.values is Values.QUANTIZED:
-        if is_unmodelled and demand_of(prepared, context.target).code.vendor:
+        if is_unmodelled and (
+            not operator.traits.roles.output_scale or demand_of(prepared, context.target).code.vendor
+        ):
             return "step"
         return "tie" if is_unmodelled or family is Family.NORMALIZATION else "fusing"
     if not all(is_floating(result.dtype) for result in prepared.outputs):
@@ -148,13 +150,20 @@ def _norm(trial: Trial, results: Results) -> list[Interval]:
         spread = shares.reshape(-1, *[1] * (values.ndim - 2))
     else:
         spread = np.repeat(shares.reshape(-1), values.size // means.size).reshape(values.shape)
-    weight, bias = (trial.inputs.get(name) for name in (trial.roles.weight, trial.roles.bias))
-    affine = (1.0 if weight is None else _largest(weight)) + (0.0 if bias is None else _largest(bias))
+    affine = _affine(trial, trial.roles.weight, 1.0) + _affine(trial, trial.roles.bias, 0.0)
     return [
         _around(values, spread * (_magnitude(values) + affine)),
         _around(means, _share(count, means.dtype) * (_magnitude(means) + 1 / _magnitude(scales))),
         _around(scales, shares * _magnitude(scales)),
     ]
+
+
+def _affine(trial: Trial, name: str, absent: float) -> Array:
+    """The magnitudes of a norm's weight or bias, shaped to broadcast against its result."""
+    if name not in trial.inputs:
+        return np.array(absent)
+    shape = trial.arguments.get("normalized_shape") or [-1, *[1] * (_source(trial).rank - 2)]
+    return _magnitude(trial.inputs[name].view.array()).reshape(shape)
 
 
 def _interpolation(trial: Trial, results: Results) -> list[Interval]:

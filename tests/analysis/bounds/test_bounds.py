@@ -12,7 +12,7 @@ from dspsim.analysis.bounds.rules import RULES
 from support import DATA
 from support.faulty_device import run_device
 from support.small_programs import floats, linear_chain, program_of
-from support.target_calls import Example, conv
+from support.target_calls import S32, Example, conv, linear
 
 FIRMWARE = DATA / "builds" / "float_functions"
 X = np.random.default_rng(5).normal(size=(4, 32)).astype(np.float32)
@@ -108,9 +108,19 @@ def test_a_quantized_result_may_only_cross_a_tie_that_it_is_near(call, target, u
 
 
 @pytest.mark.parametrize(("steps", "ok"), [(1, True), (2, False)])
-def test_the_integer_library_may_be_one_step_off_where_its_rounding_is_not_known(steps, ok):
-    call = conv("conv1d_ncl%", padding=0, out_scale=4.0)
-    verdict = dspsim.verify(*call.program(), expected=[call.call("hifi4") + steps], target="hifi4", approximate=True)
+@pytest.mark.parametrize(
+    ("call", "target"),
+    [
+        (conv("conv1d_ncl%", padding=0, out_scale=4.0), "hifi4"),
+        (
+            linear(form="tensor").changed(out_multiplier=np.full(70, 2**30, S32), out_shift=np.full(70, -6, S32)),
+            "vision@1.6",
+        ),
+    ],
+    ids=["conv1d", "linear"],
+)
+def test_a_kernel_whose_rounding_is_not_known_may_be_one_step_off(call, target, steps, ok):
+    verdict = dspsim.verify(*call.program(), expected=[call.call(target) + steps], target=target, approximate=True)
     assert verdict.ok == ok
 
 
@@ -129,6 +139,29 @@ def test_a_norm_fails_outside_its_bound():
     trace, _, _ = run_device(program, inputs, dict.fromkeys(norms, lambda site: site.right * 1.002))
     verdict = dspsim.verify(program, inputs, trace=trace, approximate=True)
     assert norms and [(item.instruction, item.bound) for item in verdict.mismatches] == [(at, "norm") for at in norms]
+
+
+@pytest.mark.parametrize(
+    ("call", "axis"),
+    [
+        ({"op": "aten::native_layer_norm.out", "normalized_shape": [4]}, 2),
+        ({"op": "aten::native_group_norm.out", "N": 8, "C": 4, "HxW": 4, "group": 2}, 1),
+    ],
+)
+def test_a_norms_large_weight_does_not_widen_the_bound_of_the_others(call, axis):
+    call = call | {"input": "x", "weight": "w", "bias": None, "eps": 1e-5, "out0": "y", "out1": "m", "out2": "s"}
+    program = program_of(call, inputs={"x": floats(8, 4, 4)}, constants={"w": np.float32([1, 1, 1e-3, 1e3])})
+    inputs = [X.reshape(8, 4, 4)]
+    fused = program.load_method(target="generic+fma").trace(inputs)
+    assert dspsim.verify(program, inputs, trace=fused, approximate=True).bounded
+
+    def scale_third(site):
+        wrong = site.right.copy()
+        np.moveaxis(wrong, axis, 0)[2] *= 1.01
+        return wrong
+
+    trace, _, _ = run_device(program, inputs, {0: scale_third})
+    assert not dspsim.verify(program, inputs, trace=trace, approximate=True).ok
 
 
 def test_outputs_alone_get_the_bound_of_their_writer():
