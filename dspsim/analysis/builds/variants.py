@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dspsim.analysis.diagnose.trial import Results, Trial
 from dspsim.analysis.releases import Computation, computation_of
 from dspsim.errors import Error
-from dspsim.targets.target import BUILD_TRAITS, HOST_LIBM, LIBRARY_TRAITS, Target
+from dspsim.targets.target import BUILD_TRAITS, FMA, HOST_LIBM, LIBRARY_TRAITS, NEWLIB, Target
 
 
 def _trait_sets() -> list[frozenset[str]]:
@@ -21,9 +21,10 @@ def builds_near(target: Target, rivals: Iterable[Target]) -> list[Target]:
     """The target and its rivals with each set of traits, but for the target itself. The nearest come first."""
     found = [base._replace(build_traits=traits) for base in (target, *rivals) for traits in _trait_sets()]
 
-    def distance(build: Target) -> tuple[int, bool]:
+    def distance(build: Target) -> tuple[int, bool, bool]:
         is_rival = base_of(build) != base_of(target)
-        return len(build.build_traits ^ target.build_traits) + is_rival, is_rival
+        is_unusual = {FMA, NEWLIB} <= build.build_traits  # a compiler that fuses has fused its own library too
+        return len(build.build_traits ^ target.build_traits) + is_rival, is_rival, is_unusual
 
     return sorted((build for build in dict.fromkeys(found) if build != target), key=distance)
 

@@ -65,6 +65,16 @@ def test_traits_are_added_and_taken_away(kind, named, board):
     assert not verdict.ok and board in verdict.matching_targets
 
 
+@pytest.mark.parametrize("board", ["generic+newlib", "generic+fma+newlib-fma"])
+def test_of_two_libraries_that_fit_the_one_that_was_compiled_like_the_kernels_is_first(board):
+    plain, fused = (
+        dspsim.call("aten::sigmoid.out", INPUTS[0], target=f"generic+{t}") for t in ("newlib", "newlib-fma")
+    )
+    inputs = [np.where(plain == fused, INPUTS[0], 0), INPUTS[1]]
+    found = dspsim.verify(network(), inputs, **evidence("trace", network(), inputs, board)).matching_targets
+    assert found[0] == board and len(found) == 2
+
+
 def test_the_build_is_found_from_printed_outputs():
     program = program_of(
         {"op": "aten::exp.out", "self": "x", "out": "e"},
