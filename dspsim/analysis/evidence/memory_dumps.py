@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Absent, Checksum, differing, reproduces
-from dspsim.analysis.evidence.places import Place, PlacedCall
+from dspsim.analysis.evidence.places import PlacedCall, PlacedResult
 from dspsim.analysis.evidence.runs import Change, Evidence, Run
 from dspsim.analysis.evidence.sources import fitted
 from dspsim.errors import invalid
@@ -36,7 +36,7 @@ class MemoryDumps:
 
     def __init__(self, spec: MethodSpec, calls: Sequence[PlacedCall]) -> None:
         self._spec, self._calls = spec, calls
-        self._sightings: dict[Place, list[_Sighting]] = defaultdict(list)
+        self._sightings: dict[PlacedResult, list[_Sighting]] = defaultdict(list)
 
     def read_tensors(self, tensors: TensorDumps) -> None:
         if not isinstance(tensors, Mapping):
@@ -75,7 +75,7 @@ class MemoryDumps:
         if has_more:
             evidence.description += " with the dumped memory"
 
-    def _note_change(self, run: Run, place: Place, sightings: list[_Sighting]) -> None:
+    def _note_change(self, run: Run, place: PlacedResult, sightings: list[_Sighting]) -> None:
         changes = (pair for pair in pairwise(sightings) if differing(pair[0].values, pair[1].values).any())
         if run.failure or (change := next(changes, None)) is None:
             return
@@ -119,7 +119,7 @@ def _stops(arenas: ArenaDumps | None, after: After | None) -> Iterator[tuple[Map
     return zip(stops, instructions, strict=True)
 
 
-def _read_tensor(source: Any, place: Place) -> Array:
+def _read_tensor(source: Any, place: PlacedResult) -> Array:
     tensor, name = place.tensor, f"the result of instruction {place.instruction}"
     if isinstance(source, bytes | bytearray | memoryview):
         if len(data := bytes(source)) != tensor.nbytes:
@@ -137,7 +137,7 @@ def _read_tensor(source: Any, place: Place) -> Array:
     return values
 
 
-def _observe(evidence: Evidence, run: Run, place: Place, values: Array) -> None:
+def _observe(evidence: Evidence, run: Run, place: PlacedResult, values: Array) -> None:
     found = run.results[place.instruction, place.result]
     if run.checksummed and len(found) <= place.execution:
         return  # the log has lost this line, and must still show that

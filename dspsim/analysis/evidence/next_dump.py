@@ -6,7 +6,7 @@ first half cannot be the cause of the mismatch. If one is wrong, it is a mismatc
 
 from collections.abc import Callable, Iterable, Sequence
 
-from dspsim.analysis.evidence.places import Place, PlacedCall
+from dspsim.analysis.evidence.places import PlacedCall, PlacedResult
 from dspsim.analysis.evidence.runs import Run
 from dspsim.analysis.report.records import DumpRange, NextDump, VerdictRecord
 
@@ -63,12 +63,12 @@ def _unchecked_outputs(verdict: VerdictRecord, calls: Sequence[PlacedCall]) -> N
     return _dump(calls[-1].instruction, (), (place for place in outputs if place.instruction not in checked))
 
 
-def _result(calls: Sequence[PlacedCall], instruction: int, result: int) -> list[Place]:
+def _result(calls: Sequence[PlacedCall], instruction: int, result: int) -> list[PlacedResult]:
     first = next(call for call in calls if call.instruction == instruction)
     return [place for place in first.results if place.result == result]
 
 
-def _dump(after: int, suspects: Sequence[int], places: Iterable[Place]) -> NextDump | None:
+def _dump(after: int, suspects: Sequence[int], places: Iterable[PlacedResult]) -> NextDump | None:
     ranges = [
         DumpRange(place.instruction, place.result, place.arena or None, place.offset, place.tensor.nbytes)
         for place in places

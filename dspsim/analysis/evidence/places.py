@@ -16,7 +16,7 @@ from dspsim.targets.target import Target
 
 
 @dataclass(eq=False)
-class Place:
+class PlacedResult:
     """One result of one execution of an instruction. A *moment* counts the kernel calls before that execution."""
 
     instruction: int
@@ -36,17 +36,17 @@ class Place:
 
 class PlacedCall(NamedTuple):
     instruction: int
-    results: list[Place]  # the tensors among them
+    results: list[PlacedResult]  # the tensors among them
     writes: bool  # a view does not
 
 
 def placed_calls(subject: Subject, target: Target, inputs: Sequence[Any]) -> list[PlacedCall]:
     """By moment. It runs the method, since shapes and branches can depend on the data."""
-    interpreter, writers = subject.load(target, past_defects=True), LastWriters[Place]()
+    interpreter, writers = subject.load(target, past_defects=True), LastWriters[PlacedResult]()
     calls: list[PlacedCall] = []
     executions = Counter[int]()
 
-    def holders(tensor: Tensor) -> list[Place]:
+    def holders(tensor: Tensor) -> list[PlacedResult]:
         pieces = writers.read(tensor.storage, tensor.offset, tensor.offset + tensor.nbytes)
         return [place for _, _, place in pieces if place]
 
@@ -61,7 +61,7 @@ def placed_calls(subject: Subject, target: Target, inputs: Sequence[Any]) -> lis
             if not isinstance(result, Tensor):
                 continue
             spec = TensorSpec(result.dtype, result.shape, result.dim_order)
-            place = Place(at, index, executions[at], moment, spec, interpreter.arena_of(result), result.offset)
+            place = PlacedResult(at, index, executions[at], moment, spec, interpreter.arena_of(result), result.offset)
             calls[-1].results.append(place)
             if writes:
                 for earlier in holders(result):
