@@ -160,7 +160,8 @@ def test_a_planted_fault_is_found_and_named(kind):
             found = verdict.mismatches[0].explanation
             assert found.cause in np.atleast_1d(cause) and words in found.text, (name, str(verdict))
             assert explained in (None, found.fits), (name, str(verdict))
-            assert not found.candidate or verdict.mismatches[0].difference.count <= 3 or "also result" in found.text
+            few = 8 if "is about" in found.text else 3  # a value that was searched for needs more
+            assert not found.candidate or verdict.mismatches[0].difference.count <= few or "also result" in found.text
             planted += 1
     assert planted >= 2
 

@@ -1,5 +1,6 @@
 """The general searches, on faults that NumPy plants in small programs. Each must be named, with its place or value."""
 
+import zlib
 from functools import cache
 from math import frexp
 
@@ -239,3 +240,17 @@ def test_an_input_in_another_layout_shows_in_the_outputs_alone(mixes):
     found = dspsim.verify(program, [x + 0.5], expected=[read @ w if mixes else np.maximum(read, 0)]).mismatches[0]
     assert found.explanation[:2] == ("layout", mixes) and found.explanation.fits
     assert "input 0 was filled in dim order [1, 2, 0]" in found.explanation.text
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "words"),
+    [
+        (output((128, 192, 0xFF)), "damaged-output", "bytes 128 to 191"),
+        (from_sums(lambda sums: sums / 2), "scale", "out_shift is -8"),
+    ],
+)
+def test_a_line_or_a_near_value_is_found_behind_a_checksum(fault, cause, words):
+    program, inputs = layer()
+    checksum = zlib.crc32(run_device(program, inputs, {0: fault})[1][0])
+    log = f"dspsim crc32 instruction=0 result=0 value={checksum:08x} DIFFERS\n".encode()
+    assert_explained(dspsim.verify(program, inputs, log=log).mismatches[0].explanation, cause, words)
