@@ -51,7 +51,8 @@ cdef class BandStep(Step):
             return
         while done < count:
             self.kernels.requantize(
-                &self.epilogue.requantizer, sums + done, floats, out + done * self.itemsize, min(run, count - done), slot
+                &self.epilogue.requantizer, sums + done, floats, out + done * self.itemsize,
+                min(run, count - done), slot,
             )
             done += run
 
