@@ -38,7 +38,7 @@ def diff(
 
     If all of those lie within the tolerance but add up to outputs that do not, the outputs are the mismatches.
     """
-    tolerance, subject = Tolerance(atol, rtol, lsb), Subject.of(program, method, allow)
+    tolerance, subject = Tolerance(atol, rtol, lsb), Subject.of(program, method, allow).comparable()
     ours, theirs = subject.executable.target(target), subject.executable.target(against)
     return verdict_between(subject, inputs, ours, theirs, tolerance)
 

@@ -51,7 +51,7 @@ def golden(
     """
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z]\w{0,39}", prefix, re.ASCII):
         raise invalid(f"the prefix must be a C identifier of at most 40 characters, found {prefix!r}")
-    subject = Subject.of(program, method, allow)
+    subject = Subject.of(program, method, allow).comparable()
     spec, interpreter = subject.spec, subject.load(subject.executable.target(target))
     given = checked_inputs(spec, inputs)
     with memory_errors_reported(), np.errstate(all="ignore"):

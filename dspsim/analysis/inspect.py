@@ -9,6 +9,7 @@ from dspsim.api.executable import Executable
 from dspsim.api.program import Program, executable_of
 from dspsim.errors import DefectError, Error
 from dspsim.formats.files import PathOrBytes
+from dspsim.program.dtypes import COMPLEX64
 from dspsim.program.records import (
     BoolList,
     DelegateCall,
@@ -160,7 +161,9 @@ class _Listing:
         elements = self._computed.get(index)
         if constant and tensor.data is not None and tensor.nbytes <= _SHOWN_ELEMENTS * tensor.dtype.itemsize:
             elements = tensor.logical(tensor.data)
-        return described | ({} if elements is None else {"values": elements.ravel().tolist()})
+        if elements is None or tensor.dtype == COMPLEX64:  # JSON has no complex numbers
+            return described
+        return described | {"values": elements.ravel().tolist()}
 
     def _call(self, position: int, call: OperatorCall) -> dict[str, Any]:
         operator = self._operators.get(call.operator)

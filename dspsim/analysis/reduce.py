@@ -89,7 +89,7 @@ def write_case(
         elif instruction is None:
             raise invalid("name the instruction to cut out, or give evidence that shows which one differs")
         else:
-            subject = Subject(executable, executable.method(method), allowed=allowed_defects(allow))
+            subject = Subject(executable, executable.method(method), allowed=allowed_defects(allow)).comparable()
             evidence = Evidence("", "", [Run(checked_inputs(subject.spec, () if inputs is None else inputs))])
         observed_path = os.path.splitext(path)[0] + ".observed.npz"
         refuse_if_input(observed_path)  # now, or the case would be written without it

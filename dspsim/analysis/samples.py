@@ -43,7 +43,7 @@ class SampleOptions(NamedTuple):
 
 def diff_samples(options: SampleOptions, against: str) -> SampleJudge:
     """A sample is the inputs. With `frames`, both targets start each one from the state of `against`."""
-    subject = Subject.of(options.program, options.method, options.allow)
+    subject = Subject.of(options.program, options.method, options.allow).comparable()
     target, other = subject.executable.target(options.target), subject.executable.target(against)
     ours, theirs, calls = subject.load(target), subject.load(other), count()
     feeder = Feeder(theirs, options.frames, options.carry)
@@ -70,7 +70,7 @@ def verify_samples(options: SampleOptions, threads: int | None, opaque: Sequence
     Frames start from the simulation's own state, so a difference in the device's state shows in later frames too.
     Only the first that fails is shown, so no cause is sought for the later ones.
     """
-    subject = with_opaque(Subject.of(options.program, options.method, options.allow), opaque)
+    subject = with_opaque(Subject.of(options.program, options.method, options.allow).comparable(), opaque)
     target = subject.executable.target(options.target)
     interpreter, calls = subject.load(target, past_defects=True, threads=threads), count()
     feeder, has_failed = Feeder(interpreter, options.frames, options.carry), False

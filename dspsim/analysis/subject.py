@@ -7,6 +7,7 @@ from dspsim.api.program import Program, executable_of
 from dspsim.formats.files import PathOrBytes
 from dspsim.program.records import MethodSpec
 from dspsim.runtime.interpreter import Interpreter
+from dspsim.runtime.loading import check_real
 from dspsim.runtime.memory import SavedMemory
 from dspsim.targets.allowed import Allow, allowed_defects
 from dspsim.targets.target import Target
@@ -22,6 +23,11 @@ class Subject(NamedTuple):
     def of(cls, program: Program | PathOrBytes, method: str | None, allow: Allow = ()) -> "Subject":
         executable = executable_of(program)
         return cls(executable, executable.method(method), allowed=allowed_defects(allow))
+
+    def comparable(self) -> "Subject":
+        """Itself, unless it has results that the comparisons cannot measure."""
+        check_real(self.spec, "compare the results of")
+        return self
 
     def load(self, target: Target, past_defects: bool = False, threads: int | None = 1) -> Interpreter:
         """A new interpreter, in the starting state."""

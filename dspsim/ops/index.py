@@ -245,6 +245,9 @@ MODULES = {
     "portable.softmax": """
         aten::_log_softmax.out aten::_softmax.out cadence::_softmax_f32_f32.out
     """,
+    "portable.spectra": """
+        aten::_fft_r2c.out aten::view_as_real_copy.out
+    """,
     "portable.sums": """
         aten::cumsum.out aten::mean.dtype_out aten::mean.out aten::prod.int_out aten::prod.out aten::sum.IntList_out
     """,

@@ -5,7 +5,7 @@ _DECOMPOSED = f"{_DECLARED_ONLY}; export with the default decompositions, which 
 _OUTSIDE_INFERENCE = "dspsim does not model the operators of training"
 _OTHER_DEVICE = "it moves data to or from an accelerator, which a program for a DSP does not have"
 _RANDOM = "its result is random, so no simulator can match it"
-_COMPLEX = "dspsim does not model complex tensors"
+_COMPLEX = "of complex arithmetic, dspsim models only torch.fft.rfft and the magnitude of its result"
 
 REASONS = {
     "aten::chunk.out": _DECOMPOSED,
@@ -27,6 +27,4 @@ REASONS = {
     "aten::randn.out": _RANDOM,
     "aten::_conj_physical.out": _COMPLEX,
     "aten::_fft_c2r.out": _COMPLEX,
-    "aten::_fft_r2c.out": _COMPLEX,
-    "aten::view_as_real_copy.out": _COMPLEX,
 }

@@ -11,6 +11,7 @@ DType = np.dtype[Any]
 UINT8, INT8, INT16, UINT16 = np.dtype("uint8"), np.dtype("int8"), np.dtype("int16"), np.dtype("uint16")
 INT32, INT64, BOOL = np.dtype("int32"), np.dtype("int64"), np.dtype("bool")
 FLOAT16, FLOAT32, FLOAT64 = np.dtype("float16"), np.dtype("float32"), np.dtype("float64")
+COMPLEX64 = np.dtype("complex64")
 
 SCALAR_TYPE_CODES = {
     "uint8": 0,
@@ -27,6 +28,7 @@ SCALAR_TYPE_CODES = {
     "uint32": 28,
     "uint64": 29,
 }
+COMPLEX64_CODE = 9  # kept apart: only the tensors inside a method of a .pte may have this type
 _BITS16 = 22  # older compilers' spelling of uint16
 _NAMES = {code: name for name, code in SCALAR_TYPE_CODES.items()} | {_BITS16: "uint16"}
 
@@ -42,7 +44,7 @@ def dtype_named(name: str) -> DType:
 
 
 def dtype_of_code(code: int) -> DType | None:
-    """None for a scalar type that dspsim does not model, such as the complex and 8-bit float types."""
+    """None for a scalar type that is not in SCALAR_TYPE_CODES, such as the complex and 8-bit float types."""
     return dtype_named(_NAMES[code]) if code in _NAMES else None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container
 
 from dspsim.errors import Error, ErrorCode, source_suffix
+from dspsim.program.dtypes import COMPLEX64
 from dspsim.program.records import DelegateCall, Dynamism, MethodSpec, OperatorCall, TensorSpec, UnsupportedValue
 
 _LISTED = 12
@@ -23,6 +24,22 @@ def check_supported(spec: MethodSpec) -> None:
         if isinstance(value, TensorSpec) and value.dynamism == Dynamism.DYNAMIC_UNBOUND:
             cause = f"value {index} is a tensor of unbound shape; export it with an upper bound"
             raise Error(ErrorCode.NotSupported, f"{place}: {cause}")
+    ends = [spec.values[index] for end in (*spec.inputs, *spec.outputs) for index in spec.tensors_of(end)]
+    if any(map(_is_complex, ends)):
+        cause = "takes or returns a complex tensor, which is not supported; export it with torch.view_as_real"
+        raise Error(ErrorCode.NotSupported, f"{place} {cause}")
+
+
+def check_real(spec: MethodSpec, task: str) -> None:
+    """For what works only on real tensors. `task` completes "dspsim cannot"."""
+    for index, value in enumerate(spec.values):
+        if _is_complex(value):
+            cause = f"value {index} is a complex tensor, and dspsim cannot {task} a method that has one"
+            raise Error(ErrorCode.NotSupported, f"method {spec.name!r}: {cause}")
+
+
+def _is_complex(value: object) -> bool:
+    return isinstance(value, TensorSpec) and value.dtype == COMPLEX64
 
 
 def check_loadable(spec: MethodSpec, operators: Container[str], why_missing: Callable[[str], str]) -> None:

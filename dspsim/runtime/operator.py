@@ -10,6 +10,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
+from dspsim.program.dtypes import COMPLEX64
 from dspsim.program.records import MethodSpec, OperatorCall
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import REQUIRED, Parameter, Schema, schema_of
@@ -106,6 +107,8 @@ class Operator:
         arguments = {p.name: p.accept(given[p.name]) if p.name in given else p.default for p in parameters}
         ctx.operator, ctx.arguments, ctx.stands_in = self.name, arguments, self.stands_in
         _check_empty_tensors(ctx)
+        if not self.traits.takes_complex:
+            _refuse_complex_tensors(ctx)
         unboxed = {p.name: _unbox(ctx, p, arguments[p.name]) for p in parameters if p.boxed is not None}
         complete = {**arguments, **unboxed, **self.fixed}
         with np.errstate(all="ignore"):  # parameters are computed as C would, with infinities and NaNs
@@ -130,6 +133,13 @@ def _check_empty_tensors(ctx: KernelRuntimeContext) -> None:
         if 0 in tensor.shape:
             span = prod(size or 1 for size in tensor.shape) * tensor.dtype.itemsize
             limits.ARENA_BYTES.check(span, f"{ctx.name(tensor)}, {tensor}, with its empty dimensions counted as 1")
+
+
+def _refuse_complex_tensors(ctx: KernelRuntimeContext) -> None:
+    for tensor in tensors_in(ctx.arguments.values()):
+        if tensor.dtype == COMPLEX64:
+            cause = f"{ctx.name(tensor)} is {tensor}, and dspsim does not model this operator on complex tensors"
+            ctx.fail(f"{cause}; apply torch.view_as_real first", ErrorCode.NotSupported)
 
 
 def _unbox(ctx: KernelRuntimeContext, parameter: Parameter, tensor: Tensor) -> Any:

@@ -26,6 +26,7 @@ from dspsim.program.records import (
     TensorSpec,
     members,
 )
+from dspsim.runtime.loading import check_real
 from dspsim.runtime.schema import Parameter
 from dspsim.sequence.calls import NamedCall, named_call
 from dspsim.sequence.overreads import without_unread_following
@@ -42,6 +43,8 @@ def sequence_document(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The document, and the large constants that it expects in the .npz `file` beside it."""
     check_writable(program)
+    for method in program.methods:
+        check_real(method, "write an op sequence for")
     program = without_unread_following(program, operators)
     arrays: dict[str, Array] = {}
 

@@ -6,6 +6,7 @@ from dspsim.formats.programs.pte import read_pte
 from dspsim.program.records import OperatorCall
 from dspsim.targets.operators import operators_for
 from dspsim.targets.target import TARGETS
+from support import DATA
 from support.cases import all_cases
 from support.recordings import recordings
 
@@ -14,9 +15,8 @@ from support.recordings import recordings
 def tested():
     """A recorded refusal does not count, since it shows nothing of what the operator computes."""
     names = {case.operator for case in all_cases()}
-    succeeding = {
-        (recording.path, recording.case["method"]) for recording in recordings() if "error" not in recording.case
-    }
+    recorded = [*recordings(), *recordings(DATA / "fourier")]
+    succeeding = {(item.path, item.case["method"]) for item in recorded if "error" not in item.case}
     for path in {path for path, _ in succeeding}:
         for method in read_pte(path.read_bytes()).methods:
             if (path, method.name) in succeeding:

@@ -18,6 +18,7 @@ from dspsim.runtime.context import Oddity
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
+from dspsim.runtime.loading import check_real
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.segments import Tap
 from dspsim.runtime.tensor import Tensor
@@ -36,6 +37,7 @@ class ProgramRunner:
     """With `frames`, the method's state carries over from one sample to the next, as do the `carried` inputs."""
 
     def __init__(self, interpreter: Interpreter, frames: bool, carried: Container[int] = ()) -> None:
+        check_real(interpreter.spec, "measure the accuracy of")
         self._interpreter, self._frames = interpreter, frames
         self._survey = _Survey(frames, carried)
         self._inputs: list[tuple[int, Array]] = []  # the position and the tape of each input that is kept

@@ -98,7 +98,7 @@ def _recorded(
         raise invalid(f"the {'log' if console else 'trace'} is of another method, {named[:200]!r}")
 
     spec = executable.method(method or named)
-    subject = with_opaque(Subject(executable, spec, allowed=allowed_defects(allow)), opaque)
+    subject = with_opaque(Subject(executable, spec, allowed=allowed_defects(allow)).comparable(), opaque)
     executable = subject.executable
     executable.check_loadable(spec)
     given = None if inputs is None else checked_inputs(spec, inputs)

@@ -8,7 +8,7 @@ import numpy as np
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, Source
 from dspsim.formats.flatbuffer import BufferReader, Table
-from dspsim.program.dtypes import INT8, dtype_of_code
+from dspsim.program.dtypes import COMPLEX64, COMPLEX64_CODE, INT8, dtype_of_code
 from dspsim.program.records import (
     BoolList,
     DelegateCall,
@@ -170,7 +170,7 @@ class _Decoder:
             raise self._reader.damaged(f"a tensor's {fault}")
         if not Dynamism.STATIC <= dynamism <= Dynamism.DYNAMIC_UNBOUND:
             raise self._reader.damaged(f"a tensor has the unknown shape dynamism {dynamism}")
-        dtype = dtype_of_code(code)
+        dtype = COMPLEX64 if code == COMPLEX64_CODE else dtype_of_code(code)
         if dtype is None:
             return UnsupportedValue(f"a tensor of scalar type {code}")
         if table.scalar(1, "i"):

@@ -9,7 +9,7 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.programs import pte
-from dspsim.program.dtypes import SCALAR_TYPE_CODES, Array
+from dspsim.program.dtypes import COMPLEX64, COMPLEX64_CODE, SCALAR_TYPE_CODES, Array
 from dspsim.program.records import (
     BoolList,
     DelegateCall,
@@ -179,7 +179,7 @@ class _Encoder:
             data = np.concatenate([data, tensor.following])
         segment = self.constants if tensor.placement is None else self.initial_values
         return self._table(
-            ("Int8", SCALAR_TYPE_CODES[tensor.dtype.name]),
+            ("Int8", COMPLEX64_CODE if tensor.dtype == COMPLEX64 else SCALAR_TYPE_CODES[tensor.dtype.name]),
             None,
             self._vector(tensor.shape),
             self._vector(tensor.dim_order, "u1"),

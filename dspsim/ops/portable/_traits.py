@@ -5,6 +5,7 @@ from dspsim.runtime.traits import Family, Roles, Traits
 ELEMENTWISE = Traits(Family.ELEMENTWISE, roles=Roles(input="self"))
 BINARY = ELEMENTWISE.with_roles(other="other")  # of two tensors
 MOVEMENT = Traits(Family.MOVEMENT, roles=Roles(input="self"))
+COMPLEX_MOVEMENT = MOVEMENT._replace(takes_complex=True)
 REDUCTION = Traits(Family.REDUCTION, roles=Roles(input="self"))
 FILL = Traits(Family.FILL)
 

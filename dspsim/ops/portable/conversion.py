@@ -5,7 +5,7 @@ from dspsim.ops.common.arguments import broadcast_shape
 from dspsim.ops.common.promotion import ALL_TYPES, check_type
 from dspsim.ops.common.terms import Term, number
 from dspsim.ops.portable._elementwise import lined_up, load, same_but_for_leading_ones
-from dspsim.ops.portable._traits import ELEMENTWISE, MOVEMENT, portable_file
+from dspsim.ops.portable._traits import COMPLEX_MOVEMENT, ELEMENTWISE, MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.program.dim_order import is_channels_last, is_contiguous
 from dspsim.program.dtypes import BOOL
@@ -21,7 +21,7 @@ def _check_options(ctx: KernelRuntimeContext, non_blocking: bool, memory_format:
     ctx.check(memory_format in (None, CONTIGUOUS_FORMAT), f"memory_format must be None or 0, found {memory_format}")
 
 
-@op("aten::alias_copy.out", traits=MOVEMENT, upstream=portable_file("op_alias_copy.cpp"))
+@op("aten::alias_copy.out", traits=COMPLEX_MOVEMENT, upstream=portable_file("op_alias_copy.cpp"))
 @op("aten::detach_copy.out", traits=MOVEMENT, upstream=portable_file("op_detach_copy.cpp"))
 @op("aten::lift_fresh_copy.out", traits=MOVEMENT, upstream=portable_file("op_lift_fresh_copy.cpp"))
 def duplicate(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
@@ -61,7 +61,7 @@ def to_copy(
 )
 @op(
     "dim_order_ops::_clone_dim_order.out",
-    traits=MOVEMENT,
+    traits=COMPLEX_MOVEMENT,
     upstream=portable_file("op__clone_dim_order.cpp"),
     fixed={"clones": True},
 )

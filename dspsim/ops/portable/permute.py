@@ -4,9 +4,10 @@ from math import prod
 
 from dspsim.ops.common.arguments import check_contiguous, check_min_rank, dimension, resize_like
 from dspsim.ops.common.moves import store
-from dspsim.ops.common.promotion import check_kernel_type
-from dspsim.ops.portable._traits import MOVEMENT, portable_file
+from dspsim.ops.common.promotion import ALL_TYPES, check_kernel_type
+from dspsim.ops.portable._traits import COMPLEX_MOVEMENT, MOVEMENT, portable_file
 from dspsim.ops.registry import op
+from dspsim.program.dtypes import COMPLEX64
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Layout
@@ -14,11 +15,11 @@ from dspsim.runtime.traits import Layout
 _SHUFFLE = MOVEMENT._replace(layout=Layout.PLANES)
 
 
-@op("aten::permute_copy.out", traits=MOVEMENT, upstream=portable_file("op_permute_copy.cpp"))
+@op("aten::permute_copy.out", traits=COMPLEX_MOVEMENT, upstream=portable_file("op_permute_copy.cpp"))
 def permute_copy(ctx: KernelRuntimeContext, self: Tensor, dims: list[int], *, out: Tensor) -> None:
     order = [dim + self.rank if dim < 0 else dim for dim in dims]
     ctx.check(sorted(order) == list(range(self.rank)), f"dims must permute the dimensions of {self}, found {dims[:32]}")
-    check_kernel_type(ctx, self)
+    check_kernel_type(ctx, self, [*ALL_TYPES, COMPLEX64.name])
     ctx.check_same_dim_order(self, out)
     resize_like(ctx, out, [self.shape[dim] for dim in order], self)
     store(ctx, self.raw.permute(order), out.raw)

@@ -15,7 +15,7 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Effect, Family, Roles, Traits
 
 _NUMBER = Traits(Family.SCALAR, roles=Roles(input="self"), upstream=PRIMITIVES_FILE)
-_VIEW = MOVEMENT._replace(effect=Effect.VIEW)
+_VIEW = MOVEMENT._replace(effect=Effect.VIEW, takes_complex=True)
 
 
 @op("aten::sym_size.int", traits=_NUMBER, primitive=True)

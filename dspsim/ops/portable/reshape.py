@@ -5,13 +5,13 @@ from math import prod
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import check_contiguous, dimension, dimensions, replaced, resize_like
 from dspsim.ops.common.moves import store
-from dspsim.ops.portable._traits import MOVEMENT, portable_file
+from dspsim.ops.portable._traits import COMPLEX_MOVEMENT, MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 
 
-@op("aten::view_copy.out", traits=MOVEMENT, upstream=portable_file("op_view_copy.cpp"))
+@op("aten::view_copy.out", traits=COMPLEX_MOVEMENT, upstream=portable_file("op_view_copy.cpp"))
 def view_copy(ctx: KernelRuntimeContext, self: Tensor, size: list[int], *, out: Tensor) -> None:
     if "aten::view_copy.out" in ctx.target.release.replaced_by_cadence and out.declared:
         # Cadence's kernel copies the bytes, and ignores `size`.
@@ -26,7 +26,7 @@ def view_copy(ctx: KernelRuntimeContext, self: Tensor, size: list[int], *, out: 
     store(ctx, self.raw.reshape(out.shape), out.raw)
 
 
-@op("aten::squeeze_copy.dims_out", traits=MOVEMENT, upstream=portable_file("op_squeeze_copy.cpp"))
+@op("aten::squeeze_copy.dims_out", traits=COMPLEX_MOVEMENT, upstream=portable_file("op_squeeze_copy.cpp"))
 def squeeze_copy_dims(ctx: KernelRuntimeContext, self: Tensor, dim: list[int], *, out: Tensor) -> None:
     dims = dimensions(ctx, dim, self.rank)
     check_contiguous(ctx, self, out)
@@ -34,12 +34,12 @@ def squeeze_copy_dims(ctx: KernelRuntimeContext, self: Tensor, dim: list[int], *
     store(ctx, self.raw.reshape(out.shape), out.raw)
 
 
-@op("aten::squeeze_copy.dim_out", traits=MOVEMENT, upstream=portable_file("op_squeeze_copy.cpp"))
+@op("aten::squeeze_copy.dim_out", traits=COMPLEX_MOVEMENT, upstream=portable_file("op_squeeze_copy.cpp"))
 def squeeze_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, *, out: Tensor) -> None:
     squeeze_copy_dims(ctx, self, [dim], out=out)
 
 
-@op("aten::unsqueeze_copy.out", traits=MOVEMENT, upstream=portable_file("op_unsqueeze_copy.cpp"))
+@op("aten::unsqueeze_copy.out", traits=COMPLEX_MOVEMENT, upstream=portable_file("op_unsqueeze_copy.cpp"))
 def unsqueeze_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, *, out: Tensor) -> None:
     resize_like(ctx, out, self.raw.unsqueeze(dimension(ctx, dim, self.rank + 1)).shape, self)
     store(ctx, self.raw.reshape(out.shape), out.raw)

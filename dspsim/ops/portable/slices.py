@@ -12,7 +12,7 @@ from dspsim.ops.common.arguments import (
 from dspsim.ops.common.moves import by_way_of_int64, selected, store
 from dspsim.ops.common.promotion import check_kernel_type
 from dspsim.ops.common.releases import require
-from dspsim.ops.portable._traits import MOVEMENT, portable_file
+from dspsim.ops.portable._traits import COMPLEX_MOVEMENT, MOVEMENT, portable_file
 from dspsim.ops.registry import op
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
@@ -45,7 +45,7 @@ def _copy_view(ctx: KernelRuntimeContext, self: Tensor, view: Operand, out: Tens
     store(ctx, view, out.raw)
 
 
-@op("aten::slice_copy.Tensor_out", traits=MOVEMENT, upstream=portable_file("op_slice_copy.cpp"))
+@op("aten::slice_copy.Tensor_out", traits=COMPLEX_MOVEMENT, upstream=portable_file("op_slice_copy.cpp"))
 def slice_copy(
     ctx: KernelRuntimeContext,
     self: Tensor,
@@ -60,7 +60,7 @@ def slice_copy(
     _copy_view(ctx, self, slice_view(ctx, self, dim, start, end, step), out)
 
 
-@op("aten::select_copy.int_out", traits=MOVEMENT, upstream=portable_file("op_select_copy.cpp"))
+@op("aten::select_copy.int_out", traits=COMPLEX_MOVEMENT, upstream=portable_file("op_select_copy.cpp"))
 def select_copy(ctx: KernelRuntimeContext, self: Tensor, dim: int, index: int, *, out: Tensor) -> None:
     ctx.check_same_dim_order(self, out)
     _copy_view(ctx, self, select_view(ctx, self, dim, index), out)

@@ -1,18 +1,21 @@
 """Mathematical functions of one tensor."""
 
 from dspsim.kernels.maths.functions import FUNCTIONS
+from dspsim.ops.common.moves import selected
 from dspsim.ops.common.promotion import ALL_TYPES, C_FLOATS, FLOATS, NUMBERS, check_type, floating
 from dspsim.ops.common.terms import Term, number
+from dspsim.ops.portable._complex import parts
 from dspsim.ops.portable._elementwise import load, load_alike
 from dspsim.ops.portable._traits import ELEMENTWISE, portable_file
 from dspsim.ops.registry import op
-from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, is_floating
+from dspsim.program.dtypes import BOOL, COMPLEX64, FLOAT32, FLOAT64, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family
 
 _TRIGONOMETRIC = ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
 _EXPONENTIAL = ("exp", "expm1", "log", "log10", "log1p", "log2", "erf")
+_MAGNITUDE = ELEMENTWISE._replace(takes_complex=True)
 _RELU = ELEMENTWISE._replace(family=Family.RELU)
 
 
@@ -69,7 +72,18 @@ def round_half_even(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> 
     (x.unary("rint") if is_floating(x.dtype) else x).store(ctx, out.raw)
 
 
-@op("aten::abs.out", traits=ELEMENTWISE, upstream=portable_file("op_abs.cpp"), fixed={"function": "abs"})
+@op("aten::abs.out", traits=_MAGNITUDE, upstream=portable_file("op_abs.cpp"), contracts=True)
+def magnitude(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor) -> None:
+    """The squares of a complex number's parts are float32, so they can overflow."""
+    if self.dtype != COMPLEX64:
+        return by_sign(ctx, self, out=out, function="abs")
+    ctx.check_dtype(out, [FLOAT32])
+    ctx.check_same_dim_order(self, out)
+    ctx.resize(out, self.shape, FLOAT32)
+    real, imaginary = (Term(selected(parts(self), self.rank, index)) for index in range(2))
+    (imaginary * imaginary).plus_product(ctx, real, real).unary("sqrt").store(ctx, out.raw)
+
+
 @op("aten::neg.out", traits=ELEMENTWISE, upstream=portable_file("op_neg.cpp"), fixed={"function": "neg"})
 @op("aten::relu.out", traits=_RELU, upstream=portable_file("op_relu.cpp"), fixed={"function": "relu"})
 def by_sign(ctx: KernelRuntimeContext, self: Tensor, *, out: Tensor, function: str) -> None:
