@@ -89,6 +89,9 @@ def _gain(case: Case, focus: Focus) -> float | None:
 
 def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
     mask, count, (channel, spatial) = focus.mask, int(focus.mask.sum()), focus.axes
+    if case.trial.operator.schema.returns_scalar:  # a number has no place in memory
+        yield "element", "a single element differs"
+        return
     if count == 1:
         yield "element", f"a single element differs: {_bytes_words(case, focus)}"
         return
