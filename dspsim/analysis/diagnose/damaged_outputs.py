@@ -19,7 +19,7 @@ from dspsim.analysis.diagnose.places import (
 from dspsim.analysis.diagnose.trial import Results
 from dspsim.program.dtypes import Array
 
-_CAUSE = "damaged-output"
+DAMAGED_OUTPUT = "damaged-output"
 _MOST_STRETCHES = 256
 _SHORTEST_COPY, _FEWEST_VALUES = 16, 6  # bytes, and different ones among them: less is found anywhere
 _LINES, _LONGEST_TAIL, _MOST_CHECKSUMMED_BYTES = (32, 64), 64, 2 * 10**7
@@ -69,7 +69,7 @@ class _Output:
         return []
 
     def hypothesis(
-        self, other: Array, stretches: Sequence[Stretch], what: str, freedom: float = 0, cause: str = _CAUSE
+        self, other: Array, stretches: Sequence[Stretch], what: str, freedom: float = 0, cause: str = DAMAGED_OUTPUT
     ) -> Hypothesis:
         data = patched(self.ours, other, stretches)
         where = self._case.memory.words(
@@ -104,7 +104,7 @@ def blanked_output(case: Case) -> Iterator[Hypothesis]:
 def rearranged_output(case: Case) -> Iterator[Hypothesis]:
     output = _Output(case)
     for words, data in byte_swaps(output.ours):
-        yield Hypothesis(_CAUSE, f"the output is {words}", output.giving(data), freedom=2)
+        yield Hypothesis(DAMAGED_OUTPUT, f"the output is {words}", output.giving(data), freedom=2)
     for distance in (distance for distance in SHIFTS if 2 * abs(distance) < len(output.ours)):
         data, edge = np.roll(output.ours, distance), slice(distance) if distance > 0 else slice(distance, None)
         data[edge] = output.stale[edge]
@@ -113,7 +113,7 @@ def rearranged_output(case: Case) -> Iterator[Hypothesis]:
             freedom += 8 * int((data[edge] != output.theirs[edge]).sum())
             data[edge] = output.theirs[edge]
         text = f"the output is written {shift_words(distance)}"
-        yield Hypothesis(_CAUSE, text, output.giving(data), freedom=freedom)
+        yield Hypothesis(DAMAGED_OUTPUT, text, output.giving(data), freedom=freedom)
 
 
 def overwritten_output(case: Case) -> Iterator[Hypothesis]:

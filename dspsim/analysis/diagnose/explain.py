@@ -44,6 +44,7 @@ FEW = 3  # differing elements, which almost any cause may fit
 _THIN = 16
 _SURE = 12  # bits of surplus
 _ROUNDING = ("rounding", "ties")
+_INHERITED = ("layout", "clamp", "zero-point")  # an instruction may only pass these on from the one before
 # Tried group by group, from the cheap and likely to the costly. Within a group, a rival cause is named too.
 # A later group's freer searches fit much that an earlier cause gives, so they are rivals only on thin evidence.
 _HYPOTHESES: tuple[list[Family], ...] = (
@@ -159,7 +160,7 @@ def _weighed(case: Case, found: Hypothesis, rivals: Iterable[Hypothesis], target
         doubts.append(f"These bits would also result if {rival.text}")
     if case.support(found.results) <= FEW or _surplus(case, found) < _SURE:
         doubts.append("With so few differing elements, that may be chance")
-    elif found.freedom and not case.inputs_known:
+    elif (found.freedom or found.cause in _INHERITED) and not case.inputs_known:
         doubts.append("A fault in the unchecked instructions before it could give the same")
     is_sure = not doubts and len(found.bits) <= 1
     kind = Explanation if is_sure else Candidate

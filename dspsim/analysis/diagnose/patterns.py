@@ -28,10 +28,26 @@ def pattern_of(case: Case) -> Explanation:
     found = [*_in_values(case, case.focus), *_in_places(case, case.focus)]
     texts = [text for _, text in found[:2]] or ["no hypothesis fits, and the differences show no pattern"]
     if not found and (gain := _gain(case, case.focus)):
-        texts = [f"the results are about {gain:.3g} times what they should be: suspect a multiplier, shift or scale"]
+        suspects = _suspect(case, "a multiplier, shift or scale")
+        texts = [f"the results are about {gain:.3g} times what they should be{suspects}"]
+    elif case.focus.mask.size >= 64 and case.focus.mask.mean() > 0.5 and not found and not case.inputs_known:
+        texts = ["most elements differ"]
     elif case.focus.mask.size >= 64 and case.focus.mask.mean() > 0.5 and not found:
         texts = ["most elements differ, as if its weights or parameters were others, or its memory were overwritten"]
     return Explanation(found[0][0] if found else "unknown", False, "; ".join(texts + _direction(case.focus)))
+
+
+def _suspect(case: Case, what: str) -> str:
+    """Behind unchecked instructions, the pattern may have come in with the input."""
+    return f": suspect {what}" if case.inputs_known else ""
+
+
+def _channel_suspects(case: Case) -> str:
+    trial = case.trial
+    if trial.roles.weight not in trial.inputs:
+        return ""
+    is_grouped = trial.arguments.get("groups", 1) != 1
+    return _suspect(case, "its weights, its bias or its part of the input" if is_grouped else "its weights or its bias")
 
 
 def indices_along(mask: Array, axis: int) -> list[int]:
@@ -98,10 +114,12 @@ def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
     confined = [dim for dim, size in enumerate(mask.shape) if _unlikely(1 / size, count - 1)]
     confined = [dim for dim in confined if len(indices_along(mask, dim)) == 1]
     if channel in confined:
-        suspects = ": suspect its weights or its bias" if case.trial.roles.weight in case.trial.inputs else ""
+        suspects = _channel_suspects(case)
         yield "channel", f"only channel {indices_along(mask, channel)[0]} of {mask.shape[channel]} differs{suspects}"
     if width := _border_width(mask, spatial, count):
-        yield "borders", f"only the borders differ, {counted(width, 'element')} deep: suspect the padding"
+        # Damaged rows at the top or the bottom of the input spoil one border too.
+        suspects = "the padding" if _lies_all_round(mask, spatial, width) else "the padding, or the input at that side"
+        yield "borders", f"only the borders differ, {counted(width, 'element')} deep{_suspect(case, suspects)}"
     elif others := [dim for dim in confined if dim != channel]:
         index = ", ".join(str(indices_along(mask, dim)[0]) if dim in others else ":" for dim in range(mask.ndim))
         yield "channel" if channel is None and others == [1] else "slice", f"only the slice [{index}] differs"
@@ -129,6 +147,12 @@ def _border_width(mask: Array, spatial: tuple[int, ...], count: int) -> int:
         if not interior.any():
             return width if _unlikely(1 - interior.size / prod(mask.shape), count) else 0
     return 0
+
+
+def _lies_all_round(mask: Array, spatial: tuple[int, ...], width: int) -> bool:
+    """Whether no single side holds all the differences."""
+    along = ((indices_along(mask, dim), mask.shape[dim]) for dim in spatial if mask.shape[dim] > 1)
+    return not any(found[-1] < width or found[0] >= size - width for found, size in along)
 
 
 def _unlikely(share: float, count: int) -> bool:

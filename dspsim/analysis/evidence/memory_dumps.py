@@ -69,8 +69,11 @@ class MemoryDumps:
         for place in sorted(self._sightings, key=lambda place: place.moment):
             sightings = sorted(self._sightings[place], key=lambda sighting: sighting.moment)
             for run in evidence.runs:
+                # Other evidence is of the moment at which the result was written.
+                earlier = run.result(place.instruction, place.result, place.execution)
+                moment = place.moment if isinstance(earlier, np.ndarray | Checksum) else sightings[0].moment
+                run.dumped_after[place.instruction, place.result] = self._calls[moment].instruction
                 _observe(evidence, run, place, sightings[0].values)
-                run.dumped_after[place.instruction, place.result] = self._calls[sightings[0].moment].instruction
                 self._note_change(run, place, sightings)
         if has_more:
             evidence.description += " with the dumped memory"

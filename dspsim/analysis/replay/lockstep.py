@@ -21,6 +21,7 @@ from dspsim.analysis.comparison.differences import (
 )
 from dspsim.analysis.comparison.maps import difference_maps
 from dspsim.analysis.diagnose.case import Allowance, Case
+from dspsim.analysis.diagnose.damaged_outputs import DAMAGED_OUTPUT
 from dspsim.analysis.diagnose.explain import Diagnosis
 from dspsim.analysis.diagnose.places import MemoryMap
 from dspsim.analysis.diagnose.trial import Trial
@@ -28,7 +29,7 @@ from dspsim.analysis.evidence.endings import is_checksummed, run_failure
 from dspsim.analysis.evidence.opaque import is_opaque, take_results
 from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.replay.origins import Origin, Origins, instructions_in
-from dspsim.analysis.report.records import OPAQUE, Comparison, Explanation, KnownDefect
+from dspsim.analysis.report.records import OPAQUE, Candidate, Comparison, Explanation, KnownDefect
 from dspsim.analysis.subject import Subject
 from dspsim.errors import Site, invalid
 from dspsim.program.dtypes import Array, describe
@@ -154,10 +155,25 @@ class Replay:
         elif step.status == "unchecked" and self._explain and not origin.doubt:
             self._diagnose_outputs(prepared, stale, origin)
 
+        doubt = self._doubt_late_dump(step)
         for result, values in zip(results, known, strict=True):
             if isinstance(result, Tensor) and not result.raw.constant and (written or not isinstance(values, Absent)):
-                self._origins.record(result, self._settle(step, result, values, origin))
+                settled = self._settle(step, result, values, origin)
+                self._origins.record(result, settled._replace(doubt=doubt) if doubt else settled)
         return step
+
+    def _doubt_late_dump(self, step: Comparison) -> str | None:
+        """A result that was saved later may have been right when it was written, and when its readers read it."""
+        at, found = step.instruction, step.explanation
+        if step.status != "mismatch" or at is None:
+            return None
+        stop = min(self._run.dumped_after.get((at, difference.result), at) for difference in step.differences)
+        if stop <= at or (found and found.explained and found.cause != DAMAGED_OUTPUT):
+            return None
+        if found and found.explained:
+            step.explanation = Candidate(found.cause, False, found.text, found.targets)
+        step.reason = f"it was dumped only after instruction {stop}, so it may have been right, and overwritten by then"
+        return f"it depends on the result of instruction {at}, which may have been overwritten after it was read"
 
     def _beside_golden_values(
         self, step: Comparison, results: Sequence[Any], observed: Sequence[Observation], origin: Origin

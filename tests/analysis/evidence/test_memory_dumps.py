@@ -143,3 +143,63 @@ def test_a_dump_neither_hides_nor_mends_a_checksum():
     assert "disagree about the result of instruction 1" in dspsim.verify(program, log=log, tensor={1: ~right}).failure
     lost = b"".join(line for line in log.splitlines(True) if b"instruction=1 " not in line)
     assert not dspsim.verify(program, log=lost, tensor={1: right})
+
+
+def zeroed_after_it_was_read():
+    """Result 4 is right when 5 reads it. Then some of its bytes are zeroed."""
+    board = Board("kws")
+    memory = board.arena(5)
+    memory[2048:2112] = bytes(64)
+    return board, {"arena": {1: bytes(memory)}, "after": 5, "tensor": {3: board.steps[3].outputs[0]}}
+
+
+def test_a_result_that_was_overwritten_later_blames_neither_its_writer_nor_its_reader():
+    board, dumps = zeroed_after_it_was_read()
+    verdict = board.verify(**dumps)
+    (mismatch,) = verdict.mismatches
+    assert (mismatch.instruction, mismatch.explanation.cause) == (4, "damaged-output")
+    assert mismatch.explanation.candidate and "dumped only after instruction 5" in mismatch.reason
+    assert verdict.steps[5].status == "unchecked"
+    assert (verdict.next_dump.after, verdict.next_dump.suspects) == (4, (4, 5))
+
+
+def test_a_late_dump_that_other_evidence_confirms_is_firm():
+    def zeroed(site):
+        wrong = site.right.copy()
+        wrong.reshape(-1)[48:112] = 0
+        return wrong
+
+    board = Board("kws", {4: zeroed})
+    verdict = board.verify(trace=board.steps, arena={1: bytes(board.arena(5))}, after=5)
+    (mismatch,) = verdict.mismatches
+    assert mismatch.explanation.explained and not mismatch.reason and verdict.next_dump is None
+
+
+def test_a_layout_that_an_unchecked_instruction_passed_on_is_only_a_candidate():
+    board = Board("kws", {1: lambda site: site.right.transpose(0, 2, 3, 1).reshape(site.right.shape)})
+    (mismatch,) = board.verify(tensor={2: board.steps[2].outputs[0]}).mismatches
+    assert (mismatch.explanation.cause, mismatch.explanation.candidate) == ("layout", True)
+
+
+def noisy_input(where):
+    def fault(site):
+        wrong = site.arguments["input"].copy()
+        wrong[where] = np.random.default_rng(0).integers(-128, 128, wrong[where].shape)
+        return site.narrowed(np.rint(site.scaled(input=wrong)))
+
+    return fault
+
+
+def test_a_pattern_suspects_the_input_where_that_would_give_it():
+    depthwise = Board("kws", {3: noisy_input((0, 2, slice(8, 16)))})
+    assert "its part of the input" in depthwise.verify(trace=depthwise.steps).mismatches[0].explanation.text
+    top = Board("kws", {5: noisy_input((0, slice(None), 0))})
+    assert "the input at that side" in top.verify(trace=top.steps).mismatches[0].explanation.text
+
+
+def test_a_pattern_suspects_nothing_behind_unchecked_instructions():
+    board = Board(
+        "kws", {2: lambda site: np.where(np.arange(16).reshape(16, 1, 1) == 2, site.right[:, :1], site.right)}
+    )
+    (mismatch,) = board.verify(tensor={3: board.steps[3].outputs[0]}).mismatches
+    assert mismatch.explanation.cause == "channel" and "suspect" not in mismatch.explanation.text
