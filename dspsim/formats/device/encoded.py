@@ -1,12 +1,14 @@
 """Bytes that a board printed as text: in hex, in base64, or in the `echo` lines of upstream's Arm runner."""
 
 import base64
+import codecs
 import re
 
 from dspsim.errors import invalid
 
 _SHORTEST = 16  # fewer raw bytes could all be printable by chance
-_TEXT = re.compile(rb"[\t\n\r\x1b -~]*")
+_PRINTABLE = b"\t\n\r\x1b" + bytes(range(32, 127))
+_MOST_NOISE = 0.01  # of a text's bytes
 _HEX = re.compile(rb"[0-9a-fA-F]*")
 _HEX_PREFIX = re.compile(rb"\b0[xX](?=[0-9a-fA-F]{2}\b)")
 _FOREIGN = re.compile(rb"[^\w\s+/=,]|_")
@@ -20,7 +22,16 @@ def is_console(data: bytes) -> bool:
 
 
 def is_text(data: bytes) -> bool:
-    return len(data) >= _SHORTEST and bool(_TEXT.fullmatch(data))
+    """Text with some line noise counts. Taken for raw bytes, it would make right results look wrong."""
+    text = _unmarked(data)
+    return len(text) >= _SHORTEST and len(text.translate(None, _PRINTABLE)) <= _MOST_NOISE * len(text)
+
+
+def _unmarked(data: bytes) -> bytes:
+    """Windows' editors and shells save text with a byte order mark."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def echoed(console: bytes, stem: str) -> bytes:
@@ -34,6 +45,7 @@ def echoed(console: bytes, stem: str) -> bytes:
 
 def decoded(text: bytes, name: str) -> bytes:
     """Hex is two digits for each byte, with any 0x, commas and white space between them."""
+    text = _unmarked(text)
     digits = b"".join(_HEX_PREFIX.sub(b"", text).replace(b",", b" ").split())
     if _HEX.fullmatch(digits):
         if len(digits) % 2:
