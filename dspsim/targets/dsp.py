@@ -46,6 +46,10 @@ def outputs_of(invocation: Invocation) -> list[Tensor]:
     return tensors_in(invocation[parameter.name] for parameter in parameters if parameter.is_result)
 
 
+def first_of_types(tensors: list[Tensor], names: tuple[str, ...]) -> str:
+    return next((f"it is {tensor.dtype.name}" for tensor in tensors if tensor.dtype.name in names), "")
+
+
 def is_int16(invocation: Invocation) -> bool:
     return invocation.dtype == INT16
 

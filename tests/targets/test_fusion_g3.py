@@ -1,5 +1,6 @@
 """Fusion G3's quantize, labels and rules. No recording exists, so all of this follows upstream's source."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -22,6 +23,8 @@ def conversion(direction, values, dtype=np.int8, scale=0.5, zero_point=3, limits
 
 
 DEQUANTIZE = conversion("dequantize", RANK_6.astype(np.int8))
+BRAIN_FLOATS, HALVES = ones(2, dtype=ml_dtypes.bfloat16), ones(2, dtype=np.float16)
+LAYER_NORM = aten("native_layer_norm.out", input=HALVES, normalized_shape=[2], weight=None, bias=None, eps=1e-5)
 EDGES = [
     *(
         edge("fusion-g3-rank", aten(name, self=ones(2), other=RANK_6), other=RANK_5)
@@ -31,6 +34,14 @@ EDGES = [
     edge("fusion-g3-rank", conversion("quantize", RANK_6), input=RANK_5),
     edge("fusion-g3-rank", DEQUANTIZE, release="1.3", input=RANK_5.astype(np.int8)),
     edge("fusion-g3-permute-negative", aten("permute_copy.out", self=ones(2, 3), dims=[-1, 0]), dims=[1, 0]),
+    edge("fusion-g3-unhandled-type", aten("sigmoid.out", self=ones(2, dtype=bool)), self=BRAIN_FLOATS),
+    edge("fusion-g3-unhandled-type", aten("clamp.out", self=BRAIN_FLOATS, min=0), self=HALVES),
+    edge("fusion-g3-unhandled-type", aten("cat.out", tensors=[ones(2), BRAIN_FLOATS]), tensors=[ones(2), HALVES]),
+    edge("fusion-g3-unhandled-type", aten("_softmax.out", self=BRAIN_FLOATS, dim=0, half_to_float=False), self=HALVES),
+    edge("fusion-g3-unhandled-type", LAYER_NORM, input=ones(2, dtype=np.float64)),
+    edge("fusion-g3-mean-no-axes", aten("mean.out", self=RANK_5, dim=None), self=RANK_6),
+    edge("fusion-g3-mean-no-axes", aten("mean.out", self=RANK_5, dim=[]), dim=[0]),
+    edge("fusion-g3-cat-ranks", aten("cat.out", tensors=[ones(0), ones(1, 2)]), tensors=[ones(0, 2), ones(1, 2)]),
 ]
 
 
@@ -62,6 +73,16 @@ def test_quantize_inverts_the_narrowed_scale_and_honours_its_limits(dtype, limit
     assert_same_bits(example.call("fusion-g3"), expected)
     assert_same_bits(program.load_method(target="fusion-g3").execute(inputs)[0], expected)
     assert np.array_equal(example.call("generic"), expected) == (scale == 0.5 and limits == (-128, 127))
+
+
+@pytest.mark.parametrize(
+    ("name", "bound"), [("clamp.out", 1), ("clamp.Tensor_out", ones(1)), ("clamp.Tensor_out", ones())]
+)
+def test_a_float32_clamp_with_one_bound_makes_infinity_finite(name, bound):
+    values, largest = F32([-np.inf, 0, 2, np.inf]), np.finfo(F32).max
+    assert_same_bits(aten(name, self=values, min=bound).call("fusion-g3"), F32([1, 1, 2, largest]))
+    assert_same_bits(aten(name, self=values, max=bound).call("fusion-g3"), F32([-largest, 0, 1, 1]))
+    assert aten(name, self=values.astype(np.float64), min=bound).call("fusion-g3")[-1] == np.inf
 
 
 def test_quantized_layers_are_not_in_the_stock_build_and_stay_generic():

@@ -3,13 +3,14 @@
 from functools import partial
 from math import prod
 
-from dspsim.program.dtypes import BOOL, FLOAT32, INT8, INT32, INT64, UINT8
+from dspsim.program.dtypes import BOOL, FLOAT32, INT8, INT32, INT64, UINT8, is_floating
 from dspsim.targets.dsp import (
     ADD_TENSORS,
     PERMUTE,
     SOFTMAX,
     SUB,
     below_bound,
+    first_of_types,
     has_dynamic_output,
     has_rank_0,
     inputs_of,
@@ -48,6 +49,9 @@ _WITHOUT_SHORT_FLOATS = named(
 )
 _WITHOUT_BFLOAT16 = named(
     "kernels without bfloat16", aten="_softmax.out bmm.out maximum.out mean.out minimum.out mul.out sub.out"
+)
+_SWITCHED_ON_INPUTS = named(
+    "kernels with a case for each input type", aten="maximum.out mean.out minimum.out split_with_sizes_copy.out"
 )
 
 
@@ -139,7 +143,14 @@ def _unhandled_type(invocation: Invocation) -> str:
     if invocation.is_one_of(_SIGMOID):
         return "it is bool" if invocation.dtype == BOOL else ""
     unhandled = ("bfloat16", "float16") if invocation.is_one_of(_WITHOUT_SHORT_FLOATS) else ("bfloat16",)
-    return next((f"it is {out.dtype.name}" for out in outputs_of(invocation) if out.dtype.name in unhandled), "")
+    inputs = inputs_of(invocation) if invocation.is_one_of(_SWITCHED_ON_INPUTS) else []
+    return first_of_types([*outputs_of(invocation), *inputs], unhandled)
+
+
+def _divides_wide_integers(invocation: Invocation) -> bool:
+    """float32 holds every integer of 16 bits, and their rounded quotients."""
+    dtypes = [tensor.dtype for tensor in inputs_of(invocation)]
+    return not any(map(is_floating, dtypes)) and any(dtype.itemsize >= 4 for dtype in dtypes)
 
 
 def _transpose_overruns(invocation: Invocation) -> str:
@@ -302,6 +313,15 @@ ATEN_ODDITIES = (
         effect="a rounding_mode of None is taken as floor",
         workaround="leave rounding_mode out",
         early=True,
+    ),
+    OddityRule(
+        name="hifi-div-in-float",
+        operators=DIV_WITH_MODE,
+        condition=_divides_wide_integers,
+        effect="integers are divided in float32, which can be wrong for operands beyond 2^24; dspsim divides exactly",
+        workaround="keep the operands within 2^24, or register the portable div in its place",
+        early=True,
+        label=Label.APPROXIMATE,
     ),
     OddityRule(
         name="hifi-mean-no-axes",

@@ -72,6 +72,20 @@ EDGES = [
     Edge("hifi-unhandled-type", full(2, F16), full(2, F32)),
     Edge("hifi-unhandled-type", *(pair("mul.out", FLOATS.astype(each), FLOATS.astype(each)) for each in (BF16, F16))),
     edge("hifi-unhandled-type", aten("sigmoid.out", self=BOOLS), self=INTEGERS),
+    *(
+        edge("hifi-unhandled-type", pair(name, FLOATS.astype(BF16)), self=FLOATS.astype(F16))
+        for name in ("maximum.out", "minimum.out")
+    ),
+    edge("hifi-unhandled-type", aten("mean.out", self=FLOATS.astype(BF16), dim=[0], dtype=F64), self=FLOATS),
+    edge(
+        "hifi-unhandled-type",
+        aten("split_with_sizes_copy.out", self=ones(2, dtype=F16), split_sizes=[2], out=[ones(2)]),
+        self=ones(2, dtype=S8),
+    ),
+    *(
+        edge("hifi-div-in-float", pair("div.out_mode", INTEGERS, ones(3, dtype=S8), rounding_mode="floor"), self=other)
+        for other in (FLOATS, INTEGERS.astype(np.int16))
+    ),
     edge("hifi-softmax-rank", aten("_softmax.out", self=ones(), dim=0, half_to_float=False), self=ones(1)),
     edge("hifi-bmm-scratch", BMM, self=ones(2, 3, 6), mat2=ones(2, 6, 5)),
     edge("hifi-bmm-scratch", BMM, self=ones(2, 3, 7, dtype=S32), mat2=ones(2, 7, 5, dtype=S32)),
@@ -100,6 +114,11 @@ def test_odd_results_are_computed():
     values = F32([7, -7, 1])
     assert_same_bits(pair("sub.out", np.array(1, F32), values, alpha=3).call("hifi4"), F32([-6, 8, 0]))
     assert_same_bits(pair("div.out_mode", values, F32([2]), rounding_mode=None).call("hifi4"), F32([3, -4, 0]))
+
+
+def test_a_division_of_wide_integers_is_not_claimed_to_be_exact():
+    examples = [pair("div.out_mode", *[ones(2, dtype=dtype)] * 2, rounding_mode="trunc") for dtype in (S64, S8)]
+    assert [example.prepared("hifi4").label for example in examples] == ["approximate", "modelled"]
 
 
 def test_a_call_that_may_be_right_on_a_board_still_runs():
