@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
 from dspsim.kernels.isa import KNOWN, SUPPORTED
+
+# A shell starts a background job with SIGINT ignored. Children would inherit that, and the tests of Ctrl-C would hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
