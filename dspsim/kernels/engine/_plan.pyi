@@ -6,6 +6,10 @@ from dspsim.program.dtypes import Array, DType
 
 MAX_THREADS: int
 
+class Race:
+    def shares(self) -> bool: ...
+    def record(self, seconds: float) -> None: ...
+
 class Plan:
     @property
     def steps(self) -> tuple[Step, ...]: ...

@@ -26,7 +26,14 @@ MAX_THREADS = POOL_MAX_THREADS
 cdef double THREAD_CYCLES = 6e3  # less than this for each thread costs more in traffic between cores than it saves
 cdef double CHUNK_CYCLES = 1e5  # what a thread takes at a time from a large step
 cdef double PAUSE_CYCLES = 2e8  # between two looks at pending signals
+cdef double SURE_CYCLES = 3e5  # steps this long, on average, gain from threads on any host
+cdef double LEAST_GAIN = 0.9  # threads must take less than this share of the time alone, or they are not worth a core
 cdef object ndarray = numpy.ndarray
+
+cdef enum:
+    SHARED_TRIALS = 12  # the first few only wake the workers
+    TRIALS = SHARED_TRIALS + 4
+    RACE_PERIOD = 500
 
 cdef struct Job:
     PyObject* step
@@ -49,6 +56,29 @@ cdef double seconds_now() noexcept nogil:
     return now.tv_sec + now.tv_nsec * 1e-9
 
 
+cdef class Race:
+    """Finds out whether threads pay, by timing a few runs with them and a few without, at the start of each period.
+
+    For short steps that depends on how far apart the cores are and on what else they do, which no estimate can know.
+    """
+
+    cdef int turn
+    cdef double fastest[2]  # alone, and shared
+
+    cpdef bint shares(self) noexcept:
+        """Whether the next run should use threads."""
+        if self.turn < TRIALS:
+            return self.turn < SHARED_TRIALS
+        return self.fastest[1] < LEAST_GAIN * self.fastest[0]
+
+    cpdef void record(self, double seconds) noexcept:
+        """The time of the run that `shares` was asked about."""
+        cdef bint shared = self.shares()
+        if self.turn < TRIALS and (self.turn in (0, SHARED_TRIALS) or seconds < self.fastest[shared]):
+            self.fastest[shared] = seconds
+        self.turn = (self.turn + 1) % RACE_PERIOD
+
+
 cdef class Plan:
     """Steps to run in order. `scratch` has an equal share for each thread, a multiple of 64 bytes."""
 
@@ -57,9 +87,11 @@ cdef class Plan:
     cdef Py_ssize_t count, scratch_stride
     cdef uint8_t[::1] scratch
     cdef int threads
+    cdef Race race
 
     def __init__(self, steps, uint8_t[::1] scratch, int threads):
         cdef Step step
+        cdef double cycles = 0
         self.steps = tuple(steps)
         self.scratch = scratch
         self.scratch_stride = scratch.shape[0] // threads
@@ -71,24 +103,33 @@ cdef class Plan:
             assert step.scratch_bytes <= self.scratch_stride
             self.borrowed[self.count] = <PyObject*>step
             self.count += 1
+            cycles += step.cycles
+        if threads > 1 and 2 * THREAD_CYCLES <= cycles < SURE_CYCLES * self.count:
+            self.race = Race()
 
     def __dealloc__(self):
         PyMem_Free(self.borrowed)
 
     cpdef Py_ssize_t run(self) except -2:
         """Returns the index of the step that failed, or -1."""
-        with nogil:
-            return self.run_steps(NULL)
+        return self.run_raced(NULL)
 
     def run_timed(self, double[::1] seconds):
         """As `run`, and adds each step's time to its element of `seconds`."""
-        cdef Py_ssize_t failed
         assert seconds.shape[0] > self.count
+        return self.run_raced(&seconds[0])
+
+    cdef Py_ssize_t run_raced(self, double* seconds) except -2:
+        cdef Py_ssize_t failed
+        cdef int threads = self.threads if self.race is None or self.race.shares() else 1
+        cdef double start = 0 if self.race is None else seconds_now()
         with nogil:
-            failed = self.run_steps(&seconds[0])
+            failed = self.run_steps(threads, seconds)
+        if self.race is not None:
+            self.race.record(seconds_now() - start)
         return failed
 
-    cdef Py_ssize_t run_steps(self, double* seconds) except -2 nogil:
+    cdef Py_ssize_t run_steps(self, int threads, double* seconds) except -2 nogil:
         cdef Py_ssize_t index, first, parts, stride
         cdef double cycles, since_pause = 0, start = 0
         cdef PyObject* step
@@ -96,14 +137,14 @@ cdef class Plan:
             step = self.borrowed[index]
             parts = stride = (<Step>step).parts
             cycles = (<Step>step).cycles
-            if cycles > PAUSE_CYCLES * self.threads:
-                stride = (1 + <Py_ssize_t>(parts * (PAUSE_CYCLES / cycles))) * self.threads
+            if cycles > PAUSE_CYCLES * threads:
+                stride = (1 + <Py_ssize_t>(parts * (PAUSE_CYCLES / cycles))) * threads
                 cycles *= <double>stride / parts
             if seconds:
                 start = seconds_now()
             first = 0
             while first < parts:
-                if self.run_parts(step, first, min(stride, parts - first), cycles):
+                if self.run_parts(step, first, min(stride, parts - first), cycles, threads):
                     return index
                 first += stride
                 since_pause += cycles
@@ -115,10 +156,11 @@ cdef class Plan:
                 seconds[index] += seconds_now() - start
         return -1
 
-    cdef int run_parts(self, PyObject* step, Py_ssize_t first, Py_ssize_t parts, double cycles) noexcept nogil:
-        cdef int threads = 1
-        if self.threads > 1:
-            threads = <int>min(<double>self.threads, cycles / THREAD_CYCLES, <double>parts)
+    cdef int run_parts(
+        self, PyObject* step, Py_ssize_t first, Py_ssize_t parts, double cycles, int threads
+    ) noexcept nogil:
+        if threads > 1:
+            threads = <int>min(<double>threads, cycles / THREAD_CYCLES, <double>parts)
         if threads < 2:
             return (<Step>step).run(first, first + parts, &self.scratch[0])
         cdef Py_ssize_t rounds = <Py_ssize_t>min(1 + cycles / (CHUNK_CYCLES * threads), 8.0)
