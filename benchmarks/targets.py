@@ -12,10 +12,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from tables import print_header, print_row
 from timing import alternating
 
 import dspsim
-from dspsim.text.tables import table_lines
 
 GOAL = 1.3
 
@@ -59,10 +59,11 @@ def main() -> int:
         ratios, rows = zip(*(measure(path, args.target, args.rounds) for path in paths), strict=True)
     except (dspsim.Error, OSError) as error:
         parser.error(str(error))
-    header = ["network", "generic ms", f"{args.target} ms", "ratio", "outputs differ", "of"]
-    print("\n".join(table_lines(header, rows, header[1:])))
+    print_header("Network", "generic, ms", f"{args.target}, ms", "Ratio", "Outputs that differ", "Of")
+    for row in rows:
+        print_row(*row)
     mean = statistics.geometric_mean(ratios)
-    print(f"geometric mean {mean:.2f}; the goal is at most {GOAL}")
+    print(f"\nThe geometric mean is {mean:.2f}; the goal is at most {GOAL}.")
     return int(mean > GOAL)
 
 
