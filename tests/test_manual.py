@@ -18,6 +18,8 @@ from support import ROOT
 from support.command_line import command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OTHER_PAGES = [ROOT / "CONTRIBUTING.md", ROOT / "NOTICE.md", ROOT / "models" / "README.md"]
+OTHER_PAGES += sorted((ROOT / "tests" / "data").rglob("README.md"))
 BLOCK = re.compile(r"(?:<!-- ([^\n]*) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 
 
@@ -64,10 +66,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                 assert re.fullmatch(".*".join(map(re.escape, pieces)), printed, re.DOTALL), printed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *OTHER_PAGES], ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)(?:#([^)]*))?\)", BLOCK.sub("", text_of(page))):
-        headings = re.findall(r"(?m)^#+ (.*)", text_of(page.parent / path if path else page))
+        linked = page.parent / path if path else page
+        assert linked.exists()
+        headings = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", text_of(linked))) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 

@@ -15,7 +15,7 @@ from support import ROOT
 # For each page, its cores and the start of their tables' markers.
 PAGES = {
     ROOT / "docs" / "hifi-tables.md": {"hifi4": ""},
-    ROOT / "docs" / "other-dsps.md": {"vision": "vision ", "fusion-g3": "fusion-g3 "},
+    ROOT / "docs" / "other-dsps-tables.md": {"vision": "vision ", "fusion-g3": "fusion-g3 "},
 }
 
 

@@ -1,4 +1,4 @@
-"""Which calls may differ with another compiler or library, and by how much. docs/verifying.md gives each reason."""
+"""Which calls may differ with another compiler or library, and by how much. docs/tolerances.md has each reason."""
 
 from collections.abc import Callable
 from math import prod
