@@ -14,7 +14,7 @@ import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ), 0)
 print(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-sys.exit(bool(status))
+sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
@@ -34,10 +34,13 @@ def _round(call: Callable[[], object], seconds: float) -> float:
     return median(times)
 
 
-def python_process(*arguments: object) -> tuple[float, int]:
-    """The seconds and the peak bytes of memory of a whole process."""
+def python_process(*arguments: object, status: int = 0) -> tuple[float, int]:
+    """The seconds and the peak bytes of memory of a whole process, which must exit with `status`."""
     command = [sys.executable, "-S", "-c", _MEASURE, "-P", *map(str, arguments)]  # -P: not the checkout's dspsim
-    seconds, peak = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()[-2:]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != status:
+        raise RuntimeError(f"{arguments} exited with {done.returncode}, not {status}: {done.stderr}")
+    seconds, peak = done.stdout.split()[-2:]
     return float(seconds), int(peak)
 
 

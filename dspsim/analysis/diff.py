@@ -44,14 +44,19 @@ def diff(
 
 
 def verdict_between(
-    subject: Subject, inputs: Sequence[Any], target: Target, against: Target, tolerance: Tolerance
+    subject: Subject,
+    inputs: Sequence[Any],
+    target: Target,
+    against: Target,
+    tolerance: Tolerance,
+    explained: bool = True,
 ) -> Verdict:
     """The verdict of `diff`, for one call and for each sample of a data set alike."""
     with memory_errors_reported(), np.errstate(all="ignore"):
         run, labels, defects = _recorded_run(subject, inputs, against)
         judge = Judge(subject, Evidence(against.name, against.name, [run]), past_defects=False)
         try:
-            verdict = judge.verdict(target, tolerance, partial(explain_as_target, against))
+            verdict = judge.verdict(target, tolerance, partial(explain_as_target, against) if explained else None)
         except Error as error:
             raise _on(target, error) from None
     for step, label in zip(verdict.steps, labels, strict=False):  # a comparison is as sure as its weaker side

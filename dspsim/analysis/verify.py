@@ -100,6 +100,14 @@ def verdict_against(
     return verdict
 
 
+def unexplained_verdict(subject: Subject, evidence: Evidence, target: Target, tolerance: Tolerance) -> Verdict:
+    """For evidence of the outputs alone: the statuses of `verdict_against`, with no search for a cause or a build."""
+    verdict = Judge(subject, evidence).verdict(target, tolerance, None)
+    if not verdict.failure:
+        _refuse_if_empty_or_inconsistent(verdict, evidence)
+    return verdict
+
+
 def _candidates_add_up(verdict: Verdict) -> bool:
     """Whether a target is only a candidate somewhere, though the mismatches together are more than chance would fit."""
     found = [(item.explanation, item.difference) for item in verdict.mismatches if item.explanation and item.difference]

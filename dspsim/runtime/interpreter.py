@@ -85,6 +85,14 @@ class Interpreter:
         """A faster `trace` for many calls. It yields only views of each instruction's results, valid until the next."""
         return self._cached_walk.results(checked_inputs(self.spec, inputs))
 
+    def repeats_results(self, inputs: Sequence[Any]) -> bool:
+        """Whether `results` has found that, for these checked inputs, no shape, parameter or jump depends on data."""
+        return self._cached_walk.repeats(inputs)
+
+    def is_steady(self, inputs: Sequence[Any]) -> bool:
+        """Whether `execute` has found the same."""
+        return self._plans.is_steady(inputs)
+
     def sweep(self) -> Sweep:
         return Sweep(self._machine)
 

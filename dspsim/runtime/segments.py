@@ -106,6 +106,11 @@ class Plans:
                     segment.following[key] = following
             segment = following
 
+    def is_steady(self, inputs: Sequence[Any]) -> bool:
+        """Whether the plan for these shapes is at hand, and has one segment."""
+        first = self._first.get(shapes_of(inputs))
+        return first is not None and first.results is not None
+
     def tapped(self, tap: Tap) -> "Plans":
         """New plans for the same method, which also keep what the tap copies."""
         return Plans(self._machine, self._passes, self._threads, self._shared, tap)

@@ -47,9 +47,12 @@ class CachedWalk:
         self._inputs: list[Array | None] = []
         self._instructions: list[tuple[BoundCalls, list[Any]]] = []  # each with views of its results
 
+    def repeats(self, inputs: Sequence[Any]) -> bool:
+        return shapes_of(inputs) == self._shapes
+
     def results(self, inputs: Sequence[Any]) -> Iterator[list[Any]]:
         """Runs each kernel instruction and yields its results, which later instructions may overwrite."""
-        if shapes_of(inputs) != self._shapes:
+        if not self.repeats(inputs):
             yield from self._record(inputs)
             return
         fill_inputs(self._inputs, inputs)

@@ -1,8 +1,15 @@
 """A data set and its single samples get the same verdict."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
+import dspsim
+from dspsim.analysis import samples as sample_judges
+from dspsim.analysis.comparison.differences import EXACT
+from dspsim.analysis.replay.judge import Judge
+from support import MODELS
 from support.command_line import command
 from support.sequences import ACCUMULATOR, document, op, saved
 
@@ -94,3 +101,55 @@ def test_a_known_defect_is_no_mismatch_and_can_be_allowed(folder):
         assert allowed.status == 0 and allowed.out.splitlines()[0].endswith(f"0 mismatch; allowed: {rule}")
     assert command("run", model, "-i", "first.npy", "--target", "hifi4", "--allow", rule, "--trace", "t").status == 0
     assert f"made with --allow {rule}" in command("verify", model, "--trace", "t").out.splitlines()[0]
+
+
+WAKEWORD = MODELS / "wakeword_tcn.pte"
+
+
+def wakeword_samples(count):
+    sample = np.load(MODELS / "wakeword_tcn.input.npy")
+    spread = np.linspace(0, 2, count).reshape(-1, *[1] * sample.ndim)
+    return (np.random.default_rng(2).normal(0, sample.std(), (count, *sample.shape)) * spread).astype(sample.dtype)
+
+
+def assert_totals(found, singles):
+    sites = Counter(at for single in singles for at in {item.instruction for item in single.mismatches})
+    assert found["mismatching_samples"] == [number for number, single in enumerate(singles) if not single.ok]
+    assert {row["instruction"]: row["samples"] for row in found["by_instruction"]} == sites
+
+
+@pytest.mark.parametrize("lsb", [0, 1, 2])
+def test_diff_counts_what_each_verdict_would(lsb):
+    samples = wakeword_samples(12)
+    np.save("x.npy", samples)
+    singles = [dspsim.diff(WAKEWORD, [sample], against="hifi4", lsb=lsb) for sample in samples]
+    found = command("diff", WAKEWORD, "-i", "x.npy", "--against", "hifi4", "--lsb", lsb, "--json").json
+    assert_totals(found, singles)
+    assert lsb or found["mismatching"] > 1
+
+
+@pytest.mark.parametrize("lsb", [0, 2])
+def test_verify_counts_in_steps_of_the_outputs_scale_and_replays_few_samples(folder, lsb, monkeypatch):
+    grid = {"scale": 0.25, "zero_point": 0, "quant_min": -128, "quant_max": 127, "dtype": "int8"}
+    call = op("cadence::dequantize_per_tensor.out", "y", input="x", **grid)
+    model = saved(folder / "p.json", document([call], {"x": "int8[2, 8]"}))
+    samples = np.random.default_rng(3).integers(-128, 128, (30, 2, 8), np.int8)
+    outputs = samples / np.float32(4)
+    outputs[:, 1, 2] += np.arange(30) % 5 / 4
+    np.save("x.npy", samples)
+    np.save("y.npy", outputs)
+    judged, start = [], Judge.__init__
+    monkeypatch.setattr(Judge, "__init__", lambda *args: judged.append(1) or start(*args))
+    found = command("verify", model, "-i", "x.npy", "--expected", "y.npy", "--lsb", lsb, "--json").json
+    failing = [number for number in range(30) if number % 5 > lsb]
+    assert (found["mismatching_samples"], found["sample"]) == (failing, failing[0])
+    assert f"A cause was sought only here, not in the other {len(failing) - 1} that fail." in found["notes"]
+    assert len(judged) <= 4
+
+
+def test_the_earliest_failing_sample_is_explained_in_whatever_order_a_worker_meets_them(folder):
+    program = dspsim.load(saved(folder / "p.json", product("cadence::quantized_linear.per_tensor_out")))
+    judge = sample_judges.diff_samples(sample_judges.SampleOptions(program, None, "generic", EXACT, False), "hifi4")
+    outcomes = [judge((number, [SAMPLES[number]])) for number in (2, 3, 0, 1)]
+    assert not any(outcome.ok for outcome in outcomes)
+    assert [outcome.verdict is not None for outcome in outcomes] == [True, False, True, False]

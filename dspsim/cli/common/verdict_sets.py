@@ -1,12 +1,14 @@
 """`diff` and `verify` over a data set: counts for all samples, and the verdict on the first that fails."""
 
 import argparse
+import os
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any
 
 from dspsim.analysis.comparison.differences import Tolerance
+from dspsim.analysis.replay.outcomes import Outcome
 from dspsim.analysis.report.terminal import verdict_text
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.samples import SampleOptions, diff_samples, verify_samples
@@ -49,7 +51,7 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
 def _options(args: argparse.Namespace, program: Program, approximate: bool = False) -> SampleOptions:
     tolerance = Tolerance(args.atol, args.rtol, args.lsb, approximate)
     allowed, carry = allowed_defects(args.allow), chosen_carry(args, chosen_method(args, program))
-    return SampleOptions(program, args.method, args.target, tolerance, args.frames, allowed, carry)
+    return SampleOptions(program, args.method, args.target, tolerance, args.frames, allowed, carry, os.urandom(8))
 
 
 class _Mismatches:
@@ -64,21 +66,20 @@ class _Mismatches:
         self.samples: list[int] = []
         self.sites = Counter[Site | None]()
 
-    def add(self, number: int, verdict: Verdict | None) -> None:
-        if verdict is None:
-            return
-        if self.shown is None or (self.shown[1].ok and not verdict.ok):
-            self.shown = number, verdict
-        self.partial |= verdict.partial
-        self.bounded += bool(verdict.ok and verdict.bounded)
-        if not verdict.ok:
+    def add(self, number: int, outcome: Outcome) -> None:
+        if self.shown is None or (self.shown[1].ok and not outcome.ok):
+            assert outcome.verdict is not None
+            self.shown = number, outcome.verdict
+        self.partial |= outcome.partial
+        self.bounded += outcome.ok and outcome.bounded
+        if not outcome.ok:
             self.count += 1
-            self.defective += bool(verdict.defects)
-            self.mismatching += bool(verdict.mismatches and not verdict.defects)
-            self.rules |= dict.fromkeys(step.defect.rule for step in verdict.defects if step.defect)
+            self.defective += bool(outcome.defects)
+            self.mismatching += bool(outcome.mismatches and not outcome.defects)
+            self.rules |= dict.fromkeys(rule for _, rule in outcome.defects)
             if len(self.samples) < _LISTED_SAMPLES:
                 self.samples.append(number)
-            self.sites.update(dict.fromkeys((item.site for item in (*verdict.mismatches, *verdict.defects)), 1))
+            self.sites.update(dict.fromkeys((*outcome.mismatches, *(site for site, _ in outcome.defects)), 1))
 
     def summary(self) -> str:
         parts = []
@@ -104,7 +105,8 @@ def _judge_all(
     if args.html:
         refuse_if_input(args.html)
     found = _Mismatches()
-    tally = for_each_sample(args, data_set, setup, found.add, samples)
+    numbered = (sample if isinstance(sample, Error) else (number, sample) for number, sample in enumerate(samples))
+    tally = for_each_sample(args, data_set, setup, found.add, numbered)
     status = tally.exit_status(1 if found.count else 0)
     summary = f"{tally.summary()}; {found.summary()}"
     first_frame = found.samples[0] if found.samples and (args.frames or data_set.cuts) else None
@@ -119,6 +121,8 @@ def _judge_all(
     if number is not None and verdict is not None:
         verdict.notes.insert(0, f"Inputs: {data_set.name(number)} of a data set.")
         verdict.notes.extend(f"Expected outputs: {note}." for note in sorted(expected_notes))
+        if found.count > 1:
+            verdict.notes.append(f"A cause was sought only here, not in the other {found.count - 1:,} that fail.")
         if args.html:
             write_page(args.html, verdict)
     by_instruction = [site_keys(site) | {"samples": count} for site, count in found.sites.most_common()]
