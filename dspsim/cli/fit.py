@@ -13,8 +13,8 @@ from dspsim.formats.guard import refuse_if_input
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_method_arguments(parser, threads=False)
-    parser.add_argument("--ram", metavar="BYTES", help="what there is: 65536, 0x10000, 64K or 1.5M (K is 1024)")
-    parser.add_argument("--flash", metavar="BYTES", help="the same, for the program and its constants")
+    parser.add_argument("--ram", metavar="BYTES", help="the board's RAM: 65536, 0x10000, 64K or 1.5M (K is 1024)")
+    parser.add_argument("--flash", metavar="BYTES", help="the flash for the program and its constants")
     parser.add_argument("--all", action="store_true", help="list every operator call")
     parser.add_argument("--html", metavar="FILE", help="also write the report as one page")
 

@@ -9,7 +9,7 @@ from dspsim.analysis.accuracy.layers import LayerMeter, nearest_paired, varying
 from dspsim.analysis.accuracy.records import CLOSE, Blame, LayerFigures
 from dspsim.program.dtypes import Array
 from dspsim.runtime.traits import Family
-from dspsim.text.words import percent
+from dspsim.text.words import counted, percent
 
 _LEAST_LOSS = 10.0  # dB that a layer must lose to stand out
 _POOR = 20.0  # dB below which its quality must then lie
@@ -110,7 +110,7 @@ def _cause(meter: LayerMeter, figures: LayerFigures) -> tuple[str, str]:
             return "uneven-channels", f"{coarse}, because channel {channel} is {ratio:,.0f} times as wide"
         return "coarse-activations", f"{coarse}, because a large mean or rare large values take up the range"
     if activation.weight_steps is not None and activation.weight_steps <= _FEW_WEIGHT_STEPS:
-        small = f"Three in four of its weights are within {activation.weight_steps:.0f} step(s) of zero"
+        small = f"Three in four of its weights are within {counted(round(activation.weight_steps), 'step')} of zero"
         if (activation.channel_weight_steps or 0) >= _MANY_WEIGHT_STEPS:
             return "uneven-inputs", f"{small}, and most output channels have large ones too"
         return "coarse-weights", small

@@ -75,10 +75,10 @@ def arithmetic(record: FitRecord) -> str:
     if not record.plain_macs:
         return f"{total}, all on the vendor's library."
     plain = [layer for layer in record.layers if layer.macs and not layer.on_library]
-    verb = "may fall" if any(layer.on_library is None for layer in plain) else "fall"
+    verb = "may run" if any(layer.on_library is None for layer in plain) else "run"
     where = numbered("instruction", (layer.site.instruction for layer in plain))
     share = f"{record.plain_macs:,} ({percent(record.plain_share)})"
-    return f"{total}, of which {share} {verb} off the vendor's library onto plain loops: {where}."
+    return f"{total}, of which {share} {verb} in plain loops, outside the vendor's library: {where}."
 
 
 def layer_rows(record: FitRecord, layers: Sequence[LayerCost]) -> list[tuple[object, ...]]:

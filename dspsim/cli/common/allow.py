@@ -10,7 +10,7 @@ from dspsim.targets.allowed import allowed_defects
 
 
 def add_allow_argument(
-    parser: argparse.ArgumentParser, meaning: str = "go past this known defect of the target, on the generic kernel"
+    parser: argparse.ArgumentParser, meaning: str = "use the generic kernel where the target has this known defect"
 ) -> None:
     parser.add_argument("--allow", action="append", default=[], metavar="RULE", help=meaning)
 

@@ -121,7 +121,7 @@ def test_the_share_on_plain_loops():
     report = dspsim.fit(MODELS / "wakeword_tcn.pte", target="hifi4")
     plain = [layer.site.instruction for layer in report.layers if layer.macs and not layer.on_library]
     assert plain == [3, 7, 11] and report.plain_macs == 3 * 48 * 100 * 5  # the depthwise layers
-    assert report.plain_share == report.plain_macs / report.macs and "(5.2%) fall off" in str(report)
+    assert report.plain_share == report.plain_macs / report.macs and "(5.2%) run in plain loops" in str(report)
     assert dspsim.fit(MODELS / "wakeword_tcn.pte").plain_share == 1
 
 
