@@ -7,6 +7,7 @@ cdef extern from "simd/isa.h" nogil:
         NARROW, WIDE, ORDERED, MIXED, FUSED
         EXP, LOG, GELU, HOST
         TILE_ROWS, SLACK
+        POINTS, POINT_VECTORS
 
     ctypedef struct Table:
         pass
@@ -40,6 +41,14 @@ cdef extern from "simd/isa.h" nogil:
         int32_t* sums
         Py_ssize_t lines, line_stride, length, period, tap_count
 
+    ctypedef struct Tiles:
+        const uint8_t* factors
+        const uint8_t* panels
+        const int32_t* bias
+        int32_t* products
+        int32_t* sums
+        Py_ssize_t tiles, across, block_tiles, units, columns, point_bytes, line_sums
+
     ctypedef struct Quantized:
         const void* data
         int type
@@ -65,6 +74,8 @@ cdef extern from "simd/isa.h" nogil:
         void (*evaluate)(int, int, const float*, float*, Py_ssize_t) noexcept nogil
         void (*power)(int, const float*, const float*, float*, Py_ssize_t) noexcept nogil
         void (*look_up)(const Table*, const uint8_t*, uint8_t*, Py_ssize_t) noexcept nogil
+        void (*spread_tile)(const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*, Py_ssize_t) noexcept nogil
+        void (*multiply_tiles)(const Tiles*) noexcept nogil
 
     void prepare_table(Table*, const uint8_t*, uint8_t)
 

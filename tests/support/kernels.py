@@ -1,4 +1,4 @@
-"""Running a kernel by itself, data with hard edges, and the slow definition of each rounding."""
+"""Running a kernel by itself, data with hard edges, and the slow definitions of a convolution and of each rounding."""
 
 import math
 from fractions import Fraction
@@ -47,6 +47,20 @@ def edgy(rng, dtype, shape):
 def zero_points(dtype):
     info = np.iinfo(dtype)
     return st.sampled_from([info.min, info.max, 0]) | st.integers(info.min, info.max)
+
+
+def convolved(image, weights, bias, window, groups, channel_major=False):
+    """Adds one product after another in the arrays' own type."""
+    outputs, *taps, channels = weights.shape
+    padded = np.pad(image, [(0, 0), *((pad, pad) for pad in window.padding), (0, 0)])
+    size = [(padded.shape[1 + a] - (taps[a] - 1) * window.dilation[a] - 1) // window.stride[a] + 1 for a in (0, 1)]
+    sums = np.broadcast_to(bias, (len(image), *size, outputs)).copy()
+    first_channels = np.arange(outputs) // (outputs // groups) * channels
+    terms = list(np.ndindex(*taps, channels))
+    for row, column, channel in sorted(terms, key=lambda term: term[2]) if channel_major else terms:
+        under = padded[:, row * window.dilation[0] :: window.stride[0], column * window.dilation[1] :: window.stride[1]]
+        sums += under[:, : size[0], : size[1], first_channels + channel] * weights[:, row, column, channel]
+    return sums
 
 
 def _away(value):

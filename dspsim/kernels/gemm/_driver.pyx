@@ -1,24 +1,14 @@
 """The steps behind every matrix product and convolution: stage a band of lines, multiply, requantize."""
 
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from dspsim.kernels._isa cimport FUSED, ORDERED, Depthwise, Epilogue, InstructionSet, Isa, Product, padded
+from dspsim.kernels._isa cimport FUSED, ORDERED, Depthwise, InstructionSet, Product, padded
 from dspsim.kernels.gemm._bands cimport Stager
-from dspsim.kernels._kernel cimport Step
 
 
 cdef class BandStep(Step):
     """Works on bands of output lines. See Bands in bands.py. Without an epilogue the output is the sums."""
-
-    cdef const Isa* kernels
-    cdef Stager stager
-    cdef Epilogue epilogue
-    cdef const int64_t[:, ::1] images
-    cdef uint8_t[::1] out
-    cdef Py_ssize_t height, width, band_lines, band_count, line_step, extent, staged_bytes
-    cdef Py_ssize_t run_rows  # see `in_runs` in runs.py
-    cdef int itemsize
 
     cdef int set_bands(self, InstructionSet isa, Stager stager, runs, uint8_t[::1] out, bands) except -1:
         self.kernels, self.stager, self.out = isa.kernels, stager, out
@@ -56,6 +46,22 @@ cdef class BandStep(Step):
             )
             done += run
 
+    cdef void store(
+        self, const int32_t* sums, bint floats, uint8_t* out, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t slot,
+        uint8_t* spare,
+    ) noexcept nogil:
+        """`finish` for what may be only some of the output's columns. `spare` is as large as the sums."""
+        cdef Py_ssize_t row, stride = self.out_columns * self.itemsize
+        if self.epilogue is None:
+            for row in range(rows):
+                self.finish(sums + row * columns, floats, out + row * stride, 1, columns, slot)
+        elif columns == self.out_columns or rows == 1:
+            self.finish(sums, floats, out, rows, columns, slot)
+        else:  # one long run requantizes faster than many short ones
+            self.finish(sums, floats, spare, rows, columns, slot)
+            for row in range(rows):
+                memcpy(out + row * stride, spare + row * columns * self.itemsize, columns * self.itemsize)
+
 
 cdef class ProductStep(BandStep):
     """A part is a block of columns in a band. Its sums are made and requantized `block_rows` at a time."""
@@ -63,7 +69,7 @@ cdef class ProductStep(BandStep):
     cdef const uint32_t[::1] row_offsets, unit_offsets
     cdef const uint8_t[::1] panels
     cdef const int32_t[::1] terms
-    cdef Py_ssize_t units, columns, padded_columns, out_columns, block_rows, block_columns, block_count, block_bytes
+    cdef Py_ssize_t units, columns, padded_columns, block_rows, block_columns, block_count, block_bytes
     cdef int32_t column_rest
     cdef int format, unit_bytes
 
@@ -117,22 +123,12 @@ cdef class ProductStep(BandStep):
             product.row_offsets = &self.row_offsets[row]
             product.row_terms = row_terms + row if self.column_rest else NULL
             self.kernels.multiply(self.format, &product)
-            self.store(&product, &self.out[(at + row * self.out_columns) * self.itemsize], slot)
+            self.store(
+                product.sums, self.format == ORDERED or self.format == FUSED,
+                &self.out[(at + row * self.out_columns) * self.itemsize], product.rows, product.columns, slot,
+                <uint8_t*>product.sums + self.block_bytes,
+            )
             row += product.rows
-
-    cdef void store(self, const Product* product, uint8_t* out, Py_ssize_t slot) noexcept nogil:
-        cdef bint floats = self.format == ORDERED or self.format == FUSED
-        cdef Py_ssize_t row, columns = product.columns, stride = self.out_columns * self.itemsize
-        cdef uint8_t* results = <uint8_t*>product.sums + self.block_bytes
-        if self.epilogue is None:
-            for row in range(product.rows):
-                self.finish(product.sums + row * columns, floats, out + row * stride, 1, columns, slot)
-        elif columns == self.out_columns or product.rows == 1:
-            self.finish(product.sums, floats, out, product.rows, columns, slot)
-        else:  # one long run requantizes faster than many short ones
-            self.finish(product.sums, floats, results, product.rows, columns, slot)
-            for row in range(product.rows):
-                memcpy(out + row * stride, results + row * columns * self.itemsize, columns * self.itemsize)
 
 
 cdef class DepthwiseStep(BandStep):

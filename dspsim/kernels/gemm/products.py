@@ -16,6 +16,7 @@ from dspsim.kernels.gemm.depthwise import depthwise_steps
 from dspsim.kernels.gemm.driver import gemm_steps
 from dspsim.kernels.gemm.encoding import Encoding, fits_int16, integer_encoding
 from dspsim.kernels.gemm.sum_bounds import Terms
+from dspsim.kernels.gemm.winograd import suits_winograd, winograd_steps
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand, Storage
@@ -115,4 +116,6 @@ class IntegerProduct(Requantizing, _Product):
         problem = Convolution.of(image, weights, bias, out, self.window, 1 if depthwise else self.groups)
         if depthwise:
             return depthwise_steps(current_isa(), problem, Encoding("wide", *zeros), epilogue, threads)
+        if suits_winograd(current_isa(), problem, Terms(image, weights, bias, *zeros)):
+            return winograd_steps(current_isa(), problem, Encoding("wide", *zeros), epilogue, threads)
         return gemm_steps(current_isa(), problem, encoding, epilogue, threads)

@@ -41,13 +41,16 @@ class Terms(NamedTuple):
 
     def can_be_exact(self) -> bool:
         """Whether the bias is known and each single product is exact in float32, as any proof needs."""
-        return self.bias.constant and prod(self._largest_factors()) <= _EXACT
+        return self.bias.constant and prod(self.largest_factors()) <= _EXACT
 
     def always_exact(self) -> bool:
-        return self._rough_bound() <= _EXACT or self.bound() <= _EXACT
+        return self.stays_within(_EXACT)
+
+    def stays_within(self, limit: int) -> bool:
+        return self._rough_bound() <= limit or self.bound() <= limit
 
     def can_be_guarded(self) -> bool:
-        small = max(self._largest_factors()) <= 255 and 0 < self.image.shape[-1] <= _MOST_CHANNELS
+        small = max(self.largest_factors()) <= 255 and 0 < self.image.shape[-1] <= _MOST_CHANNELS
         return small and self.weights.constant and self.image.size > 0 and bool((abs(self._start()) < _EXACT).all())
 
     def guarded(self, isa: InstructionSet, exact: list[Step], otherwise: list[Step]) -> list[Step]:
@@ -71,12 +74,12 @@ class Terms(NamedTuple):
     def _start(self) -> Array:
         return self.bias.array().astype(np.int64) if self.bias.constant else np.zeros(self.bias.shape, np.int64)
 
-    def _largest_factors(self) -> list[int]:
+    def largest_factors(self) -> list[int]:
         pairs = ((self.image, self.input_zero), (self.weights, self.weight_zero))
         return [max(abs(limit - zero) for limit in integer_range(operand.dtype)) for operand, zero in pairs]
 
     def _rough_bound(self) -> int:
-        return int(abs(self._start()).max(initial=0)) + prod(self.weights.shape[-3:]) * prod(self._largest_factors())
+        return int(abs(self._start()).max(initial=0)) + prod(self.weights.shape[-3:]) * prod(self.largest_factors())
 
     def _signed_sums(self, squares: bool) -> Array:
         """The sums of the positive weights and of the negative ones, as [2, matrix, output channel].

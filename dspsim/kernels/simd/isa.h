@@ -65,6 +65,19 @@ typedef struct {
     ptrdiff_t lines, line_stride, length, period, tap_count;
 } Depthwise;
 
+enum { POINTS = 36, POINT_VECTORS = 2 };
+
+/* The sums of tiles of 4 x 4 outputs, from the factors that spread_tile made: see gemm/winograd.py.
+   The tiles come in rows of `across`, and their sums go to sums[y * line_sums + x * columns + column]. */
+typedef struct {
+    const uint8_t *factors; /* [point][tile][unit]; the units are WIDE, and their number is even */
+    const uint8_t *panels;  /* [panel][point][unit][column], of POINT_VECTORS vectors but for a last panel of one */
+    const int32_t *bias;
+    int32_t *products; /* scratch: a panel's columns at each point, for `block_tiles` tiles */
+    int32_t *sums;
+    ptrdiff_t tiles, across, block_tiles, units, columns, point_bytes, line_sums;
+} Tiles;
+
 /* A run of quantized values: scale * (value - zero). */
 typedef struct {
     const void *data;
@@ -101,6 +114,10 @@ typedef struct {
     void (*evaluate)(int function, int library, const float *in, float *out, ptrdiff_t count);
     void (*power)(int library, const float *bases, const float *exponents, float *out, ptrdiff_t count);
     void (*look_up)(const Table *, const uint8_t *in, uint8_t *out, ptrdiff_t count);
+    /* Turns 6 x 6 pixels staged as WIDE into a pixel at each of the POINTS. It reads and writes whole vectors. */
+    void (*spread_tile)(const uint8_t *staged, ptrdiff_t pixel_bytes, ptrdiff_t line_bytes, uint8_t *factors,
+                        ptrdiff_t point_bytes);
+    void (*multiply_tiles)(const Tiles *);
 } Isa;
 
 /* The tables that this CPU can run, from the slowest to the fastest; NULL past the last. */

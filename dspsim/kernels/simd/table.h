@@ -6,6 +6,7 @@
 
 #include "multiply.h"
 #include "depthwise.h"
+#include "winograd.h"
 #include "stage.h"
 #include "requantize.h"
 #include "float_rows.h"
@@ -30,4 +31,6 @@ const Isa TABLE = {
     .evaluate = evaluate,
     .power = power,
     .look_up = look_up,
+    .spread_tile = spread_tile,
+    .multiply_tiles = multiply_tiles,
 };

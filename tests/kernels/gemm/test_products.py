@@ -9,7 +9,7 @@ from dspsim.kernels.gemm.products import FloatProduct, IntegerProduct
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.requantization import Requantization, Rounding
 from support.bits import assert_same_bits
-from support.kernels import edgy, generators, requantized, run_kernel, zero_points
+from support.kernels import convolved, edgy, generators, requantized, run_kernel, zero_points
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -22,20 +22,6 @@ pairs = st.sampled_from([*BYTE_PAIRS, ("int16", "int8"), ("int16", "int16")])
 small = st.integers(1, 3)
 windows = st.builds(Window, st.tuples(small, small), st.tuples(*[st.integers(0, 3)] * 2), st.tuples(small, small))
 threads = st.sampled_from([1, 2, 3])
-
-
-def convolved(image, weights, bias, window, groups, channel_major=False):
-    """Adds one product after another in the arrays' own type."""
-    outputs, *taps, channels = weights.shape
-    padded = np.pad(image, [(0, 0), *((pad, pad) for pad in window.padding), (0, 0)])
-    size = [(padded.shape[1 + a] - (taps[a] - 1) * window.dilation[a] - 1) // window.stride[a] + 1 for a in (0, 1)]
-    sums = np.broadcast_to(bias, (len(image), *size, outputs)).copy()
-    first_channels = np.arange(outputs) // (outputs // groups) * channels
-    terms = list(np.ndindex(*taps, channels))
-    for row, column, channel in sorted(terms, key=lambda term: term[2]) if channel_major else terms:
-        under = padded[:, row * window.dilation[0] :: window.stride[0], column * window.dilation[1] :: window.stride[1]]
-        sums += under[:, : size[0], : size[1], first_channels + channel] * weights[:, row, column, channel]
-    return sums
 
 
 def image_shape(data, window, taps, channels, largest=9):

@@ -1,0 +1,125 @@
+"""Plans a 3 x 3 convolution as Winograd's F(4 x 4, 3 x 3), in exact integers: 36 multiplies in place of 144.
+
+Along one axis, six inputs d and three weights g give 24 times their four sums as C ((S d) * (W g)). Each row of S and
+W, and each column of C, belongs to one of the points 0, 1, -1, 2, -2 and infinity:
+
+    S = 4  0 -5  0  1  0      W = 6  0  0      C = 1  1  1  1  1  0
+        0 -4 -4  1  1  0         -4 -4 -4          0  1 -1  2 -2  0
+        0  4 -4 -1  1  0         -4  4 -4          0  1  1  4  4  0
+        0 -2 -1  2  1  0          1  2  4          0  1 -1  8 -8  4
+        0  2 -1 -2  1  0          1 -2  4
+        0  4  0 -5  0  1          0  0  6
+
+Along both axes they give 576 times the 4 x 4 sums of a tile. That is exact under these conditions:
+
+- The factors fit int16. No row of S adds up to more than 10 in magnitude, and none of W to more than 12, so the
+  factors are at most 100 times an input and 144 times a weight, each less its zero point.
+- Each sum, without its bias, is below 2^25 in magnitude. The products and C may wrap, since they are right modulo 2^32.
+  9 has an inverse modulo 2^32, which leaves 64 times the sum, and that fits int32.
+"""
+
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from dspsim.kernels._isa import Epilogue, InstructionSet
+from dspsim.kernels._kernel import Step
+from dspsim.kernels.gemm._bands import Stager
+from dspsim.kernels.gemm._winograd import WinogradPackStep, WinogradStep
+from dspsim.kernels.gemm.bands import Bands, Convolution
+from dspsim.kernels.gemm.driver import Packed, packed_once
+from dspsim.kernels.gemm.encoding import Encoding
+from dspsim.kernels.gemm.runs import in_runs
+from dspsim.kernels.gemm.sum_bounds import Terms
+from dspsim.kernels.operand import Operand, aligned_zeros
+
+_POINTS = 36
+_BAND_TILES = 12  # at least this many share each reading of the weights
+_BLOCK_TILES = 24  # at most this many have their products made together
+_BLOCK_SUMS = 16 << 10  # int32 sums between multiplying and requantizing
+_CACHED_BYTES = 1 << 20  # of packed weights that stay near the core
+_MOST_BYTES = 8 << 20  # of packed weights, which take eight times the memory of the given ones
+_LEAST_GAIN = 1.25
+
+
+class Tiling(NamedTuple):
+    out_height: int
+    out_columns: int
+    units: int
+    block_columns: int
+    block_tiles: int
+
+
+def suits_winograd(isa: InstructionSet, problem: Convolution, terms: Terms) -> bool:
+    """Whether the method applies, is predicted to pay, and is exact for every input."""
+    _, weights, bias, _, window = problem
+    if len(weights.shape) != 5 or (weights.shape[2:4], window.stride, window.dilation) != ((3, 3), (1, 1), (1, 1)):
+        return False
+    if not (weights.constant and bias.constant and weights.size and pays(isa, problem)):
+        return False
+    largest_input, largest_weight = terms.largest_factors()
+    unbiased = terms._replace(bias=Operand.of(np.zeros(bias.shape, np.int32)))
+    return max(100 * largest_input, 144 * largest_weight) < 2**15 and unbiased.stays_within(2**25 - 1)
+
+
+def pays(isa: InstructionSet, problem: Convolution) -> bool:
+    """Against 16-bit sums of nine taps. An instruction set with 8-bit dot products keeps to those."""
+    groups, columns, *_, channels = problem.weights.shape
+    direct = groups * prod(problem.out.shape[:-1]) * -(-columns // isa.lanes) * 9 * channels / 4
+    faster = isa.narrow_dtype is None and _LEAST_GAIN * _cycles(isa, problem) <= direct
+    return faster and _packed_bytes(isa, problem.weights) <= _MOST_BYTES
+
+
+def winograd_steps(
+    isa: InstructionSet, problem: Convolution, encoding: Encoding, epilogue: Epilogue | None, threads: int
+) -> list[Step]:
+    """The encoding is wide, with no rest."""
+    image, weights, _, out, window = problem
+    (groups, columns, *_, channels), (height, width, out_columns) = weights.shape, out.shape[-3:]
+    down, across = -(-height // 4), -(-width // 4)
+    bands = Bands.of(problem, 4 * -(-_BAND_TILES // across), 4, 1, (4 * across + 2) * 2 * channels)
+    bands = bands._replace(height=4 * down, lines=-(-bands.lines // 4) * 4)
+
+    blocks = -(-bands.lines * width * columns // _BLOCK_SUMS)
+    band_count = len(bands.images) * -(-bands.height // bands.lines)
+    if band_count % threads and band_count < 4 * threads:
+        blocks = -(-blocks // threads) * threads
+    panel = 2 * isa.lanes
+    block_columns = min(columns, -(-columns // (blocks * panel)) * panel)
+    tiles = bands.lines // 4 * across
+    tiling = Tiling(height, out_columns, _units(channels), block_columns, -(-tiles // -(-tiles // _BLOCK_TILES)))
+
+    packed, steps = packed_once(problem, ("winograd", isa, encoding), lambda: _packing(isa, problem, encoding))
+    stager = Stager(isa, image, encoding, window.padding, 1, 4 * across + 2)
+    runs = in_runs(epilogue, groups, columns, block_columns, width)
+    return [*steps, WinogradStep(isa, stager, runs, out.bytes(), bands, tiling, packed, _cycles(isa, problem))]
+
+
+def _units(channels: int) -> int:
+    """Pairs of channels. The micro-kernel takes them two at a time."""
+    return -(-channels // 4) * 2
+
+
+def _packed_bytes(isa: InstructionSet, weights: Operand) -> int:
+    groups, columns, *_, channels = weights.shape
+    return groups * -(-columns // isa.lanes) * isa.lanes * _POINTS * 4 * _units(channels)
+
+
+def _cycles(isa: InstructionSet, problem: Convolution) -> float:
+    """Two multiply-adds of vectors a cycle, the transforms of each vector, and one reading of the weights."""
+    (groups, columns, *_, channels), (*batch, height, width, _) = problem.weights.shape, problem.out.shape
+    tiles = groups * prod(batch) * -(-height // 4) * -(-width // 4)
+    each_tile = -(-columns // isa.lanes) * (_POINTS * _units(channels) / 2 + 90) + -(-channels // (2 * isa.lanes)) * 100
+    nbytes = _packed_bytes(isa, problem.weights)
+    return tiles * each_tile + prod(batch) * nbytes / (32 if nbytes <= _CACHED_BYTES else 8)
+
+
+def _packing(isa: InstructionSet, problem: Convolution, encoding: Encoding) -> tuple[Packed, Step]:
+    groups, columns, *_, channels = problem.weights.shape
+    padded_columns = -(-columns // isa.lanes) * isa.lanes
+    panels = aligned_zeros(_packed_bytes(isa, problem.weights)).view(np.int16)
+    bias = np.zeros((groups, padded_columns), np.int32)
+    bias[:, :columns] = problem.bias.array().reshape(groups, columns)
+    step = WinogradPackStep(isa, problem.weights, encoding.column_offset, _units(channels), padded_columns, panels)
+    return Packed(panels, bias.ravel(), columns, padded_columns), step
