@@ -17,13 +17,14 @@ cdef class WinogradStep(BandStep):
     cdef const int16_t[::1] panels
     cdef const int32_t[::1] bias
     cdef Py_ssize_t out_height, across, units, columns, padded_columns, block_columns, block_count, block_tiles
-    cdef Py_ssize_t point_bytes, line_sums, products_at, sums_at, spare_at
+    cdef Py_ssize_t pieces_down, pieces_across, point_bytes, line_sums, products_at, sums_at, spare_at
 
     def __init__(
         self, InstructionSet isa, Stager stager, runs, uint8_t[::1] out, bands, tiling, packed, double cycles
     ):
         self.set_bands(isa, stager, runs, out, bands)
-        self.out_height, self.out_columns, self.units, self.block_columns, self.block_tiles = tiling
+        self.out_height, self.out_columns, self.units, self.block_columns, self.block_tiles, pieces = tiling
+        self.pieces_down, self.pieces_across = pieces
         self.panels, self.bias, self.columns, self.padded_columns = packed
         self.across = (self.width + 3) // 4
         self.block_count = (self.columns + self.block_columns - 1) // self.block_columns
@@ -48,14 +49,18 @@ cdef class WinogradStep(BandStep):
         return 0
 
     cdef void spread(self, Py_ssize_t lines, uint8_t* scratch) noexcept nogil:
-        cdef Py_ssize_t y, x, pixel_bytes = self.stager.pixel_bytes, line_bytes = self.stager.line_bytes
+        cdef Py_ssize_t y, x, i, j, pixel_bytes = self.stager.pixel_bytes, line_bytes = self.stager.line_bytes
+        cdef Py_ssize_t piece_bytes = 4 * self.units // (self.pieces_down * self.pieces_across)
         cdef uint8_t* factors = scratch + self.staged_bytes
         for y in range(0, lines, 4):
             for x in range(0, self.width, 4):
-                self.kernels.spread_tile(
-                    scratch + y * line_bytes + x * pixel_bytes, pixel_bytes, line_bytes, factors, self.point_bytes
-                )
-                factors += 4 * self.units
+                for i in range(y, y + 3 * self.pieces_down, 3):
+                    for j in range(x, x + 3 * self.pieces_across, 3):
+                        self.kernels.spread_tile(
+                            scratch + i * line_bytes + j * pixel_bytes, pixel_bytes, line_bytes, factors,
+                            self.point_bytes,
+                        )
+                        factors += piece_bytes
 
     cdef void multiply(self, Py_ssize_t band, Py_ssize_t lines, Py_ssize_t column, uint8_t* scratch) noexcept nogil:
         cdef Py_ssize_t line, image = band // self.band_count, first_line = band % self.band_count * self.band_lines
@@ -79,12 +84,12 @@ cdef class WinogradStep(BandStep):
 
 
 cdef class WinogradPackStep(Step):
-    """Makes the panels of Tiles (see simd/isa.h) from 8-bit `weights`, an operand [matrix, column, 3, 3, channel]."""
+    """Makes the panels of Tiles (see simd/isa.h) from 8-bit `weights`, an operand [matrix, column, y, x, channel]."""
 
     cdef const uint8_t[::1] weights
     cdef int16_t[::1] panels
     cdef Py_ssize_t strides[5]
-    cdef Py_ssize_t columns, padded_columns, panel_columns, panel_count, channels, units
+    cdef Py_ssize_t columns, padded_columns, panel_columns, panel_count, height, width, channels, units
     cdef int16_t zero
     cdef uint8_t flip
 
@@ -92,7 +97,7 @@ cdef class WinogradPackStep(Step):
         self, InstructionSet isa, weights, int zero, Py_ssize_t units, Py_ssize_t padded_columns, int16_t[::1] panels
     ):
         self.weights, self.strides, self.panels = weights.bytes(), weights.strides, panels
-        matrices, self.columns, _, _, self.channels = weights.shape
+        matrices, self.columns, self.height, self.width, self.channels = weights.shape
         self.flip = 128 if type_code(weights.dtype) == INT8 else 0  # makes every weight an unsigned byte
         self.zero, self.units, self.padded_columns = zero + self.flip, units, padded_columns
         self.panel_columns = POINT_VECTORS * isa.lanes
@@ -116,18 +121,26 @@ cdef class WinogradPackStep(Step):
         return 0
 
     cdef void gather(self, const uint8_t* matrix, Py_ssize_t first, Py_ssize_t size, int16_t* taps) noexcept nogil:
-        """A panel's weights less their zero point, as [tap][unit][column]."""
-        cdef Py_ssize_t column, tap, channel, step = self.strides[4], unit_size = size // self.units
+        """A panel's weights less their zero point, as [tap of a piece][piece][unit][column]."""
+        cdef Py_ssize_t column, y, x, _, step = self.strides[4], unit_size = size // self.units
+        cdef Py_ssize_t pieces_across = (self.width + 2) // 3, pairs = self.channels // 2
+        cdef Py_ssize_t piece_size = size // ((self.height + 2) // 3 * pieces_across)
         cdef const uint8_t* source
         cdef int16_t* out
         cdef int16_t zero = self.zero
         cdef uint8_t flip = self.flip
-        for tap in range(9):
-            for column in range(first, min(first + self.panel_columns, self.columns)):
-                source = matrix + column * self.strides[1] + tap // 3 * self.strides[2] + tap % 3 * self.strides[3]
-                out = taps + tap * size + 2 * (column - first)
-                for channel in range(self.channels):
-                    out[(channel >> 1) * unit_size + (channel & 1)] = (source[channel * step] ^ flip) - zero
+        for y in range(self.height):
+            for x in range(self.width):
+                for column in range(first, min(first + self.panel_columns, self.columns)):
+                    source = matrix + column * self.strides[1] + y * self.strides[2] + x * self.strides[3]
+                    out = taps + (y % 3 * 3 + x % 3) * size + (y // 3 * pieces_across + x // 3) * piece_size
+                    out += 2 * (column - first)
+                    for _ in range(pairs):
+                        out[0], out[1] = (source[0] ^ flip) - zero, (source[step] ^ flip) - zero
+                        source += 2 * step
+                        out += unit_size
+                    if self.channels % 2:
+                        out[0] = (source[0] ^ flip) - zero
 
 
 cdef void spread_weights(const int16_t* taps, Py_ssize_t size, int16_t* points) noexcept nogil:

@@ -1,4 +1,4 @@
-"""Plans a 3 x 3 convolution as Winograd's F(4 x 4, 3 x 3), in exact integers: 36 multiplies in place of 144.
+"""Plans a convolution as Winograd's F(4 x 4, 3 x 3), in exact integers: 36 multiplies in place of 144.
 
 Along one axis, six inputs d and three weights g give 24 times their four sums as C ((S d) * (W g)). Each row of S and
 W, and each column of C, belongs to one of the points 0, 1, -1, 2, -2 and infinity:
@@ -16,6 +16,8 @@ Along both axes they give 576 times the 4 x 4 sums of a tile. That is exact unde
   factors are at most 100 times an input and 144 times a weight, each less its zero point.
 - Each sum, without its bias, is below 2^25 in magnitude. The products and C may wrap, since they are right modulo 2^32.
   9 has an inverse modulo 2^32, which leaves 64 times the sum, and that fits int32.
+
+A larger filter is cut into pieces of 3 x 3, filled up with zeros, which count as further channels.
 """
 
 from math import prod
@@ -27,7 +29,7 @@ from dspsim.kernels._isa import Epilogue, InstructionSet
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.gemm._bands import Stager
 from dspsim.kernels.gemm._winograd import WinogradPackStep, WinogradStep
-from dspsim.kernels.gemm.bands import Bands, Convolution
+from dspsim.kernels.gemm.bands import Bands, Convolution, Pair
 from dspsim.kernels.gemm.driver import Packed, packed_once
 from dspsim.kernels.gemm.encoding import Encoding
 from dspsim.kernels.gemm.runs import in_runs
@@ -49,12 +51,13 @@ class Tiling(NamedTuple):
     units: int
     block_columns: int
     block_tiles: int
+    pieces: Pair
 
 
 def suits_winograd(isa: InstructionSet, problem: Convolution, terms: Terms) -> bool:
     """Whether the method applies, is predicted to pay, and is exact for every input."""
     _, weights, bias, _, window = problem
-    if len(weights.shape) != 5 or (weights.shape[2:4], window.stride, window.dilation) != ((3, 3), (1, 1), (1, 1)):
+    if len(weights.shape) != 5 or window.stride != (1, 1) or window.dilation != (1, 1):
         return False
     if not (weights.constant and bias.constant and weights.size and pays(isa, problem)):
         return False
@@ -64,9 +67,9 @@ def suits_winograd(isa: InstructionSet, problem: Convolution, terms: Terms) -> b
 
 
 def pays(isa: InstructionSet, problem: Convolution) -> bool:
-    """Against 16-bit sums of nine taps. An instruction set with 8-bit dot products keeps to those."""
-    groups, columns, *_, channels = problem.weights.shape
-    direct = groups * prod(problem.out.shape[:-1]) * -(-columns // isa.lanes) * 9 * channels / 4
+    """Against the plain 16-bit product. An instruction set with 8-bit dot products keeps to those."""
+    groups, columns, *depth = problem.weights.shape
+    direct = groups * prod(problem.out.shape[:-1]) * -(-columns // isa.lanes) * prod(depth) / 4
     faster = isa.narrow_dtype is None and _LEAST_GAIN * _cycles(isa, problem) <= direct
     return faster and _packed_bytes(isa, problem.weights) <= _MOST_BYTES
 
@@ -78,8 +81,10 @@ def winograd_steps(
     image, weights, _, out, window = problem
     (groups, columns, *_, channels), (height, width, out_columns) = weights.shape, out.shape[-3:]
     down, across = -(-height // 4), -(-width // 4)
-    bands = Bands.of(problem, 4 * -(-_BAND_TILES // across), 4, 1, (4 * across + 2) * 2 * channels)
-    bands = bands._replace(height=4 * down, lines=-(-bands.lines // 4) * 4)
+    pieces = _pieces(weights)
+    line_pixels = 4 * across + 3 * pieces[1] - 1
+    bands = Bands.of(problem, 4 * -(-_BAND_TILES // across), 4, 1, line_pixels * 2 * channels)
+    bands = bands._replace(height=4 * down, lines=-(-bands.lines // 4) * 4, extent=3 * pieces[0])
 
     blocks = -(-bands.lines * width * columns // _BLOCK_SUMS)
     band_count = len(bands.images) * -(-bands.height // bands.lines)
@@ -88,38 +93,46 @@ def winograd_steps(
     panel = 2 * isa.lanes
     block_columns = min(columns, -(-columns // (blocks * panel)) * panel)
     tiles = bands.lines // 4 * across
-    tiling = Tiling(height, out_columns, _units(channels), block_columns, -(-tiles // -(-tiles // _BLOCK_TILES)))
+    block_tiles = -(-tiles // -(-tiles // _BLOCK_TILES))
+    tiling = Tiling(height, out_columns, _units(weights), block_columns, block_tiles, pieces)
 
     packed, steps = packed_once(problem, ("winograd", isa, encoding), lambda: _packing(isa, problem, encoding))
-    stager = Stager(isa, image, encoding, window.padding, 1, 4 * across + 2)
+    stager = Stager(isa, image, encoding, window.padding, 1, line_pixels)
     runs = in_runs(epilogue, groups, columns, block_columns, width)
     return [*steps, WinogradStep(isa, stager, runs, out.bytes(), bands, tiling, packed, _cycles(isa, problem))]
 
 
-def _units(channels: int) -> int:
-    """Pairs of channels. The micro-kernel takes them two at a time."""
-    return -(-channels // 4) * 2
+def _pieces(weights: Operand) -> Pair:
+    return -(-weights.shape[-3] // 3), -(-weights.shape[-2] // 3)
+
+
+def _units(weights: Operand) -> int:
+    """Pairs of channels, in all pieces. The micro-kernel takes them two at a time."""
+    return prod(_pieces(weights)) * -(-weights.shape[-1] // 4) * 2
 
 
 def _packed_bytes(isa: InstructionSet, weights: Operand) -> int:
-    groups, columns, *_, channels = weights.shape
-    return groups * -(-columns // isa.lanes) * isa.lanes * _POINTS * 4 * _units(channels)
+    groups, columns, *_ = weights.shape
+    return groups * -(-columns // isa.lanes) * isa.lanes * _POINTS * 4 * _units(weights)
 
 
 def _cycles(isa: InstructionSet, problem: Convolution) -> float:
     """Two multiply-adds of vectors a cycle, the transforms of each vector, and one reading of the weights."""
     (groups, columns, *_, channels), (*batch, height, width, _) = problem.weights.shape, problem.out.shape
     tiles = groups * prod(batch) * -(-height // 4) * -(-width // 4)
-    each_tile = -(-columns // isa.lanes) * (_POINTS * _units(channels) / 2 + 90) + -(-channels // (2 * isa.lanes)) * 100
+    spreading = prod(_pieces(problem.weights)) * -(-channels // (2 * isa.lanes)) * 100
+    each_tile = spreading + -(-columns // isa.lanes) * (_POINTS * _units(problem.weights) / 2 + 90)
     nbytes = _packed_bytes(isa, problem.weights)
     return tiles * each_tile + prod(batch) * nbytes / (32 if nbytes <= _CACHED_BYTES else 8)
 
 
 def _packing(isa: InstructionSet, problem: Convolution, encoding: Encoding) -> tuple[Packed, Step]:
-    groups, columns, *_, channels = problem.weights.shape
+    groups, columns, *_ = problem.weights.shape
     padded_columns = -(-columns // isa.lanes) * isa.lanes
     panels = aligned_zeros(_packed_bytes(isa, problem.weights)).view(np.int16)
     bias = np.zeros((groups, padded_columns), np.int32)
     bias[:, :columns] = problem.bias.array().reshape(groups, columns)
-    step = WinogradPackStep(isa, problem.weights, encoding.column_offset, _units(channels), padded_columns, panels)
+    step = WinogradPackStep(
+        isa, problem.weights, encoding.column_offset, _units(problem.weights), padded_columns, panels
+    )
     return Packed(panels, bias.ravel(), columns, padded_columns), step

@@ -62,6 +62,14 @@ class TestSums:
         window, channels_first = Window(padding=padding), data.draw(st.booleans())
         assert check(image, weights, bias, zeros, window, groups, data.draw(threads), None, channels_first)
 
+    @settings(max_examples=40)
+    @given(generators, st.tuples(*[st.integers(1, 8)] * 2), sizes, sizes, st.sampled_from([1, 3, 6, 17]), st.data())
+    def test_other_filters_are_cut_into_pieces(self, rng, taps, height, width, channels, data):
+        image = edgy(rng, "int8", (2, height + taps[0] - 1, width + taps[1] - 1, channels))
+        outputs, window = data.draw(counts), Window(padding=data.draw(st.tuples(*[st.integers(0, 4)] * 2)))
+        weights, bias = edgy(rng, "int8", (outputs, *taps, channels)), edgy(rng, "int32", outputs)
+        assert check(image, weights, bias, (-128, 9), window, 1, data.draw(threads), None, data.draw(st.booleans()))
+
     @pytest.mark.parametrize("threads", [1, 2])
     @pytest.mark.parametrize(("height", "width", "outputs"), [(70, 22, 20), (6, 203, 37), (15, 14, 150), (131, 3, 9)])
     def test_several_bands_and_blocks(self, height, width, outputs, threads):
