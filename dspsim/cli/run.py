@@ -77,7 +77,7 @@ def _run_one(args: argparse.Namespace, program: Program, interpreter: Interprete
         check_output_name(args.output, len(spec.outputs))
     inputs = chosen_inputs(args, program)
     if args.trace is None:
-        outputs = interpreter.execute(inputs.values)
+        outputs = interpreter.execute_once(inputs.values)
     else:
         from dspsim.api.data_sets.tracing import traced
         from dspsim.formats.device.trace import write_trace

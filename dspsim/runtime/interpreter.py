@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from dspsim import limits
-from dspsim.errors import DefectError, out_of_memory
+from dspsim.errors import DefectError, memory_errors_reported, out_of_memory
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Storage
 from dspsim.program.records import MethodSpec
@@ -15,13 +15,18 @@ from dspsim.runtime.locks import Turns
 from dspsim.runtime.machine import Machine, Prepared, StandIn
 from dspsim.runtime.memory import Memory, SavedMemory
 from dspsim.runtime.operator import Operator, tensors_in
-from dspsim.runtime.segments import Plans, Tap
+from dspsim.runtime.segments import Plans, Tap, result_values
 from dspsim.runtime.sharing import SharedMemory
+from dspsim.runtime.stepping.numbers import Watchdog
+from dspsim.runtime.stepping.stepper import Stepper
 from dspsim.runtime.sweep import Sweep
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.values import snapshot
-from dspsim.runtime.walk import CachedWalk, run_prepared, walk
+from dspsim.runtime.walk import CachedWalk, begin, run_prepared, walk
 from dspsim.targets.target import Target
+
+_LONG_METHOD = 500  # instructions
+_SMALL_ARENAS = 1 << 20  # bytes. With more, the optimiser may save more time in one call than it takes
 
 
 class Interpreter:
@@ -56,6 +61,17 @@ class Interpreter:
             return self._plans.execute(checked_inputs(self.spec, inputs)) if outputs is None else outputs
         except MemoryError as error:
             raise out_of_memory(error) from None
+
+    def execute_once(self, inputs: Sequence[Any]) -> list[Any]:
+        """As `execute`, for a call that no other follows. A long method of small tensors then does without a plan."""
+        spec = self.spec
+        if len(spec.instructions) < _LONG_METHOD or sum(spec.arena_sizes[1:]) > _SMALL_ARENAS:
+            return self.execute(inputs)
+        with memory_errors_reported():
+            begin(self._machine, checked_inputs(spec, inputs))
+            stepper = Stepper(self._machine, self.threads, lambda prepared: prepared.context.calls, shares=True)
+            stepper.finish(Watchdog(spec.name))
+            return result_values(self._machine)
 
     def execute_with(self, inputs: Sequence[Any], run: Callable[[BoundCalls], None]) -> None:
         """As `execute`, but `run` is given each segment of the plan to run."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from dspsim import limits
 from dspsim.errors import DefectError, Error, ErrorCode, Site
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.program.dtypes import BOOL, UINT8, Array
@@ -89,7 +88,7 @@ class Machine:
         self.changes: Changes = {}  # since the caller last took them
         self._initial_values: list[Any] = [memory.tensors.get(index, value) for index, value in enumerate(spec.values)]
         self._initial_states = {tensor: _state(tensor) for tensor in memory.tensors.values()}
-        self._values: list[Any] = list(self._initial_values)
+        self.values: list[Any] = list(self._initial_values)  # a list among them holds indices: see `value`
 
     @property
     def finished(self) -> bool:
@@ -99,29 +98,29 @@ class Machine:
         """Back to the first instruction. The shapes have been checked, and are None for scalar inputs."""
         self.position = self.executed = 0
         self.changes = {}
-        self._values = list(self._initial_values)
+        self.values = list(self._initial_values)
         for tensor, state in self._initial_states.items():
             tensor.shape, tensor.storage, tensor.offset = state
         for index, shape in zip(self.spec.inputs, input_shapes, strict=True):
             if shape is not None:
-                self._values[index].shape = shape
+                self.values[index].shape = shape
 
     def replay(self, changes: Changes) -> None:
         for key, value in changes.items():
             if isinstance(key, Tensor):
                 key.shape, key.storage, key.offset = value
             else:
-                self._values[key] = value
+                self.values[key] = value
 
     def value(self, index: int) -> Any:
         """A tensor, a scalar, or a list of what the list refers to now."""
-        value = self._values[index]
+        value = self.values[index]
         if not isinstance(value, tuple):
             return value
         if isinstance(value, DoubleList | BoolList):
             return list(value.values)
         assert isinstance(value, IntList | TensorList | OptionalTensorList)
-        return [None if item < 0 else self._values[item] for item in value.items]
+        return [None if item < 0 else self.values[item] for item in value.items]
 
     def planned_bytes(self, index: int) -> Operand | None:
         """All the memory that was set aside for a tensor, whatever its shape is now. A view has none."""
@@ -137,9 +136,6 @@ class Machine:
             raise Error(ErrorCode.InvalidProgram, "an output is a list that holds a list")
         return outputs
 
-    def check_executed(self, count: int) -> None:
-        limits.EXECUTED.check(count, f"method {self.spec.name!r} may be in an endless loop")
-
     def step(self, reader: ReadOperand) -> Prepared | None:
         """Takes one instruction, or stays at it if `reader` or a check raises. Runs no kernel."""
         instruction, following = self.spec.instructions[self.position], self.position + 1
@@ -148,12 +144,12 @@ class Machine:
             if isinstance(instruction, OperatorCall):
                 prepared = self._prepare(instruction, reader)
             elif isinstance(instruction, JumpFalse):
-                if not _is_true(self._values[instruction.condition], reader):
+                if not _is_true(self.values[instruction.condition], reader):
                     following = instruction.destination
             elif isinstance(instruction, Move):
-                self._assign(instruction.destination, self._values[instruction.source])
+                self._assign(instruction.destination, self.values[instruction.source])
             elif isinstance(instruction, Free):
-                self._free(self._values[instruction.value])
+                self._free(self.values[instruction.value])
         except Error as error:
             raise error.at(self.spec.site(self.position)) from None
         self.position = following
@@ -208,9 +204,9 @@ class Machine:
         return Prepared(self.spec.site(self.position), operator, given, context, outputs)
 
     def _assign(self, index: int, value: Any) -> None:
-        old = self._values[index]
+        old = self.values[index]
         if old is not value and not (type(old) is type(value) is int and old == value):
-            self._values[index] = self.changes[index] = value
+            self.values[index] = self.changes[index] = value
 
     def _free(self, tensor: Any) -> None:
         if not isinstance(tensor, Tensor):

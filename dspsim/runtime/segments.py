@@ -1,10 +1,11 @@
 """Plans, cached by input shape, in segments that end where a shape, a parameter or a jump depends on data.
 
-The segments of one set of input shapes form a tree: the data that ends a segment selects the next one.
+The segments of one set of input shapes form a tree: the data that ends a segment selects the next one. Loops
+have a share of their own in that tree. A call that leaves it in a loop goes on in the `Stepper`.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from dspsim import limits
@@ -20,12 +21,17 @@ from dspsim.runtime.graph import Boundary, Graph, Pass, optimized
 from dspsim.runtime.machine import Changes, DataNeededError, Machine, Prepared
 from dspsim.runtime.operator import tensors_in
 from dspsim.runtime.state import lasting_tensors
+from dspsim.runtime.stepping.numbers import Watchdog
+from dspsim.runtime.stepping.stepper import Stepper
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.values import Shapes, fill_inputs, shapes_of
+from dspsim.runtime.values import Shapes, fill_inputs, shapes_of, snapshot
 
 _CACHED_SEGMENTS = 1024
 _CACHED_BYTES = 1 << 29
 _LOOP_SEGMENT_INSTRUCTIONS = 256  # loops are unrolled into segments of about this length
+_UNROLLED_INSTRUCTIONS = 16_384  # in all loops of a method
+_LEAST_SEGMENT_INSTRUCTIONS = 16  # a shorter segment counts as this long
+_UNROLLED_BYTES = 1 << 27
 _PRODUCER_SEARCH = 64  # how far back to look for the call that made a parameter from constants
 
 
@@ -52,6 +58,7 @@ class Segment:
         self.inputs: list[Array | None] = []  # in a first segment: where the inputs go
         self.results: list[Callable[[], Any]] | None = None  # in a last segment: makers of the outputs
         self.shortcut: Shortcut | None = None
+        self.ahead: int | None = None  # instructions that are certain to follow, once they have been counted
 
 
 class Plans:
@@ -68,15 +75,20 @@ class Plans:
         self._shared = shared  # other methods may read any of it, even those that are loaded later
         self._passes = passes
         self._threads = threads
-        self._first: dict[Shapes, Segment] = {}
-        self._segments = self._bytes = 0
         self.shortcut: Shortcut | None = None  # for a call like the last one
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._first: dict[Shapes, Segment] = {}
+        self._segments = self._bytes = 0  # outside loops
+        self._unrolled = self._unrolled_bytes = 0
+        self._stepper = Stepper(self._machine, self._threads, partial(_calls_of, self._tap))
 
     def execute(self, inputs: Sequence[Any], run: Callable[[BoundCalls], None] = BoundCalls.run) -> list[Any]:
         """The inputs have been checked and converted."""
         shapes = shapes_of(inputs)
         if self._full:
-            self._first, self._segments, self._bytes = {}, 0, 0
+            self._start_afresh()
         segment = self._first.get(shapes)
         at_machine = None  # the segment whose end the machine stands at
         if segment is None:
@@ -84,11 +96,15 @@ class Plans:
             segment = at_machine = self._first[shapes] = self._build(None, {}, inputs)
         self.shortcut = segment.shortcut
         fill_inputs(segment.inputs, inputs)
-        executed, limit = 0, limits.EXECUTED.value
+        executed, watchdog = 0, Watchdog(self._machine.spec.name)
         while True:
             executed += segment.executed
-            if executed > limit:
-                self._machine.check_executed(executed)
+            if executed >= watchdog.due:
+                if segment.ahead is None and segment.in_loop:
+                    if at_machine is not segment:
+                        self._restore(shapes, at_machine := segment)
+                    segment.ahead = watchdog.count_ahead(self._machine, executed)
+                watchdog.check(executed, segment.ahead or 0)
             run(segment.bound)
             if segment.results is not None:
                 return [result() for result in segment.results]
@@ -98,9 +114,12 @@ class Plans:
             if following is None:
                 if at_machine is not segment:
                     self._restore(shapes, segment)
+                if segment.in_loop and (self._full or self._loops_full):
+                    self._stepper.finish(watchdog, executed, run)
+                    return result_values(self._machine)
                 known = {} if segment.probe is None or data is None else {**segment.known, segment.probe: data}
                 following = at_machine = self._build(segment, known, ())
-                if self._full:  # not cached: cut its links, so that a long loop does not pile up segments
+                if self._full:  # not cached: cut its links, so that segments do not pile up
                     following.parent, following.following, following.loop_heads = None, {}, {}
                 else:
                     segment.following[key] = following
@@ -126,6 +145,10 @@ class Plans:
     @property
     def _full(self) -> bool:
         return self._segments > _CACHED_SEGMENTS or (self._segments > 1 and self._bytes > _CACHED_BYTES)
+
+    @property
+    def _loops_full(self) -> bool:
+        return self._unrolled > _UNROLLED_INSTRUCTIONS or self._unrolled_bytes > _UNROLLED_BYTES
 
     def _restore(self, shapes: Shapes, last: Segment) -> None:
         path = [last]
@@ -172,8 +195,12 @@ class Plans:
             if whole and all(places):
                 inlets = [_inlet(place) for place in places if place]
                 segment.shortcut = Shortcut(segment.bound.plan, inlets, segment.results, segment.bound.fail)
-        self._segments += 1
-        self._bytes += segment.bound.nbytes
+        if parent is not None and parent.in_loop:
+            self._unrolled += max(segment.executed, _LEAST_SEGMENT_INSTRUCTIONS)
+            self._unrolled_bytes += segment.bound.nbytes
+        else:
+            self._segments += 1
+            self._bytes += segment.bound.nbytes
         return segment
 
     def _collect(self, segment: Segment, calls: list[Call]) -> bool:
@@ -196,14 +223,23 @@ class Plans:
             segment.known = {}
             segment.executed += 1
             if prepared is not None:
-                calls += prepared.context.calls
-                if self._tap:
-                    calls += self._tap.copies(prepared)
+                calls += _calls_of(self._tap, prepared)
             if machine.position <= position:
                 segment.in_loop = True
                 if not machine.changes or segment.executed >= _LOOP_SEGMENT_INSTRUCTIONS:
                     return True
         return False
+
+
+def _calls_of(tap: Tap | None, prepared: Prepared) -> list[Call]:
+    return prepared.context.calls + tap.copies(prepared) if tap else prepared.context.calls
+
+
+def result_values(machine: Machine) -> list[Any]:
+    """Copies of the outputs of a machine that has finished."""
+    outputs = machine.outputs()
+    limits.ARENA_BYTES.check(sum(tensor.nbytes for tensor in tensors_in(outputs)), "the outputs")
+    return [snapshot(output) for output in outputs]
 
 
 def _made_from_constants(operand: Operand, calls: list[Call]) -> Array:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dspsim import limits
 from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
 from dspsim.runtime.machine import Machine, Prepared, ReadOperand
+from dspsim.runtime.stepping.numbers import Watchdog
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.values import Shapes, fill_inputs, shapes_of
 
@@ -19,15 +19,19 @@ def walk(machine: Machine, inputs: Sequence[Any], read: ReadOperand = Operand.ar
 
     The inputs have been checked and converted. When the walk ends, `machine.outputs()` are the method's.
     """
-    machine.rewind(shapes_of(inputs))
-    fill_inputs(_input_arrays(machine), inputs)
-    limit = limits.EXECUTED.value
+    begin(machine, inputs)
+    watchdog = Watchdog(machine.spec.name)
     while not machine.finished:
-        if machine.executed >= limit:
-            machine.check_executed(machine.executed + 1)
+        if machine.executed + 1 >= watchdog.due:
+            watchdog.check(machine.executed, max(watchdog.count_ahead(machine, machine.executed), 1))
         prepared = machine.step(read)
         if prepared is not None:
             yield prepared
+
+
+def begin(machine: Machine, inputs: Sequence[Any]) -> None:
+    machine.rewind(shapes_of(inputs))
+    fill_inputs(_input_arrays(machine), inputs)
 
 
 def run_prepared(machine: Machine, prepared: Prepared, threads: int = 1) -> None:

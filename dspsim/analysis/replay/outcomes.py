@@ -38,14 +38,14 @@ class Outcome(NamedTuple):
         return not (self.mismatches or self.defects or self.has_failure)
 
 
-class Place(NamedTuple):
+class _Slot(NamedTuple):
     site: Site | None
     scale: float | None
 
 
 class Outline(NamedTuple):
-    steps: list[Place]
-    outputs: list[Place]
+    steps: list[_Slot]
+    outputs: list[_Slot]
     tolerance: Tolerance
     common: Outcome  # that of a sample without a mismatch
 
@@ -54,7 +54,7 @@ class Outline(NamedTuple):
         """None if more than the values decides, as operators' bounds do, which depend on their inputs."""
         if verdict.failure or verdict.tolerance.approximate:
             return None
-        steps, outputs = ([Place(item.site, item.scale) for item in side] for side in (verdict.steps, verdict.outputs))
+        steps, outputs = ([_Slot(item.site, item.scale) for item in side] for side in (verdict.steps, verdict.outputs))
         return cls(steps, outputs, verdict.tolerance, Outcome.of(verdict)._replace(mismatches=()))
 
     def of_outputs(self, ours: Sequence[Any], theirs: Sequence[Array | None]) -> Outcome | None:
@@ -68,7 +68,7 @@ class Outline(NamedTuple):
         """Takes what `in_lockstep` yields."""
         return self._outcome((self.steps[step], ours, theirs) for step, ours, theirs in differences)
 
-    def _outcome(self, differences: Iterable[tuple[Place, Any, Any]]) -> Outcome | None:
+    def _outcome(self, differences: Iterable[tuple[_Slot, Any, Any]]) -> Outcome | None:
         sites, is_known = [], True
         for place, ours, theirs in differences:
             is_known = is_known and _are_alike(ours, theirs)

@@ -31,7 +31,8 @@ def sym_numel(ctx: KernelRuntimeContext, self: Tensor) -> Scalar:
 
 @op("aten::_local_scalar_dense", traits=_NUMBER, primitive=True)
 def local_scalar_dense(ctx: KernelRuntimeContext, self: Tensor) -> Scalar:
-    ctx.check(self.size, f"self must have an element, found {self}")
+    if not self.size:  # loops call this in each turn, so the message is worded only if it is needed
+        ctx.fail(f"self must have an element, found {self}")
     check_type(ctx, self, C_TYPES)
     first: Scalar = ctx.read(self.raw.strided((), ())).item()
     return first

@@ -15,7 +15,7 @@ from dspsim.runtime.schema import Scalar
 from dspsim.runtime.traits import Family, Traits
 
 Operation = Callable[..., Any]
-_LOWEST = -(2**63)
+_LOWEST, _HIGHEST = -(2**63), 2**63 - 1
 _SCALAR = Traits(Family.SCALAR, upstream=PRIMITIVES_FILE)
 
 
@@ -33,6 +33,8 @@ def _check_kinds(ctx: KernelRuntimeContext, kinds: tuple[type, ...], *values: Sc
 
 def _alike(ctx: KernelRuntimeContext, a: Scalar, b: Scalar) -> tuple[float, float]:
     """Both as integers if both are integers, and otherwise both as floats."""
+    if type(a) is type(b) is int and _LOWEST <= a <= _HIGHEST and _LOWEST <= b <= _HIGHEST:  # as in each turn of a loop
+        return a, b
     _check_kinds(ctx, (int, float), a, b)
     return (a, b) if type(a) is type(b) else (float(a), float(b))
 

@@ -1,0 +1,1 @@
+"""Runs a method without a plan, and holds its loops to their limit."""
