@@ -4,12 +4,14 @@ import compileall
 import hashlib
 import os
 import shutil
+import sysconfig
 from pathlib import Path
 
 import Cython
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import PlatformError
 
 KERNELS = Path("dspsim/kernels")
 SHARED = KERNELS / "_memoryview.c"  # generated: Cython's support code, once instead of in every module
@@ -27,6 +29,14 @@ DIRECTIVES = {
 FLAGS = ["-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]
 FLAGS += ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
 
+FOR_WINDOWS = sysconfig.get_platform().startswith("win")  # also in a cross build, which sets _PYTHON_HOST_PLATFORM
+if FOR_WINDOWS:  # there, gcc spills AVX registers as if the stack were aligned to 32 bytes, and it is aligned to 16
+    FLAGS += ["-DMS_WIN64", "-DNDEBUG", "-Wa,-muse-unaligned-vector-move"]
+NEEDS_MINGW = (
+    "dspsim's kernels use GCC's vector extensions, which MSVC lacks. Install a wheel of dspsim, or put MinGW-w64's gcc "
+    "for the UCRT on PATH (MSYS2's package is mingw-w64-ucrt-x86_64-gcc) and build again."
+)
+
 # C sources that belong to one module. The others reach them through that module's .pxd.
 C_SOURCES = {"_isa": "simd/*.c", "_plan": "engine/pool.c"}
 
@@ -39,7 +49,9 @@ def extension(source: Path) -> Extension:
         include_dirs=[str(KERNELS)],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         extra_compile_args=FLAGS,
-        libraries=["m"],
+        # On Windows: the stable ABI's library, the system's maths before MinGW's own, and no DLL of MinGW's.
+        libraries=["python3", "ucrt", "pthread"] if FOR_WINDOWS else ["m"],
+        extra_link_args=["-static", "-s"] if FOR_WINDOWS else [],
         py_limited_api=True,
     )
 
@@ -55,9 +67,20 @@ class BuildChanged(build_ext):
     """
 
     def run(self) -> None:
+        if os.name == "nt":
+            self.compiler = self.compiler or "mingw32"
+            if self.compiler == "msvc" or not ("CC" in os.environ or shutil.which("gcc")):
+                raise PlatformError(NEEDS_MINGW)
         super().run()
         if self.editable_mode:  # as pip does for other installs; without bytecode, a command starts twice as slowly
             compileall.compile_dir("dspsim", quiet=1)
+
+    def get_ext_filename(self, fullname: str) -> str:
+        return os.path.join(*fullname.split(".")) + ".pyd" if FOR_WINDOWS else super().get_ext_filename(fullname)
+
+    def get_libraries(self, module: Extension) -> list[str]:
+        """For MinGW, setuptools would add the library of this one version of Python."""
+        return module.libraries if FOR_WINDOWS else super().get_libraries(module)
 
     def build_extensions(self) -> None:
         headers = [path.read_bytes() for path in sorted(KERNELS.rglob("*")) if path.suffix in (".h", ".pxd")]

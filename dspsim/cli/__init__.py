@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -54,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except OSError as error:  # files report their own failures, so this is one of the two streams
         _abandon(sys.stdout)
-        if isinstance(error, BrokenPipeError):
+        if isinstance(error, BrokenPipeError) or (os.name == "nt" and error.errno == errno.EINVAL):  # its word for it
             _abandon(sys.stderr)
             return CLOSED_PIPE
         _last_words(f"dspsim: error: cannot write the output: {error.strerror}")

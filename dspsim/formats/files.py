@@ -1,5 +1,6 @@
 """Reading and writing whole files, with failures as `Error` and never a half-written result."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ _PIPE_CHUNK = 1 << 20
 def read_file(path: PathLike) -> bytes:
     name = os.fspath(path)
     try:
+        _refuse_folder(name)
         with open(name, "rb") as file:
             protect(name)
             size = os.fstat(file.fileno()).st_size
@@ -43,6 +45,7 @@ def read_path_or_bytes(source: object) -> tuple[bytes, str | None]:
 
 def read_head(path: PathLike, size: int) -> bytes:
     try:
+        _refuse_folder(os.fspath(path))
         with open(path, "rb") as file:
             protect(os.fspath(path))
             return file.read(size)
@@ -60,14 +63,20 @@ def suffix_of(path: PathLike) -> str:
     return os.path.splitext(path)[1].lower()
 
 
+def ends_in_separator(path: str) -> bool:
+    """As `results/` does, which can only be a folder. Windows takes either slash."""
+    return path.endswith((os.sep, "/"))
+
+
 @contextmanager
 def replace_file(path: PathLike) -> Iterator[BinaryIO]:
     """A file to write to, which takes the place of `path` only once the block has ended without an error."""
     name = os.fspath(path)
     try:
         refuse_if_input(name)
-        if name.endswith(os.sep) or (os.path.exists(name) and not stat.S_ISREG(os.stat(name).st_mode)):
-            with open(name, "wb") as stream:  # a pipe or a device cannot be replaced, and a folder is refused
+        _refuse_folder(name)
+        if os.path.exists(name) and not stat.S_ISREG(os.stat(name).st_mode):
+            with open(name, "wb") as stream:  # a pipe or a device cannot be replaced
                 yield stream
             return
         destination = os.path.realpath(name)
@@ -89,6 +98,12 @@ def writing(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise _access_error("write", name, error) from None
+
+
+def _refuse_folder(name: str) -> None:
+    """Opening one fails too, but Windows calls that a denied permission."""
+    if ends_in_separator(os.fsdecode(name)) or os.path.isdir(name):
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
 
 
 def _access_error(verb: str, name: str, error: Exception) -> Error:

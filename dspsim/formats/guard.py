@@ -12,7 +12,7 @@ from contextvars import ContextVar
 
 from dspsim.errors import invalid
 
-Identity = tuple[int, int]
+Identity = tuple[int, int] | str
 _blocks: ContextVar[tuple[dict[Identity, str], ...]] = ContextVar("blocks", default=())  # the inputs of each
 
 
@@ -50,4 +50,7 @@ def _identity(path: str) -> Identity | None:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode) else None
+    if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+        return None
+    # Some of Windows's network and cloud drives give every file the inode 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(os.path.realpath(path))

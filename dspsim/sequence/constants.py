@@ -40,7 +40,7 @@ class Folder:
         if self._path is None:
             raise invalid(f"{file!r} cannot be found, since the sequence came as bytes; load it by its path")
         parts = file.replace("\\", "/").split("/")
-        if not parts[0] or ".." in parts:
+        if not parts[0] or ".." in parts or any(os.path.splitdrive(part)[0] for part in parts):
             raise invalid(f"{file!r} must be a relative path, in or below the sequence's folder")
         path = os.path.join(self._path, *parts)
         if path not in self._archives:

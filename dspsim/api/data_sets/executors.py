@@ -6,8 +6,9 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from dspsim.api.data_sets.attempts import Setup
@@ -104,11 +105,11 @@ class _Workers:
             self._executor = executor if client is not executor else client.get_executor(pure=False)
             self._cluster = Cluster(client, self._key, payload)
         elif not self._local_setup:
-            with suppress(OSError):
-                file = stack.enter_context(tempfile.NamedTemporaryFile(prefix="dspsim-"))  # noqa: SIM115
-                file.write(payload)
-                file.flush()
-                self._path = file.name
+            with suppress(OSError):  # in a folder, since Windows lets no other process open a temporary file
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="dspsim-", ignore_cleanup_errors=True))
+                path = Path(folder, "program")
+                path.write_bytes(payload)
+                self._path = str(path)
 
     @property
     def window(self) -> int:
@@ -129,7 +130,9 @@ class _Workers:
     def wait(self, tasks: deque[_Task]) -> Done | None:
         """The first task's results, or None if it is time to look at the workers again."""
         task = tasks[0]
-        if self._cluster and not task.future.done() and not wait([task.future], _LOOK_SECONDS).done:
+        try:
+            task.future.exception(_LOOK_SECONDS)  # on Windows, Ctrl-C is noticed only after a wait has ended
+        except TimeoutError:
             return None
         if (done := task.future.result()) is None:
             self.look(at_once=True)

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from dspsim.errors import invalid
-from dspsim.formats.files import replace_file, suffix_of, writing
+from dspsim.formats.files import ends_in_separator, replace_file, suffix_of, writing
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.npy import new_member, storable, write_npy_header
 from dspsim.formats.tensors.outputs import check_output_name, named_outputs, raw_bytes, write_outputs
@@ -157,7 +157,7 @@ Results = ResultFolder | ResultStack | ResultSound | ResultRecordings
 
 def open_results(path: str, data_set: DataSet, specs: Sequence[Any], notes: list[str]) -> Results:
     """A name without a suffix is a folder. `notes` gains what a summary should say about the results."""
-    if os.path.isdir(path) or path.endswith(os.sep) or not (suffix_of(path) or os.path.exists(path)):
+    if os.path.isdir(path) or ends_in_separator(path) or not (suffix_of(path) or os.path.exists(path)):
         return ResultRecordings(path, data_set, specs, notes) if data_set.cuts else ResultFolder(path, data_set)
     return _open_file(path, data_set, specs, notes)
 

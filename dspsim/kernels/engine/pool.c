@@ -28,7 +28,6 @@ typedef struct {
 static Worker workers[POOL_MAX_THREADS]; /* entry 0 stands for the caller */
 static int started = 1;
 static atomic_flag busy = ATOMIC_FLAG_INIT;
-static pthread_once_t fork_handler = PTHREAD_ONCE_INIT;
 
 static inline void relax(void) {
 #if defined(__x86_64__)
@@ -86,6 +85,11 @@ static void *serve(void *argument) {
     return NULL;
 }
 
+#ifdef _WIN32 /* it has no fork, and gives Ctrl-C a thread of its own */
+static void watch_for_forks(void) {}
+
+static int start_thread(pthread_t *thread, Worker *worker) { return pthread_create(thread, NULL, serve, worker); }
+#else
 static void forget_workers(void) {
     started = 1;
     atomic_flag_clear(&busy);
@@ -93,12 +97,24 @@ static void forget_workers(void) {
 
 static void install_fork_handler(void) { pthread_atfork(NULL, NULL, forget_workers); }
 
-/* Returns how many threads there are to use, which is fewer than asked for if the system refuses more. */
-static int start_workers(int threads) {
-    if (started >= threads) return threads;
+static void watch_for_forks(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_fork_handler);
+}
+
+static int start_thread(pthread_t *thread, Worker *worker) {
     sigset_t all, previous; /* signals must reach Python's threads, not these */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int failure = pthread_create(thread, NULL, serve, worker);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return failure;
+}
+#endif
+
+/* Returns how many threads there are to use, which is fewer than asked for if the system refuses more. */
+static int start_workers(int threads) {
+    if (started >= threads) return threads;
     for (; started < threads; started++) {
         Worker *worker = &workers[started];
         atomic_store(&worker->state, IDLE);
@@ -106,10 +122,9 @@ static int start_workers(int threads) {
         pthread_mutex_init(&worker->lock, NULL);
         pthread_cond_init(&worker->wake, NULL);
         pthread_t thread;
-        if (pthread_create(&thread, NULL, serve, worker)) break;
+        if (start_thread(&thread, worker)) break;
         pthread_detach(thread);
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return started;
 }
 
@@ -133,7 +148,7 @@ static void withdraw(Worker *worker) {
 }
 
 void pool_run(int threads, pool_task task, void *context, ptrdiff_t chunks) {
-    pthread_once(&fork_handler, install_fork_handler);
+    watch_for_forks();
     if (atomic_flag_test_and_set(&busy)) {
         for (ptrdiff_t chunk = 0; chunk < chunks; chunk++) task(context, chunk, 0);
         return;
