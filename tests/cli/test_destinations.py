@@ -9,6 +9,7 @@ import pytest
 import dspsim
 from support import MODELS
 from support.command_line import command
+from support.platforms import needs_links
 
 
 def contents():
@@ -58,10 +59,13 @@ def test_reduce_needs_a_files_name(path):
 
 
 @pytest.mark.parametrize("loaded", [False, True])
-@pytest.mark.parametrize("path", ["edited.json", "./edited.json", "link.json", "kws.json"])
+@pytest.mark.parametrize(
+    "path", ["edited.json", "./edited.json", pytest.param("link.json", marks=needs_links), "kws.json"]
+)
 def test_python_callers_are_protected_too(path, loaded):
     """kws.json was not read, but its constants, which the case would replace, were."""
-    Path("link.json").symlink_to("edited.json")
+    if path == "link.json":
+        Path(path).symlink_to("edited.json")
     before, program = contents(), dspsim.load("edited.json") if loaded else "edited.json"
     with pytest.raises(dspsim.Error, match="is one of the files to read"):
         dspsim.reduce(program, [np.zeros((1, 1, 49, 10))], path=path, instruction=1)

@@ -13,21 +13,22 @@ from dspsim.ops.user.shipping import run_kernel_file
 from support import DATA
 from support.bits import assert_same_bits
 from support.command_line import command
+from support.platforms import C_LIBRARY
 from support.sequences import refusal
 
 MODEL, PCEN = DATA / "exported" / "custom_operator.pte", "acme::pcen.out"
 SAMPLES = np.random.default_rng(0).normal(size=(6, 1, 16)).astype(np.float32)
 # It holds a C library, which cannot be pickled, and it prints.
-SOURCE = """
+SOURCE = f"""
 import ctypes
-C = ctypes.CDLL(None)
+C = ctypes.CDLL({C_LIBRARY!r})
 print("loaded")
 
 def pcen(x, alpha, out):
     print("called")
     out[...] = x * alpha * C.abs(-1)
 
-KERNELS = {"acme::pcen.out": pcen}
+KERNELS = {{"acme::pcen.out": pcen}}
 """
 
 
@@ -133,5 +134,5 @@ def test_kernels_reach_processes_that_cannot_import_them(folder):
 
 
 def test_a_kernel_that_cannot_be_pickled_is_named():
-    library = ctypes.CDLL(None)
+    library = ctypes.CDLL(C_LIBRARY)
     assert PCEN in str(refusal(pickle.dumps, program_with(lambda x, alpha, out: library)))

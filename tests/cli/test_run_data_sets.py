@@ -1,5 +1,4 @@
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -13,6 +12,7 @@ import dspsim
 from dspsim.formats.tensors.results import ResultStack
 from support.bits import assert_same_bits
 from support.command_line import command
+from support.platforms import needs_posix
 from support.sequences import ACCUMULATOR, LOOKUP, identity, saved
 
 INDICES = np.arange(24).reshape(12, 2) * 7 // 3 % 4
@@ -133,9 +133,10 @@ def test_ctrl_c_in_the_middle_of_a_row(monkeypatch):
     assert_same_bits(np.load("y.npy"), PICKED[:5])
 
 
+@needs_posix("a pseudo-terminal")
 def test_ctrl_c_at_a_terminal_keeps_the_finished_results():
     np.save("many.npy", np.tile(INDICES.astype(np.int8), (200_000, 1)))
-    terminal, its_side = pty.openpty()
+    terminal, its_side = os.openpty()
     arguments = [sys.executable, "-m", "dspsim", "run", "lookup.json", "-i", "many.npy", "-o", "y.npy"]
     environment = os.environ | {"PYTHONPATH": str(Path(dspsim.__file__).parents[1]), "TERM": "xterm", "NO_COLOR": "1"}
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=its_side, env=environment) as process:

@@ -1,7 +1,6 @@
 """WAV files, frames and carried state. The files are written and read by hand here, not through soundfile."""
 
 import os
-import resource
 import struct
 import subprocess
 import sys
@@ -18,6 +17,7 @@ from dspsim.formats.tensors.wav import BLOCK
 from support import DATA, MODELS
 from support.bits import assert_same_bits
 from support.command_line import command
+from support.platforms import needs_posix, room_for
 from support.sequences import document, identity, op, refusal, saved
 
 DENOISER = DATA / "exported" / "denoiser.pte"
@@ -157,6 +157,7 @@ def test_output_is_rounded_to_even_and_clipped_with_a_note():
     )
 
 
+@needs_posix("/dev/stdin")
 def test_a_pipe_of_unknown_length_is_read():
     content = bytearray(wav_bytes(SHORT.tobytes()))
     content[4:8] = content[40:44] = b"\xff\xff\xff\xff"
@@ -442,11 +443,7 @@ def test_ctrl_c_keeps_the_finished_frames(monkeypatch):
 @pytest.mark.parametrize("length", [BLOCK // 2, len(NOISE)])
 def test_a_full_disk_leaves_the_old_file(length):
     write("in.wav", NOISE[:length]), Path("out.wav").write_text("old")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
-    try:
+    with room_for(4096):
         outcome = command("run", *STREAM, "-o", "out.wav")
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (outcome.status, outcome.out) == (2, "") and "cannot write out.wav" in outcome.err
     assert Path("out.wav").read_text() == "old" and sorted(os.listdir()) == ["in.wav", "out.wav", "sum.json"]

@@ -13,6 +13,7 @@ import pytest
 import dspsim
 from support import DATA, MODELS
 from support.bits import assert_same_bits
+from support.platforms import needs_posix
 from support.recordings import recordings
 from support.sequences import ACCUMULATOR, loaded, refusal
 
@@ -89,6 +90,7 @@ def test_two_threads_on_one_method_lose_no_update_of_its_state():
     assert sorted(totals[0] + totals[1]) == list(range(1, 4001))
 
 
+@needs_posix("fork")
 def test_a_fork_after_the_pool_has_run():
     method = NETWORK.program.load_method(threads=3)
     check_run(NETWORK, method)
@@ -96,6 +98,7 @@ def test_a_fork_after_the_pool_has_run():
     check_run(NETWORK, method)
 
 
+@needs_posix("fork")
 def test_a_fork_while_another_thread_runs_the_method():
     method, running, stop = NETWORK.program.load_method(threads=2), threading.Event(), threading.Event()
 

@@ -1,10 +1,8 @@
 """Ctrl-C and failed calls leave a method usable."""
 
 import inspect
-import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from itertools import count
 
 import numpy as np
@@ -12,7 +10,8 @@ import pytest
 
 import dspsim
 from dspsim.api.method import interpreter_of
-from support import MODELS
+from support import MODELS, ROOT
+from support.platforms import ctrl_c_after
 from support.sequences import LOOKUP, document, loaded, op, refusal, saved
 
 # Each is one instruction that takes many seconds, in little memory.
@@ -44,17 +43,6 @@ LONG_CALLS = {
 }
 
 
-@contextmanager
-def ctrl_c_after(cpu_seconds):
-    usual = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_VIRTUAL, cpu_seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, usual)
-
-
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_ctrl_c_stops_a_long_call_before_its_end(name, threads, monkeypatch):
@@ -68,13 +56,13 @@ def test_ctrl_c_stops_a_long_call_before_its_end(name, threads, monkeypatch):
 
 def test_ctrl_c_ends_the_command_with_one_line(tmp_path):
     model = saved(tmp_path / "loop.json", LONG_CALLS["loop"] | {"outputs": ["y"]})
-    script = """
-import os, signal, sys
+    script = f"""
+import sys
+sys.path.append({str(ROOT / "tests")!r})
 from dspsim.cli import main, run
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGVTALRM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
-signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
-sys.exit(main())
+from support.platforms import ctrl_c_after
+with ctrl_c_after(0.3):
+    sys.exit(main())
 """
     arguments = [sys.executable, "-c", script, "run", model, "-o", tmp_path / "y.npy"]
     done = subprocess.run(arguments, capture_output=True, text=True, timeout=300)
@@ -92,7 +80,7 @@ def test_a_method_survives_an_interruption_at_any_point_of_its_first_call(way):
 
         def profile(frame, event, argument):
             generator = frame.f_code.co_flags & inspect.CO_GENERATOR  # Python ignores an exception while it closes one
-            if event == "call" and not generator and "dspsim/" in frame.f_code.co_filename and next(calls) >= point:
+            if event == "call" and not generator and "dspsim." in frame.f_globals["__name__"] and next(calls) >= point:
                 raise KeyboardInterrupt
 
         sys.setprofile(profile)

@@ -16,6 +16,7 @@ from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.reading import open_tensors
 from dspsim.program.records import MethodSpec, Move, OperatorCall, Placement, ProgramSpec, TensorSpec
 from support import DATA, ROOT
+from support.platforms import needs_posix
 from support.sequences import document, identity, loaded, op, refusal
 
 LIMITS = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
@@ -90,6 +91,7 @@ def test_scratch_memory(monkeypatch):
     assert (dspsim.call("aten::mm.out", a, a) == 64).all()
 
 
+@needs_posix("/dev/zero")
 def test_a_stream_without_end(monkeypatch):
     monkeypatch.setenv("DSPSIM_MAX_FILE_BYTES", "3000000")
     assert "set DSPSIM_MAX_FILE_BYTES" in str(refusal(dspsim.load, "/dev/zero"))

@@ -1,7 +1,6 @@
 """A full disk and a closed pipe."""
 
 import os
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import pytest
 import dspsim
 from support import DATA
 from support.command_line import command
+from support.platforms import needs_posix, room_for
 
 MLP, BUNDLE = DATA / "device" / "mlp.pte", DATA / "device" / "mlp.bpte"
 WRITERS = [
@@ -36,12 +36,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def with_room_for(size, *arguments):
-    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
-    try:
+    with room_for(size):
         return command(*arguments)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 @pytest.mark.parametrize("arguments", WRITERS, ids=lambda arguments: f"{arguments[0]}-{arguments[-1]}")
@@ -97,6 +93,7 @@ def test_both_streams_on_a_full_disk_are_not_taken_for_a_mismatch():
         assert dspsim_command("run", MLP, stdout=full, stderr=full).returncode == 2
 
 
+@needs_posix("a child without descriptor 1")
 def test_a_command_runs_without_standard_output():
     done = dspsim_command("run", MLP, "-o", "out.npy", stdout=None, preexec_fn=lambda: os.close(1))
     assert (done.returncode, done.stderr) == (0, b"") and np.load("out.npy").size == 12

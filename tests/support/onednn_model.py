@@ -1,16 +1,17 @@
 """oneDNN's references, one element at a time. Shares nothing with dspsim."""
 
 import ctypes
-import ctypes.util
 import math
 import operator
 import struct
 
 import numpy as np
 
+from support.platforms import MATHS_LIBRARY
+
 F = np.float32
 FLOAT_MAX = np.finfo(F).max
-_LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
+_LIBM = ctypes.CDLL(MATHS_LIBRARY)
 _OPERATORS = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv}
 _OPERATORS |= {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _OPERATORS |= {"min": lambda a, b: a if a < b else b, "max": lambda a, b: a if a > b else b}

@@ -16,6 +16,7 @@ import dspsim
 from support import MODELS
 from support.bits import assert_same_bits
 from support.command_line import command
+from support.platforms import needs_posix
 from support.sequences import document, saved
 
 distributed = pytest.importorskip("distributed")
@@ -134,6 +135,7 @@ def test_the_command_takes_an_address(client, serial, tmp_path):
     assert_same_bits(np.load(tmp_path / "y.npy"), serial)
 
 
+@needs_posix("getpid")
 def test_a_file_of_kernels_goes_to_the_workers(client, tmp_path):
     (tmp_path / "mine.py").write_text(
         "import ctypes\n"
@@ -149,6 +151,7 @@ def test_a_file_of_kernels_goes_to_the_workers(client, tmp_path):
     assert set(np.load(tmp_path / "y.npy").flat) <= set(client.run(os.getpid).values())
 
 
+@needs_posix("SIGKILL")
 def test_losing_a_worker_changes_no_result(client, serial):
     def samples():
         for number, sample in enumerate(SAMPLES):

@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 
@@ -7,19 +6,23 @@ import numpy as np
 import pytest
 
 from dspsim.api.data_sets.threads import DaemonThreads
+from support import ROOT
 
-# Each sample says that it has begun, and then never ends.
+# No sample ever ends. Ctrl-C comes once two have begun.
 STUCK = """
-import hashlib, os, signal, sys
+import hashlib, sys, threading
+sys.path.append({tests!r})
 from dspsim.api.method import Method
 from dspsim.cli import main
+from support.platforms import press_ctrl_c
+
+begun = threading.Barrier(2, lambda: threading.Timer(0.1, press_ctrl_c).start())
 
 def execute(self, inputs):
-    os.write(1, b"!")
+    begun.wait()
     while True:
         {work}
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
 Method.execute = execute
 sys.exit(main(["run", "p.json", "-i", "x.npy", "--jobs", "2"]))
 """
@@ -32,16 +35,9 @@ def test_ctrl_c_does_not_wait_for_the_samples_under_way(tmp_path, work):
         json.dumps({"version": 1, "inputs": {"x": "int8[2]"}, "instructions": [instruction]})
     )
     np.save(tmp_path / "x.npy", np.zeros((9, 2), np.int8))
-    with subprocess.Popen(
-        [sys.executable, "-c", STUCK.format(work=work)], cwd=tmp_path, stdout=subprocess.PIPE
-    ) as process:
-        try:
-            assert process.stdout.read(2) == b"!!"
-            process.send_signal(signal.SIGINT)
-            assert process.wait(30) == 130
-            assert b"0 of 9 sample(s) finished" in process.stdout.read()
-        finally:
-            process.kill()
+    script = STUCK.format(work=work, tests=str(ROOT / "tests"))
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE, timeout=120)
+    assert done.returncode == 130 and b"0 of 9 sample(s) finished" in done.stdout
 
 
 def test_results_and_exceptions_reach_the_caller():

@@ -14,6 +14,7 @@ from dspsim.formats.tensors.reading import read_tensors
 from dspsim.program.dtypes import SCALAR_TYPE_CODES, dtype_named
 from dspsim.program.records import Dynamism, TensorSpec
 from support.bits import assert_same_bits
+from support.platforms import needs_posix
 from support.sequences import refusal
 
 
@@ -181,6 +182,7 @@ def test_one_array_of_an_archive_and_scalars_left_out(tmp_path):
     )
 
 
+@needs_posix("mkfifo")
 def test_a_pipe_is_read_once(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_bytes, args=[numpy_bytes(np.save, np.int8([4, 5]))], daemon=True).start()

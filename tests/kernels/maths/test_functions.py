@@ -14,6 +14,7 @@ from support import DATA
 from support.bits import assert_same_bits
 from support.kernels import fused, run_kernel
 from support.maths_sample import checksums, edges, power_arguments, seeded
+from support.platforms import MATHS_LIBRARY
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -40,7 +41,7 @@ def test_a_power_has_the_bits_of_the_real_library(library):
 
 
 def test_a_power_on_the_host_library_calls_it():
-    real = ctypes.CFUNCTYPE(*[ctypes.c_float] * 3)(("powf", ctypes.CDLL(None)))
+    real = ctypes.CFUNCTYPE(*[ctypes.c_float] * 3)(("powf", ctypes.CDLL(MATHS_LIBRARY)))
     x, y = (argument[-1] for argument in power_arguments()[1])
     found = run_kernel(Power(MathsLibrary.HOST), [x, y], "float32", x.shape)
     assert_same_bits(found, np.array(list(map(real, x, y)), np.float32))
@@ -55,7 +56,7 @@ def test_sigmoid_is_made_of_exp(library):
 
 @pytest.mark.parametrize("function", ["exp", "expm1", "tanh", "log", "erf", "log1p", "sin", "cos"])
 def test_the_host_library_is_really_called(function):
-    real = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_float)((f"{function}f", ctypes.CDLL(None)))
+    real = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_float)((f"{function}f", ctypes.CDLL(MATHS_LIBRARY)))
     x = seeded()[-1]
     assert_same_bits(evaluate(function, "HOST", x), np.array([real(value) for value in x], np.float32))
 
