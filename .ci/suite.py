@@ -15,11 +15,20 @@ import dspsim
 from dspsim.kernels.isa import current_isa
 
 CONFORMANCE = Path("../shared/conformance.py")
+NETWORKS = Path("../shared/corpus/models")
+# Without the variable, `python -m` and `python -c` would import the checkout's dspsim, in subprocesses too.
+ENVIRONMENT = os.environ | {"PYTHONSAFEPATH": "1"}
 
 
 def python(*arguments: str | Path) -> int:
-    # Without the variable, `python -m` and `python -c` would import the checkout's dspsim, in subprocesses too.
-    return subprocess.run([sys.executable, *arguments], env=os.environ | {"PYTHONSAFEPATH": "1"}).returncode
+    return subprocess.run([sys.executable, *arguments], env=ENVIRONMENT).returncode
+
+
+def networks_fail() -> bool:
+    """Conformance may skip a difference on another C library. No network may need that."""
+    done = subprocess.run([sys.executable, CONFORMANCE, NETWORKS], env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
+    print(f"conformance of networks, of which none may be skipped: {done.stdout}", end="")
+    return not done.stdout.endswith(" 0 failed, 0 skipped\n") or done.returncode != 0
 
 
 def main() -> int:
@@ -35,8 +44,10 @@ def main() -> int:
     if not CONFORMANCE.exists():
         print(f"conformance: NOT RUN, because there is no {CONFORMANCE}")
         return failed
-    print("conformance: ", end="", flush=True)
-    return python(CONFORMANCE) or failed
+    failed |= networks_fail()
+    print("conformance of the rest: ", end="", flush=True)
+    rest = [folder for folder in sorted(NETWORKS.parent.iterdir()) if folder.is_dir() and folder != NETWORKS]
+    return python(CONFORMANCE, *rest) or failed
 
 
 if __name__ == "__main__":

@@ -1,0 +1,84 @@
+"""Builds wheels on x86-64 Linux, and checks each outside the checkout. Those that ran a network go into dist/.
+
+usage: wheels.py [linux] [windows] [macos]    in the root of a checkout; the default is the first two
+"""
+
+import shutil
+import struct
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import toolchains
+import wine
+from installs import check_contents, check_install, check_networks, run
+
+DIST = Path("dist")
+MANYLINUX = "manylinux_2_17_x86_64"
+MACH_O_FOR_ARM64 = struct.pack("<II", 0xFEEDFACF, 0x0100000C)  # the magic number and the CPU's type
+
+
+def tool(name: str, *arguments: str | Path) -> None:
+    run(sys.executable, "-m", name, *arguments)
+
+
+def built(variables: dict[str, str], folder: Path, suffix: str) -> Path:
+    wheel = toolchains.build_wheel(variables, folder / "built")
+    check_contents(wheel, suffix)
+    tool("abi3audit", "--strict", "--summary", wheel)
+    return wheel
+
+
+def linux(folder: Path) -> None:
+    tool("wheel", "unpack", "-d", folder / "unpacked", built(toolchains.linux(), folder, ".abi3.so"))
+    (unpacked,) = (folder / "unpacked").iterdir()
+    run("patchelf", "--remove-rpath", *unpacked.rglob("*.so"))  # conda-forge's gcc adds its own folder
+    tool("wheel", "pack", "-d", folder, unpacked)
+    tool("auditwheel", "repair", "--plat", MANYLINUX, "--only-plat", "-w", folder / "repaired", *folder.glob("*.whl"))
+    (wheel,) = (folder / "repaired").iterdir()
+    check_contents(wheel, ".abi3.so")
+    check_install(wheel)
+    check_on_old_glibc(wheel, folder)
+    shutil.copy(wheel, DIST)
+
+
+def check_on_old_glibc(wheel: Path, folder: Path) -> None:
+    """With the loader and the libraries that the wheel was linked against, in place of this machine's."""
+    only_old = ["--platform", "manylinux2014_x86_64", "--python-version", toolchains.PYTHON, "--only-binary", ":all:"]
+    tool("pip", "install", "-q", "--target", folder / "packages", *only_old, wheel)
+    libraries = toolchains.old_glibc() / "x86_64-conda-linux-gnu/sysroot/lib64"
+    path = f"{libraries}:{toolchains.old_glibc() / 'lib'}"
+    python = [libraries / "ld-linux-x86-64.so.2", "--library-path", path, toolchains.old_glibc() / "bin/python"]
+    check_networks(f"{wheel.name} on glibc 2.17", [*python, "-m", "dspsim"], folder / "packages")
+
+
+def windows(folder: Path) -> None:
+    toolchains.require("wine")
+    wheel = built(toolchains.windows(), folder, ".pyd")
+    with wine.installed(wheel, folder) as python:
+        check_networks(f"{wheel.name} under Wine", ["wine", python / "Scripts/dspsim.exe"], folder)
+    shutil.copy(wheel, DIST)
+
+
+def macos(folder: Path) -> None:
+    wheel = built(toolchains.macos(), folder, ".abi3.so")
+    with zipfile.ZipFile(wheel) as archive:
+        modules = [name for name in archive.namelist() if name.endswith(".so")]
+        if foreign := [name for name in modules if not archive.read(name).startswith(MACH_O_FOR_ARM64)]:
+            sys.exit(f"not built for macOS on arm64: {foreign}")
+    print(f"{wheel.name}: {len(modules)} modules compiled and linked, NOT RUN")
+
+
+def main() -> None:
+    builders = {builder.__name__: builder for builder in (linux, windows, macos)}
+    if not set(sys.argv[1:]) <= set(builders):
+        sys.exit(__doc__)
+    DIST.mkdir(exist_ok=True)
+    for name in sys.argv[1:] or ["linux", "windows"]:
+        with tempfile.TemporaryDirectory() as folder:
+            builders[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""Builds the Windows wheel, installs it in a Python for Windows, and runs the tests and conformance under Wine.
+
+usage: wine.py FOLDER [PYTEST_ARGUMENT ...]    in the root of a checkout; FOLDER must not exist yet
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import toolchains
+
+
+@contextmanager
+def installed(wheel: Path, folder: Path, extras: str = "") -> Iterator[Path]:
+    """Gives the folder of a new python.exe that has the wheel. Within the block, `wine` keeps its state in `folder`."""
+    toolchains.require("wine")
+    python = toolchains.install(folder / "python", "win-64", f"python={toolchains.PYTHON}")
+    shutil.rmtree(python / "lib", ignore_errors=True)  # pip as for Linux, whose folder would clash with Lib
+    os.environ["WINEPREFIX"], os.environ["WINEDEBUG"], os.environ["LC_ALL"] = str(folder / "wine"), "-all", "C.UTF-8"
+    # No dialogs, and Microsoft's C library, which comes with that Python. Wine's own lacks functions that NumPy needs.
+    os.environ["WINEDLLOVERRIDES"] = "mscoree,mshtml=;winedbg.exe=d;ucrtbase=n,b"
+
+    # This machine's pip downloads, so it takes no notice of pytest's need for colorama on Windows.
+    download = ["download", "-q", "-d", folder / "wheels", "--platform", "win_amd64", "--only-binary", ":all:"]
+    download += ["--python-version", toolchains.PYTHON, f"{wheel}{extras}", "colorama"]
+    subprocess.run([sys.executable, "-m", "pip", *download], check=True)
+    install = ["pip", "--isolated", "install", "-q", "--no-index", "-f", "wheels", "--no-warn-script-location"]
+    try:
+        for arguments in (["ensurepip"], [*install, f"dspsim-executorch{extras}"]):
+            subprocess.run(["wine", python / "python.exe", "-m", *arguments], cwd=folder, check=True)
+        yield python
+    finally:
+        subprocess.run(["wineserver", "--kill"])  # that of this WINEPREFIX alone
+
+
+def main() -> int:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    toolchains.require("wine")
+    folder = Path(sys.argv[1]).absolute()
+    folder.mkdir(parents=True)
+    wheel = toolchains.build_wheel(toolchains.windows(), folder / "dist")
+    with installed(wheel, folder, "[test]") as python:
+        return subprocess.run(["wine", python / "python.exe", ".ci/suite.py", *sys.argv[2:]]).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
