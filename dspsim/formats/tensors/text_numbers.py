@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from dspsim.errors import Error, invalid
 from dspsim.program.dtypes import BOOL, DType, is_floating
 
 NUMBER = re.compile(
@@ -12,14 +13,24 @@ NUMBER = re.compile(
     r"|(?P<real>[-+]?(?:(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?|nan))f?"
     r"|(?P<hex>[-+]?0x[0-9a-f]{1,64})[ul]*|(?P<hex_real>[-+]?0x[0-9a-f.]+p[-+]?[0-9]+)f?|(?P<truth>true|false)"
 )
+_NOT_A_NUMBER = {
+    "": "is an empty cell; every element needs a number",
+    r".*(\.\.\.|<repeats).*": "is no number: the printout leaves numbers out; print them all, or save an .npy file",
+    r"\S++\s++[-+]?\d.*": "is not one number; write decimal points, no thousands separators, and one kind of separator",
+    r"[0-9a-f]+": "is not a number; hexadecimal needs 0x",
+}
+
+
+def misread(name: str, line: int, cause: str) -> Error:
+    return invalid(f"{name}, line {line}: {cause}")
 
 
 def element(field: str, dtype: DType) -> int | float:
     """A Python number that `dtype` holds. A ValueError's text continues a sentence about the field."""
     match = NUMBER.fullmatch(field)
     if not match or not match.lastgroup:
-        advice = "; hexadecimal needs 0x" if re.fullmatch("[0-9a-f]+", field) else ""
-        raise ValueError(f"is not a number{advice}" if field else "is an empty cell; every element needs a number")
+        causes = (cause for pattern, cause in _NOT_A_NUMBER.items() if re.fullmatch(pattern, field))
+        raise ValueError(next(causes, "is not a number"))
     kind, text, floating = match.lastgroup, match[match.lastgroup], is_floating(dtype)
     value: int | float
     if kind == "hex":

@@ -7,60 +7,48 @@ import numpy as np
 
 from dspsim.errors import invalid
 from dspsim.formats.files import suffix_of
-from dspsim.formats.tensors.text_numbers import element
-from dspsim.formats.tensors.text_rows import Row, Text, refuse, split_text
-from dspsim.program.dtypes import Array, describe, is_floating
+from dspsim.formats.tensors.text_numbers import element, misread
+from dspsim.formats.tensors.text_rows import Row, Text, split_text
+from dspsim.program.dtypes import Array, DType, describe, is_floating
 from dspsim.program.records import TensorSpec
 
-_NARROWEST_WRAP = 4  # fewer numbers on each of many lines are columns, such as a time and a value
+_NARROWEST_WRAP = 4  # fewer numbers on each line are columns, such as a time and a value
 
 
 def read_text(data: bytes, name: str, spec: TensorSpec, stacked: bool) -> Array | bytes:
     """The elements in reading order, or the bytes of a dump of memory. The caller checks how many there are."""
     text = split_text(data, name)
-    prefix = "0x" if suffix_of(name) == ".hex" else ""
-    fields = [field if "x" in field else prefix + field for row in text.lines for field in row.fields if field]
-    if not text.lines and spec.nbytes:
+    fields = [field for row in text.rows for field in row.fields if field]
+    if not text.rows and spec.nbytes:
         raise invalid(f"{name} has 0 numbers; if it has some in another encoding, save it as UTF-8")
     is_whole = not stacked and len(fields) == prod(spec.shape)  # so a missing or an extra number would have shown
-    lines = _without_margins(text, is_whole)
-    if is_whole and b"\t" in data:  # several tabs may align one column
-        lines = [Row(line, list(filter(None, written))) for line, written in lines]
-    if _is_memory(text, fields, name, spec, is_whole, stacked):
+    if text.header is not None and (is_whole or len(text.rows) > 1):  # at the ends of a lone row, cells may be missing
+        text = text._replace(rows=_without_margins(text.rows))
+    if _is_memory(text, name, spec, is_whole, stacked):
         return bytes(int(field, 16) for field in fields)
-    values = []
-    with np.errstate(all="ignore"):
-        for line, written in lines:
-            for field in written:
-                try:
-                    values.append(element(prefix + field if field and "x" not in field else field, spec.dtype))
-                except (ValueError, OverflowError) as error:
-                    refuse(name, line, f"{field[:40]!r} {error}")
-    if values:
-        _check_rows(lines if text.is_table else text.rows, text, name, spec, is_whole)
-    return np.array(values, np.float64 if is_floating(spec.dtype) else spec.dtype).astype(spec.dtype, copy=False)
+    _check_commas(text.rows, name)
+    values = _values(text, name, spec.dtype)
+    if text.header is not None and text.rows and (len(text.rows) > 1 or not is_whole):
+        _check_header(text.rows, text.header, name)
+        if not is_whole:
+            _check_first_row(text.rows, text.header, name, spec)
+    if len(text.rows) > 1 and not (is_whole and _is_wrapped_list(text, spec)):
+        _check_widths(text.rows, name, spec)
+    return values
 
 
-def _without_margins(text: Text, is_whole: bool) -> list[Row]:
-    """Drops the empty cells at the ends of lines, and the empty columns in front of a table.
-
-    A lone row keeps them unless the tensor is whole without them, since they may be missing elements.
-    """
-    starts = [next((at for at, field in enumerate(row.fields) if field), 0) for row in text.lines]
-    if text.is_table and len(starts) == 1 and not is_whole:
-        return text.lines
-    margin, rows = min(starts, default=0), []
-    for (line, fields), start in zip(text.lines, starts, strict=True):
-        end = max((at for at, field in enumerate(fields) if field), default=0) + 1
-        rows.append(Row(line, fields[margin if text.is_table else start : end]))
-    return [row for row in rows if text.is_table or any(row.fields)]
+def _without_margins(rows: list[Row]) -> list[Row]:
+    """Drops the empty columns in front of a table, and the empty cells at the end of each row."""
+    filled = [[at for at, field in enumerate(row.fields) if field] or [0] for row in rows]
+    margin = min((columns[0] for columns in filled), default=0)
+    return [Row(row.line, row.fields[margin : columns[-1] + 1]) for row, columns in zip(rows, filled, strict=True)]
 
 
-def _is_memory(text: Text, fields: list[str], name: str, spec: TensorSpec, is_whole: bool, stacked: bool) -> bool:
-    size = spec.dtype.itemsize
-    digits = "{1,2}" if text.unit == 1 else "{2}"
-    are_bytes = bool(fields) and all(re.fullmatch(f"0x[0-9a-f]{digits}", field) for field in fields)
-    if are_bytes and text.unit == 1 and (size > 1 or len(text.rows) == 1 or text.is_table):
+def _is_memory(text: Text, name: str, spec: TensorSpec, is_whole: bool, stacked: bool) -> bool:
+    size, fields = spec.dtype.itemsize, [field for row in text.rows for field in row.fields]
+    byte = ("(0x)?" if suffix_of(name) == ".hex" else "0x") + ("[0-9a-f]{1,2}" if text.unit == 1 else "[0-9a-f]{2}")
+    are_bytes = bool(fields) and all(re.fullmatch(byte, field) for field in fields)
+    if are_bytes and text.unit == 1 and (size > 1 or len(text.rows) == 1):
         return True
     if text.unit and text.unit != size and not is_whole:
         raise invalid(f"{name} holds numbers of {text.unit} byte(s), but {spec.dtype.name} takes {size}")
@@ -72,48 +60,77 @@ def _is_memory(text: Text, fields: list[str], name: str, spec: TensorSpec, is_wh
     return True
 
 
-def _check_rows(rows: list[Row], text: Text, name: str, spec: TensorSpec, is_whole: bool) -> None:
-    """A table is one row, one column, or has the tensor's last dimensions in each row."""
-    shape = [size for size in spec.shape if size != 1] or [1]
-    widths, width = [prod(shape[axis:]) for axis in reversed(range(len(shape)))], len(rows[0].fields)
-    counts_rows = (len(rows) > 1 or not is_whole) and all(row.fields[0] == str(at) for at, row in enumerate(rows))
-    if text.is_table and counts_rows and len(text.title) == width - 1 > 0:
-        refuse(name, rows[0].line, "the first column has no name and counts the rows; save the table without an index")
-    if text.is_table and len(rows) == 1 and not is_whole and len(text.title) == width + 1 > 2:
-        refuse(name, rows[0].line, f"the row has {width} numbers, but the header names {width + 1}")
-    if len(rows) == 1 or (
-        is_whole and (text.is_table or len(shape) == 1) and _is_wrapped_list(rows, text.title, shape)
-    ):
+def _values(text: Text, name: str, dtype: DType) -> Array:
+    is_hexadecimal, values = suffix_of(name) == ".hex", []
+    with np.errstate(all="ignore"):
+        for line, fields in text.rows:
+            for field in fields:
+                number = "0x" + field if is_hexadecimal and field and "x" not in field else field
+                try:
+                    values.append(element(number.replace(",", "."), dtype))
+                except (ValueError, OverflowError) as error:
+                    raise misread(name, _line_of(field, text.lines, line), f"{field[:40]!r} {error}") from None
+    return np.array(values, np.float64 if is_floating(dtype) else dtype).astype(dtype, copy=False)
+
+
+def _check_commas(rows: list[Row], name: str) -> None:
+    """Commas inside cells are decimal, unless they could all set thousands apart, or one must."""
+    cells = [(line, field) for line, fields in rows for field in fields if re.match(r"[-+\d.]*+,\d", field)]
+    unclear = [(line, cell) for line, cell in cells if "." in cell or cell.count(",") > 1]
+    if all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for _, cell in cells):
+        unclear = cells
+    for line, cell in unclear:
+        cause = f"the comma in {cell[:40]!r} is ambiguous; write decimal points and no thousands separators"
+        raise misread(name, line, cause)
+
+
+def _line_of(field: str, lines: list[str], first: int) -> int:
+    """A row in brackets may take several lines."""
+    pattern = re.compile(rf"(?<![-\w.]){re.escape(field)}(?![\w.])" if field else r",\s*+,|^\s*+,")
+    return next((at for at, line in enumerate(lines[first - 1 :], first) if pattern.search(line)), first)
+
+
+def _check_header(rows: list[Row], header: list[str], name: str) -> None:
+    line, width = rows[0].line, len(rows[0].fields)
+    if len(header) == width - 1 > 0 and all(row.fields[0] == str(at) for at, row in enumerate(rows)):
+        raise misread(name, line, "the first column has no name and counts the rows; save the table without an index")
+    if len(rows) == 1 and len(header) == width + 1 > 2:
+        raise misread(name, line, f"the row has {width} numbers, but the header names {width + 1}")
+
+
+def _check_first_row(rows: list[Row], header: list[str], name: str, spec: TensorSpec) -> None:
+    """Where no count of elements would show it, refuses a number taken for a header, and the reverse."""
+    first, width = rows[0], len(rows[0].fields)
+    if width == 1 and re.fullmatch(r"\S+ (-\d+|-?\d+[.,]\d+)", title := " ".join(header)):
+        raise misread(name, first.line, f"{title[:40]!r} above this line may be the first number; remove or mend it")
+    if header or len(rows) == 1 or suffix_of(name) not in (".csv", ".tsv"):
         return
+    if first.fields != [str(column) for column in range(width)]:
+        return
+    # pandas heads a table with 0, 1, 2, ... Data may begin so too, but then it counts on and is written alike.
+    is_data = rows[1].fields[0] == str(width) if width > 1 else not spec.dynamism  # there, the count would show it
+    if not is_data or all("." in row.fields[0] for row in rows[1:]):
+        raise misread(name, first.line, "this may be a header of numbers; remove it, or put a line of names above it")
+
+
+def _is_wrapped_list(text: Text, spec: TensorSpec) -> bool:
+    """Full lines are no table if the last is shorter, or if they have neither a header nor any size of the tensor."""
+    if text.header is None:
+        return max(spec.shape) == prod(spec.shape) and len(text.rows[0].fields) >= _NARROWEST_WRAP
+    width = len(text.rows[0].fields)
+    if width < _NARROWEST_WRAP or any(len(row.fields) != width for row in text.rows[:-1]):
+        return False
+    is_rectangle = len(text.rows[-1].fields) == width
+    return not is_rectangle or not (len(text.header) == width or {width, len(text.rows)} & set(spec.shape))
+
+
+def _check_widths(rows: list[Row], name: str, spec: TensorSpec) -> None:
+    """Several rows are one column, or each has the tensor's last dimensions."""
+    shape, width = [size for size in spec.shape if size != 1] or [1], len(rows[0].fields)
+    widths = [prod(shape[axis:]) for axis in reversed(range(len(shape)))]
     if width not in (1, *widths):
         needed = f"{describe(spec.dtype, spec.shape)} takes {' or '.join(map(str, widths))} in a row, or one column"
         advice = "check for an index or label column, decimal commas or a transposed table"
-        refuse(name, rows[0].line, f"the row has {width} numbers, but {needed}; {advice}")
+        raise misread(name, rows[0].line, f"the row has {width} numbers, but {needed}; {advice}")
     if odd := next((row for row in rows if len(row.fields) != width), None):
-        refuse(name, odd.line, f"the row has {len(odd.fields)} number(s), but line {rows[0].line} has {width}")
-    if text.is_table and not is_whole and not text.title and _numbers_its_columns(rows, name, spec):
-        refuse(name, rows[0].line, "this may be a header of numbers; remove it, or put a line of names above it")
-
-
-def _is_wrapped_list(rows: list[Row], title: list[str], shape: list[int]) -> bool:
-    """Whether the lines are merely where a long list was broken, and resemble no table of another shape."""
-    width, lengths = len(rows[0].fields), [len(row.fields) for row in rows]
-    if len(title) == width > 1 and len(set(lengths)) == 1:
-        return False
-    if len(shape) == 1:
-        return width >= min(_NARROWEST_WRAP, len(rows)) or len(set(lengths)) > 1
-    if width < _NARROWEST_WRAP or set(lengths[:-1]) != {width}:
-        return False
-    if lengths[-1] != width:
-        return len(rows) > 2 or abs(width - shape[-1]) > 1
-    return abs(width - shape[-1]) > 1 and width not in shape and len(rows) != shape[-1]
-
-
-def _numbers_its_columns(rows: list[Row], name: str, spec: TensorSpec) -> bool:
-    """pandas heads a table with 0, 1, 2, ... Data may begin so too, but then it counts on or is written alike."""
-    first, width = rows[0].fields, len(rows[0].fields)
-    if suffix_of(name) not in (".csv", ".tsv") or first != [str(column) for column in range(width)]:
-        return False
-    if all("." in row.fields[0] for row in rows[1:]):
-        return True
-    return rows[1].fields[0] != str(width) if width > 1 else bool(spec.dynamism)  # there, no count shows an extra row
+        raise misread(name, odd.line, f"the row has {len(odd.fields)} number(s), but line {rows[0].line} has {width}")

@@ -78,7 +78,8 @@ def test_integers_as_people_write_them(read, text):
     ],
 )
 def test_floats_as_people_write_them(read, text):
-    assert_same_bits(read("x.txt", text, spec("float32", 4)), np.float32([0.5, -1.25, 3, np.inf]))
+    shape = (2, 2) if "\n" in text else (4,)
+    assert_same_bits(read("x.txt", text, spec("float32", *shape)).ravel(), np.float32([0.5, -1.25, 3, np.inf]))
 
 
 def test_text_keeps_wide_integers_truths_and_bare_hexadecimal(read):
