@@ -4,8 +4,10 @@ A `console` block shows commands with their output, in which a line of ... stand
 block can say `not run`, or `file: NAME` for one that later examples use.
 """
 
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -16,6 +18,7 @@ from dspsim import onednn
 from dspsim.cli import COMMANDS
 from support import ROOT
 from support.command_line import command
+from support.platforms import HAS_LINKS, WINDOWS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OTHER_PAGES = [ROOT / "CONTRIBUTING.md", ROOT / "NOTICE.md", ROOT / "models" / "README.md"]
@@ -36,6 +39,12 @@ def examples(page):
 def shell(line):
     """Returns what it printed. A mismatch is a result too."""
     program, *arguments = shlex.split(line, comments=True)
+    if WINDOWS and (program == "cc" or "tests/fuzz/run.py" in arguments):
+        pytest.skip(f"needs POSIX: {line}")
+    if [program, *arguments[:1]] == ["mkdir", "-p"]:  # Windows has neither this program nor the next
+        return os.makedirs(arguments[1], exist_ok=True)
+    if [program, *arguments[:1]] == ["cp", "-r"]:
+        return shutil.copytree(*arguments[1:], dirs_exist_ok=True)
     if program != "dspsim":
         return subprocess.check_output([sys.executable if program == "python" else program, *arguments], text=True)
     outcome = command(*arguments)
@@ -46,7 +55,7 @@ def shell(line):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     for folder in ("models", "tests"):
-        (tmp_path / folder).symlink_to(ROOT / folder)
+        (os.symlink if HAS_LINKS else shutil.copytree)(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     names = {}
     for comment, language, code in examples(page):

@@ -1,5 +1,6 @@
 """No command replaces a file that it reads, even one that the command line does not name."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -70,6 +71,31 @@ def test_python_callers_are_protected_too(path, loaded):
     with pytest.raises(dspsim.Error, match="is one of the files to read"):
         dspsim.reduce(program, [np.zeros((1, 1, 49, 10))], path=path, instruction=1)
     assert contents() == before
+
+
+def test_files_are_told_apart_on_a_drive_without_inodes(monkeypatch):
+    def stat(*arguments, real=os.stat, **options):
+        mode, _, *rest = real(*arguments, **options)
+        return os.stat_result((mode, 0, *rest))
+
+    Path("old.pte").write_bytes(b"old")
+    monkeypatch.setattr(os, "stat", stat)
+    assert command("convert", "kws.json", "old.pte").status == 0
+    assert "is one of the files to read" in command("convert", "kws.json", "./kws.json").err
+
+
+@pytest.mark.parametrize("name", ["folder", "folder/", f"folder{os.sep}"])
+def test_a_folder_is_not_taken_for_a_file_without_permission(name):
+    Path("folder").mkdir()
+    assert f"cannot read {name}: Is a directory" in command("inspect", name).err
+    assert f"cannot write {name}: Is a directory" in command("run", "kws.json", "--trace", name).err
+
+
+@pytest.mark.parametrize("name", ["results.v2/", f"results.v2{os.sep}"])
+def test_either_slash_makes_a_folder_of_results(name):
+    np.save("two.npy", np.zeros((2, 1, 1, 49, 10), np.float32))
+    assert command("run", "kws.json", "-i", "two.npy", "-o", name).status == 0
+    assert sorted(os.listdir("results.v2")) == ["0.npz", "1.npz"]
 
 
 def test_results_do_not_go_into_the_folder_of_samples():

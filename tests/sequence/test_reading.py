@@ -13,6 +13,7 @@ from dspsim.formats.json_text import parse_json
 from dspsim.sequence.reading import build_program
 from support import DATA, MODELS
 from support.bits import assert_same_bits
+from support.platforms import WINDOWS
 from support.sequences import document, identity, loaded, op, refusal, saved
 
 EXAMPLES = sorted((MODELS / "sequences").glob("*.json"))
@@ -136,7 +137,7 @@ def test_constants_in_files(tmp_path):
     assert_same_bits(value(file="w.npy"), np.int16([4]))
     assert "it has 'c', 'other'" in str(refusal(value, file="w.npz", key="d"))
     assert "cannot read" in str(refusal(value, file="absent.npz"))
-    for outside in ("../w.npz", str(tmp_path / "w.npz")):
+    for outside in ("../w.npz", str(tmp_path / "w.npz"), *["C:w.npz", "a/Z:w.npz"] * WINDOWS):
         assert "in or below the sequence's folder" in str(refusal(value, file=outside))
 
 
