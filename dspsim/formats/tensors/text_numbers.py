@@ -17,6 +17,7 @@ _NOT_A_NUMBER = {
     "": "is an empty cell; every element needs a number",
     r".*(\.\.\.|<repeats).*": "is no number: the printout leaves numbers out; print them all, or save an .npy file",
     r"\S++\s++[-+]?\d.*": "is not one number; write decimal points, no thousands separators, and one kind of separator",
+    r".*[\0\ufffd].*": "is not a number; if the file is in another encoding, save it as UTF-8",
     r"[0-9a-f]+": "is not a number; hexadecimal needs 0x",
 }
 
