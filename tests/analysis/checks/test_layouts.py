@@ -21,6 +21,7 @@ from support.small_programs import program_of
 IMAGE = 2, 3, 4, 4
 CALLS_PER_OPERATOR = 2
 REFUSE_CONTIGUOUS = {f"cortex_m::quantized_{name}2d.out" for name in ("avg_pool", "max_pool", "conv", "transpose_conv")}
+GIVE_COMPLEX = {"aten::_fft_r2c.out"}
 # These mean memory order by design: the compiler permutes a pad's amounts, and a broadcast assumes channels-last.
 WRONG_IF_CONTIGUOUS = {name for name, operator in BUILT_IN.items() if operator.traits.notes_dim_order}
 
@@ -91,7 +92,9 @@ def one_call(operator, arguments, results, shape_of):
             shape = {"shape": list(result.shape)} if shape_of is as_recorded else {}
             declared[name] = {"dtype": result.dtype.name} | shape
     tensors = {name: {"dtype": value.dtype.name, "shape": list(value.shape)} for name, value in inputs.items()}
-    return program_of(instruction, inputs=tensors, values=declared), list(inputs.values())
+    # A method cannot return a complex tensor.
+    ending = [{"op": "aten::view_as_real_copy.out", "self": "out", "out": "real"}] if operator in GIVE_COMPLEX else []
+    return program_of(instruction, *ending, inputs=tensors, values=declared), list(inputs.values())
 
 
 def permuted(program, indices):
