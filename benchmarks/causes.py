@@ -96,15 +96,16 @@ def mismatches_of(board: Board, keywords: dict[str, Any]) -> list[Comparison]:
 
 
 def grade(mismatches: list[Comparison], causes: tuple[str, ...], at: int) -> str:
-    """Any cause that is claimed must be the planted one, at its instruction. A pattern claims none."""
+    """Wherever causes are offered, the planted one must be among them, at its instruction. A pattern offers none."""
     if not mismatches:
         return "unseen"
     found = []
     for item in mismatches:
         if item.explanation and item.explanation.fits:
-            is_true = item.explanation.cause in causes and item.instruction == at
+            offered = item.candidates or [item.explanation]
+            is_true = any(other.cause in causes for other in offered) and item.instruction == at
             found.append(("true" if is_true else "false") + ("" if item.explanation.explained else " candidate"))
-    return next((name for name in ("false", "true", "false candidate", "true candidate") if name in found), "none")
+    return next((name for name in ("false", "false candidate", "true", "true candidate") if name in found), "none")
 
 
 def trials(
@@ -132,9 +133,11 @@ def main() -> None:
     arguments = parser.parse_args()
     kinds, counts = arguments.kind or list(FAULTS), Counter[tuple[str, str, str]]()
     each = dict.fromkeys(EVIDENCE, min(arguments.others, arguments.count)) | {"trace": arguments.count}
+    lengths: list[int] = []
     for kind, evidence, result, mismatches in trials(list(map(Board, NETWORKS)), kinds, arguments.seed, each):
         counts.update([(kind, evidence, result), ("", evidence, result)])
-        if result in arguments.show and (evidence == "trace" or result == "false"):
+        lengths += [len(item.candidates) for item in mismatches if item.candidates]
+        if result in arguments.show and (evidence == "trace" or result.startswith("false")):
             for item in mismatches:
                 print(f"{kind}, {evidence}, {result}: {item.site}, {item.difference.count}: {item.explanation}")
     print(f"{'from traces':36}" + "".join(f"{name:>16}" for name in GRADES[:-1]))
@@ -145,7 +148,8 @@ def main() -> None:
         if total := len(kinds) * each[evidence]:
             shares = "".join(f"{counts['', evidence, name] / total:16.1%}" for name in GRADES)
             print(f"{evidence:30}{total:6}{shares}")
-    print(f"\n{time.process_time():.0f} s of CPU time")
+    print(f"\nLists of candidates, by length: {dict(sorted(Counter(lengths).items()))}")
+    print(f"{time.process_time():.0f} s of CPU time")
 
 
 if __name__ == "__main__":

@@ -191,5 +191,6 @@ def _sum_offsets(case: Case, focus: Focus, axis: int) -> _Offsets | None:
         return None
     middles = np.where(np.isinf(lows), highs - 1, np.where(np.isinf(highs), lows + 1, (lows + highs) / 2))
     offsets = np.where(_by_channel(focus.mask, axis).any(0), np.rint(middles), 0).astype(np.int64)
-    bits = np.log2(2 + 2 * abs(offsets) / np.maximum(highs - lows, 1))
+    # Saturated results leave a wide range, but say no more than others do.
+    bits = np.log2(2 + 2 * abs(offsets) / np.minimum(highs - lows, 1 / real_scale(own)).clip(1))
     return offsets, step.giving_for(sums + offsets), bits

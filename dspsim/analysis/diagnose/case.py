@@ -1,6 +1,6 @@
 """A mismatch at one instruction, as the hypotheses and the patterns see it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,13 +22,14 @@ class Hypothesis(NamedTuple):
     freedom: float = 0  # bits that a search chose to make it fit: log2 of the number of others like it
     subject: str = ""  # what it blames. The same cause with another subject is a rival
     doubt: str = ""  # why it is only a candidate, however well it fits
+    by_place: bool = False  # its values are free, but its place is so telling that it is offered if nothing else is
 
 
 @dataclass
 class Allowance:
     """The work, as `Trial.work` counts it, that the mismatches of a run may still spend on the wider searches."""
 
-    left: int = 2 * 10**9
+    left: int = 15 * 10**8
 
 
 class Focus(NamedTuple):
@@ -54,6 +55,7 @@ class Case:
     memory: MemoryMap
     inputs_known: bool  # no unchecked instruction fed it
     allowance: Allowance
+    leads: list[str] = field(default_factory=list)  # places that searches suspect, though they could not give the bits
 
     def reproduced_by(self, results: Results | None) -> bool:
         return results is not None and all(map(reproduces, results, self.observed, self.dim_orders))
@@ -87,6 +89,17 @@ class Case:
 
     def with_result(self, index: int, values: Array) -> Results:
         return [*self.simulated[:index], values, *self.simulated[index + 1 :]]
+
+    @cached_property
+    def is_slight(self) -> bool:
+        """Whether the differences are as small as another rounding or order of sums makes them."""
+        if (focus := self.focus) is None:
+            return False
+        ours, theirs = (array[focus.mask].astype(np.float64) for array in (focus.simulated, focus.observed))
+        if focus.simulated.dtype.kind != "f":
+            return bool((abs(ours - theirs) <= 2).all())
+        scale = abs(focus.simulated[np.isfinite(focus.simulated)]).max(initial=0)
+        return bool((abs(ours - theirs) <= 16 * np.finfo(focus.simulated.dtype).eps * scale).all())
 
     @cached_property
     def focus(self) -> Focus | None:

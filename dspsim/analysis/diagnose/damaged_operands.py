@@ -1,13 +1,14 @@
 """Inputs, weights and biases whose bytes are stale, zeroed, overwritten, shifted or swapped."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from dspsim.analysis.comparison.differences import differing, unsaturated
 from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
 from dspsim.analysis.diagnose.element_maps import ElementMap
-from dspsim.analysis.diagnose.layer import Factor, sides_of
+from dspsim.analysis.diagnose.layer import Factor, sides_of, unrounded_results
 from dspsim.analysis.diagnose.places import Stretch, bytes_of, freedom_of, patched, rearranged, stretches_over
 from dspsim.analysis.diagnose.trial import Results, tensor_holding
 from dspsim.errors import Error
@@ -16,10 +17,12 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.text.words import listed
 
 _MOST_OPERANDS, _MOST_STRETCHES, _MOST_BYTES, _MOST_ROUNDS = 3, 16, 3, 10
+_WINDOW, _MOST_WINDOWS = 640, 20  # elements, among which all stretches are compared
+_WORK_PER_WINDOW, _WORK_PER_ELEMENT = 5 * 10**6, 20
 _PROMISING = 0.3  # of the squared gaps in reach, which a first stretch must close for the search to go on
 
 
-class _Argument:
+class Argument:
     """An argument that holds data. Arrays of its elements are flat, in memory order."""
 
     def __init__(self, case: Case, name: str) -> None:
@@ -36,6 +39,9 @@ class _Argument:
 
     def run(self, data: Array) -> Results | None:
         return self._case.trial.run({self.name: self.holding(data)})
+
+    def words(self, stretches: list[Stretch]) -> str:
+        return self._case.memory.words(self.name, self.tensor, stretches, lambda wider: True)
 
     def fillers(self) -> Iterator[tuple[bool, Array]]:
         """What damaged stretches may hold, and whether that is stale."""
@@ -64,19 +70,19 @@ class _Argument:
         yield Hypothesis(self.cause, f"{where} {what}", results, freedom=freedom, subject=self.name)
 
 
-def _operands(case: Case) -> list[_Argument]:
+def operands_of(case: Case) -> list[Argument]:
     """Those that are known: where unchecked instructions fed this one, its inputs were others anyway."""
     roles, tensors = case.trial.roles, case.trial.inputs
     named = [roles.input, roles.other, roles.weight, roles.bias, roles.folded_bias]
     names = [name for name in named if name in tensors] or list(tensors)[:_MOST_OPERANDS]
     usable = [name for name in names if tensors[name].size and tensors[name].dtype.kind in "iuf"]
-    return [_Argument(case, name) for name in usable if case.inputs_known or tensors[name].raw.constant]
+    return [Argument(case, name) for name in usable if case.inputs_known or tensors[name].raw.constant]
 
 
 def rearranged_operands(case: Case) -> Iterator[Hypothesis]:
     if case.focus and case.focus.mask.mean() < 1 / 16:
         return
-    for operand in _operands(case):
+    for operand in operands_of(case):
         for words, data in rearranged(case.memory.place(operand.tensor), operand.tensor.nbytes):
             text = f"{operand.name} is read {words}"
             yield Hypothesis(operand.cause, text, operand.run(data), freedom=5, subject=operand.name)
@@ -86,8 +92,8 @@ def damaged_elements(case: Case) -> Iterator[Hypothesis]:
     """Where each result comes from one element of the operand, the differing results show the stretches."""
     if (focus := case.focus) is None:
         return
-    for operand in _operands(case):
-        if (sources := _sources(case, focus, operand)) is None:
+    for operand in operands_of(case):
+        if (sources := sources_of(case, focus, operand)) is None:
             continue
         needed = np.zeros(len(operand.values), bool)
         needed[sources[focus.mask]] = True
@@ -101,7 +107,8 @@ def damaged_elements(case: Case) -> Iterator[Hypothesis]:
                 yield from operand.damaged(is_stale, filler, stretches_over(needed, possible))
 
 
-def _sources(case: Case, focus: Focus, operand: _Argument) -> Array | None:
+def sources_of(case: Case, focus: Focus, operand: Argument) -> Array | None:
+    """For each result, the one element of the operand that it comes from, if there is such a one."""
     shape, channel = focus.mask.shape, focus.axes.channel
     if operand.is_bias and channel is not None and shape[channel] == len(operand.values):
         return np.broadcast_to(np.indices(shape, sparse=True)[channel], shape)
@@ -115,26 +122,64 @@ def _sources(case: Case, focus: Focus, operand: _Argument) -> Array | None:
     return ElementMap(tensor.raw).through(context.calls).at(outputs[focus.result].view)
 
 
-def damaged_factors(case: Case) -> Iterator[Hypothesis]:
+def factors_of(case: Case) -> Iterator[tuple[Focus, Argument, Factor]]:
+    if (focus := case.focus) and len(case.simulated) == 1:
+        sides = sides_of(case.trial, focus.mask)
+        yield from ((focus, operand, sides[operand.name]) for operand in operands_of(case) if operand.name in sides)
+
+
+def stretches_in_factors(case: Case) -> Iterator[Hypothesis]:
     """In a product, the gaps are about linear in the damage. So it is estimated, piece by piece, from what is left."""
-    if (focus := case.focus) is None or len(case.simulated) > 1:
-        return
-    sides = sides_of(case.trial)
-    for operand in _operands(case):
-        if operand.name in sides:
-            search = _Pursuit(case, focus, operand, sides[operand.name])
-            yield from search.single_bytes() if operand.values.itemsize == 1 else ()
-            for is_stale, filler in operand.fillers():
-                yield from operand.damaged(is_stale, filler, search.stretches(filler))
+    for focus, operand, side in factors_of(case):
+        search = _Pursuit(case, focus, operand, side)
+        for is_stale, filler in operand.fillers():
+            found = search.stretches(filler)
+            is_one_byte = sum(end - start for start, end in found) * operand.values.itemsize == 1
+            if not is_one_byte and (hypothesis := next(operand.damaged(is_stale, filler, found), None)):
+                yield hypothesis
+                break
+
+
+def bytes_in_factors(case: Case) -> Iterator[Hypothesis]:
+    for focus, operand, side in factors_of(case):
+        if operand.values.itemsize == 1:
+            yield from _Pursuit(case, focus, operand, side).single_bytes()
 
 
 class _Pursuit:
-    def __init__(self, case: Case, focus: Focus, operand: _Argument, side: Factor) -> None:
+    def __init__(self, case: Case, focus: Focus, operand: Argument, side: Factor) -> None:
         self._case, self._operand, self._side = case, operand, side
-        self._observed = focus.observed
+        self._observed, self._wrong = focus.observed, focus.mask.reshape(-1)
         self._first = self._gaps(focus.simulated)
-        self._first_correlation = side.correlation(self._first[0])
-        self._energy = side.energy(self._first[1])
+
+    @cached_property
+    def _energy(self) -> Array:
+        return self._side.energy(self._first[1])
+
+    @cached_property
+    def _first_correlation(self) -> Array:
+        return self._side.correlation(self._first[0])
+
+    @cached_property
+    def _fine_gaps(self) -> Array:
+        """Without the noise of our own rounding, where neither side saturates."""
+        if (exact := unrounded_results(self._case.trial, self._side)) is None:
+            return self._first[0]
+        observed = self._observed.reshape(-1)
+        return np.where(unsaturated(observed), observed - exact, self._first[0]).astype(np.float32)
+
+    def _windows(self, changes: Array, gaps: Array) -> list[Stretch]:
+        """Those that cover the terms of the wrong results, if they are few. Else one, where changes gain most."""
+        side = self._side
+        start, end = side.feeding(gaps != 0)
+        if end - start <= max(_WINDOW, min(side.size // 8, _MOST_WINDOWS * _WINDOW // 2)):
+            starts = range(start, max(end - _WINDOW // 2, start + 1), _WINDOW // 2)
+            return [(at, min(at + _WINDOW, end)) for at in starts if at < end]
+        correlation = self._first_correlation if gaps is self._first[0] else side.correlation(gaps)
+        totals = np.r_[0, np.cumsum(changes * (2 * correlation - changes * self._energy))]
+        last = int(np.argmax(totals - np.minimum.accumulate(totals)))
+        start = max(min((int(np.argmin(totals[: last + 1])) + last - _WINDOW) // 2, side.size - _WINDOW), 0)
+        return [(start, min(start + _WINDOW, side.size))]
 
     def _gaps(self, ours: Array) -> tuple[Array, Array]:
         """A saturated result that agrees says nothing of its sum."""
@@ -145,13 +190,15 @@ class _Pursuit:
     def stretches(self, filler: Array) -> list[Stretch]:
         """Each round puts the filler into one more stretch, or takes it out of one, as long as the gaps shrink."""
         own, side = self._operand.values, self._side
-        current, (gaps, usable), correlation = own, self._first, self._first_correlation
+        current, (gaps, usable) = own, self._first
         for number in range(_MOST_ROUNDS):
             moves = []
             for other in (filler, own) if number else (filler,):
-                changes = np.nan_to_num(other.astype(np.float32) - current.astype(np.float32))
-                gains = changes * (2 * correlation - changes * self._energy)
-                share, stretch = side.best_stretch(changes, gaps, usable, gains)
+                changes = np.nan_to_num(np.subtract(other, current, dtype=np.float32), copy=False)
+                windows, wanted = self._windows(changes, gaps), gaps if number else self._fine_gaps
+                self._case.trial.work += _WORK_PER_WINDOW * len(windows) + _WORK_PER_ELEMENT * side.size
+                found = (side.best_stretch(changes, wanted, usable, gaps != 0, window) for window in windows)
+                share, stretch = max(found, default=(0, (0, 0)))
                 if share > (0 if number else _PROMISING):
                     tried = patched(current, other, [stretch])
                     if results := self._operand.run(tried):
@@ -159,11 +206,11 @@ class _Pursuit:
                         moves.append((float(left[0] @ left[0]), tried, left))
                         if moves[-1][0] == 0:
                             needed = differing(tried, own)
-                            return stretches_over(needed, ~differing(tried, filler) | (self._energy == 0))
+                            unseen = self._energy == 0 if number else False
+                            return stretches_over(needed, ~differing(tried, filler) | unseen)
             if not moves or (best := min(moves, key=lambda move: move[0]))[0] >= 0.97 * float(gaps @ gaps):
                 break
             _, current, (gaps, usable) = best
-            correlation = side.correlation(gaps)
         return []
 
     def single_bytes(self) -> Iterator[Hypothesis]:

@@ -2,16 +2,23 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from math import inf
 
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Checksum, in_memory_order
 from dspsim.analysis.diagnose.case import Case, Hypothesis
+from dspsim.analysis.diagnose.damaged_operands import operands_of, sources_of
+from dspsim.analysis.diagnose.layer import product_of
 from dspsim.analysis.diagnose.places import (
+    GAP,
     SHIFTS,
     Stretch,
     byte_swaps,
+    compact_stretches,
     freedom_of,
+    is_distinctive,
+    loose_stretches,
     patched,
     shift_words,
     stretches_over,
@@ -21,9 +28,7 @@ from dspsim.program.dtypes import Array
 
 DAMAGED_OUTPUT = "damaged-output"
 _MOST_STRETCHES = 256
-_SHORTEST_COPY, _FEWEST_VALUES = 16, 6  # bytes, and different ones among them: less is found anywhere
 _LINES, _LONGEST_TAIL, _MOST_CHECKSUMMED_BYTES = (32, 64), 64, 2 * 10**7
-_GAP = 8  # equal bytes, which end a stretch of unknown ones
 
 
 class _Output:
@@ -49,7 +54,7 @@ class _Output:
             return self._behind_checksum(other)
         needed, possible = self.theirs != self.ours, self.theirs == other
         found = [] if (needed & ~possible).any() else stretches_over(needed, possible)
-        if found and possible[found[-1][1] :].all() and len(other) - found[-1][1] < _GAP:
+        if found and possible[found[-1][1] :].all() and len(other) - found[-1][1] < GAP:
             found[-1] = (found[-1][0], len(other))
         return found if len(found) <= _MOST_STRETCHES else []
 
@@ -117,11 +122,11 @@ def rearranged_output(case: Case) -> Iterator[Hypothesis]:
 
 
 def overwritten_output(case: Case) -> Iterator[Hypothesis]:
-    """With one repeated word, or with bytes that are found elsewhere, or with any bytes in whole cache lines."""
+    """With one repeated word, or with bytes that are found elsewhere, or with any bytes in a few stretches."""
     output = _Output(case)
-    if (theirs := output.theirs) is None:
+    if (theirs := output.theirs) is None or output.taken_from(output.stale):
         return
-    stretches = differing_stretches(output.ours, theirs)
+    stretches = loose_stretches(output.ours != theirs)
     start, end = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
     for width in (1, 4):
         word = np.roll(theirs[start : start + width], start % width)
@@ -136,6 +141,22 @@ def overwritten_output(case: Case) -> Iterator[Hypothesis]:
         yield output.hypothesis(theirs, stretches, what, 24 * len(stretches))
     elif _are_whole_lines(case, output, stretches) and not _input_doubt(case):
         yield output.hypothesis(theirs, stretches, "are overwritten with bytes of unknown origin")
+    elif compact_stretches(output.ours != theirs) and not case.is_slight:
+        what = "holds another value" if stretches == [(start, start + 1)] else "hold other values"
+        yield output.hypothesis(theirs, stretches, what)._replace(
+            freedom=inf, by_place=_spares_operands(case, stretches)
+        )
+
+
+def _spares_operands(case: Case, stretches: list[Stretch]) -> bool:
+    """Whether damage to an operand would have been found as well, or could not look like this."""
+    assert case.focus is not None
+    if sum(end - start for start, end in stretches) == 1 < case.focus.observed.itemsize:
+        return True
+    if product_of(case.trial.calls):
+        return case.leads == [] and case.inputs_known
+    operands = operands_of(case)
+    return case.inputs_known and all(sources_of(case, case.focus, operand) is not None for operand in operands)
 
 
 def _are_whole_lines(case: Case, output: _Output, stretches: list[Stretch]) -> bool:
@@ -149,10 +170,9 @@ def _are_whole_lines(case: Case, output: _Output, stretches: list[Stretch]) -> b
     )
     if all(end % row == 0 for stretch in stretches for end in stretch):
         return False
-    place, covered = case.memory.place(output.tensor), sum(end - start for start, end in stretches)
+    place = case.memory.place(output.tensor)
     is_aligned = all((place.offset + end) % _LINES[0] == 0 for stretch in stretches for end in stretch)
-    is_dense = int(np.count_nonzero(output.ours != output.theirs)) >= 0.9 * covered
-    return bool(place.name) and is_aligned and is_dense and len(stretches) <= 4 and covered <= len(output.ours) / 4
+    return bool(place.name and is_aligned and compact_stretches(output.ours != output.theirs, density=0.9))
 
 
 def _input_doubt(case: Case) -> str:
@@ -161,14 +181,6 @@ def _input_doubt(case: Case) -> str:
 
 
 def _source_of(case: Case, output: _Output, wanted: Array) -> str:
-    if len(wanted) < _SHORTEST_COPY or len(np.unique(wanted)) < _FEWEST_VALUES:
-        return ""
-    if (found := output.ours.tobytes().find(wanted.tobytes())) >= 0:
+    if is_distinctive(wanted) and (found := output.ours.tobytes().find(wanted.tobytes())) >= 0:
         return f"its own from byte {found:,}"
-    return next(case.memory.copies_of(wanted, output.tensor), "")
-
-
-def differing_stretches(ours: Array, theirs: Array) -> list[Stretch]:
-    """Of bytes. A few that happen to be equal do not end one."""
-    needed = ours != theirs
-    return stretches_over(needed, np.convolve(needed, np.ones(_GAP))[: len(needed)] > 0)
+    return case.memory.source_of(wanted, output.tensor)

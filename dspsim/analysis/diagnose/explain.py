@@ -6,7 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from dspsim.analysis.builds.variants import BuildResults, base_of, builds_near, is_needless
-from dspsim.analysis.comparison.differences import unsaturated
+from dspsim.analysis.comparison.differences import differing, unsaturated
 from dspsim.analysis.diagnose.arithmetic import (
     channel_offsets,
     integer_add_or_mul,
@@ -17,7 +17,12 @@ from dspsim.analysis.diagnose.arithmetic import (
 from dspsim.analysis.diagnose.bit_flips import flipped_bit
 from dspsim.analysis.diagnose.case import Case, Hypothesis
 from dspsim.analysis.diagnose.conversions import other_conversions
-from dspsim.analysis.diagnose.damaged_operands import damaged_elements, damaged_factors, rearranged_operands
+from dspsim.analysis.diagnose.damaged_operands import (
+    bytes_in_factors,
+    damaged_elements,
+    rearranged_operands,
+    stretches_in_factors,
+)
 from dspsim.analysis.diagnose.damaged_outputs import blanked_output, overwritten_output, rearranged_output, unwritten
 from dspsim.analysis.diagnose.hypotheses import changed_arguments, other_layouts
 from dspsim.analysis.diagnose.parameters import other_values, other_values_in_one_channel, other_windows
@@ -30,8 +35,9 @@ from dspsim.analysis.diagnose.roundings import (
     scales_alike,
 )
 from dspsim.analysis.diagnose.trial import Results, Trial
+from dspsim.analysis.diagnose.unknown_bytes import overwritten_elements, overwritten_factors
 from dspsim.analysis.releases import Computation, computation_of, rival_targets, usual_rivals
-from dspsim.analysis.report.records import Candidate, Explanation
+from dspsim.analysis.report.records import AMBIGUOUS, Candidate, Explanation
 from dspsim.errors import DefectError, Error
 from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.runtime.context import Oddity
@@ -41,10 +47,18 @@ from dspsim.text.words import listed
 Family = Callable[[Case], Iterator[Hypothesis]]
 
 FEW = 3  # differing elements, which almost any cause may fit
+BY_CHANCE = "With so few differing elements, that may be chance"
 _THIN = 16
 _SURE = 12  # bits of surplus
 _ROUNDING = ("rounding", "ties")
 _INHERITED = ("layout", "clamp", "zero-point")  # an instruction may only pass these on from the one before
+
+
+def _where(is_sparse: bool, family: Family) -> Family:
+    """Damaged bytes are the likelier cause where most results are right, and a wrong parameter elsewhere."""
+    return lambda case: family(case) if case.focus and (case.focus.mask.mean() < 1 / 16) == is_sparse else iter(())
+
+
 # Tried group by group, from the cheap and likely to the costly. Within a group, a rival cause is named too.
 # A later group's freer searches fit much that an earlier cause gives, so they are rivals only on thin evidence.
 _HYPOTHESES: tuple[list[Family], ...] = (
@@ -58,13 +72,15 @@ _HYPOTHESES: tuple[list[Family], ...] = (
         other_clamps,
         damaged_elements,
     ],
-    [narrowed, other_signedness, other_windows],
+    [narrowed, other_signedness],
+    [_where(True, stretches_in_factors)],
+    [other_windows],
     [other_values],
     [other_layouts, rearranged_output, rearranged_operands],
     [flipped_bit],
-    [damaged_factors],
+    [bytes_in_factors, _where(False, stretches_in_factors)],
     [channel_offsets, other_values_in_one_channel],
-    [overwritten_output],
+    [overwritten_factors, overwritten_elements, overwritten_output],
 )
 
 
@@ -72,6 +88,7 @@ class Diagnosis(NamedTuple):
     explanation: Explanation
     reproduced: Results | None  # the observed results, if a hypothesis gave them
     bits: tuple[str, ...] = ()  # see Comparison
+    candidates: tuple[Explanation, ...] = ()  # see Comparison
 
 
 def explain(case: Case, likely_targets: Callable[[], Sequence[str]] = tuple, confirmed: bool = False) -> Diagnosis:
@@ -99,13 +116,19 @@ def explain_as_target(target: Target, case: Case) -> Diagnosis:
 
 
 def _diagnose(case: Case) -> Diagnosis:
+    too_free: list[Hypothesis] = []  # to be put forward, though they may be rivals of a doubtful cause
     for number, group in enumerate(_HYPOTHESES if case.trial.calls else ()):
         fitting = _fitting(case, [group])
-        if first := next(fitting, None):
-            assert first.results is not None
-            rivals = chain(fitting if len(group) > 1 else (), _weak_rivals(case, first.results, number + 1))
-            return _weighed(case, first, rivals)
+        for first in fitting:
+            if _surplus(case, first) >= 0:
+                assert first.results is not None
+                later = _weak_rivals(case, first.results, number + 1)
+                return _weighed(case, first, chain(too_free, fitting, later))
+            too_free.append(first)
+    if placed := next((found for found in too_free if found.by_place), None):
+        return _weighed(case, placed, too_free)
     pattern = pattern_of(case)
+    pattern = pattern._replace(text="; ".join([pattern.text, *case.leads]))
     if _is_exhausted(case):
         pattern = pattern._replace(text=f"{pattern.text}. The search for a cause stopped at its limit")
     return Diagnosis(pattern, None)
@@ -117,11 +140,11 @@ def _is_exhausted(case: Case) -> bool:
 
 
 def _fitting(case: Case, groups: Sequence[Sequence[Family]]) -> Iterator[Hypothesis]:
-    """Those that give every bit, and say more than was put into them. The first group is always tried."""
+    """Those that give every bit. The first group is always tried."""
     for family in chain(*groups):
         is_limited = family not in _HYPOTHESES[0]
         for found in () if is_limited and _is_exhausted(case) else family(case):
-            if found.results and case.reproduced_by(found.results) and _surplus(case, found) >= 0:
+            if found.results and case.reproduced_by(found.results):
                 yield found
             if is_limited and _is_exhausted(case):
                 return
@@ -140,9 +163,8 @@ def _weak_rivals(case: Case, results: Results, first_group: int) -> Iterable[Hyp
 
 def _is_thin(case: Case, results: Results) -> bool:
     """Any large error saturates a layer's results, so those say little of which it was."""
-    is_saturated = (
-        case.trial.operator.traits.is_weighted_layer and unsaturated(results[0]).sum() <= results[0].size / 16
-    )
+    telling = unsaturated(results[0][differing(results[0], case.simulated[0])])
+    is_saturated = case.trial.operator.traits.is_weighted_layer and telling.sum() <= telling.size / 16
     return case.support(results) <= _THIN or bool(is_saturated)
 
 
@@ -155,16 +177,34 @@ def _are_rivals(first: Hypothesis, second: Hypothesis) -> bool:
 def _weighed(case: Case, found: Hypothesis, rivals: Iterable[Hypothesis], targets: tuple[str, ...] = ()) -> Diagnosis:
     """A cause that another one shares the bits with, or that rests on a few elements, is only a candidate."""
     assert found.results is not None
+    is_few, fitting = case.support(found.results) <= FEW, [found]
+    for rival in rivals:
+        # Where a search had so little to fit, a freer one is no less credible.
+        counts = (found.freedom and (is_few or found.by_place)) or _surplus(case, rival) >= 0
+        if counts and all(_are_rivals(other, rival) for other in fitting):
+            fitting.append(rival)
     doubts = [found.doubt] if found.doubt else []
-    if rival := next((other for other in rivals if _are_rivals(found, other)), None):
-        doubts.append(f"These bits would also result if {rival.text}")
-    if case.support(found.results) <= FEW or _surplus(case, found) < _SURE:
-        doubts.append("With so few differing elements, that may be chance")
+    if found.by_place:
+        doubts.append("Any values would fit that, so only their place speaks for it")
+    elif is_few or _surplus(case, found) < _SURE:
+        doubts.append(BY_CHANCE)
     elif (found.freedom or found.cause in _INHERITED) and not case.inputs_known:
         doubts.append("A fault in the unchecked instructions before it could give the same")
-    is_sure = not doubts and len(found.bits) <= 1
-    kind = Explanation if is_sure else Candidate
-    return Diagnosis(kind(found.cause, is_sure, ". ".join([found.text, *doubts]), targets), found.results, found.bits)
+    causes = [Candidate(item.cause, False, item.text, targets if item is found else ()) for item in fitting]
+    bits = tuple(bit for item in fitting for bit in item.bits)
+    explanation = summed_up(causes, doubts, is_sure=len(bits) <= 1)
+    return Diagnosis(explanation, found.results, bits, tuple(causes) if explanation.candidate else ())
+
+
+def summed_up(causes: Sequence[Explanation], doubts: list[str], is_sure: bool = True) -> Explanation:
+    """Of causes that all give every bit. Several are listed as equals."""
+    first, *others = causes
+    if not others:
+        kind = Explanation if is_sure and not doubts else Candidate
+        return kind(first.cause, kind is Explanation, ". ".join([first.text, *doubts]), first.targets)
+    name = first.cause if all(other.cause == first.cause for other in others) else AMBIGUOUS
+    text = ". Or ".join(f"({number}) {item.text}" for number, item in enumerate(causes, 1))
+    return Candidate(name, False, ". ".join([text, *doubts]), first.targets)
 
 
 def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]], confirmed: bool) -> Diagnosis | None:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from dspsim.analysis.comparison.differences import reproduces
-from dspsim.analysis.diagnose.explain import FEW
+from dspsim.analysis.diagnose.explain import BY_CHANCE, FEW, summed_up
 from dspsim.analysis.diagnose.hypotheses import order_words, other_orders, reinterpreted
 from dspsim.analysis.evidence.runs import Evidence, Run
-from dspsim.analysis.report.records import Candidate, Explanation
+from dspsim.analysis.report.records import Candidate
 from dspsim.analysis.report.verdict import Verdict
 from dspsim.analysis.subject import Subject
 from dspsim.errors import Error
@@ -31,17 +31,13 @@ def explain_by_input_order(verdict: Verdict, subject: Subject, evidence: Evidenc
         return
     if not (fitting := list(_fitting_orders(subject, run, target))):
         return
-    doubts = [f"These bits would also result if {text}" for text in fitting[1:2]]
-    doubts += [
-        f"These bits would also result if {item.explanation.text}"
-        for item in wrong[:1]
-        if item.explanation and item.explanation.fits
-    ]
-    if sum(item.difference.count or 0 for item in wrong if item.difference) <= FEW:
-        doubts.append("With so few differing elements, that may be chance")
+    is_few = sum(item.difference.count or 0 for item in wrong if item.difference) <= FEW
     for item in wrong:
-        kind = Candidate if doubts else Explanation
-        item.explanation = kind("layout", not doubts, ". ".join([fitting[0], *doubts]))
+        own = [item.explanation] if item.explanation and item.explanation.explained else item.candidates
+        causes = [Candidate("layout", False, text) for text in fitting]
+        causes += [Candidate(other.cause, False, other.text, other.targets) for other in own]
+        item.explanation = summed_up(causes, [BY_CHANCE] if is_few else [])
+        item.candidates = tuple(causes) if item.explanation.candidate else ()
 
 
 def _fitting_orders(subject: Subject, run: Run, target: Target) -> Iterator[str]:

@@ -14,6 +14,7 @@ from dspsim.text.words import listed
 
 Stretch = tuple[int, int]  # a tensor's first byte and the one past its last
 _ALIGNMENTS = {128: "a cache line", 64: "a cache line", 32: "a cache line", 16: "a DMA burst"}
+GAP = 8  # places that happen to be equal, which end a stretch of unknown ones
 
 
 def bytes_of(tensor: Tensor) -> Array:
@@ -71,14 +72,17 @@ class MemoryMap:
         offset = own.ctypes.data - self._file.ctypes.data
         return Address("the file", self._file, offset) if 0 <= offset < len(self._file) else Address("", own, 0)
 
-    def copies_of(self, wanted: Array, writing: Tensor) -> Iterator[str]:
-        """Each arena or file that holds these bytes, in words. `writing` has been noted but not yet written."""
+    def source_of(self, wanted: Array, writing: Tensor) -> str:
+        """An arena or the file, if it holds these bytes, in words. `writing` has been noted but not yet written."""
+        if not is_distinctive(wanted):
+            return ""
         for storage, place in [*self._arenas.items(), (None, Address("the file", self._file, 0))]:
             if (found := place.block.tobytes().find(wanted.tobytes())) >= 0:
                 is_replaced = storage is writing.storage and 0 <= found - writing.offset < writing.nbytes
                 owners = self._earlier_owners if is_replaced else self._owners
                 whose = f", {_owners_in(owners, storage, found, [(0, len(wanted))])}" if storage else ""
-                yield f"those at {found:#x} in {place.name}{whose}"
+                return f"those at {found:#x} in {place.name}{whose}"
+        return ""
 
     def words(
         self,
@@ -102,6 +106,11 @@ class MemoryMap:
         outside = listed([_span(place.offset + start, place.offset + end, "#x") for start, end in stretches])
         where = f" ({place.name}, {outside}{note})" if place.name else ""
         return f"{'byte' if is_one else 'bytes'} {inside} of {name}{where}"
+
+
+def is_distinctive(data: Array) -> bool:
+    """Fewer bytes, or fewer different ones, are found anywhere."""
+    return len(data) >= 16 and len(np.unique(data)) >= 6
 
 
 def _owners_in(owners: LastWriters[str], storage: Storage | None, offset: int, stretches: Sequence[Stretch]) -> str:
@@ -130,6 +139,21 @@ def stretches_over(needed: Array, possible: Array) -> list[Stretch]:
         return []
     breaks = np.flatnonzero(np.diff(np.cumsum(~possible)[places]))
     return list(zip(places[np.r_[0, breaks + 1]].tolist(), (places[np.r_[breaks, -1]] + 1).tolist(), strict=True))
+
+
+def loose_stretches(needed: Array) -> list[Stretch]:
+    """A few places that are not needed do not end one."""
+    places = np.flatnonzero(needed)
+    breaks = np.flatnonzero(np.diff(places) > GAP)
+    return list(zip(places[np.r_[0, breaks + 1]].tolist(), (places[np.r_[breaks, -1]] + 1).tolist(), strict=True))
+
+
+def compact_stretches(needed: Array, density: float = 0.4) -> list[Stretch]:
+    """None, unless they are as few and as dense as overwritten memory is, and leave most of the tensor alone."""
+    count = np.count_nonzero(needed)
+    found = loose_stretches(needed) if 0 < count <= len(needed) / 4 else []
+    covered = sum(end - start for start, end in found)
+    return found if len(found) <= 4 and density * covered <= count and covered <= len(needed) / 4 else []
 
 
 def patched(own: Array, other: Array, stretches: Sequence[Stretch]) -> Array:

@@ -36,17 +36,20 @@ def next_dump(verdict: VerdictRecord, run: Run, calls: Calls) -> NextDump | None
 
 
 def _halved(suspects: list[int], calls: Sequence[PlacedCall]) -> NextDump | None:
+    """A dump names only an instruction's first pass. So with a loop, it is the nearest cut that needs no later one."""
     wanted = set(suspects)
     found = [call for call in calls if call.instruction in wanted]
-    if [call.instruction for call in found] != suspects:
-        return None  # they lie in a loop, where a dump names only the first pass
-    half = (len(found) + 1) // 2
-    later = set(suspects[half:])
-    crossing = [place for call in found[:half] for place in call.results if place.readers & later or place.is_output]
-    stop = found[half - 1].results[0].moment
-    if not all(place.is_intact_after(stop) for place in crossing):
-        return None
-    return _dump(suspects[half - 1], suspects, crossing)
+    for half in sorted(range(1, len(found)), key=lambda count: abs(count - (len(found) + 1) // 2)):
+        earlier, later = ({call.instruction for call in part} for part in (found[:half], found[half:]))
+        if earlier & later or not (last := found[half - 1].results):
+            continue
+        crossing = [
+            place for call in found[:half] for place in call.results if place.readers & later or place.is_output
+        ]
+        is_first_pass = not any(place.execution for place in (*last, *crossing))
+        if is_first_pass and all(place.is_intact_after(last[0].moment) for place in crossing):
+            return _dump(last[0].instruction, suspects, crossing)
+    return None
 
 
 def _halved_change(instruction: int, result: int, suspects: Sequence[int], calls: Calls) -> NextDump | None:

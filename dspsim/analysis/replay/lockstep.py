@@ -69,7 +69,7 @@ class Replay:
         self._origins, self._evidence, self._run = origins, evidence, run
         self._added = subject.executable.operators.added
         self._tolerance, self._explain = tolerance, explain
-        self._output_explanations: dict[tuple[int, int | None], Explanation] = {}  # by output and its writer
+        self._output_diagnoses: dict[tuple[int, int | None], Diagnosis] = {}  # by output and its writer
         self._unused_bounds: dict[Tensor, Bound] = {}  # of results that can be compared only as the method's outputs
         self._last_prepared: dict[int | None, Prepared] = {}  # by instruction
         self._memory, self._allowance = MemoryMap(interpreter.arena_of, subject.executable.spec.file), Allowance()
@@ -149,7 +149,7 @@ class Replay:
 
         known: list[Any] = list(observed)
         if step.status == "mismatch" and self._explain:
-            step.explanation, reproduced, step.bits = self._diagnose(prepared, observed, stale, origin)
+            step.explanation, reproduced, step.bits, step.candidates = self._diagnose(prepared, observed, stale, origin)
             if reproduced:
                 known = [other if _board_check(other) else ours for ours, other in zip(reproduced, known, strict=True)]
         elif step.status == "unchecked" and self._explain and not origin.doubt:
@@ -172,6 +172,7 @@ class Replay:
             return None
         if found and found.explained:
             step.explanation = Candidate(found.cause, False, found.text, found.targets)
+            step.candidates = (step.explanation,)
         step.reason = f"it was dumped only after instruction {stop}, so it may have been right, and overwritten by then"
         return f"it depends on the result of instruction {at}, which may have been overwritten after it was read"
 
@@ -294,9 +295,9 @@ class Replay:
             if not self._evidence.fits(array_of(result), other):
                 return
             if place is not None and compare(array_of(result), other, dim_order_of(result)):
-                explanation, *_ = self._diagnose(prepared, observed, stale, origin._replace(is_input=False))
-                if explanation.fits or not origin.unchecked:
-                    self._output_explanations[place, prepared.instruction] = explanation
+                diagnosis = self._diagnose(prepared, observed, stale, origin._replace(is_input=False))
+                if diagnosis.explanation.fits or not origin.unchecked:
+                    self._output_diagnoses[place, prepared.instruction] = diagnosis._replace(reproduced=None)
 
     def _output(self, index: int, value: Any) -> Comparison:
         origin = self._origins.of([value]) if isinstance(value, Tensor) else Origin()
@@ -316,7 +317,8 @@ class Replay:
         elif item.reason and not isinstance(value, str | None):
             self.covers_outputs = False
         if item.status == "mismatch":
-            item.explanation = self._output_explanations.get((index, origin.instruction))
+            if diagnosis := self._output_diagnoses.get((index, origin.instruction)):
+                item.explanation, item.candidates = diagnosis.explanation, diagnosis.candidates
             fits = item.explanation and item.explanation.fits
             if not fits and writer and writer.status != "unchecked" and not origin.unchecked:
                 text = f"it is not what the same evidence gives for instruction {writer.instruction}, which wrote it"

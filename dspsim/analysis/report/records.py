@@ -10,6 +10,7 @@ from dspsim.errors import Site, site_keys
 
 Status = Literal["match", "tolerated", "mismatch", "unchecked"]
 OPAQUE = "opaque"  # the label of an instruction whose results were taken from the evidence
+AMBIGUOUS = "ambiguous"  # the cause where several of different names give the same bits
 
 
 class Explanation(NamedTuple):
@@ -62,6 +63,7 @@ class Comparison:
     registered: bool = True  # the target's stock build has this operator
     bits: tuple[str, ...] = ()  # any of which, flipped alone, gives the observed results: "bit 6 of weight[3, 7]"
     bound: str = ""  # the rule by which it may differ, in an approximate comparison
+    candidates: tuple[Explanation, ...] = ()  # if the explanation is a candidate: each cause that gives every bit
 
     @property
     def instruction(self) -> int | None:
@@ -94,6 +96,7 @@ class Comparison:
             cause, explained, text, targets = self.explanation
             document |= {"cause": cause, "explained": explained, "explanation": text, "matching_targets": list(targets)}
             document["candidate"] = self.explanation.candidate
+            document["candidates"] = [{"cause": item.cause, "explanation": item.text} for item in self.candidates]
         if self.bits:
             document["bits"] = list(self.bits)
         if self.suspects:

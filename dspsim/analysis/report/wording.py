@@ -192,6 +192,8 @@ def details(item: Comparison) -> list[str]:
     ]
     if item.explanation and item.explanation.explained:
         lines.append(f"Explained, in every bit: {item.explanation.text}.")
+    elif item.explanation and len(item.candidates) > 1:
+        lines.append(f"{len(item.candidates)} candidates each give every bit: {item.explanation.text}.")
     elif item.explanation and item.explanation.candidate:
         lines.append(f"Only a candidate, though it gives every bit: {item.explanation.text}.")
     elif item.explanation:
@@ -220,6 +222,8 @@ def cause(item: Comparison) -> str:
     why = item.explanation
     if why is None:
         return ""
+    if len(item.candidates) > 1:
+        return f"{' or '.join(dict.fromkeys(other.cause for other in item.candidates))} (candidates)"
     if why.candidate:
         return f"{why.cause} (candidate)"
     return why.cause if why.explained or why.cause == "unknown" else f"{why.cause} (pattern)"

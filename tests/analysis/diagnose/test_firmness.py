@@ -63,8 +63,10 @@ def test_a_cause_that_rests_on_a_few_elements_is_a_candidate(count, candidate):
 def test_a_cause_that_shares_its_bits_with_another_is_a_candidate():
     sums = list(range(2, 40, 4))  # with the bias, each is a tie that goes up to even
     verdict = dspsim.verify(*halving(sums, 1), expected=[np.int8(sums)[:, None] // 2])
-    found = verdict.mismatches[0].explanation
-    assert found.candidate and not found.explained and "the bias is left out" in found.text
+    (found,) = verdict.to_dict()["mismatches"]
+    assert (found["cause"], found["candidate"], found["explained"]) == ("ambiguous", True, False)
+    assert {"cause": "bias", "explanation": "the bias is left out"} in found["candidates"]
+    assert f"{len(found['candidates'])} candidates each give every bit: (1) " in str(verdict)
 
 
 def test_the_first_line_says_that_tolerated_differences_add_up():

@@ -158,10 +158,11 @@ def test_a_planted_fault_is_found_and_named(kind):
             verdict = dspsim.verify(program, inputs, trace=run_device(program, inputs, {at: fault})[0])
             assert [item.instruction for item in verdict.mismatches] == [at], (name, str(verdict))
             found = verdict.mismatches[0].explanation
-            assert found.cause in np.atleast_1d(cause) and words in found.text, (name, str(verdict))
+            offered = verdict.mismatches[0].candidates or [found]
+            assert any(item.cause in np.atleast_1d(cause) and words in item.text for item in offered), str(verdict)
             assert explained in (None, found.fits), (name, str(verdict))
             few = 8 if "is about" in found.text else 3  # a value that was searched for needs more
-            assert not found.candidate or verdict.mismatches[0].difference.count <= few or "also result" in found.text
+            assert not found.candidate or verdict.mismatches[0].difference.count <= few or len(offered) > 1
             planted += 1
     assert planted >= 2
 
@@ -169,10 +170,9 @@ def test_a_planted_fault_is_found_and_named(kind):
 def test_a_second_fault_shows_behind_the_first():
     program, inputs, _ = network("kws")
     trace = run_device(program, inputs, {3: borders, 4: channels_last, 9: wrapped, 14: lambda site: site.stale})[0]
-    found = {
-        item.instruction: item.explanation.cause for item in dspsim.verify(program, inputs, trace=trace).mismatches
-    }
-    assert found == {3: "borders", 4: "layout", 9: "wrapping", 14: "unwritten"}
+    *found, last = dspsim.verify(program, inputs, trace=trace).mismatches
+    assert {item.instruction: item.explanation.cause for item in found} == {3: "borders", 4: "layout", 9: "wrapping"}
+    assert last.instruction == 14 and "unwritten" in [item.cause for item in last.candidates]
 
 
 def test_ties_that_follow_no_rule_are_only_a_pattern():

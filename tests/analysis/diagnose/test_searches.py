@@ -75,6 +75,7 @@ LINEAR = {
     "shifted": (lambda site: np.roll(site.right, 4), "damaged-output", "written 4 bytes too high"),
     "swapped": (lambda site: swapped(site.right), "damaged-output", "byte-swapped, in words of 4"),
     "input zeroed": (damaged("src", (70, 90, 0), (1500, 1580, 0)), "damaged-input", "70 to 89 and 1,500 to 1,579"),
+    "input noise": (damaged("src", (40, 104, NOISE)), "damaged-input", "bytes 40 to 103 of src (arena 1"),
     "input byte": (damaged("src", (333, 334, 100)), "damaged-input", "byte 333 of src", "read as 100"),
     "weights zeroed": (damaged("weight", (50, 120, 0)), "damaged-weights", "bytes 50 to 119 of weight"),
     "weight bytes": (damaged("weight", (9, 10, 111), (500, 501, 99)), "damaged-weights", "9 and 500", "111 and 99"),
@@ -110,8 +111,6 @@ def test_a_fault_in_a_linear_layer_is_named(kind):
     "fault",
     [
         output((70, 134, NOISE)),
-        damaged("weight", (40, 104, NOISE)),
-        damaged("src", (40, 104, NOISE)),
         lambda site: site.right ^ (RANDOM(0).random(site.right.shape) < 0.02).astype(np.int8),
         lambda site: RANDOM(0).integers(-128, 128, site.right.shape, np.int8),
         lambda site: with_bytes(damaged("weight", (50, 120, 0))(site), (2047, 2048, 77)),
@@ -131,7 +130,7 @@ def test_zeros_are_told_from_stale_bytes_only_where_those_are_no_zeros():
     fault = output((100, 140, 0), (700, 720, 0))
     assert_explained(explanation_of(program, inputs, 2, fault), "damaged-output", "100 to 139 and 700 to 719", "zeroed")
     assert_explained(explanation_of(program, inputs, 2, output((2041, 2048, 0))), "damaged-output", "2,041 to 2,047")
-    assert explanation_of(program, inputs, 0, fault).candidate
+    assert explanation_of(program, inputs, 0, fault)[:2] == ("ambiguous", False)
 
 
 def test_unknown_bytes_count_only_in_a_line_that_is_no_row():

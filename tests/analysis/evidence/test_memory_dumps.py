@@ -72,6 +72,25 @@ def test_each_round_of_the_advice_halves_the_suspects(name, guilty):
     assert (verdict.mismatches[0].instruction, verdict.mismatches[0].suspects) == (guilty, ())
 
 
+def test_the_advice_cuts_outside_a_loop():
+    program = program_of(
+        {"op": "aten::neg.out", "self": "x", "out": "a"},
+        {"label": "again"},
+        {"op": "aten::neg.out", "self": "a", "out": "b"},
+        {"op": "executorch_prim::add.Scalar", "args": ["i", 1, "i"]},
+        {"op": "executorch_prim::eq.Scalar", "a": "i", "b": 3, "out": "done"},
+        {"jump": "again", "unless": "done"},
+        {"op": "aten::neg.out", "self": "b", "out": "y"},
+        inputs={"x": floats(2)},
+        values={"i": 0},
+        outputs=["y"],
+    )
+    x, wrong = np.float32([1, 2]), {"expected": [np.float32([5, 7])]}
+    advice = dspsim.verify(program, [x], **wrong).next_dump
+    assert (advice.after, [item.instruction for item in advice.ranges]) == (0, [0])
+    assert dspsim.verify(program, [x], tensor={0: -x}, **wrong).next_dump is None
+
+
 def test_a_result_that_is_overwritten_later_leads_to_the_writer():
     calls = [{"op": "aten::neg.out", "self": f"v{at}", "out": f"v{at + 1}"} for at in range(9)]
     program, x = program_of(*calls, inputs={"v0": floats(4)}, outputs=["v1", "v9"]), np.float32([1, 2, 3, 4])

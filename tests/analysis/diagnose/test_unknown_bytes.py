@@ -1,0 +1,93 @@
+"""Bytes that hold anything at all are placed as firmly as the differences allow."""
+
+import numpy as np
+import pytest
+
+import dspsim
+from support.small_programs import linear, program_of
+
+RANDOM = np.random.default_rng
+NOISE = RANDOM(5).integers(-128, 128, 64, np.int8)
+
+
+def overwritten(array, start, values):
+    changed = array.copy()
+    changed.flat[start : start + len(values)] = values
+    return changed
+
+
+class Layer:
+    def __init__(self, rows, terms, columns):
+        self.x, self.w = (RANDOM(n).integers(-50, 50, (size, terms), np.int8) for n, size in enumerate((rows, columns)))
+        self.b, self.shift = np.zeros(columns, np.int32), -7 if terms < 1000 else -10
+
+    def result(self, **changed):
+        x, w, b = (changed.get(name, getattr(self, name)).astype(np.float64) for name in "xwb")
+        return np.clip(np.rint(((x - 3) @ w.T + b) * 2.0 ** (self.shift - 1)) - 5, -128, 127).astype(np.int8)
+
+    def mismatch(self, result):
+        inputs, constants = {"x": f"int8{list(self.x.shape)}"}, {"w": self.w, "b": self.b}
+        program = program_of(linear("x", "y", out_shift=self.shift), inputs=inputs, constants=constants)
+        return dspsim.verify(program, [self.x], expected=[result]).mismatches[0]
+
+
+def causes_of(mismatch):
+    return sorted(item.cause for item in mismatch.candidates)
+
+
+def test_weights_are_solved_for_where_the_results_outnumber_them():
+    layer = Layer(128, 32, 16)
+    found = layer.mismatch(layer.result(w=overwritten(layer.w, 40, NOISE))).explanation
+    assert found[:2] == ("damaged-weights", True) and "bytes 40 to 103 of weight" in found.text
+
+
+def test_weights_that_are_recovered_say_whose_they_were():
+    layer = Layer(512, 32, 16)
+    found = layer.mismatch(layer.result(w=overwritten(layer.w, 40, layer.x.flat[256:296]))).explanation
+    assert found.explained and "in arena 1, input 0" in found.text
+
+
+def test_too_few_results_give_only_the_rows():
+    layer = Layer(16, 128, 16)
+    found = layer.mismatch(layer.result(w=overwritten(layer.w, 300, NOISE))).explanation
+    assert not found.fits and "that lies within bytes 256 to 383 of weight" in found.text
+
+
+def test_zeros_are_found_in_a_row_that_is_far_longer_than_its_results():
+    layer = Layer(49, 4608, 64)
+    found = layer.mismatch(layer.result(w=overwritten(layer.w, 100_000, np.zeros(64)))).explanation
+    assert found[:2] == ("damaged-weights", True) and "bytes 100,000 to 100,063 of weight" in found.text
+
+
+def test_a_bias_that_saturates_its_columns_is_placed():
+    layer = Layer(64, 32, 16)
+    found = layer.mismatch(layer.result(b=overwritten(layer.b, 4, [10**9, -(10**8), 10**7]))).explanation
+    assert found.fits and "bytes 16 to 27 of bias" in found.text
+
+
+def test_a_byte_of_the_output_is_a_candidate_unless_rounding_could_move_it_so():
+    layer = Layer(64, 32, 16)
+    right = layer.result()
+    found = layer.mismatch(overwritten(right, 77, [right.flat[77] ^ 64]))
+    assert causes_of(found) == ["damaged-output"] and "byte 77 of the output (arena 1" in found.explanation.text
+    assert "damaged-output" not in causes_of(layer.mismatch(overwritten(right, 77, [right.flat[77] ^ 1])))
+
+
+def test_one_saturated_result_of_one_row_is_not_put_down_to_the_bias_alone():
+    layer = Layer(1, 32, 16)
+    assert causes_of(layer.mismatch(overwritten(layer.result(), 9, [127]))) != ["bias"]
+
+
+def test_a_byte_swap_that_either_factor_may_have_names_both():
+    layer = Layer(16, 32, 16)
+    found = layer.mismatch(layer.result(w=layer.w.view(np.uint32).byteswap().view(np.int8)))
+    assert found.explanation[:2] == ("ambiguous", False) and causes_of(found) == ["damaged-input", "damaged-weights"]
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32])
+def test_an_input_is_a_candidate_only_if_some_values_of_it_give_the_results(dtype):
+    x = RANDOM(0).integers(1, 100, 512).astype(dtype)
+    program = program_of({"op": "aten::relu.out", "self": "x", "out": "y"}, inputs={"x": f"{x.dtype}[512]"})
+    for values, causes in ((NOISE & 127, ["damaged-input", "damaged-output"]), (NOISE, ["damaged-output"])):
+        device = overwritten(x, 100, values if dtype is np.int8 else values / 7)
+        assert causes_of(dspsim.verify(program, [x], expected=[device]).mismatches[0]) == causes
