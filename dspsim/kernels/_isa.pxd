@@ -4,7 +4,7 @@ from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 cdef extern from "simd/isa.h" nogil:
     enum:
         INT8, UINT8, INT16, UINT16, INT32, FLOAT32
-        NARROW, WIDE, ORDERED, MIXED, FUSED
+        NARROW, WIDE, ORDERED, MIXED, FUSED, CHAINED
         EXP, LOG, GELU, HOST
         TILE_ROWS, SLACK
         POINTS, POINT_VECTORS
@@ -32,6 +32,7 @@ cdef extern from "simd/isa.h" nogil:
         const int32_t* row_terms
         int32_t* sums
         Py_ssize_t rows, columns, units
+        const uint32_t* firsts
 
     ctypedef struct Depthwise:
         const int16_t* staged
@@ -58,6 +59,7 @@ cdef extern from "simd/isa.h" nogil:
     ctypedef struct Isa:
         const char* name
         int lanes, panel_columns, narrow_type
+        bint has_chains
         void (*multiply)(int, const Product*) noexcept nogil
         void (*depthwise)(const Depthwise*) noexcept nogil
         void (*stage)(
@@ -85,6 +87,7 @@ cdef class InstructionSet:
     cdef readonly str name
     cdef readonly int lanes, panel_columns
     cdef readonly object narrow_dtype
+    cdef readonly bint has_chains
 
 
 cdef class Epilogue:

@@ -8,6 +8,7 @@ class InstructionSet:
     lanes: int
     panel_columns: int
     narrow_dtype: DType | None
+    has_chains: bool
 
 def supported() -> list[InstructionSet]: ...
 

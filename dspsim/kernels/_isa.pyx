@@ -8,7 +8,7 @@ import numpy
 cdef extern from "simd/isa.h":
     const Isa* supported_isa(int index)
 
-FORMATS = {"narrow": NARROW, "wide": WIDE, "ordered": ORDERED, "mixed": MIXED, "fused": FUSED}
+FORMATS = {"narrow": NARROW, "wide": WIDE, "ordered": ORDERED, "mixed": MIXED, "fused": FUSED, "chained": CHAINED}
 cdef list TYPES = [numpy.dtype(name) for name in ("int8", "uint8", "int16", "uint16", "int32", "float32")]
 
 
@@ -30,6 +30,7 @@ def supported():
         isa.name = isa.kernels.name.decode()
         isa.lanes, isa.panel_columns = isa.kernels.lanes, isa.kernels.panel_columns
         isa.narrow_dtype = TYPES[isa.kernels.narrow_type] if isa.kernels.narrow_type >= 0 else None
+        isa.has_chains = isa.kernels.has_chains
         found.append(isa)
     return found
 

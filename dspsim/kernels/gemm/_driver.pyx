@@ -3,7 +3,7 @@
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from dspsim.kernels._isa cimport FUSED, ORDERED, Depthwise, InstructionSet, Product, padded
+from dspsim.kernels._isa cimport CHAINED, FUSED, ORDERED, Depthwise, InstructionSet, Product, padded
 from dspsim.kernels.gemm._bands cimport Stager
 
 
@@ -66,7 +66,7 @@ cdef class BandStep(Step):
 cdef class ProductStep(BandStep):
     """A part is a block of columns in a band. Its sums are made and requantized `block_rows` at a time."""
 
-    cdef const uint32_t[::1] row_offsets, unit_offsets
+    cdef const uint32_t[::1] row_offsets, unit_offsets, firsts
     cdef const uint8_t[::1] panels
     cdef const int32_t[::1] terms
     cdef Py_ssize_t units, columns, padded_columns, block_rows, block_columns, block_count, block_bytes
@@ -80,6 +80,7 @@ cdef class ProductStep(BandStep):
         self.row_offsets, self.unit_offsets, self.units = blocks.row_offsets, blocks.unit_offsets, blocks.units
         self.block_rows, self.block_columns, self.out_columns = blocks.rows, blocks.columns, blocks.out_columns
         self.panels, self.terms, self.columns, self.padded_columns = packed
+        self.firsts = blocks.firsts
         self.column_rest = encoding.column_rest
         self.format, self.unit_bytes = encoding.format, encoding.column_unit_bytes
         self.block_count = (self.columns + self.block_columns - 1) // self.block_columns
@@ -114,7 +115,10 @@ cdef class ProductStep(BandStep):
         at += band % self.band_count * self.band_lines * self.width * self.out_columns
         cdef Product product
         product.staged, product.unit_offsets, product.units = scratch, &self.unit_offsets[0], self.units
-        product.panels = &self.panels[packed_column * self.units * self.unit_bytes]
+        if self.format == CHAINED:
+            product.panels, product.firsts = &self.panels[0], &self.firsts[packed_column // self.kernels.panel_columns]
+        else:
+            product.panels = &self.panels[packed_column * self.units * self.unit_bytes]
         product.column_terms = &self.terms[packed_column]
         product.sums = <int32_t*>(scratch + self.staged_bytes)
         product.columns = min(self.block_columns, self.columns - column)

@@ -24,6 +24,14 @@ class Window(NamedTuple):
         return (outputs - 1) * self.stride[axis] + (taps - 1) * self.dilation[axis] + 1
 
 
+class WindowRuns(NamedTuple):
+    """The staged elements under a window, as runs that lie side by side and so can share a unit."""
+
+    length: int
+    shape: Shape
+    strides: Shape  # between the runs, in elements
+
+
 class Convolution(NamedTuple):
     image: Operand  # [..., height, width, channels of one group]; a dimension before the height counts the groups
     weights: Operand  # [..., output channels of one group, rows, columns, channels], broadcast as the image
@@ -65,6 +73,18 @@ class Convolution(NamedTuple):
 
     def extent(self, axis: int) -> int:
         return self.window.extent(axis, self.weights.shape[axis - 3], self.out.shape[axis - 3])
+
+    def window_runs(self, channel_major: bool = False) -> WindowRuns:
+        """In the order of channels, rows and columns if `channel_major`, else of rows, columns and channels."""
+        (*taps, channels), dilation = self.weights.shape[-3:], self.window.dilation
+        sizes, strides = [*taps, channels], [dilation[0] * self.extent(1) * channels, dilation[1] * channels, 1]
+        if channel_major:
+            sizes, strides = [sizes[2], *sizes[:2]], [strides[2], *strides[:2]]
+        length = 1
+        while sizes and (sizes[-1] == 1 or strides[-1] == length):
+            length *= sizes.pop()
+            strides.pop()
+        return WindowRuns(length, tuple(sizes), tuple(strides))
 
     @property
     def padded(self) -> bool:

@@ -14,6 +14,7 @@ from dspsim.kernels.gemm._bands import Stager
 from dspsim.kernels.gemm._driver import ProductStep
 from dspsim.kernels.gemm._encoding import PackStep
 from dspsim.kernels.gemm.bands import Bands, Convolution, starts
+from dspsim.kernels.gemm.chains import chained
 from dspsim.kernels.gemm.encoding import Encoding
 from dspsim.kernels.gemm.runs import in_runs
 from dspsim.kernels.operand import aligned_zeros
@@ -42,6 +43,7 @@ class Blocks(NamedTuple):
     rows: int
     columns: int
     out_columns: int
+    firsts: Array | None = None  # in the chained format
 
 
 def gemm_steps(
@@ -54,25 +56,19 @@ def gemm_steps(
 ) -> list[Step]:
     """An ordered sum runs over channels, rows and columns if `channel_major`, else over rows, columns and channels."""
     image, weights, _, out, window = problem
-    (columns, *taps, channels), width = weights.shape[-4:], out.shape[-2]
+    (columns, _, _, channels), width = weights.shape[-4:], out.shape[-2]
     pixel_bytes = channels * encoding.rows.itemsize
     line_bytes = problem.extent(1) * pixel_bytes
     lines = min(_BAND_BYTES // max(line_bytes * window.stride[0], 1), _BAND_ROWS // width)
     multiple = _TILE_ROWS if width == 1 else 1
     bands = Bands.of(problem, max(lines, -(-_BLOCK_ROWS // width)), multiple, threads, line_bytes)
 
-    sizes = [*taps, channels]
-    strides = [window.dilation[0] * line_bytes, window.dilation[1] * pixel_bytes, encoding.rows.itemsize]
     if channel_major:
         rank = len(weights.shape)
         weights = weights.permute([*range(rank - 3), rank - 1, rank - 3, rank - 2])
-        sizes, strides = [sizes[2], *sizes[:2]], [strides[2], *strides[:2]]
-    run = 1  # elements that lie side by side in the staged image, and so can share a unit: four bytes of a row
-    while sizes and (sizes[-1] == 1 or strides[-1] == run * encoding.rows.itemsize):
-        run *= sizes.pop()
-        strides.pop()
+    (run, sizes, strides), itemsize = problem.window_runs(channel_major), encoding.rows.itemsize
     limits.SCRATCH_BYTES.check(8 * prod(weights.shape[-3:]), "a product's offsets")
-    unit_offsets = starts((*sizes, -(-run * encoding.rows.itemsize // 4)), (*strides, 4))
+    unit_offsets = starts((*sizes, -(-run * itemsize // 4)), (*strides, 4 // itemsize)) * itemsize
     units = len(unit_offsets)
     row_offsets = starts((bands.lines, width), (window.stride[0] * line_bytes, window.stride[1] * pixel_bytes))
 
@@ -83,7 +79,13 @@ def gemm_steps(
 
     stager = Stager(isa, image, encoding, window.padding, 1, problem.extent(1))
     problem = problem._replace(weights=weights)
-    packed, steps = packed_once(problem, (isa, encoding, run), lambda: _packing(isa, problem, encoding, run, units))
+    steps: list[Step] = []
+    if encoding.name == "chained":
+        chains = chained(problem, encoding, run)
+        packed = Packed(chains.entries, chains.terms.ravel(), columns, chains.terms.shape[1])
+        blocks = blocks._replace(unit_offsets=chains.offsets(unit_offsets), firsts=chains.firsts)
+    else:
+        packed, steps = packed_once(problem, (isa, encoding, run), lambda: _packing(isa, problem, encoding, run, units))
     runs = in_runs(epilogue, out.shape[-1] // columns, columns, block_columns, block_rows)
     return [*steps, ProductStep(isa, stager, runs, out.bytes(), bands, blocks, packed, encoding)]
 

@@ -12,7 +12,7 @@ class Staging(NamedTuple):
 
 
 _STAGINGS = {name: Staging(FORMATS[name], size) for name, size in (("narrow", 1), ("wide", 2), ("ordered", 4))}
-_STAGINGS["fused"] = _STAGINGS["ordered"]
+_STAGINGS |= {"fused": _STAGINGS["ordered"], "chained": _STAGINGS["narrow"]}
 _FEW_ROWS = 2
 
 
@@ -26,7 +26,7 @@ class Encoding(NamedTuple):
     Correcting for `column_rest` takes the sum of each row, which staging has only if the window has one tap.
     """
 
-    name: str  # a key of FORMATS: narrow is 8-bit, wide int16, mixed wide by narrow, ordered and fused float32
+    name: str  # a key of FORMATS: narrow and chained are 8-bit, wide int16, mixed wide by narrow, the rest float32
     row_offset: int = 0
     column_offset: int = 0
     row_rest: int = 0
@@ -83,6 +83,14 @@ def integer_encoding(
         return _with_offsets("mixed", (row, column_low + 128), zeros)
     encoding = _with_offsets("wide", (row, column), zeros)
     return encoding if (one_tap or not encoding.column_rest) and not (padded and encoding.row_rest) else None
+
+
+def chained_encoding(dtypes: tuple[DType, DType], zeros: tuple[int, int], padded: bool) -> Encoding | None:
+    """The rows as uint8, and the weights less their zero point. None if they cannot be put so."""
+    (row_low, row_high), (column_low, column_high) = map(integer_range, dtypes)
+    fit = column_low <= zeros[1] <= column_high and (not padded or row_low <= zeros[0] <= row_high)
+    one_byte = dtypes[0].itemsize == dtypes[1].itemsize == 1
+    return _with_offsets("chained", (row_low, zeros[1]), zeros) if one_byte and fit else None
 
 
 def _with_offsets(name: str, offsets: tuple[int, int], zeros: tuple[int, int]) -> Encoding:

@@ -12,9 +12,10 @@ import numpy as np
 from dspsim.errors import Error, ErrorCode
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.gemm.bands import Convolution, Window
+from dspsim.kernels.gemm.chains import relative_cost
 from dspsim.kernels.gemm.depthwise import depthwise_steps
 from dspsim.kernels.gemm.driver import gemm_steps
-from dspsim.kernels.gemm.encoding import Encoding, fits_int16, integer_encoding
+from dspsim.kernels.gemm.encoding import Encoding, chained_encoding, fits_int16, integer_encoding
 from dspsim.kernels.gemm.sum_bounds import Terms
 from dspsim.kernels.gemm.winograd import suits_winograd, winograd_steps
 from dspsim.kernels.isa import current_isa
@@ -118,4 +119,6 @@ class IntegerProduct(Requantizing, _Product):
             return depthwise_steps(current_isa(), problem, Encoding("wide", *zeros), epilogue, threads)
         if suits_winograd(current_isa(), problem, Terms(image, weights, bias, *zeros)):
             return winograd_steps(current_isa(), problem, Encoding("wide", *zeros), epilogue, threads)
+        if relative_cost(current_isa(), problem, zeros) < 1:
+            encoding = chained_encoding((image.dtype, weights.dtype), zeros, problem.padded) or encoding
         return gemm_steps(current_isa(), problem, encoding, epilogue, threads)

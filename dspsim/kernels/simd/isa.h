@@ -13,7 +13,8 @@ enum {
     WIDE,    /* two int16; wrapping int32 sums */
     ORDERED, /* one float32; each product is rounded and added in turn */
     MIXED,   /* WIDE rows, and columns of two int8: for so few rows that reading the columns takes all the time */
-    FUSED    /* ORDERED operands; each product is added in turn without being rounded first */
+    FUSED,   /* ORDERED operands; each product is added in turn without being rounded first */
+    CHAINED  /* NARROW rows of uint8, and columns sorted into chains: sets of units whose sums fit int16 */
 };
 
 /* The maths functions, and whose bits they give: as in maths/functions.py. */
@@ -45,7 +46,11 @@ typedef struct {
 } Requantizer;
 
 /* sums[row][column] = column_terms[column] + row_terms[row] + the dot product of a row and a column.
-   Unit u of a row lies at staged + row_offsets[row] + unit_offsets[u], which makes a convolution a product too. */
+   Unit u of a row lies at staged + row_offsets[row] + unit_offsets[u], which makes a convolution a product too.
+
+   CHAINED panels are instead lists of entries, each as large as a whole panel's unit and with its own unit offset.
+   A chain's first entry holds the int16 from which its sums start, and its offset is minus the number of entries that
+   follow. Those hold int8 weights. Panel i has the entries from firsts[i] up to firsts[i + 1]. */
 typedef struct {
     const uint8_t *staged;
     const uint32_t *row_offsets, *unit_offsets;
@@ -53,6 +58,7 @@ typedef struct {
     const int32_t *column_terms, *row_terms; /* row_terms may be NULL */
     int32_t *sums;
     ptrdiff_t rows, columns, units;
+    const uint32_t *firsts;
 } Product;
 
 /* sums[line][i] = bias[i % period] + the sum over t of staged[line * line_stride + taps[t] + i] * weights[t][i % period].
@@ -90,6 +96,7 @@ typedef struct {
     const char *name;
     int lanes, panel_columns;
     int narrow_type; /* of the rows in the NARROW format, whose columns are int8; -1 without that format */
+    int has_chains;  /* whether there is the CHAINED format */
     void (*multiply)(int format, const Product *);
     void (*depthwise)(const Depthwise *);
     /* Writes source - offset in the format's element type: `runs` runs of `count` elements. Strides are in bytes. */

@@ -14,16 +14,11 @@ INLINE Ints accumulate(int format, Ints sums, Ints a, Ints b) {
     return format == NARROW ? dot_bytes(sums, a, b) : dot_shorts(sums, a, b);
 }
 
-/* `format`, `rows` and `vectors` are constants where this is inlined, so that the sums stay in registers. */
-INLINE void multiply_tile(int format, int rows, int vectors, const Product *p, ptrdiff_t row, ptrdiff_t column) {
-    Ints sums[TILE_ROWS][PANEL_VECTORS], b[PANEL_VECTORS];
+INLINE void add_units(int format, int rows, int vectors, const Product *p, ptrdiff_t column,
+                      const uint8_t *const a[TILE_ROWS], Ints sums[TILE_ROWS][PANEL_VECTORS]) {
+    Ints b[PANEL_VECTORS];
     const int unit_bytes = format == MIXED ? 2 : 4, vector_bytes = LANES * unit_bytes;
-    const uint8_t *a[TILE_ROWS], *panel = p->panels + column * p->units * unit_bytes;
-    UNROLLED for (int r = 0; r < rows; r++) {
-        a[r] = p->staged + p->row_offsets[row + r];
-        __asm__("" : "+r"(a[r])); /* or compilers add `staged` again for each unit */
-        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = load(p->column_terms + column + v * LANES);
-    }
+    const uint8_t *panel = p->panels + column * p->units * unit_bytes;
     const uint32_t *offset = p->unit_offsets, *end = offset + p->units;
     UNIT_LOOP for (; offset != end; offset++, panel += vectors * vector_bytes) {
         size_t at = *offset;
@@ -31,9 +26,28 @@ INLINE void multiply_tile(int format, int rows, int vectors, const Product *p, p
             b[v] = format == MIXED ? (Ints)widen_to_shorts(INT8, panel + v * vector_bytes) : load(panel + v * BYTES);
         UNROLLED for (int r = 0; r < rows; r++) {
             Ints unit = broadcast_unit(a[r] + at);
+#ifdef dot_shorts_twice
+            if ((format == WIDE || format == MIXED) && vectors == 2) {
+                dot_shorts_twice(sums[r], unit, b);
+                continue;
+            }
+#endif
             UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = accumulate(format, sums[r][v], unit, b[v]);
         }
     }
+}
+
+/* `format`, `rows` and `vectors` are constants where this is inlined, so that the sums stay in registers. */
+INLINE void multiply_tile(int format, int rows, int vectors, const Product *p, ptrdiff_t row, ptrdiff_t column) {
+    Ints sums[TILE_ROWS][PANEL_VECTORS];
+    const uint8_t *a[TILE_ROWS];
+    UNROLLED for (int r = 0; r < rows; r++) {
+        a[r] = p->staged + p->row_offsets[row + r];
+        __asm__("" : "+r"(a[r])); /* or compilers add `staged` again for each unit */
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = load(p->column_terms + column + v * LANES);
+    }
+    if (format == CHAINED) add_chains(rows, vectors, p, column / PANEL_COLUMNS, a, sums);
+    else add_units(format, rows, vectors, p, column, a, sums);
     if (format != ORDERED && format != FUSED && p->row_terms) {
         UNROLLED for (int r = 0; r < rows; r++) {
             UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += p->row_terms[row + r];
@@ -68,6 +82,7 @@ INLINE void multiply_as(int format, const Product *p) {
 }
 
 KERNEL void multiply_narrow(const Product *p) { multiply_as(NARROW, p); }
+KERNEL void multiply_chained(const Product *p) { multiply_as(CHAINED, p); }
 KERNEL void multiply_wide(const Product *p) { multiply_as(WIDE, p); }
 KERNEL void multiply_mixed(const Product *p) { multiply_as(MIXED, p); }
 KERNEL void multiply_ordered(const Product *p) { multiply_as(ORDERED, p); }
@@ -76,6 +91,7 @@ KERNEL void multiply_fused(const Product *p) { multiply_as(FUSED, p); }
 static void multiply(int format, const Product *p) {
     if (NARROW_TYPE >= 0 && format == NARROW) multiply_narrow(p);
     else if (NARROW_TYPE < 0 && format == MIXED) multiply_mixed(p);
+    else if (HAS_CHAINS && format == CHAINED) multiply_chained(p);
     else if (format == WIDE) multiply_wide(p);
     else if (format == FUSED) multiply_fused(p);
     else multiply_ordered(p);

@@ -4,6 +4,13 @@
 #define dot_bytes(sums, a, b) (sums)
 #endif
 
+#ifdef HAS_CHAINS
+#include "chains.h"
+#else
+#define HAS_CHAINS 0
+#define add_chains(rows, vectors, p, panel, a, totals) (void)0
+#endif
+
 #include "multiply.h"
 #include "depthwise.h"
 #include "winograd.h"
@@ -17,6 +24,7 @@ const Isa TABLE = {
     .lanes = LANES,
     .panel_columns = PANEL_COLUMNS,
     .narrow_type = NARROW_TYPE,
+    .has_chains = HAS_CHAINS,
     .multiply = multiply,
     .depthwise = depthwise,
     .stage = stage,
