@@ -4,6 +4,7 @@ from math import prod
 
 import numpy as np
 
+from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import (
     BoolList,
     DoubleList,
@@ -18,11 +19,9 @@ from dspsim.program.records import (
     TensorList,
     TensorSpec,
 )
-from dspsim.targets.operators import operators_for
-from dspsim.targets.target import TARGETS
 from fuzz import damage, values
 
-_OPERATORS = list(operators_for(TARGETS["generic"]))
+_OPERATORS = list(BUILT_IN)
 _LARGEST = 20_000  # elements of a tensor that is given data
 
 
@@ -33,6 +32,20 @@ def mutated(rng, method):
             rng.choice([_sizes, _sizes, _types, _value, _value, _value, _flow, _flow, _ends])(rng, method) or method
         )
     return _apart(method) if rng.random() < 0.4 else _with_room(method)
+
+
+def with_fault(rng, method):
+    """One constant or number is a little off, as on a board with another export or with damaged memory."""
+    found = list(method.values)
+    places = [at for at, it in enumerate(found) if type(it) in (int, float) or getattr(it, "data", None) is not None]
+    for at in rng.choices(places) if places else ():
+        if not isinstance(old := found[at], TensorSpec):
+            found[at] = rng.choice([old - 1, old // 2, type(old)(0)]) if abs(old) < 2**62 else old
+        elif old.data.size and old.dtype.kind != "b":
+            flipped = old.data.copy()
+            flipped[rng.randrange(flipped.size)] ^= 1 << rng.randrange(8)
+            found[at] = old._replace(data=rng.choice([flipped, values.spoiled(rng, old.data)]))
+    return method._replace(values=found)
 
 
 def _tensors(method):

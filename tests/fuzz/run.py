@@ -1,22 +1,18 @@
 """Gives dspsim damaged files and random operator arguments. Each case must run or raise `dspsim.Error`.
 
-    python tests/fuzz/run.py --count 20000 --seed 1
+    python tests/fuzz/run.py --count 20000 --seed 1 2
     python tests/fuzz/run.py --seed 1 --replay pte:1234     # one case in this process, with its traceback
 
-The exit status is 1 if there is any finding. The long round belongs on a checked build with sanitizers:
+The exit status is 1 if there is any finding. A long round belongs on the checked build with sanitizers:
 
-    export DSPSIM_CHECKED=1 CFLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-omit-frame-pointer"
-    pip install .
-    export LD_PRELOAD=$(gcc -print-file-name=libasan.so) UBSAN_OPTIONS=print_stacktrace=1
-    export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=1024
-    python tests/fuzz/run.py --count 250000
+    tox -e fuzz -- --count 200000 --seed 1 2 3 4 5
 """
 
 import argparse
 import os
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -28,43 +24,47 @@ from fuzz.workers import FINDINGS, confine, results
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--count", type=int, default=10_000, help="cases in all, shared out over the kinds")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--count", type=int, default=10_000, help="cases for each seed, shared out over the kinds")
+    parser.add_argument("--seed", type=int, nargs="+", default=[0])
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS), metavar="KIND", help=" ".join(KINDS))
     parser.add_argument("--replay", metavar="KIND:NUMBER", help="run one case, and keep its files")
     args = parser.parse_args()
-    return replay(args.replay, args.seed) if args.replay else campaign(args.kinds, args.count, args.seed)
+    return replay(args.replay, args.seed[0]) if args.replay else campaign(args.kinds, args.count, args.seed)
 
 
 def replay(name, seed):
     kind, number = name.split(":")
+    KINDS[kind].seeds()  # before the limits are lowered
     os.chdir(tempfile.mkdtemp(prefix="dspsim-fuzz-"))
     confine()
     sys.unraisablehook = lambda ignored: print(ignored.exc_value, "in", ignored.object, file=sys.__stderr__)
     case = make_case(kind, seed, int(number))
-    print(f"in {os.getcwd()}: {case.func.__name__}{case.args}", flush=True)
+    print(f"in {os.getcwd()}: {case.func.__name__}{case.args[1:]}", flush=True)
     print(case())
 
 
-def campaign(kinds, count, seed):
+def campaign(kinds, count, seeds):
     total = sum(KINDS[kind].share for kind in kinds)
     counts = {kind: -(-count * KINDS[kind].share // total) for kind in kinds}
-    outcomes, seconds, causes = {kind: Counter() for kind in kinds}, Counter(), Counter()
-    for result in results(counts, seed):
-        outcomes[result.kind][result.outcome] += 1
-        seconds[result.kind] += result.seconds
-        if result.outcome in FINDINGS:
-            causes[result.cause] += 1
-            if causes[result.cause] == 1:
-                print(f"{result.outcome}: --seed {seed} --replay {result.kind}:{result.number}")
-                print(result.report, flush=True)
-    outcomes["all"], seconds["all"] = sum(outcomes.values(), Counter()), seconds.total()
+    outcomes, seconds, causes = defaultdict(Counter), Counter(), Counter()
+    for seed in seeds:
+        for result in results(counts, seed):
+            for row in (result.kind, f"seed-{seed}", "all"):
+                outcomes[row][result.outcome] += 1
+                seconds[row] += result.seconds
+            if result.outcome in FINDINGS:
+                causes[result.cause] += 1
+                if causes[result.cause] == 1:
+                    print(f"{result.outcome}: --seed {seed} --replay {result.kind}:{result.number}")
+                    print(result.report, flush=True)
+        found = outcomes[f"seed-{seed}"]
+        print(f"seed {seed}: {found.total()} cases, {sum(found[kind] for kind in FINDINGS)} findings", flush=True)
     columns = ("ran", "refused", *FINDINGS)
-    print(f"{'kind':10}", *(f"{title:>9}" for title in ("cases", *columns, "CPU s")))
-    for kind, found in outcomes.items():
-        print(
-            f"{kind:10}", *(f"{n:9}" for n in (found.total(), *map(found.__getitem__, columns), round(seconds[kind])))
-        )
+    print(f"{'kind':11}", *(f"{title:>9}" for title in ("cases", *columns, "CPU s", "cases/s")))
+    for row in [*kinds, "all"]:
+        found, spent = outcomes[row], seconds[row]
+        numbers = (found.total(), *(found[column] for column in columns), spent, found.total() / (spent or 1))
+        print(f"{row:11}", *(f"{number:9.0f}" for number in numbers))
     for cause, times in causes.most_common():
         print(f"{times:6} times: {cause}")
     return 1 if causes else 0

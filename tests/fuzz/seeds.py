@@ -1,29 +1,26 @@
-"""The valid files and calls that mutants are made from: the smallest that the tests have."""
+"""The valid programs and calls that mutants are made from: the smallest that the tests have."""
 
-import io
 import json
-import random
-import tempfile
-import zipfile
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 import dspsim
 from dspsim.api.program import executable_of
-from dspsim.formats.device.etdump import read_etdump
 from dspsim.formats.json_text import parse_json
 from dspsim.formats.programs.c_header import write_c_header
 from dspsim.formats.programs.containers import read_container
 from dspsim.formats.programs.ptd import read_ptd
 from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import (
     BoolList,
     DoubleList,
     IntList,
+    MethodSpec,
     OperatorCall,
     OptionalTensorList,
     ProgramSpec,
@@ -33,40 +30,34 @@ from dspsim.program.records import (
 from dspsim.sequence.arguments import literal_tensor, plain_argument
 from dspsim.sequence.reading import build_program
 from dspsim.sequence.writing import sequence_document, sequence_text
-from dspsim.targets.operators import operators_for
-from dspsim.targets.target import TARGETS
-from fuzz.damage import fields_of
-from fuzz.exercises import inputs_for
+from fuzz.damage import Flat, members_of
 from support import DATA, MODELS
 from support.cases import all_cases
-from support.command_line import command
-from support.etdumps import write_etdump
 from support.random_sequences import random_sequence
+from support.stateful_sequences import StatefulSequence
 
-DEVICE = DATA / "device"
-OPERATORS = operators_for(TARGETS["generic"])
 _SEQUENCES = [*sorted((MODELS / "sequences").glob("*.json")), DATA / "formats" / "every_kind.v1.json"]
+_RECORDED = [DATA / "recorded", DATA / "dsp", DATA / "fourier"]
+_WITH_STACK_TRACES = DATA / "etrecord" / "gated_default_stack_v16.pte"
 
 
-class Flat:
-    """A FlatBuffer, with the places of its fields."""
-
-    def __init__(self, data, read):
-        self.data, self.fields = data, fields_of(read, data)
+class Seed(NamedTuple):
+    content: MethodSpec | dict  # a method, or one call's arguments
+    home: str = "generic"  # a target that runs it
 
 
-class Evidence(NamedTuple):
-    """What a device would send back for a program, which `model` holds."""
-
-    model: bytes
-    inputs: list | None
-    content: object
+def pte_of(method):
+    return write_pte(ProgramSpec([method._replace(name="forward")]))
 
 
 @cache
-def _recorded_methods():
-    paths = sorted((DATA / "recorded").rglob("*.pte"))
-    return [method for path in paths for method in executable_of(path).spec.methods]
+def _recorded():
+    found = []
+    for path in sorted(path for folder in _RECORDED for path in folder.rglob("*.pte")):
+        index = json.loads(path.with_suffix(".json").read_text())
+        refused = {case["method"] for case in index["cases"] if "error" in case}
+        found += [Seed(it, index["target"]) for it in executable_of(path).spec.methods if it.name not in refused]
+    return found
 
 
 def _bytes_of(method):
@@ -77,46 +68,60 @@ def _bytes_of(method):
 def single_calls():
     """For each operator, up to two small methods that are about it."""
     found = defaultdict(list)
-    for method in sorted(_recorded_methods(), key=_bytes_of):
+    for method, home in sorted(_recorded(), key=lambda seed: _bytes_of(seed.content)):
         if 0 < len(method.instructions) <= 8 and _bytes_of(method) <= 4000:
-            found[getattr(method.instructions[-1], "operator", "")].append(method._replace(name="forward"))
-    return [method for methods in found.values() for method in methods[:: len(methods) // 2 + 1]]
+            found[getattr(method.instructions[-1], "operator", "")].append(Seed(method._replace(name="forward"), home))
+    return [seed for seeds in found.values() for seed in seeds[:: len(seeds) // 2 + 1]]
 
 
 @cache
 def graphs():
     """Methods with several instructions: views, state, branches, loops, and chains that the optimiser rewrites."""
-    recorded = [m for m in _recorded_methods() if 2 < len(m.instructions) <= 12 and _bytes_of(m) <= 4000]
+    recorded = [s for s in _recorded() if 2 < len(s.content.instructions) <= 12 and _bytes_of(s.content) <= 4000]
     written = [method for path in _SEQUENCES for method in executable_of(path).spec.methods]
-    chains = [build_program(random_sequence(np.random.default_rng(n), 5)[0]).methods[0] for n in range(40)]
-    return recorded[:: len(recorded) // 12 + 1] + written * 2 + [m for m in chains if _bytes_of(m) <= 12_000]
+    documents = [random_sequence(np.random.default_rng(n), 5)[0] for n in range(40)]
+    documents += [StatefulSequence(np.random.default_rng(n), 2).document() for n in range(6)]
+    made = [method for document in documents if _bytes_of(method := build_program(document).methods[0]) <= 12_000]
+    return recorded[:: len(recorded) // 12 + 1] + list(map(Seed, written * 2 + made))
+
+
+@cache
+def networks():
+    """Small exported ones: quantized, per channel, packed, for microcontrollers, and with what `check` warns of."""
+    paths = [*(DATA / "check").glob("*.pte"), *(DATA / "accuracy").glob("*er.pte"), DATA / "tutorial" / "tones.pte"]
+    found = [Seed(method) for path in sorted(paths) for method in executable_of(path).spec.methods]
+    found += [seed for seed in _recorded() if len(seed.content.instructions) > 4]
+    return [seed for seed in found if len(seed.content.instructions) <= 30 and _bytes_of(seed.content) <= 20_000]
 
 
 def methods():
-    return [single_calls(), single_calls(), graphs()]
+    return [*[single_calls()] * 6, *[graphs()] * 3, networks()]
 
 
 @cache
 def ptes():
     exported = [path.read_bytes() for path in sorted(DATA.rglob("*.pte")) if path.stat().st_size < 4000]
-    written = [write_pte(ProgramSpec([method])) for method in single_calls()[::3] + graphs()[::2]]
-    return [Flat(data, read_container) for data in exported * 2 + written]
+    written = [pte_of(method) for method, _ in single_calls()[::3] + graphs()[::2]]
+    return [Flat(data, read_container) for data in exported] * 2 + [
+        Flat(data, read_container) for data in [*written, _WITH_STACK_TRACES.read_bytes()]
+    ]
 
 
 @cache
 def bundles():
-    return [Flat((DEVICE / "mlp.bpte").read_bytes(), read_container)]
+    return [Flat((DATA / "device" / "mlp.bpte").read_bytes(), read_container)]
 
 
 @cache
 def weights():
-    paths = [DEVICE / "external.ptd", DATA / "formats" / "external.v0.6.ptd"]
+    paths = [DATA / "device" / "external.ptd", DATA / "formats" / "external.v0.6.ptd"]
     return [Flat(path.read_bytes(), lambda data: read_ptd(data, "")) for path in paths]
 
 
 @cache
 def headers():
-    plain = [write_c_header(seed.data) for seed in sorted(ptes(), key=lambda seed: len(seed.data))[:8]]
+    smallest = sorted((path.read_bytes() for path in DATA.rglob("*.pte") if path.stat().st_size < 1300), key=len)
+    plain = sorted(map(write_c_header, smallest))
     opening = b"#pragma once\n/* made */ const int sizes[] = {1, 2}; // by a tool\r\n"
     return plain + [opening + text.replace(b"0x00", b"0") for text in plain]
 
@@ -124,11 +129,12 @@ def headers():
 @cache
 def sequences():
     """Documents. Their arrays are in `constants()`."""
-    documents = [parse_json(path.read_bytes()) for path in _SEQUENCES] * 8
-    for method in single_calls()[::2] + graphs()[::2]:
-        document, arrays = sequence_document(ProgramSpec([method]), "unused.npz")
-        if not arrays:
-            documents.append(parse_json(sequence_text(document).encode()))
+    documents = [parse_json(path.read_bytes()) for path in _SEQUENCES] * 12
+    for method, _ in single_calls()[::2] + graphs()[::2]:
+        with suppress(dspsim.Error):  # a sequence holds no complex tensor
+            document, arrays = sequence_document(ProgramSpec([method]), "unused.npz")
+            if not arrays:
+                documents.append(parse_json(sequence_text(document).encode()))
     return documents
 
 
@@ -138,76 +144,9 @@ def constants():
 
 
 @cache
-def _runs():
-    """Small programs, each with its inputs, trace and outputs."""
-    runs = []
-    for number, spec in enumerate(graphs()[::2] + single_calls()[::12]):
-        model, inputs = write_pte(ProgramSpec([spec])), inputs_for(random.Random(number), spec)
-        try:
-            steps = dspsim.load(model).load_method().trace(inputs)
-            outputs = dspsim.load(model).load_method().execute(inputs)
-        except dspsim.Error:
-            continue
-        if steps and all(isinstance(output, np.ndarray) for output in outputs):
-            runs.append((model, inputs, steps, outputs))
-    return runs
-
-
-@cache
-def dumps():
-    def seed(model, inputs, etdump, debug_buffer):
-        return Evidence(model, inputs, (Flat(etdump, lambda data: read_etdump(data, debug_buffer)), debug_buffer))
-
-    recorded = [(DEVICE / f"mlp.{suffix}").read_bytes() for suffix in ("bpte", "same.etdp", "same.bin")]
-    written = [seed(model, inputs, **write_etdump([run])) for model, inputs, *run in _runs()]
-    return [seed(recorded[0], None, *recorded[1:])] * 4 + written
-
-
-@cache
-def logs():
-    paths = [("mlp.pte", "mlp.console.txt"), ("mlp.bpte", "mlp.checksums.txt")]
-    return [Evidence((DEVICE / model).read_bytes(), None, (DEVICE / log).read_bytes()) for model, log in paths]
-
-
-@cache
-def traces():
-    """The content is an archive's members."""
-    found = []
-    with tempfile.TemporaryDirectory() as name:
-        model, trace = Path(name, "model.pte"), Path(name, "run.trace")
-        for data, *_ in _runs():
-            model.write_bytes(data)
-            if command("run", model, "--trace", trace).status == 0:
-                with zipfile.ZipFile(trace) as archive:
-                    found.append(Evidence(data, None, {member: archive.read(member) for member in archive.namelist()}))
-    return found
-
-
-def npy(array):
-    np.save(file := io.BytesIO(), array)
-    return file.getvalue()
-
-
-@cache
-def tensor_files():
-    """The content is a suffix and a file with the input of a program that returns it."""
-    found = []
-    for dtype in ("float32", "int8", "uint16", "int64", "bool", "float16"):
-        array = np.arange(-2, 4).reshape(2, 3).astype(dtype)
-        declared = {"dtype": dtype, "shape": [2, 3], "dynamism": "bounded"}
-        model = json.dumps({"version": 1, "inputs": {"x": declared}, "instructions": [], "outputs": ["x"]}).encode()
-        rows = array.tolist()
-        texts = {
-            ".csv": "a;b;c\r\n" + "\r\n".join(";".join(map(str, row)).replace(".", ",") for row in rows),
-            ".txt": "# input\n" + str(array),
-            ".json": json.dumps(rows),
-            ".h": f"const T x[6] = {{ /* row 0 */ {str(array.ravel().tolist())[1:-1]} }};",
-            ".hex": array.byteswap().tobytes().hex("\n", array.itemsize),
-        }
-        files = [(suffix, text.encode()) for suffix, text in texts.items()] + [(".bin", array.tobytes())]
-        files += [(".npy", npy(array)), (".npy", npy(np.asfortranarray(array))), *[(".npz", npy(array))] * 2]
-        found += [Evidence(model, None, file) for file in files]
-    return found
+def etrecords():
+    """Each is a program's path, and its ETRecord's members."""
+    return [(path.with_suffix(".pte"), members_of(path)) for path in sorted(DATA.rglob("*.etrecord"))]
 
 
 @cache
@@ -219,19 +158,21 @@ def benchdnn_lines():
 def valid_calls():
     """By operator, the arguments of calls that work. Rows of one function share them where the names allow."""
     found = defaultdict(list)
-    for method in _recorded_methods():
+    for method, home in _recorded():
         for call in method.instructions:
-            if isinstance(call, OperatorCall) and (row := OPERATORS.get(call.operator)):
+            if isinstance(call, OperatorCall) and (row := BUILT_IN[call.operator]).form_for(call.args) is row:
                 given = {name: _resolved(method, index) for name, index in row.name_arguments(call.args).items()}
                 if sum(value.nbytes for value in given.values() if isinstance(value, TensorSpec)) <= 20_000:
-                    found[row.name].append(given)
+                    found[row.name].append(Seed(given, home))
     for case in all_cases():
-        parameters = [p for p in OPERATORS[case.operator].schema.parameters if p.name in case.arguments]
-        found[case.operator].append({p.name: _as_given(p, case.arguments[p.name]) for p in parameters})
+        parameters = [p for p in BUILT_IN[case.operator].schema.parameters if p.name in case.arguments]
+        found[case.operator].append(
+            Seed({p.name: _as_given(p, case.arguments[p.name]) for p in parameters}, case.target)
+        )
     by_function = defaultdict(list)
     for name, calls in found.items():
-        by_function[OPERATORS[name].function, OPERATORS[name].boxed] += calls
-    return {name: found.get(name) or by_function[row.function, row.boxed] for name, row in OPERATORS.items()}
+        by_function[BUILT_IN[name].function, BUILT_IN[name].boxed] += calls
+    return {name: found.get(name) or by_function[row.function, row.boxed] for name, row in BUILT_IN.items()}
 
 
 def _resolved(method, index):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import dspsim
-from fuzz import exercises, kinds, workers
+from fuzz import kinds, outcomes, workers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -20,9 +20,10 @@ def test_a_short_round_finds_nothing():
     script = Path(__file__).with_name("run.py")
     done = subprocess.run([sys.executable, script, "--count", "1500", "--seed", "1"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    rows = {line.split()[0]: [int(n) for n in line.split()[1:4]] for line in done.stdout.splitlines()[1:]}
+    rows = {line.split()[0]: [int(n) for n in line.split()[1:4]] for line in done.stdout.splitlines()[2:]}
     assert list(rows) == [*kinds.KINDS, "all"] and rows["all"][0] >= 1500
-    assert all(ran and refused for _, ran, refused in rows.values())
+    assert [kind for kind, (_, ran, _) in rows.items() if not ran] == []
+    assert rows["all"][2] > rows["all"][0] / 3, "the damage is too mild"
 
 
 class _Ignored:
@@ -43,11 +44,11 @@ def _out_of_memory():
     ("fault", "outcome"),
     [
         (lambda: [][0], "exception"),
-        (lambda: exercises._agree("it", [0.0], [-0.0]), "mismatch"),
+        (lambda: outcomes.agree("it", [0.0], [-0.0]), "mismatch"),
         (lambda: _Ignored() and "ran", "report"),
         (lambda: warnings.warn("overflow", RuntimeWarning, stacklevel=1) or "ran", "report"),
         (lambda: ctypes.CDLL(None).write(2, b"runtime error\n", 14) and "ran", "report"),
-        (lambda: exercises.attempt(_out_of_memory), "memory"),
+        (lambda: outcomes.attempt(_out_of_memory), "memory"),
         (_spin, "hang"),
         (lambda: os.kill(os.getpid(), signal.SIGKILL), "crash"),
     ],

@@ -16,25 +16,12 @@ from typing import NamedTuple
 
 import dspsim
 from fuzz import guards
-from fuzz.exercises import DisagreementError
 from fuzz.kinds import KINDS, make_case
+from fuzz.outcomes import LIMITS, DisagreementError
 
 # "report" is anything on standard error: a sanitizer's, a warning, or a failed bounds check in a noexcept function.
 FINDINGS = ("exception", "mismatch", "report", "memory", "hang", "crash")
 CPU_SECONDS, WALL_SECONDS, MEMORY_BYTES = 10, 300, 1 << 30
-
-# Under these, no case has a reason to come near the caps.
-_LIMITS = {
-    "FILE_BYTES": 1 << 22,
-    "ARENA_BYTES": 1 << 19,
-    "SCRATCH_BYTES": 1 << 23,
-    "TRACE_BYTES": 1 << 24,
-    "VALUES": 5000,
-    "EXECUTED": 200,
-    "ONEDNN_BYTES": 1 << 20,
-    "ONEDNN_PROBLEMS": 200,
-    "ONEDNN_INCLUDES": 20,
-}
 
 
 class Result(NamedTuple):
@@ -47,7 +34,7 @@ class Result(NamedTuple):
 
 
 def confine():
-    os.environ.update({f"DSPSIM_MAX_{name}": str(value) for name, value in _LIMITS.items()})
+    os.environ.update(LIMITS)
     guards.install()
     if not guards.SANITIZED and sys.platform == "linux":  # AddressSanitizer reserves terabytes, and has its own cap
         with open("/proc/self/statm") as sizes:
