@@ -110,7 +110,7 @@ class LoggedRun:
     ended: bool = False  # the golden header's end marker is there
     failure: str | None = None  # the first error that it reports, or the first damage, with the line
     error_line: int | None = None  # of the first error that the device itself reports
-    arena_sizes: dict[int, int] = field(default_factory=dict)
+    arena_sizes: dict[int, int] = field(default_factory=dict)  # numbered as in the program, from 1
     last_line: int = 0  # of a known form
 
     @property
@@ -126,7 +126,10 @@ class LoggedRun:
 class ConsoleLog:
     runs: list[LoggedRun]  # all that began, even if they printed no value
     method: str | None = None
-    arena_sizes: dict[int, int] = field(default_factory=dict)  # numbered as in the program, from 1
+
+    @property
+    def arena_sizes(self) -> dict[int, int]:
+        return {arena: size for run in self.runs for arena, size in run.arena_sizes.items()}
 
 
 def read_console_log(text: str) -> ConsoleLog:
@@ -186,7 +189,7 @@ class LogReader:
         self.log.runs.append(self._run)
         self._reached = 0  # the last stage
         self._printing: PrintedOutput | None = None
-        self._prefix = ""  # the skeleton of its heading's
+        self._prefix = ""  # the skeleton of what stands before that output's heading
         self._has_verdicts = False  # the checksums are followed by the header's own comparison
 
     def _fail(self, cause: str) -> None:
@@ -216,7 +219,6 @@ class LogReader:
         self.log.method = found["method"] or self.log.method
         if found["arena"]:
             self._run.arena_sizes[int(found["arena"]) + 1] = int(found["size"])
-            self.log.arena_sizes[int(found["arena"]) + 1] = int(found["size"])
 
     def _executed(self, found: re.Match[str]) -> None:
         if self._reached == len(_STAGES) and self._run.outputs:
@@ -235,10 +237,11 @@ class LogReader:
     def _among_values(self, output: PrintedOutput) -> None:
         """A value counts only if its line begins as that of its heading does."""
         found, source = _VALUE.search(self._line), _SOURCE.search(self._line)
-        is_runners, is_full = bool(source and source[1] == self._prefix), len(output.values) == output.announced
+        is_from_runner = bool(source and source[1] == self._prefix)
+        is_full = len(output.values) == output.announced
         has_integers = bool(output.values) and isinstance(output.values[0], int)
         if found and found["integer"] and output.values and not has_integers:
-            found = None
+            found = None  # an integer among floats is another task's
         if found and skeleton(self._line[: found.start()]) == self._prefix:
             self._run.last_line = self._number
             if has_integers and not found["integer"]:  # they were another task's, or what is left of a damaged line
@@ -252,7 +255,7 @@ class LogReader:
             self._printing = None
         elif output.announced is None:
             pass  # whether a value is missing shows only beside the program
-        elif is_runners or _NOISE.search(self._line) or self._is_bare_and_garbled():
+        elif is_from_runner or _NOISE.search(self._line) or self._is_bare_and_garbled():
             output.damaged = True
             self._damaged("should be a value, but is unreadable")
 

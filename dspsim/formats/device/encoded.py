@@ -9,8 +9,9 @@ from dspsim.errors import invalid
 _SHORTEST = 16  # fewer raw bytes could all be printable by chance
 _PRINTABLE = b"\t\n\r\x1b" + bytes(range(32, 127))
 _MOST_NOISE = 0.01  # of a text's bytes
-_HEX = re.compile(rb"[0-9a-fA-F]*")
 _HEX_PREFIX = re.compile(rb"\b0[xX](?=[0-9a-fA-F]{2}\b)")
+_NOT_HEX = re.compile(rb"[^0-9a-fA-F\s,]")
+_NEARLY_ALL = 0.9  # in base64, about a third of the characters are hex digits
 _FOREIGN = re.compile(rb"[^\w\s+/=,]|_")
 _ECHO = re.compile(rb'echo "([^"]*)" \| base64 -d >(\w+)\.bin')
 _CONSOLE_MARK = b"#[RUN THIS]"
@@ -46,17 +47,29 @@ def echoed(console: bytes, stem: str) -> bytes:
 def decoded(text: bytes, name: str) -> bytes:
     """Hex is two digits for each byte, with any 0x, commas and white space between them."""
     text = _unmarked(text)
-    digits = b"".join(_HEX_PREFIX.sub(b"", text).replace(b",", b" ").split())
-    if _HEX.fullmatch(digits):
+    unprefixed = _HEX_PREFIX.sub(b"", text)
+    digits, stray = b"".join(unprefixed.replace(b",", b" ").split()), _NOT_HEX.search(unprefixed)
+    if not stray:
         if len(digits) % 2:
             raise invalid(f"{name} is hex with an odd number of digits: it was cut short or has lost one")
         return bytes.fromhex(digits.decode())
     if foreign := _FOREIGN.search(text):
-        line = text.count(b"\n", 0, foreign.start()) + 1
-        raise invalid(f"{name} is text, but line {line} is neither hex nor base64; keep only the bytes themselves")
+        cause = f"line {_line_of(foreign)} is neither hex nor base64"
+        raise invalid(f"{name} is text, but {cause}; keep only the bytes themselves")
+    if _is_nearly_hex(digits):  # it may be valid base64 too, but of other bytes
+        raise invalid(f"{name} looks like hex, but line {_line_of(stray)} does not have just two digits for each byte")
     # Firmware may encode each line by itself, with its own padding.
     parts = re.split(rb"(?<==)(?=[^=])", b"".join(text.split()))
     return b"".join(_from_base64(part, name) for part in parts)
+
+
+def _line_of(found: re.Match[bytes]) -> int:
+    return found.string.count(b"\n", 0, found.start()) + 1
+
+
+def _is_nearly_hex(characters: bytes) -> bool:
+    telling = characters.replace(b"0x", b"").replace(b"A", b"")  # base64 writes zeros as A
+    return len(telling) >= _SHORTEST and len(_NOT_HEX.sub(b"", telling)) >= _NEARLY_ALL * len(telling)
 
 
 def _from_base64(text: bytes, name: str) -> bytes:

@@ -21,7 +21,8 @@ _KERNEL_PREFIX = "native_call_"
 _STEP = "Method::step"
 _MOST_CANDIDATES = 64  # places in a static buffer that hold the identifier
 _TENSOR, _TENSOR_LIST = 5, 6
-_SCALARS = {1: (3, "q"), 2: (6, "?"), 3: (4, "f"), 4: (5, "d")}  # by kind of value: its slot and its type
+# By kind of value: its slot, its type and its default.
+_SCALARS = {1: (3, "q", 0), 2: (6, "?", False), 3: (4, "f", 0.0), 4: (5, "d", 0.0)}
 
 
 class LostTensor(NamedTuple):
@@ -56,12 +57,14 @@ def read_etdump(data: bytes, debug_buffer: bytes) -> Dump:
     failure, is_printed = None, is_console(debug_buffer)
     if is_console(data):
         logged = read_console_log(data.decode("utf-8", "replace")).runs
-        failure, data = next((run.failure for run in logged if run.failure), None), echoed(data, "etdump")
+        failure = next((run.failure for run in logged if run.failure), None)
+        data = echoed(data, "etdump")
     elif is_text(data):
         data = decoded(data, "the ETDump")
     buffer = _DebugBuffer(echoed(debug_buffer, "debug_buffer") if is_printed else debug_buffer)
     root = _root(data, buffer.data)
     runs = _runs(root, buffer)
+    # A buffer of just the described size is raw, even if its bytes happen to be printable.
     if not is_printed and len(debug_buffer) != buffer.needed and is_text(debug_buffer):
         buffer, is_printed = _DebugBuffer(decoded(debug_buffer, "the debug buffer")), True
         runs = _runs(root, buffer)
@@ -80,10 +83,11 @@ def _root(data: bytes, debug_buffer: bytes) -> Table:
         raise invalid("the dump is not an ETDump; the debug buffer is one, so the two are swapped")
     # The runtime builds it at the far end of a static buffer, whose other parts hold the identifier too.
     roots = []
-    for found in islice(re.finditer(_IDENTIFIER, data), _MOST_CANDIDATES):
+    starts = (found.start() - 8 for found in re.finditer(_IDENTIFIER, data) if found.start() >= 8)
+    for start in islice(starts, _MOST_CANDIDATES):
         with suppress(Error):
-            root = _sized_root(data[found.start() - 8 :])
-            if found.start() >= 8 and _runs(root, _DebugBuffer(b"")):
+            root = _sized_root(data[start:])
+            if _runs(root, _DebugBuffer(b"")):
                 roots.append(root)
     if len(roots) > 1:
         raise invalid(f"the dump holds {len(roots)} ETDumps; save only the bytes that get_etdump_data() points to")
@@ -146,8 +150,8 @@ def _values(entry: Table, buffer: _DebugBuffer) -> list[Any]:
     if kind == _TENSOR_LIST:
         return [_tensor(tensor, buffer) for tensor in _required(entry, 2).tables(0)]
     if kind in _SCALARS:
-        slot, code = _SCALARS[kind]
-        return [_required(entry, slot).scalar(0, code, {"q": 0, "?": False}.get(code, 0.0))]
+        slot, code, default = _SCALARS[kind]
+        return [_required(entry, slot).scalar(0, code, default)]
     return [None]
 
 

@@ -91,10 +91,10 @@ def read_trace(path: PathLike) -> Trace:
 
     with decoding(name):
         index = json.loads(archive.member(_INDEX))
-        if index.get("format") != FORMAT or index.get("version") not in VERSIONS:
-            cause = (
-                f"is a trace file of version {index.get('version')!r}; this dspsim reads versions 1 to {VERSIONS[-1]}"
-            )
+        if index.get("format") != FORMAT:
+            raise ValueError("its index lacks a valid 'format'")
+        if (version := index.get("version")) not in VERSIONS:
+            cause = f"is a trace file of version {version!r}; this dspsim reads versions 1 to {VERSIONS[-1]}"
             raise Error(ErrorCode.NotSupported, f"{name} {cause}")
         steps = [
             TraceEntry(
@@ -108,7 +108,7 @@ def read_trace(path: PathLike) -> Trace:
         target, method = field(index, "target", str), field(index, "method", str)
         allowed = tuple(map(str, field(index, "allowed", list))) if "allowed" in index else ()
         trace = Trace(target, method, field(index, "inputs", list), field(index, "outputs", list), steps, allowed)
-        if index["version"] == 1:
+        if version == 1:
             return trace
         state = field(index, "state", list)
         if not all(isinstance(block, np.ndarray) and (block.dtype, block.ndim) == (np.uint8, 1) for block in state):
