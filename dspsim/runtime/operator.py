@@ -172,6 +172,8 @@ def _check_overlaps(ctx: KernelRuntimeContext, inputs: list[Tensor], outputs: li
                     )
                 shared = min(tensor.offset + tensor.nbytes, other.offset + other.nbytes) - tensor.offset
                 names = f"{ctx.name(other)} and {ctx.name(tensor)}"
+                if other is tensor:
+                    names = f"{ctx.name(tensor)} and the output, which are one tensor,"
                 cause = f"{names} share {shared} bytes of memory, so the result is undefined"
                 ctx.fail(cause, ErrorCode.InvalidProgram, "memory-overlap")
         open_ranges.append((tensor, is_output, tensor.offset + tensor.nbytes))

@@ -28,16 +28,20 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     return f"; expected one of {', '.join(names)}" if 0 < len(names) <= 20 else ""
 
 
-def operator_named(name: Any, operators: Mapping[str, Operator], table: OperatorTable = BUILT_IN) -> Operator:
-    """`operators` is `table`, or a target's version of it."""
-    if not isinstance(name, str):
-        raise invalid(f"an operator is named by a string such as 'aten::bmm.out', found {repr(name)[:80]}")
-    if name in operators:
+def operator_named(name: Any, operators: Mapping[str, Operator]) -> Operator:
+    """`operators` are the built-in ones, as some target runs them."""
+    if isinstance(name, str) and name in operators:
         return operators[name]
+    raise unknown_operator(name, BUILT_IN)
+
+
+def unknown_operator(name: Any, table: OperatorTable) -> Error:
+    if not isinstance(name, str):
+        return invalid(f"an operator is named by a string such as 'aten::bmm.out', found {repr(name)[:80]}")
     stem = name.rpartition("::")[2].partition(".")[0]
-    overloads = [known for known in operators if known.rpartition("::")[2].partition(".")[0] == stem]
+    overloads = [known for known in table if known.rpartition("::")[2].partition(".")[0] == stem]
     cause = f"did you mean {' or '.join(map(repr, overloads))}?" if overloads else table.why_missing(name)
-    raise Error(ErrorCode.OperatorMissing, f"unknown operator {name[:200]!r}: {cause}")
+    return Error(ErrorCode.OperatorMissing, f"unknown operator {name[:200]!r}: {cause}")
 
 
 def bound_arguments(operator: Operator, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
@@ -107,11 +111,14 @@ def literal_tensor(parameter: Parameter, value: Any) -> Array:
 def list_output_length(operator: Operator, given: Mapping[str, Any]) -> int:
     """How many tensors a splitting operator makes. Its own checks refuse the arguments that make no sense here."""
     source, *rest = [given.get(p.name, p.default) for p in operator.schema.parameters if not p.is_output]
-    if isinstance(rest[0], list):
+    if isinstance(rest[0], list):  # the size of each part
         return len(rest[0])
-    length, dim = rest if len(rest) == 2 else (1, rest[0])
-    if not (isinstance(source, Tensor) and type(length) is type(dim) is int and -source.rank <= dim < source.rank):
+    splits = len(rest) == 2  # into parts of one size; or else it unbinds, and has only a dimension
+    size, dim = rest if splits else (1, rest[0])
+    if not (isinstance(source, Tensor) and type(size) is type(dim) is int and -source.rank <= dim < source.rank):
         return 1
-    count = max(-(-source.shape[dim] // max(length, 1)), len(rest) - 1)
+    count = -(-source.shape[dim] // max(size, 1))
+    if splits:
+        count = max(count, 1)  # an empty tensor is split into one empty part
     limits.VALUES.check(count, "its results")
     return count

@@ -84,6 +84,8 @@ def _numbers(data: Any, dtype: DType) -> Array:
             raise invalid("the rows of the data differ in length")
         if not isinstance(item, int | float | np.number):
             raise invalid(f"the data holds {shown(item)}, which is not a number")
+    if dtype.kind in "iub":  # one 1.0 must not take large integers through float64
+        flat = [int(item) if isinstance(item, float) and abs(item) < 2**53 and item % 1 == 0 else item for item in flat]
     exact = dtype.kind in "iub" and not any(isinstance(item, float | np.floating) for item in flat)
     try:
         wide = (np.uint64 if max(flat, default=0) >= 2**63 else np.int64) if exact else np.float64

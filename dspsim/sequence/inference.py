@@ -62,7 +62,7 @@ class _Inference:
 
     def move(self, source: int, destination: int) -> None:
         if destination in self._numbers:
-            return
+            return  # a number that is moved stays a guess
         value = self._live[destination] = self._value(source)
         declared = self._table.values[destination]
         if isinstance(declared, Declaration) and not declared.complete:
@@ -96,6 +96,7 @@ class _Inference:
                 self._live.pop(index, None)
 
     def _compute_number(self, statement: Statement) -> None:
+        """Notes a scalar result under both guesses."""
         found = {}
         for guess in (0, 1):
             try:
@@ -106,10 +107,11 @@ class _Inference:
         if len(found) == 2 and statement.written:
             index, values = statement.written[-1], self._table.values
             self._numbers[index] = found[0][0], found[1][0]
-            if type(values[index]) is int and not values[index]:
+            if type(values[index]) is int and not values[index]:  # an undeclared result is 0 until its type is known
                 values[index] = type(found[0][0])()
 
     def _natural_results(self, statement: Statement, unknown: list[int]) -> list[Tensor]:
+        """The tensors that the operator would make for these results, if their shapes do not depend on the guess."""
         found, errors = [], []
         for guess in (1, 0):
             tensors = [Tensor.undeclared() for _ in unknown]

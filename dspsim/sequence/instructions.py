@@ -13,12 +13,13 @@ from dspsim.program.records import Free, Instruction, JumpFalse, Move, OperatorC
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import ANY, Parameter
 from dspsim.runtime.traits import Effect
-from dspsim.sequence.arguments import bound_arguments, literal_tensor, operator_named, plain_argument, suggestion
+from dspsim.sequence.arguments import bound_arguments, literal_tensor, plain_argument, suggestion, unknown_operator
 from dspsim.sequence.fields import fields, place, shown, typed
 from dspsim.sequence.tensors import Declaration
 from dspsim.sequence.values import LIST_KINDS, ValueTable
 
 _EXAMPLE = '{"op": "aten::bmm.out", "self": "x", "mat2": "w", "out": "y"}'
+_MOST_FAULTS = 50
 _CONTROL_KEYS = {"move": ("move", "to"), "jump": ("jump", "unless"), "free": ("free",)}
 
 
@@ -75,13 +76,10 @@ def _check_operators(given: list[dict[str, Any]], operators: OperatorTable) -> N
     """Names every unknown operator at once. A call by "args" needs no schema, and is left to `load_method`."""
     faults: dict[str, str] = {}
     for number, entry in enumerate(given):
-        needs_schema = "op" in entry and not (isinstance(entry["op"], str) and _is_raw(entry))
-        if needs_schema and _operator_of(entry, operators) is None:
-            try:
-                if shown(entry["op"]) not in faults and len(faults) < 50:
-                    operator_named(entry["op"], operators, operators)
-            except Error as error:
-                faults[shown(entry["op"])] = f"instruction {number}: {error.message}"
+        if "op" not in entry or _operator_of(entry, operators) or (isinstance(entry["op"], str) and _is_raw(entry)):
+            continue
+        if (name := shown(entry["op"])) not in faults and len(faults) < _MOST_FAULTS:
+            faults[name] = f"instruction {number}: {unknown_operator(entry['op'], operators).message}"
     if faults:
         raise Error(ErrorCode.OperatorMissing, "\n  ".join(faults.values()))
 
@@ -139,6 +137,7 @@ def _named_call(entry: dict[str, Any], operator: Operator, table: ValueTable) ->
 
     indices: dict[str, int] = {}
     written: list[int] = []
+    # The inputs come first, so that none can read a name that only this call makes.
     for parameter in sorted(operator.schema.parameters, key=lambda p: p.is_result):
         with place(f"argument {parameter.name!r}"):
             if parameter.is_result:
@@ -153,9 +152,9 @@ def _named_call(entry: dict[str, Any], operator: Operator, table: ValueTable) ->
             raise invalid(f"the result is a number, but {shown(scalar_name)} is not")
         args.append(written[-1])
     elif not operator.primitive:
-        results = [indices[p.name] for p in outputs] or [
-            indices[operator.mutates or operator.schema.parameters[0].name]
-        ]
+        # A kernel call ends with its return value: the outputs, or else the tensor that it changes in place.
+        returned = [p.name for p in outputs] or [operator.mutates or operator.schema.parameters[0].name]
+        results = [indices[name] for name in returned]
         listed = TensorList(tuple(member for index in results for member in members(table.values, index)))
         args.append(results[0] if len(results) == 1 else table.add(listed))
     return Statement(OperatorCall(operator.name, tuple(args)), "", indices, tuple(written))

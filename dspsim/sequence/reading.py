@@ -60,8 +60,8 @@ def _method(name: str, written: Any, folder: Folder, operators: OperatorTable) -
     arenas = plan_memory(table, statements, outputs, list(sizes))
     values = [value.spec() if isinstance(value, Declaration) else value for value in table.values]
     inputs = tuple(table.indices[name] for name in given.get("inputs") or ())
-    method = MethodSpec(name, values, inputs, outputs, [statement.instruction for statement in statements], arenas)
-    method = method._replace(
+    instructions = [statement.instruction for statement in statements]
+    method = MethodSpec(name, values, inputs, outputs, instructions, arenas)._replace(
         input_names=tuple(map(table.names.get, inputs)),
         output_names=tuple(map(table.names.get, outputs)),
         value_names=table.names,

@@ -56,8 +56,9 @@ class ValueTable:
                         self.add(declaration(written, section, name, self._folder), name)
                     else:
                         others.append((section, name, self.add(None, name), written))
-        for section, name, index, written in sorted(others, key=lambda item: isinstance(item[3], list | dict)):
-            with place(f"{section}, {name!r}"):  # lists come last, since they refer to other values
+        others.sort(key=lambda item: isinstance(item[3], list | dict))  # lists come last, as they refer to other values
+        for section, name, index, written in others:
+            with place(f"{section}, {name!r}"):
                 self.values[index] = self.literal(written, checked=False)
                 if section == "inputs" and isinstance(self.values[index], tuple):
                     raise invalid(f'expected a type and shape such as "float32[2, 3]", found {shown(written)}')

@@ -201,11 +201,8 @@ class _MethodWriter:
 
     def _literal(self, value: Any) -> Any:
         if isinstance(value, ReferenceList):
-            return {
-                _KIND_NAMES[type(value)]: [
-                    None if i < 0 or self._values[i] is None else self._reference(i) for i in value.items
-                ]
-            }
+            items = [None if i < 0 or self._values[i] is None else self._reference(i) for i in value.items]
+            return {_KIND_NAMES[type(value)]: items}
         if isinstance(value, DoubleList | BoolList):
             return {_KIND_NAMES[type(value)]: [self._literal(item) for item in value.values]}
         if isinstance(value, float) and not math.isfinite(value):

@@ -191,3 +191,14 @@ def test_any_slip_raises_nothing_but_our_error(path, data):
         assert build_program(written, str(path.parent)).methods
     except dspsim.Error as error:
         assert error.code != dspsim.ErrorCode.Internal
+
+
+def test_a_whole_float_beside_a_large_integer_costs_it_no_bit():
+    written = document([], outputs=["c"], constants={"c": {"dtype": "int64", "data": [2**62 + 1, 1.0]}})
+    assert run(written)[0].tolist() == [2**62 + 1, 1]
+
+
+def test_a_result_with_the_name_of_its_own_input_is_explained():
+    square = op("aten::mm.out", "y", self="y", mat2="y")
+    error = refusal(loaded, document([NEGATE, square], {"x": "float32[2, 2]"}))
+    assert "self and the output, which are one tensor, share 16 bytes" in str(error)
