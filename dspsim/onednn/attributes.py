@@ -85,7 +85,7 @@ def parse_zero_points(text: str) -> Entries:
             written += ":0"
         entry = _entry(*fields(written, "ARG:POLICY:ZERO_POINT[*]", 3, 3))
         if not INT32_MIN <= entry.value <= INT32_MAX:
-            raise invalid(f"a zero point must fit in 32 bits, found {quoted(term)}")
+            raise invalid(f"a zero point must fit in 32 bits once it is read as a float32, found {quoted(term)}")
         entry = entry._replace(value=int(entry.value))
         if entry[1:] != (COMMON, 0, False):
             points[entry.argument] = entry
@@ -95,6 +95,12 @@ def parse_zero_points(text: str) -> Entries:
 def _entry(argument: str, policy_name: str, value: str = "1") -> Entry:
     argument = one_of("src" if argument == "src0" else argument, _ARGUMENTS, "argument")
     return Entry(argument, policy(policy_name), decimal(value.removesuffix("*")), value.endswith("*"))
+
+
+def overall_gain(scales: Entries) -> float:
+    """By how much the scales multiply a result, or 1 if that is extreme. It sets the range of seeded data."""
+    gain = math.prod(max(entry.value, 1e-30) ** (-1 if entry.argument == "dst" else 1) for entry in scales)
+    return gain if 1e-9 < gain < 1e9 else 1.0
 
 
 def reorder_scales(value: float, shape: Shape) -> Array:

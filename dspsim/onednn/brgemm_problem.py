@@ -1,6 +1,5 @@
 """benchdnn's brgemm driver: a batch of matrix products, summed into one result."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -11,10 +10,20 @@ from dspsim.errors import invalid
 from dspsim.onednn import references
 from dspsim.onednn.layouts import Strided
 from dspsim.onednn.options import ATTRIBUTE_OPTIONS, FPMATH_OPTION, Globals, Option, Settings
-from dspsim.onednn.problem import check_memory
+from dspsim.onednn.problem import check_memory, choices, shared_fields
 from dspsim.onednn.product_problem import ALL_F32, ProductProblem, data_types, operand_shapes
 from dspsim.onednn.roles import Role, numpy_type
-from dspsim.onednn.values import INT32_MIN, UNDEFINED, decimal, fields, integer, one_of, optional_data_type, terms
+from dspsim.onednn.values import (
+    INT32_MIN,
+    UNDEFINED,
+    decimal,
+    fields,
+    integer,
+    one_of,
+    optional_data_type,
+    padded,
+    terms,
+)
 from dspsim.program.dtypes import FLOAT32, INT32, Array
 from dspsim.program.records import Shape
 
@@ -26,17 +35,17 @@ _KERNEL_ATTRIBUTES = (_SKIP, "postops_only", "use_interleave_stores", "use_uker"
 
 def _leading_dimensions(text: str) -> Shape:
     """0 stands for a dense matrix."""
-    return (*(integer(part or "0") for part in fields(text, "LDA:LDB:LDD", 1, 3)), 0, 0)[:3] if text else ()
+    return tuple(integer(part or "0") for part in padded(fields(text, "LDA:LDB:LDD", 1, 3), [""] * 3)) if text else ()
 
 
 def _kernel_attributes(text: str) -> dict[str, int]:
-    pairs = (fields(term, "KEY:VALUE", 2, 2) for term in terms(text))
-    return {
-        key if key.startswith("hint_") else one_of(key, (*_KERNEL_ATTRIBUTES, "hint_*"), "attribute"): integer(
-            value, INT32_MIN
-        )
-        for key, value in pairs
-    }
+    attributes = {}
+    for term in terms(text):
+        key, value = fields(term, "KEY:VALUE", 2, 2)
+        if not key.startswith("hint_"):
+            one_of(key, (*_KERNEL_ATTRIBUTES, "hint_*"), "attribute")
+        attributes[key] = integer(value, INT32_MIN)
+    return attributes
 
 
 def _checked_kernel_attributes(text: str) -> str:
@@ -85,26 +94,17 @@ class BrgemmProblem(ProductProblem):
         shapes = operand_shapes(text)
         if len(shapes[0]) != 2:
             raise invalid("a brgemm has two dimensions, MxK:KxN; --bs sets the number of batches")
-        for combination in itertools.product(*settings.values()):
-            types, bias, leading, alpha, beta, batch_size, attributes, scales, points, ops, pad, fpmath, *_ = (
-                combination
-            )
+        for chosen in choices(settings):
             yield cls(
-                _globals=global_options,
-                _name=name,
-                _scales=scales,
-                _zero_points=points,
-                _post_ops=ops,
-                _scratchpad=pad,
-                _fpmath=fpmath,
+                **shared_fields(chosen, name, global_options),
                 _shapes=shapes,
-                _types=types,
-                _bias_type=bias,
-                _leading=leading,
-                _alpha=alpha,
-                _beta=beta,
-                _batch_size=batch_size,
-                _attributes=attributes,
+                _types=chosen["dt"],
+                _bias_type=chosen["bia_dt"],
+                _leading=chosen["ld"],
+                _alpha=chosen["alpha"],
+                _beta=chosen["beta"],
+                _batch_size=chosen["bs"],
+                _attributes=chosen["brgemm-attr"],
             )
 
     def _printed_options(self) -> Iterable[tuple[str, object, bool]]:

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from dspsim.errors import Error, invalid, memory_errors_reported
+from dspsim.errors import invalid, memory_errors_reported
 from dspsim.onednn import references
 from dspsim.onednn.layouts import tagged
 from dspsim.onednn.post_ops import ELTWISE, SUM, PostOp, post_op_name
 from dspsim.onednn.problem import REFERENCES, check_memory
 from dspsim.onednn.product_problem import product_shape
 from dspsim.onednn.references import Chain, Quantization
-from dspsim.onednn.roles import Role, numpy_type, real_number
+from dspsim.onednn.roles import Role, named_array, numpy_type, real_number
 from dspsim.onednn.sums import are_bytes
-from dspsim.onednn.values import MAX_RANK, NUMPY_NAMES, one_of
+from dspsim.onednn.values import MAX_RANK, NUMPY_NAMES, one_of, padded
 from dspsim.program.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT16, Array, DType, dtype_named
 from dspsim.program.records import Shape
-from dspsim.runtime.inputs import converted
 
 PostOps = Sequence[str | tuple[Any, ...]]
 _COMMON_TYPES = frozenset(np.dtype(name) for name in NUMPY_NAMES.values() if name != "bfloat16")
@@ -51,7 +50,7 @@ def reorder(
             src_zp=_table("src_zero_point", src_zero_point, INT32),
             dst_zp=_table("dst_zero_point", dst_zero_point, INT32),
         )
-        old = None if dst is None else _broadcastable("dst", _converted("dst", dst, result_type), source.shape)
+        old = None if dst is None else _broadcastable("dst", named_array("dst", dst, result_type), source.shape)
         factors = real_number(beta, "beta"), real_number(rescale_factor, "rescale_factor")
         result = references.reorder(source, result_type, tables, old, *factors)
         return layout.pack(result) if layout else result
@@ -69,7 +68,7 @@ def compensation(
     with _guarded():
         source = _tensor("src", src)
         check_memory("compensation", 2 * source.size)
-        kept = _converted("axes", axes, INT64).reshape(-1).tolist()
+        kept = named_array("axes", axes, INT64).reshape(-1).tolist()
         if not all(-source.ndim <= axis < source.ndim for axis in kept):
             raise invalid(f"axes: {kept} do not all lie within the {source.ndim} dimension(s) of src")
         tables, factor = _reorder_scales(source, src_scale, dst_scale), real_number(rescale_factor, "rescale_factor")
@@ -104,7 +103,7 @@ def matmul(
         check_memory("matmul", left.size + right.size + Role(FLOAT32, shape).size)
         tables = _tables(right, src_scale, wei_scale, dst_scale, src_zero_point, wei_zero_point, dst_zero_point)
         addend, chain = _operand("bias", bias, shape), _chain(post_ops, shape)
-        is_bare = are_bytes(left, right) and addend is None and not chain and all(s is None for s in tables[:3])
+        is_bare = are_bytes(left, right) and addend is None and not chain and not tables.has_scales
         result_type = (INT32 if is_bare else FLOAT32) if dtype is None else _result_type(dtype)
         one_of(str(reference), REFERENCES, "reference")
         return references.matmul(left, right, addend, result_type, tables, chain, reference)
@@ -167,13 +166,6 @@ def _result_type(dtype: Any) -> DType:
     return dtype_named(one_of(name, (*NUMPY_NAMES, *NUMPY_NAMES.values()), "data type"))
 
 
-def _converted(name: str, value: Any, dtype: DType) -> Array:
-    try:
-        return converted(value, dtype)
-    except Error as error:
-        raise error.prefixed(f"{name}: ") from None
-
-
 def _array(name: str, value: Any) -> Array:
     """In its own type, if oneDNN has that. NumPy's default types narrow, and uint16 is the bits of bfloat16."""
     if type(value) is np.ndarray and value.dtype in _COMMON_TYPES:
@@ -185,7 +177,7 @@ def _array(name: str, value: Any) -> Array:
     type_name = _READ_AS.get(found.newbyteorder("=") if found.kind in "iuf" else found, found.name)
     if type_name not in NUMPY_NAMES.values():
         raise invalid(f"{name}: expected one of {', '.join(NUMPY_NAMES.values())}, found {found.name}")
-    return _converted(name, value, dtype_named(type_name))
+    return named_array(name, value, dtype_named(type_name))
 
 
 def _tensor(name: str, value: Any) -> Array:
@@ -208,7 +200,7 @@ def _operand(name: str, value: Any, shape: Shape) -> Array | None:
 def _table(name: str, value: Any, dtype: DType, length: int = 1) -> Array | None:
     if value is None:
         return None
-    table = _converted(name, value, dtype)
+    table = named_array(name, value, dtype)
     if table.size not in (1, length) or (table.ndim > 1 and table.size not in table.shape):
         wanted = "one value" + (f", or {length}" if length != 1 else "")
         raise invalid(f"{name}: expected {wanted}, found shape {list(table.shape)}")
@@ -217,16 +209,24 @@ def _table(name: str, value: Any, dtype: DType, length: int = 1) -> Array | None
 
 def _reorder_scales(src: Array, src_scale: Any, dst_scale: Any) -> Quantization:
     src_scales, dst_scales = (
-        None if scale is None else _broadcastable(name, _converted(name, scale, FLOAT32), src.shape)
+        None if scale is None else _broadcastable(name, named_array(name, scale, FLOAT32), src.shape)
         for name, scale in (("src_scale", src_scale), ("dst_scale", dst_scale))
     )
     return Quantization(src_scales=src_scales, dst_scales=dst_scales)
 
 
-def _tables(wei: Array, *values: Any) -> Quantization:
+def _tables(
+    wei: Array, src_scale: Any, wei_scale: Any, dst_scale: Any, src_zero: Any, wei_zero: Any, dst_zero: Any
+) -> Quantization:
     k, n = wei.shape[-2:]
-    names = ("src_scale", "wei_scale", "dst_scale", "src_zero_point", "wei_zero_point", "dst_zero_point")
-    return Quantization(*map(_table, names, values, [FLOAT32] * 3 + [INT32] * 3, (1, n, 1, k, 1, n)))
+    return Quantization(
+        _table("src_scale", src_scale, FLOAT32),
+        _table("wei_scale", wei_scale, FLOAT32, n),
+        _table("dst_scale", dst_scale, FLOAT32),
+        _table("src_zero_point", src_zero, INT32, k),
+        _table("wei_zero_point", wei_zero, INT32),
+        _table("dst_zero_point", dst_zero, INT32, n),
+    )
 
 
 def _chain(post_ops: Any, shape: Shape) -> Chain:
@@ -243,7 +243,7 @@ def _chain(post_ops: Any, shape: Shape) -> Chain:
         defaults = [0.0, 0.0] if name in ELTWISE else [1.0, 0.0] if name == SUM else []
         if len(rest) > len(defaults):
             raise invalid(f"post-op {name} takes at most {len(defaults)} number(s), found {len(rest)}")
-        numbers = [real_number(value, f"a parameter of post-op {name}") for value in rest] + defaults[len(rest) :]
+        numbers = padded([real_number(value, f"a parameter of post-op {name}") for value in rest], defaults)
         alpha, beta = numbers or (0.0, 0.0)
         chain.append((PostOp(name, alpha, beta), operand))
     return chain

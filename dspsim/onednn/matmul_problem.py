@@ -11,9 +11,19 @@ from dspsim.errors import invalid
 from dspsim.onednn import references
 from dspsim.onednn.layouts import ANY, MemoryLayout, format_tag, strided, tagged
 from dspsim.onednn.options import ATTRIBUTE_OPTIONS, CONTEXT_OPTIONS, FPMATH_OPTION, Globals, Option, Settings
+from dspsim.onednn.problem import choices, shared_fields
 from dspsim.onednn.product_problem import ALL_F32, ProductProblem, data_types, operand_shapes, product_shape
 from dspsim.onednn.roles import Role, numpy_type
-from dspsim.onednn.values import UNDEFINED, dimensions, fields, integer, optional_data_type, print_dimensions, quoted
+from dspsim.onednn.values import (
+    UNDEFINED,
+    dimensions,
+    fields,
+    integer,
+    optional_data_type,
+    padded,
+    print_dimensions,
+    quoted,
+)
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape
 
@@ -34,7 +44,7 @@ def _strides(text: str) -> tuple[Shape, ...]:
 
 
 def _runtime_masks(text: str) -> tuple[int, ...]:
-    return (*(integer(part or "0") & 0xFFF for part in fields(text, "SRC_MASK:WEI_MASK", 1, 2)), 0)[:2]
+    return tuple(integer(part or "0") & 0xFFF for part in padded(fields(text, "SRC_MASK:WEI_MASK", 1, 2), ["", ""]))
 
 
 def _layout(shape: Shape, tag: str, strides: Shape) -> MemoryLayout | None:
@@ -78,29 +88,18 @@ class MatmulProblem(ProductProblem):
                 _layout(shape, tag, strides[index])
         if any(settings["cfg"]) and any(types != ALL_F32 for types in settings["dt"]):
             raise invalid("--dt and --cfg are both set; use one of them")
-        *lists, bias_types, bias_masks = settings.values()
-        lists.append(tuple((dt, mask) for dt in bias_types for mask in ((0,) if dt == UNDEFINED else bias_masks)))
-        for combination in itertools.product(*lists):
-            types, older, stag, wtag, dtag, strides, masks, scales, points, ops, pad, *contexts, fpmath, bias = (
-                combination
-            )
-            yield cls(
-                _globals=global_options,
-                _name=name,
-                _scales=scales,
-                _zero_points=points,
-                _post_ops=ops,
-                _scratchpad=pad,
-                _fpmath=fpmath,
-                _contexts=tuple(contexts),
-                _shapes=shapes,
-                _types=older or types,
-                _bias_type=bias[0],
-                _bias_mask=bias[1],
-                _tags=(stag, wtag, dtag),
-                _strides=strides,
-                _runtime_masks=masks,
-            )
+        for chosen in choices({option: values for option, values in settings.items() if option != "bia_mask"}):
+            for bias_mask in (0,) if chosen["bia_dt"] == UNDEFINED else settings["bia_mask"]:
+                yield cls(
+                    **shared_fields(chosen, name, global_options),
+                    _shapes=shapes,
+                    _types=chosen["cfg"] or chosen["dt"],
+                    _bias_type=chosen["bia_dt"],
+                    _bias_mask=bias_mask,
+                    _tags=(chosen["stag"], chosen["wtag"], chosen["dtag"]),
+                    _strides=chosen["strides"],
+                    _runtime_masks=chosen["runtime_dims_masks"],
+                )
 
     def _printed_options(self) -> Iterable[tuple[str, object, bool]]:
         yield "dt", ":".join(self._types), self._types != ALL_F32

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from dspsim.errors import invalid
 from dspsim.onednn.attributes import parse_scales, parse_zero_points
 from dspsim.onednn.post_ops import parse_post_ops
-from dspsim.onednn.values import fields, integer, one_of, quoted
+from dspsim.onednn.values import fields, integer, one_of, padded, quoted
 
 DEFAULT_CONTEXT = "auto:auto:auto"
 _LATER_MODES = str.maketrans("FSBI", "PPCR")  # fast, simulated, bitwise and initialisation
@@ -27,7 +27,7 @@ Settings = Mapping[str, tuple[Any, ...]]  # the values of each of a driver's opt
 
 
 def _context(text: str) -> str:
-    parts = [*fields(text, "THREADS[:CORE_TYPE[:THREADS_PER_CORE]]", 1, 3), "", ""][:3]
+    parts = padded(fields(text, "THREADS[:CORE_TYPE[:THREADS_PER_CORE]]", 1, 3), ["auto"] * 3)
     return ":".join("auto" if part in ("auto", "") else str(integer(part)) for part in parts)
 
 
@@ -51,7 +51,7 @@ def _truth(text: str) -> str:
 
 
 def _engine(text: str) -> str:
-    kind, index = [*fields(text.lower(), "cpu or gpu[:INDEX]", 1, 2), "0"][:2]
+    kind, index = padded(fields(text.lower(), "cpu or gpu[:INDEX]", 1, 2), ["cpu", "0"])
     return one_of(kind, ("cpu", "gpu"), "engine") + (f":{integer(index)}" if integer(index) else "")
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from dspsim.onednn.attributes import COMMON, POLICY_MASKS, policy, policy_or_mask
 from dspsim.onednn.layouts import ANY, format_tag
-from dspsim.onednn.values import INT32_MIN, UNDEFINED, data_type, decimal, fields, integer, one_of, terms
+from dspsim.onednn.values import INT32_MIN, UNDEFINED, data_type, decimal, fields, integer, one_of, padded, terms
 
 SUM, PRELU = "sum", "prelu"
 BINARY = ("add", "sub", "mul", "div", "min", "max", "eq", "ne", "lt", "le", "gt", "ge")
@@ -60,15 +60,15 @@ def _post_op(term: str) -> PostOp:
     name = post_op_name(term.partition(":")[0])
     if name == SUM:
         given = fields(term, "sum[:SCALE[:ZERO_POINT[:TYPE]]]", 1, 4)[1:]
-        scale, zero_point = [*given, *["1", "0"][len(given) :]][:2]
+        scale, zero_point = padded(given, ["1", "0"])
         return PostOp(name, decimal(scale), integer(zero_point, INT32_MIN), *map(data_type, given[2:]))
     if name == PRELU:
-        return PostOp(name, 0.0, 0.0, "f32", *map(policy, fields(term, "prelu[:POLICY]", 1, 2)[1:]))
+        _, policy_name = padded(fields(term, "prelu[:POLICY]", 1, 2), [name, COMMON])
+        return PostOp(name, dt="f32", policy=policy(policy_name))
     if name in BINARY:
         given = fields(term, f"{name}:TYPE[:POLICY[:TAG]]", 2, 4)[1:]
-        return PostOp(
-            name, 0.0, 0.0, data_type(given[0]), *map(policy_or_mask, given[1:2]), *map(format_tag, given[2:])
-        )
+        dt, policy_name, tag = padded(given, ["", COMMON, ANY])
+        return PostOp(name, dt=data_type(dt), policy=policy_or_mask(policy_name), tag=format_tag(tag))
     # v3.0 drops the third number, a scale of earlier releases, which its own batch files still carry.
-    alpha, beta = [*map(decimal, fields(term, f"{name}[:ALPHA[:BETA]]", 1, 4)[1:]), 0.0, 0.0][:2]
+    alpha, beta = padded([decimal(field) for field in fields(term, f"{name}[:ALPHA[:BETA]]", 1, 4)[1:]], [0.0, 0.0])
     return PostOp(name, alpha, beta)

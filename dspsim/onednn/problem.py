@@ -1,8 +1,9 @@
 """What the problems of all drivers have in common."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -11,9 +12,9 @@ import numpy as np
 from dspsim import limits
 from dspsim.errors import invalid, memory_errors_reported
 from dspsim.onednn.attributes import Entries
-from dspsim.onednn.options import DEFAULT_CONTEXT, Globals, Option, Settings, print_globals
+from dspsim.onednn.options import CONTEXT_OPTIONS, DEFAULT_CONTEXT, Globals, Option, Settings, print_globals
 from dspsim.onednn.post_ops import PostOp
-from dspsim.onednn.roles import PHYSICAL, Role, checked_arrays, real_number, seeded_array
+from dspsim.onednn.roles import Role, checked_arrays, real_number, seeded_array, with_physical_dst
 from dspsim.onednn.values import one_of
 from dspsim.program.dtypes import Array
 
@@ -39,8 +40,8 @@ class Problem(ABC):
     _zero_points: Entries
     _post_ops: tuple[PostOp, ...]
     _scratchpad: str
-    _fpmath: str = "strict"
-    _contexts: tuple[str, ...] = ()
+    _fpmath: str
+    _contexts: tuple[str, ...]
 
     def __str__(self) -> str:
         return self._line(("canonical", "true") in self._globals)
@@ -65,9 +66,7 @@ class Problem(ABC):
             found = self._compute(
                 checked_arrays(arrays, inputs, results), reference, real_number(rescale_factor, "rescale_factor")
             )
-            if layout := results["dst"].layout:
-                found["dst" + PHYSICAL] = layout.pack(found["dst"])
-            return found
+            return with_physical_dst(found, results["dst"])
 
     def random_inputs(self, seed: int = 0) -> dict[str, Array]:
         """All that `run` reads: seeded tensors, and the scales and zero points that benchdnn generates."""
@@ -102,9 +101,9 @@ class Problem(ABC):
             words.append(f"--attr-scratchpad={self._scratchpad}")
         if self._fpmath != "strict":
             words.append(f"--attr-fpmath={self._fpmath}")
-        for name, context in zip(("init", "exe"), self._contexts, strict=False):
+        for name, context in zip(CONTEXT_OPTIONS, self._contexts, strict=False):
             if canonical or context != DEFAULT_CONTEXT:
-                words.append(f"--ctx-{name}={context}")
+                words.append(f"--{name}={context}")
         return " ".join([*words, self._descriptor() + (f"_n{self._name}" if self._name else "")])
 
     @classmethod
@@ -148,6 +147,25 @@ class Driver(NamedTuple):
     example: str  # of its dimensions
     count_problems: Callable[[Settings], int]
     make_problems: Callable[[str, str, Settings, Globals], Iterable[Problem]]  # of dimensions, with a name
+
+
+def choices(settings: Settings) -> Iterator[dict[str, Any]]:
+    """Each combination of the options' values, by option. The last option varies fastest."""
+    return (dict(zip(settings, values, strict=True)) for values in itertools.product(*settings.values()))
+
+
+def shared_fields(chosen: Mapping[str, Any], name: str, global_options: Globals) -> dict[str, Any]:
+    """The fields of `Problem` itself, from one of the `choices`. Not every driver has every option."""
+    return {
+        "_globals": global_options,
+        "_name": name,
+        "_scales": chosen["attr-scales"],
+        "_zero_points": chosen["attr-zero-points"],
+        "_post_ops": chosen["attr-post-ops"],
+        "_scratchpad": chosen["attr-scratchpad"],
+        "_fpmath": chosen.get("attr-fpmath", "strict"),
+        "_contexts": tuple(chosen[option] for option in CONTEXT_OPTIONS if option in chosen),
+    }
 
 
 def driver_of(kind: type[Problem]) -> Driver:

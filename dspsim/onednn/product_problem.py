@@ -16,12 +16,13 @@ from dspsim.onednn.attributes import (
     channel_scales,
     find,
     masked,
+    overall_gain,
     zero_point_table,
 )
 from dspsim.onednn.post_ops import SUM
 from dspsim.onednn.problem import Problem, roles_of
 from dspsim.onednn.references import Chain
-from dspsim.onednn.roles import PHYSICAL, Role, numpy_type
+from dspsim.onednn.roles import Role, numpy_type, with_physical_dst
 from dspsim.onednn.sums import saturation_error
 from dspsim.onednn.values import UNDEFINED, data_type, dimensions, print_dimensions, quoted, unsupported
 from dspsim.program.dtypes import FLOAT32, INT32, Array
@@ -88,7 +89,8 @@ class ProductProblem(Problem):
                 raise unsupported(
                     f"zero point {argument}:{policy} is not supported: only common, and for src and dst per_dim_1"
                 )
-            count = 1 if policy == COMMON else self._shapes[argument == "dst"][-1]
+            k, n = self._shapes[1][-2:]
+            count = 1 if policy == COMMON else n if argument == "dst" else k
             roles[argument + "_zp"] = Role(INT32, (count,), table=partial(zero_point_table, value, count))
         return roles
 
@@ -123,10 +125,9 @@ class ProductProblem(Problem):
         centre = point.value if point else 0
         if self._types[2] not in ("s8", "u8", "f16"):
             return centre, 255 if self._types[role == "wei"] in ("s8", "u8") else 2
-        gain = math.prod(max(e.value, 1e-30) ** (-1 if e.argument == "dst" else 1) for e in self._scales)
-        gain = gain if 1e-9 < gain < 1e9 else 1.0
         # Uniform values within w of their zero points give sums that deviate by sqrt(depth) * w * w / 3.
-        return centre, math.sqrt(3 * 50 / (gain * math.sqrt(max(self._depth(), 1))))
+        # This w makes that 50 once it is scaled.
+        return centre, math.sqrt(3 * 50 / (overall_gain(self._scales) * math.sqrt(max(self._depth(), 1))))
 
 
 def results_without_vnni(problem: ProductProblem, arrays: dict[str, Array], reference: str) -> dict[str, Array] | None:
@@ -136,5 +137,4 @@ def results_without_vnni(problem: ProductProblem, arrays: dict[str, Array], refe
         return None
     with np.errstate(all="ignore"):
         dst = problem._product(arrays, reference, error)
-    layout = roles_of(problem)[1]["dst"].layout
-    return {"dst": dst} | ({"dst" + PHYSICAL: layout.pack(dst)} if layout else {})
+    return with_physical_dst({"dst": dst}, roles_of(problem)[1]["dst"])

@@ -40,6 +40,14 @@ class Quantization(NamedTuple):
     def among(cls, arrays: dict[str, Array]) -> "Quantization":
         return cls(*map(arrays.get, cls._fields))
 
+    @property
+    def has_scales(self) -> bool:
+        return any(table is not None for table in (self.src_scales, self.wei_scales, self.dst_scales))
+
+    @property
+    def zero_points(self) -> list[Array]:
+        return [table for table in (self.src_zp, self.wei_zp, self.dst_zp) if table is not None]
+
 
 def reorder(src: Array, dtype: DType, tables: Quantization, old: Array | None, beta: float, rescale: float) -> Array:
     """tests/benchdnn/reorder/ref_reorder.cpp. `old` is the old dst, if there is a sum."""
@@ -73,18 +81,17 @@ def kernel_declines(
     src: Array, wei: Array, bias: Array | None, dtype: DType, tables: Quantization, chain: Chain
 ) -> str:
     """What the OpenCL kernel cannot do in this problem, or "" if it can do it all."""
-    zero_points = [table for table in tables[3:] if table is not None]
     if src.ndim > _KERNEL_RANK:
         return f"more than {_KERNEL_RANK} dimensions"
     if any(op.name == SUM and (op.beta or (old is not None and old.dtype != dtype)) for op, old in chain):
         return "a sum with its own zero point or type"
-    if any(table.size != 1 for table in zero_points):
+    if any(table.size != 1 for table in tables.zero_points):
         return "zero points by channel"
     if are_bytes(src, wei):
-        types_suit = dtype.kind != "V" and (bias is None or bias.dtype == FLOAT32 or bias.dtype.kind in "iu")
+        types_suit = dtype.name != "bfloat16" and (bias is None or bias.dtype == FLOAT32 or bias.dtype.kind in "iu")
     else:
         types_suit = src.dtype == wei.dtype and dtype.name in _KERNEL_FLOAT_DSTS.get(src.dtype.name, ())
-        types_suit = types_suit and not zero_points and (bias is None or bias.dtype == FLOAT32)
+        types_suit = types_suit and not tables.zero_points and (bias is None or bias.dtype == FLOAT32)
     return "" if types_suit else "these data types"
 
 
@@ -103,7 +110,7 @@ def matmul(
     `sum_error` is added to the sums, to see what a known fault would give.
     """
     opencl = reference == "ocl" and not kernel_declines(src, wei, bias, dtype, tables, chain)
-    is_bare = bias is None and not chain and all(table is None for table in tables)
+    is_bare = bias is None and not chain and not tables.has_scales and not tables.zero_points
     src_zeros, wei_zero = _or(tables.src_zp, _ZERO), int(_or(tables.wei_zp, _ZERO)[0])
     if opencl and are_bytes(src, wei):
         sums = integer_sums(src, wei, int(src_zeros[0]), wei_zero)

@@ -18,6 +18,7 @@ from dspsim.onednn.attributes import (
     Entries,
     find,
     masked,
+    overall_gain,
     parse_scales,
     parse_zero_points,
     reorder_scales,
@@ -27,7 +28,7 @@ from dspsim.onednn.attributes import (
 from dspsim.onednn.layouts import format_tag, tagged
 from dspsim.onednn.options import ATTRIBUTE_OPTIONS, CONTEXT_OPTIONS, Globals, Option, Settings
 from dspsim.onednn.post_ops import SUM
-from dspsim.onednn.problem import Problem
+from dspsim.onednn.problem import Problem, choices, shared_fields
 from dspsim.onednn.roles import Role, numpy_type
 from dspsim.onednn.values import (
     UNDEFINED,
@@ -102,30 +103,23 @@ class ReorderProblem(Problem):
     def _count(cls, settings: Settings) -> int:
         zeros = (sum(not entry.value for entry in scales) for scales in settings["attr-scales"])
         others = (len(values) for name, values in settings.items() if name not in ("attr-scales", "def-scales"))
-        return sum(math.prod([len(settings["def-scales"])] * count) for count in zeros) * math.prod(others)
+        return int(sum(len(settings["def-scales"]) ** count for count in zeros)) * math.prod(others)
 
     @classmethod
     def _combinations(cls, text: str, name: str, settings: Settings, global_options: Globals) -> Iterator[Self]:
         shape = dimensions(text)
         for tag in (*settings["stag"], *settings["dtag"]):
             tagged(shape, tag)
-        *lists, stand_ins = settings.values()
-        for sdt, ddt, stag, dtag, flags, engine, scales, points, ops, pad, *contexts, mask in itertools.product(*lists):
-            for chosen in _scale_choices(scales, stand_ins):
+        for chosen in choices({option: values for option, values in settings.items() if option != "def-scales"}):
+            for scales in _scale_choices(chosen["attr-scales"], settings["def-scales"]):
                 yield cls(
-                    _globals=global_options,
-                    _name=name,
-                    _scales=chosen,
-                    _zero_points=points,
-                    _post_ops=ops,
-                    _scratchpad=pad,
-                    _contexts=tuple(contexts),
+                    **shared_fields(chosen | {"attr-scales": scales}, name, global_options),
                     _shape=shape,
-                    _types=(sdt, ddt),
-                    _tags=(stag, dtag),
-                    _flags=flags,
-                    _cross_engine=engine,
-                    _runtime_mask=mask,
+                    _types=(chosen["sdt"], chosen["ddt"]),
+                    _tags=(chosen["stag"], chosen["dtag"]),
+                    _flags=chosen["oflag"],
+                    _cross_engine=chosen["cross-engine"],
+                    _runtime_mask=chosen["runtime-dim-mask"],
                 )
 
     def _printed_options(self) -> Iterable[tuple[str, object, bool]]:
@@ -178,8 +172,7 @@ class ReorderProblem(Problem):
         src_zero, dst_zero = (int(self.zero_points(argument)[0]) for argument in ("src", "dst"))
         if role != "src":
             return dst_zero, 128
-        gain = math.prod(max(e.value, 1e-30) ** (1 if e.argument == "src" else -1) for e in self._scales)
-        gain = gain if 1e-9 < gain < 1e9 else 1.0
+        gain = overall_gain(self._scales)
         if self._types[1] not in ("s8", "u8"):
             return src_zero, 2**26 if self._types[0] == "s32" else 1000
         return src_zero + ((128 if self._types[1] == "u8" else 0) - dst_zero) / gain, 150 / gain

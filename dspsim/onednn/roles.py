@@ -54,12 +54,21 @@ def with_physical(roles: Mapping[str, Role]) -> dict[str, Role]:
     return {**roles, **flat}
 
 
-def checked_array(name: str, value: Any, role: Role) -> Array:
+def with_physical_dst(results: dict[str, Array], dst: Role) -> dict[str, Array]:
+    return results | ({"dst" + PHYSICAL: dst.layout.pack(results["dst"])} if dst.layout else {})
+
+
+def named_array(name: str, value: Any, dtype: DType) -> Array:
+    """`value` in that type. `name` is for errors."""
     try:
-        is_ready = type(value) is np.ndarray and value.dtype == role.dtype
-        array: Array = value if is_ready else converted(value, role.dtype)
+        return converted(value, dtype)
     except Error as error:
         raise error.prefixed(f"{name}: ") from None
+
+
+def checked_array(name: str, value: Any, role: Role) -> Array:
+    is_ready = type(value) is np.ndarray and value.dtype == role.dtype
+    array: Array = value if is_ready else named_array(name, value, role.dtype)
     if array.shape == role.shape:
         return array
     if name not in _TENSORS and array.ndim <= 1 and array.size == math.prod(role.shape):

@@ -3,9 +3,12 @@
 import math
 import re
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import TypeVar
 
 from dspsim.errors import Error, ErrorCode, invalid
+
+Item = TypeVar("Item")
 
 MAX_RANK = 12  # oneDNN's own limit
 UNDEFINED = "undef"
@@ -71,6 +74,11 @@ def fields(text: str, form: str, least: int, most: int) -> list[str]:
     if not least <= len(parts) <= most:
         raise invalid(f"expected {form}, found {quoted(text)}")
     return parts
+
+
+def padded(given: Sequence[Item], defaults: Sequence[Item]) -> list[Item]:
+    """As many items as there are defaults, which take the place of the last ones if those are left out."""
+    return [*given[: len(defaults)], *defaults[len(given) :]]
 
 
 def dimensions(text: str) -> tuple[int, ...]:
