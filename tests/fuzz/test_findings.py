@@ -100,3 +100,8 @@ def test_an_npy_header_from_python_2_is_read_quietly(tmp_path):
     header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (2L,)}\n"
     (tmp_path / "x.npy").write_bytes(b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header + b"\3\4")
     assert open_tensors(tmp_path / "x.npy")[0].read().tolist() == [3, 4]
+
+
+def test_accuracy_of_a_method_that_returns_text():
+    data = program([floats(2), "text"], inputs=(0,), outputs=(0, 1))
+    assert "output 1 is text" in str(refusal(dspsim.accuracy, data, [np.ones(2, np.float32)], reference=data))

@@ -252,6 +252,8 @@ def _check_outputs(ours: _Side, theirs: _Side) -> None:
         if differ or len(our_outputs) != len(their_outputs):
             raise invalid(f"the reference gives {listed(their_outputs)}, but the program {listed(our_outputs)}")
     for output, (a, b) in enumerate(zip(ours.outputs[0], theirs.outputs[0], strict=True)):
+        if "U" in (a.dtype.kind, b.dtype.kind):
+            raise invalid(f"output {output} is text, so it has no error to measure")
         unscaled = [bool(grid and not grid.scale) for grid in (ours.grid(output), theirs.grid(output))]
         if any(unscaled) and (a.dtype != b.dtype or not all(unscaled)):
             cause = "a program does not state the scale of its quantized output; export it with float outputs"
