@@ -90,30 +90,30 @@ def operator_case(rng, calls):
 
 
 class Kind(NamedTuple):
-    share: int  # of a round
+    share: int  # of a round, in thousandths; those whose cases are slow have less
     seeds: Callable
     make: Callable
 
 
 KINDS = {
-    "pte": Kind(28, seeds.ptes, _container),
-    "pte-records": Kind(16, seeds.methods, _records),
-    "bpte": Kind(2, seeds.bundles, _container),
-    "ptd": Kind(6, seeds.weights, _weights),
-    "header": Kind(4, seeds.headers, _header),
-    "sequence": Kind(20, seeds.sequences, _sequence),
-    "etrecord": Kind(3, seeds.etrecords, _etrecord),
-    "etdump": Kind(6, evidence.dumps, evidence.damaged_dump),
-    "log": Kind(6, evidence.logs, evidence.damaged_log),
-    "probe": Kind(1, evidence.probe_logs, evidence.damaged_probe_log),
-    "trace": Kind(4, evidence.traces, evidence.damaged_trace),
-    "memory": Kind(2, evidence.healthy_runs, evidence.damaged_memory),
-    "fault": Kind(4, seeds.methods, evidence.faulty_board),
-    "tensor": Kind(18, data_sets.tensor_files, data_sets.damaged_tensor_file),
-    "sound": Kind(4, data_sets.sounds, data_sets.damaged_sound),
-    "accuracy": Kind(2, data_sets.twins, data_sets.accuracy_case),
-    "benchdnn": Kind(14, seeds.benchdnn_lines, _benchdnn),
-    "operator": Kind(60, seeds.valid_calls, operator_case),
+    "pte": Kind(130, seeds.ptes, _container),
+    "pte-records": Kind(50, seeds.methods, _records),
+    "bpte": Kind(8, seeds.bundles, _container),
+    "ptd": Kind(35, seeds.weights, _weights),
+    "header": Kind(15, seeds.headers, _header),
+    "sequence": Kind(90, seeds.sequences, _sequence),
+    "etrecord": Kind(10, seeds.etrecords, _etrecord),
+    "etdump": Kind(15, evidence.dumps, evidence.damaged_dump),
+    "log": Kind(20, evidence.logs, evidence.damaged_log),
+    "probe": Kind(2, evidence.probe_logs, evidence.damaged_probe_log),
+    "trace": Kind(15, evidence.traces, evidence.damaged_trace),
+    "memory": Kind(6, evidence.healthy_runs, evidence.damaged_memory),
+    "fault": Kind(12, seeds.methods, evidence.faulty_board),
+    "tensor": Kind(90, data_sets.tensor_files, data_sets.damaged_tensor_file),
+    "sound": Kind(15, data_sets.sounds, data_sets.damaged_sound),
+    "accuracy": Kind(7, data_sets.twins, data_sets.accuracy_case),
+    "benchdnn": Kind(100, seeds.benchdnn_lines, _benchdnn),
+    "operator": Kind(380, seeds.valid_calls, operator_case),
 }
 
 

@@ -5,14 +5,16 @@
 
 The exit status is 1 if there is any finding. A long round belongs on the checked build with sanitizers:
 
-    tox -e fuzz -- --count 200000 --seed 1 2 3 4 5
+    tox -e fuzz -- --count 200000 --seed 1 2 3 4 5 --jobs 2
 """
 
 import argparse
+import multiprocessing
 import os
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from itertools import chain, islice
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -21,15 +23,20 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from fuzz.kinds import KINDS, make_case
 from fuzz.workers import FINDINGS, confine, results
 
+_FEWEST = 40  # cases of each kind, so that some of them run even in a short round
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--count", type=int, default=10_000, help="cases for each seed, shared out over the kinds")
     parser.add_argument("--seed", type=int, nargs="+", default=[0])
+    parser.add_argument("--jobs", type=int, default=1, help="processes, which change no case")
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS), metavar="KIND", help=" ".join(KINDS))
     parser.add_argument("--replay", metavar="KIND:NUMBER", help="run one case, and keep its files")
     args = parser.parse_args()
-    return replay(args.replay, args.seed[0]) if args.replay else campaign(args.kinds, args.count, args.seed)
+    if args.replay:
+        return replay(args.replay, args.seed[0])
+    return campaign(args.kinds, args.count, args.seed, args.jobs)
 
 
 def replay(name, seed):
@@ -43,22 +50,26 @@ def replay(name, seed):
     print(case())
 
 
-def campaign(kinds, count, seeds):
+def campaign(kinds, count, seeds, jobs):
     total = sum(KINDS[kind].share for kind in kinds)
-    counts = {kind: -(-count * KINDS[kind].share // total) for kind in kinds}
+    counts = {kind: max(-(-count * KINDS[kind].share // total), _FEWEST) for kind in kinds}
+    for kind in kinds:
+        KINDS[kind].seeds()  # made once, for all processes
     outcomes, seconds, causes = defaultdict(Counter), Counter(), Counter()
-    for seed in seeds:
-        for result in results(counts, seed):
-            for row in (result.kind, f"seed-{seed}", "all"):
-                outcomes[row][result.outcome] += 1
-                seconds[row] += result.seconds
-            if result.outcome in FINDINGS:
-                causes[result.cause] += 1
-                if causes[result.cause] == 1:
-                    print(f"{result.outcome}: --seed {seed} --replay {result.kind}:{result.number}")
-                    print(result.report, flush=True)
-        found = outcomes[f"seed-{seed}"]
-        print(f"seed {seed}: {found.total()} cases, {sum(found[kind] for kind in FINDINGS)} findings", flush=True)
+    with multiprocessing.get_context("fork").Pool(jobs) as pool:
+        rounds = pool.imap(_round, [(kind, counts[kind], seed) for seed in seeds for kind in kinds])
+        for seed in seeds:
+            before = causes.total()
+            for result in chain.from_iterable(islice(rounds, len(kinds))):
+                for row in (result.kind, "all"):
+                    outcomes[row][result.outcome] += 1
+                    seconds[row] += result.seconds
+                if result.outcome in FINDINGS:
+                    causes[result.cause] += 1
+                    if causes[result.cause] == 1:
+                        print(f"{result.outcome}: --seed {seed} --replay {result.kind}:{result.number}")
+                        print(result.report, flush=True)
+            print(f"seed {seed}: {sum(counts.values())} cases, {causes.total() - before} findings", flush=True)
     columns = ("ran", "refused", *FINDINGS)
     print(f"{'kind':11}", *(f"{title:>9}" for title in ("cases", *columns, "CPU s", "cases/s")))
     for row in [*kinds, "all"]:
@@ -68,6 +79,10 @@ def campaign(kinds, count, seeds):
     for cause, times in causes.most_common():
         print(f"{times:6} times: {cause}")
     return 1 if causes else 0
+
+
+def _round(task):
+    return list(results(*task))
 
 
 if __name__ == "__main__":

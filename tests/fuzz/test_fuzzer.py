@@ -58,4 +58,4 @@ def test_a_planted_fault_is_counted_and_the_round_goes_on(fault, outcome, monkey
     monkeypatch.setitem(kinds.KINDS, "planted", kinds.Kind(1, list, None))
     monkeypatch.setattr(workers, "make_case", lambda kind, seed, number: cases[number])
     monkeypatch.setattr(workers, "CPU_SECONDS", 0.2 if fault is _spin else 10)
-    assert [result.outcome for result in workers.results({"planted": 3}, 0)] == ["ran", outcome, "refused"]
+    assert [result.outcome for result in workers.results("planted", 3, 0)] == ["ran", outcome, "refused"]

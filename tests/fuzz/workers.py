@@ -12,11 +12,13 @@ import tempfile
 import time
 import traceback
 import warnings
+from functools import cache
 from typing import NamedTuple
 
 import dspsim
+from dspsim import cli
 from fuzz import guards
-from fuzz.kinds import KINDS, make_case
+from fuzz.kinds import make_case
 from fuzz.outcomes import LIMITS, DisagreementError
 
 # "report" is anything on standard error: a sanitizer's, a warning, or a failed bounds check in a noexcept function.
@@ -36,21 +38,20 @@ class Result(NamedTuple):
 def confine():
     os.environ.update(LIMITS)
     guards.install()
+    cli._parser = cache(cli._parser)  # making it takes nearly half the time of a small command
     if not guards.SANITIZED and sys.platform == "linux":  # AddressSanitizer reserves terabytes, and has its own cap
         with open("/proc/self/statm") as sizes:
             cap = int(sizes.read().split()[0]) * resource.getpagesize() + MEMORY_BYTES
         resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 
 
-def results(counts, seed):
-    """A result for each of the first `counts[kind]` cases of each kind."""
-    for kind, count in counts.items():
-        KINDS[kind].seeds()  # made once, for all workers
-        number = 0
-        while number < count:
-            for result in _one_worker(kind, range(number, count), seed):
-                number += 1
-                yield result
+def results(kind, count, seed):
+    """A result for each of the first cases of that kind."""
+    number = 0
+    while number < count:
+        for result in _one_worker(kind, range(number, count), seed):
+            number += 1
+            yield result
 
 
 def _one_worker(kind, numbers, seed):
