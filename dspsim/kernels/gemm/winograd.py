@@ -30,6 +30,7 @@ from dspsim.kernels._kernel import Step
 from dspsim.kernels.gemm._bands import Stager
 from dspsim.kernels.gemm._winograd import WinogradPackStep, WinogradStep
 from dspsim.kernels.gemm.bands import Bands, Convolution, Pair
+from dspsim.kernels.gemm.chains import relative_cost
 from dspsim.kernels.gemm.driver import Packed, packed_once
 from dspsim.kernels.gemm.encoding import Encoding
 from dspsim.kernels.gemm.runs import in_runs
@@ -42,7 +43,8 @@ _BLOCK_TILES = 24  # at most this many have their products made together
 _BLOCK_SUMS = 16 << 10  # int32 sums between multiplying and requantizing
 _CACHED_BYTES = 1 << 20  # of packed weights that stay near the core
 _MOST_BYTES = 8 << 20  # of packed weights, which take eight times the memory of the given ones
-_LEAST_GAIN = 1.25
+_LEAST_GAIN = 1.25  # over the wide format
+_SURE_GAIN = 2  # which the chained format cannot reach
 
 
 class Tiling(NamedTuple):
@@ -59,19 +61,23 @@ def suits_winograd(isa: InstructionSet, problem: Convolution, terms: Terms) -> b
     _, weights, bias, _, window = problem
     if len(weights.shape) != 5 or window.stride != (1, 1) or window.dilation != (1, 1):
         return False
-    if not (weights.constant and bias.constant and weights.size and pays(isa, problem)):
+    if not (weights.constant and bias.constant and weights.size):
+        return False
+    if not pays(isa, problem, (terms.input_zero, terms.weight_zero)):
         return False
     largest_input, largest_weight = terms.largest_factors()
     unbiased = terms._replace(bias=Operand.of(np.zeros(bias.shape, np.int32)))
     return max(100 * largest_input, 144 * largest_weight) < 2**15 and unbiased.stays_within(2**25 - 1)
 
 
-def pays(isa: InstructionSet, problem: Convolution) -> bool:
-    """Against the plain 16-bit product. An instruction set with 8-bit dot products keeps to those."""
+def pays(isa: InstructionSet, problem: Convolution, zeros: tuple[int, int]) -> bool:
+    """Against the GEMM's wide and chained formats. An instruction set with 8-bit dot products keeps to those."""
+    if isa.narrow_dtype is not None or _packed_bytes(isa, problem.weights) > _MOST_BYTES:
+        return False
     groups, columns, *depth = problem.weights.shape
-    direct = groups * prod(problem.out.shape[:-1]) * -(-columns // isa.lanes) * prod(depth) / 4
-    faster = isa.narrow_dtype is None and _LEAST_GAIN * _cycles(isa, problem) <= direct
-    return faster and _packed_bytes(isa, problem.weights) <= _MOST_BYTES
+    wide_cycles = groups * prod(problem.out.shape[:-1]) * -(-columns // isa.lanes) * prod(depth) / 4
+    gain = wide_cycles / _cycles(isa, problem)
+    return gain >= _SURE_GAIN or (gain >= _LEAST_GAIN and gain * relative_cost(isa, problem, zeros) >= 1)
 
 
 def winograd_steps(
@@ -83,7 +89,8 @@ def winograd_steps(
     down, across = -(-height // 4), -(-width // 4)
     pieces = _pieces(weights)
     line_pixels = 4 * across + 3 * pieces[1] - 1
-    bands = Bands.of(problem, 4 * -(-_BAND_TILES // across), 4, 1, line_pixels * 2 * channels)
+    sharing = threads if down * across >= _BAND_TILES * threads else 1  # otherwise the threads share the columns
+    bands = Bands.of(problem, 4 * -(-_BAND_TILES // across), 4, sharing, line_pixels * 2 * channels)
     bands = bands._replace(height=4 * down, lines=-(-bands.lines // 4) * 4, extent=3 * pieces[0])
 
     blocks = -(-bands.lines * width * columns // _BLOCK_SUMS)
@@ -123,7 +130,7 @@ def _cycles(isa: InstructionSet, problem: Convolution) -> float:
     spreading = prod(_pieces(problem.weights)) * -(-channels // (2 * isa.lanes)) * 100
     each_tile = spreading + -(-columns // isa.lanes) * (_POINTS * _units(problem.weights) / 2 + 90)
     nbytes = _packed_bytes(isa, problem.weights)
-    return tiles * each_tile + prod(batch) * nbytes / (32 if nbytes <= _CACHED_BYTES else 8)
+    return tiles * each_tile + prod(batch) * nbytes / (32 if nbytes <= _CACHED_BYTES else 12)
 
 
 def _packing(isa: InstructionSet, problem: Convolution, encoding: Encoding) -> tuple[Packed, Step]:

@@ -23,7 +23,7 @@ threads = st.sampled_from([1, 2, 3])
 @pytest.fixture(scope="class")
 def wherever_exact(isa):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(winograd, "pays", lambda isa, problem: True)
+        patch.setattr(winograd, "pays", lambda isa, problem, zeros: True)
         yield
 
 
@@ -132,3 +132,11 @@ def test_it_is_chosen_for_constant_weights_that_many_pixels_share(isa, size, cha
     bias = Operand.of(np.zeros(channels, np.int32))
     _, taken, _ = bound(IntegerProduct(None, 0, 0, SAME), image, weights, bias, "int32", image.shape)
     assert taken == (chosen and isa.narrow_dtype is None)
+
+
+@pytest.mark.parametrize("largest", [3, 127])
+def test_a_small_gain_gives_way_to_chains_of_small_weights(isa, largest):
+    image, bias = Operand.allocated(np.dtype("int8"), (1, 13, 13, 16)), Operand.of(np.zeros(64, np.int32))
+    weights = Operand.of(np.random.default_rng(0).integers(-largest, largest + 1, (64, 3, 3, 16), np.int8))
+    _, taken, _ = bound(IntegerProduct(None, 0, 0, SAME), image, weights, bias, "int32", (1, 13, 13, 64))
+    assert taken == (isa.narrow_dtype is None and not (isa.has_chains and largest == 3))
