@@ -16,7 +16,8 @@ from dspsim.program.dtypes import Array
 from dspsim.runtime.tensor import Tensor
 from dspsim.text.words import listed
 
-_MOST_OPERANDS, _MOST_STRETCHES, _MOST_BYTES, _MOST_ROUNDS = 3, 16, 3, 10
+MOST_BYTES = 3  # whose values are given one by one
+_MOST_OPERANDS, _MOST_STRETCHES, _MOST_ROUNDS = 3, 16, 10
 _WINDOW, _MOST_WINDOWS = 640, 20  # elements, among which all stretches are compared
 _WORK_PER_WINDOW, _WORK_PER_ELEMENT = 5 * 10**6, 20
 _PROMISING = 0.3  # of the squared gaps in reach, which a first stretch must close for the search to go on
@@ -68,6 +69,27 @@ class Argument:
             what = f"are stale: they are read as they were before it was written, {owners}"
         freedom = 3 + freedom_of(elements, len(self.values))
         yield Hypothesis(self.cause, f"{where} {what}", results, freedom=freedom, subject=self.name)
+
+    def bytes_changed(self, values: Array, changed: list[int], results: Results) -> Hypothesis:
+        values = self._as_one_bit(changed[0], values) if len(changed) == 1 else values
+        where = self.words([(at, at + 1) for at in changed])
+        now, before = listed(values[changed].tolist()), listed(self.values[changed].tolist())
+        text, cause = f"{where} {'are' if changed[1:] else 'is'} read as {now} instead of {before}", self.cause
+        flipped = (values ^ self.values).view(np.uint8)[changed]
+        if len(changed) == 1 and int(flipped[0]).bit_count() == 1:
+            text += f": bit {int(flipped[0]).bit_length() - 1} is flipped"
+            cause = "flipped-bit" if cause == "damaged-weights" else cause
+        freedom = len(changed) * (8 + float(np.log2(len(values))))
+        return Hypothesis(cause, text, results, freedom=freedom, subject=self.name)
+
+    def _as_one_bit(self, element: int, values: Array) -> Array:
+        """Neighbouring values may all fit. If one of them is a flipped bit, that is the same finding and no rival."""
+        for bit in range(8):
+            flipped = self.values.copy()
+            flipped.view(np.uint8)[element] ^= 1 << bit
+            if self._case.reproduced_by(self.run(flipped)):
+                return flipped
+        return values
 
 
 def operands_of(case: Case) -> list[Argument]:
@@ -223,33 +245,12 @@ class _Pursuit:
             element = int(np.argmax(gains))
             current[element] = best[element]
             changed = np.flatnonzero(current != own).tolist()
-            if gains[element] <= 0.1 * (gaps @ gaps) or not 0 < len(changed) <= _MOST_BYTES:
+            if gains[element] <= 0.1 * (gaps @ gaps) or not 0 < len(changed) <= MOST_BYTES:
                 return
             if (results := self._operand.run(current)) is None:
                 return
             if self._case.reproduced_by(results):
-                yield self._bytes_changed(self._as_one_bit(current, changed), changed, results)
+                yield self._operand.bytes_changed(current, changed, results)
                 return
             gaps = self._gaps(results[0])[0]
             correlation = self._side.correlation(gaps)
-
-    def _as_one_bit(self, values: Array, changed: list[int]) -> Array:
-        """Neighbouring values may all fit. If one of them is a flipped bit, that is the same finding and no rival."""
-        for bit in range(8) if len(changed) == 1 else ():
-            flipped = self._operand.values.copy()
-            flipped.view(np.uint8)[changed] ^= 1 << bit
-            if self._case.reproduced_by(self._operand.run(flipped)):
-                return flipped
-        return values
-
-    def _bytes_changed(self, values: Array, changed: list[int], results: Results) -> Hypothesis:
-        operand = self._operand
-        where = self._case.memory.words(operand.name, operand.tensor, [(at, at + 1) for at in changed])
-        now, before = listed(values[changed].tolist()), listed(operand.values[changed].tolist())
-        text, cause = f"{where} {'are' if changed[1:] else 'is'} read as {now} instead of {before}", operand.cause
-        flipped = (values ^ operand.values).view(np.uint8)[changed]
-        if len(changed) == 1 and int(flipped[0]).bit_count() == 1:
-            text += f": bit {int(flipped[0]).bit_length() - 1} is flipped"
-            cause = "flipped-bit" if cause == "damaged-weights" else cause
-        freedom = len(changed) * (8 + float(np.log2(len(values))))
-        return Hypothesis(cause, text, results, freedom=freedom, subject=operand.name)

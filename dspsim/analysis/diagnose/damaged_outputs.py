@@ -151,10 +151,13 @@ def overwritten_output(case: Case) -> Iterator[Hypothesis]:
 def _spares_operands(case: Case, stretches: list[Stretch]) -> bool:
     """Whether damage to an operand would have been found as well, or could not look like this."""
     assert case.focus is not None
-    if sum(end - start for start, end in stretches) == 1 < case.focus.observed.itemsize:
+    lengths = [end - start for start, end in stretches]
+    if lengths == [1] and case.focus.observed.itemsize > 1:
         return True
-    if product_of(case.trial.calls):
-        return case.leads == [] and case.inputs_known
+    if product := product_of(case.trial.calls):
+        # A damaged weight may spoil a few scattered results, and a depthwise layer's input a short stretch.
+        is_apart = lengths == [1] or (max(lengths) >= GAP and product[1].groups == 1)
+        return is_apart and not case.leads and case.inputs_known
     operands = operands_of(case)
     return case.inputs_known and all(sources_of(case, case.focus, operand) is not None for operand in operands)
 

@@ -7,14 +7,15 @@ import numpy as np
 
 from dspsim.analysis.comparison.differences import differing, unsaturated
 from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
-from dspsim.analysis.diagnose.damaged_operands import Argument, factors_of, operands_of, sources_of
+from dspsim.analysis.diagnose.damaged_operands import MOST_BYTES, Argument, factors_of, operands_of, sources_of
 from dspsim.analysis.diagnose.layer import Factor, unrounded_results
 from dspsim.analysis.diagnose.least_squares import LONGEST, Equations, likeliest_stretch, whole_changes
 from dspsim.analysis.diagnose.places import Stretch, compact_stretches, freedom_of
 from dspsim.program.dtypes import Array
 
-_WINDOW, _TO_LOCATE, _TO_SOLVE = 2 * LONGEST, 1500, 4000  # elements, and results
-_WORK_PER_EFFECT, _WORK_TO_SOLVE = 100, 5 * 10**7
+_WINDOW = 2 * LONGEST  # elements
+_TO_LOCATE, _TO_SOLVE = 10**6, 2 * 10**6  # effects of an element on a result
+_WORK_PER_EFFECT, _WORK_TO_SOLVE = 150, 5 * 10**7
 
 
 def overwritten_elements(case: Case) -> Iterator[Hypothesis]:
@@ -92,7 +93,8 @@ def _equations(case: Case, side: Factor, exact: Array, stretch: Stretch, most: i
     """For the results that the stretch reaches. Of too many, the wrong ones are kept first."""
     assert case.focus is not None
     observed, wrong, limits = case.focus.observed, case.focus.mask, np.iinfo(case.focus.observed.dtype)
-    effects, results = side.effects(*stretch, [wrong.reshape(-1), ~wrong.reshape(-1)], [most, most // 2])
+    count = most // (stretch[1] - stretch[0])
+    effects, results = side.effects(*stretch, [wrong.reshape(-1), ~wrong.reshape(-1)], [count, count // 2])
     case.trial.work += _WORK_PER_EFFECT * effects.size
     values = observed.reshape(-1)[results]
     gaps = values - exact[results]
@@ -107,9 +109,14 @@ def _solved(case: Case, operand: Argument, equations: Equations, start: int) -> 
     if (changes := whole_changes(equations, limits.min - own, limits.max - own)) is None:
         return
     values[start : start + len(own)] = own + changes
-    if len(changed := np.flatnonzero(differing(values, operand.values))) > 1:  # one byte has a search of its own
-        stretch = int(changed[0]), int(changed[-1]) + 1
+    changed, results = np.flatnonzero(differing(values, operand.values)).tolist(), operand.run(values)
+    if not (changed and results):
+        return
+    if len(changed) <= MOST_BYTES:
+        yield operand.bytes_changed(values, changed, results)
+    else:
+        stretch = changed[0], changed[-1] + 1
         source = case.memory.source_of(values[slice(*stretch)].view(np.uint8), case.trial.results[0])
         text = f"about {operand.words([stretch])} are overwritten with {source or 'bytes of unknown origin'}"
         freedom = 8 * len(changed) + freedom_of([stretch], len(values))
-        yield Hypothesis(operand.cause, text, operand.run(values), freedom=freedom, subject=operand.name)
+        yield Hypothesis(operand.cause, text, results, freedom=freedom, subject=operand.name)
