@@ -39,10 +39,13 @@ cdef inline int16_t magnitude(int16_t value) noexcept nogil:
 
 
 cdef Py_ssize_t cut(const weight* weights, int16_t zero, int32_t offset, Piece* pieces) noexcept nogil:
-    """Returns the number of pieces, which add up to the unit: usually one, and none if all its weights are 0."""
+    """Returns the number of pieces, which add up to the unit: usually one.
+
+    A unit of zeros has none, unless it is the first: each panel needs a chain.
+    """
     cdef int16_t firsts[LANES]
     cdef int16_t seconds[LANES]
-    cdef int16_t first, second, left = 0
+    cdef int16_t first, second, left = offset == 0
     cdef Py_ssize_t lane, count = 0
     for lane in range(LANES):
         firsts[lane], seconds[lane] = weights[2 * lane] - zero, weights[2 * lane + 1] - zero

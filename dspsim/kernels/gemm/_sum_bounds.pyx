@@ -20,20 +20,25 @@ def signed_sums(const weight[:, ::1] weights, int16_t zero, bint squares, int64_
     The values must fit int16, or with `squares`, which keep their signs, be at most 255 in magnitude.
     """
     cdef Py_ssize_t row, start, i
-    cdef int32_t total, positive, term
+    cdef int32_t positives, negatives
+    cdef int16_t term, positive, negative  # so that compilers take eight at a time
     cdef const weight* values
     for row in range(weights.shape[0]):
         for start in range(0, weights.shape[1], RUN):
             values = &weights[row, start]
-            total = positive = 0
+            positives = negatives = 0
             for i in range(min(<Py_ssize_t>RUN, weights.shape[1] - start)):
-                term = <int16_t>(values[i] - zero)
+                term = values[i] - zero
+                positive = term if term > 0 else 0
+                negative = term - positive
                 if squares:
-                    term *= abs(term)
-                total += term
-                positive += term if term > 0 else 0
-            sums[row, 0] += positive
-            sums[row, 1] += total - positive
+                    positives += positive * positive
+                    negatives -= negative * negative
+                else:
+                    positives += positive
+                    negatives += negative
+            sums[row, 0] += positives
+            sums[row, 1] += negatives
 
 
 cdef class EnergyStep(Step):

@@ -25,9 +25,9 @@ _FEWEST_ROWS = 3  # with fewer, reading the weights takes all the time
 _DEPTHS = range(8, 2**18)  # chaining takes memory in proportion to the depth
 
 # Measured times, as multiples of that for one unit in the wide format, which holds half as many weights.
-_UNIT_COST = 1.0
-_CHAIN_COST = 1.2
-_TILE_COST = 1.0
+_UNIT_COST = 1.02
+_CHAIN_COST = 1.25
+_TILE_COST = 2.0
 
 
 class Panel(NamedTuple):
@@ -79,9 +79,9 @@ def chained(problem: Convolution, encoding: Encoding, run: int) -> Chains:
         count, matrices, columns = _panel_count(weights), prod(weights.shape[:-4]), weights.shape[-4]
         limits.SCRATCH_BYTES.check(2 * count * _COLUMNS * prod(weights.shape[-3:]), "packed weights")
         panels = list(_panels(weights, encoding, run, range(count)))
-        entries = aligned_zeros(sum(len(panel.entries) for panel in panels) + 1)  # like the schedule, never empty
-        np.concatenate([panel.entries for panel in panels], out=entries[:-1])
-        schedule = np.concatenate([*(panel.schedule for panel in panels), np.zeros(1, np.int32)])
+        entries = aligned_zeros(sum(len(panel.entries) for panel in panels))
+        np.concatenate([panel.entries for panel in panels], out=entries)
+        schedule = np.concatenate([panel.schedule for panel in panels])
         terms = np.concatenate([panel.terms for panel in panels]).reshape(matrices, -1)
         terms[:, :columns] += np.resize(bias, (matrices, columns))
         firsts = np.cumsum([0, *(len(panel.schedule) for panel in panels)], dtype=np.uint32)

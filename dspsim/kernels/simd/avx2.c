@@ -35,11 +35,10 @@ INLINE void dot_byte_pairs(int vectors, Ints sums[2], Ints a, const Ints b[2]) {
     else __asm__("vpmaddubsw %2, %1, %1\n\tvpaddw %1, %0, %0" : "+x"(sums[0]), "+x"(a) : "x"(b[0]));
 }
 
-/* Adds the two int16 of each lane to a total in memory. */
-INLINE void add_widened(Ints *total, Ints sums) {
-    __asm__("vpmaddwd %2, %1, %1\n\tvpaddd %0, %1, %1\n\tvmovdqu %1, %0"
-            : "+m"(*total), "+x"(sums)
-            : "x"(splat(0x00010001)));
+/* The total plus the two int16 of each lane. Volatile, or compilers load all totals at once and spill them. */
+INLINE Ints add_widened(Ints sums, const Ints *total) {
+    __asm__ volatile("vpmaddwd %2, %0, %0\n\tvpaddd %1, %0, %0" : "+x"(sums) : "m"(*total), "x"(splat(0x00010001)));
+    return sums;
 }
 
 INLINE Ints widen(int type, const void *from) {

@@ -50,7 +50,8 @@ typedef struct {
 
    CHAINED panels are instead lists of entries, each as large as a whole panel's unit and with its own unit offset.
    A chain's first entry holds the int16 from which its sums start, and its offset is minus the number of entries that
-   follow. Those hold int8 weights. Panel i has the entries from firsts[i] up to firsts[i + 1]. */
+   follow. Those hold int8 weights. Panel i has the entries from firsts[i] up to firsts[i + 1], and at least one chain.
+   There are no row terms. */
 typedef struct {
     const uint8_t *staged;
     const uint32_t *row_offsets, *unit_offsets;

@@ -14,11 +14,14 @@ INLINE Ints accumulate(int format, Ints sums, Ints a, Ints b) {
     return format == NARROW ? dot_bytes(sums, a, b) : dot_shorts(sums, a, b);
 }
 
-INLINE void add_units(int format, int rows, int vectors, const Product *p, ptrdiff_t column,
+INLINE void sum_units(int format, int rows, int vectors, const Product *p, ptrdiff_t column,
                       const uint8_t *const a[TILE_ROWS], Ints sums[TILE_ROWS][PANEL_VECTORS]) {
     Ints b[PANEL_VECTORS];
     const int unit_bytes = format == MIXED ? 2 : 4, vector_bytes = LANES * unit_bytes;
     const uint8_t *panel = p->panels + column * p->units * unit_bytes;
+    UNROLLED for (int r = 0; r < rows; r++) {
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = load(p->column_terms + column + v * LANES);
+    }
     const uint32_t *offset = p->unit_offsets, *end = offset + p->units;
     UNIT_LOOP for (; offset != end; offset++, panel += vectors * vector_bytes) {
         size_t at = *offset;
@@ -44,11 +47,10 @@ INLINE void multiply_tile(int format, int rows, int vectors, const Product *p, p
     UNROLLED for (int r = 0; r < rows; r++) {
         a[r] = p->staged + p->row_offsets[row + r];
         __asm__("" : "+r"(a[r])); /* or compilers add `staged` again for each unit */
-        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = load(p->column_terms + column + v * LANES);
     }
-    if (format == CHAINED) add_chains(rows, vectors, p, column / PANEL_COLUMNS, a, sums);
-    else add_units(format, rows, vectors, p, column, a, sums);
-    if (format != ORDERED && format != FUSED && p->row_terms) {
+    if (format == CHAINED) sum_chains(rows, vectors, p, column, a, sums);
+    else sum_units(format, rows, vectors, p, column, a, sums);
+    if (format != ORDERED && format != FUSED && format != CHAINED && p->row_terms) {
         UNROLLED for (int r = 0; r < rows; r++) {
             UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += p->row_terms[row + r];
         }

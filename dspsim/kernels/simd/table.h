@@ -8,7 +8,7 @@
 #include "chains.h"
 #else
 #define HAS_CHAINS 0
-#define add_chains(rows, vectors, p, panel, a, totals) (void)0
+#define sum_chains(rows, vectors, p, column, a, sums) (void)0
 #endif
 
 #include "multiply.h"
