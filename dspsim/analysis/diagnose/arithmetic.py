@@ -91,7 +91,7 @@ def other_signedness(case: Case) -> Iterator[Hypothesis]:
             continue
         move, other = (-128, "uint8") if tensor.dtype.kind == "i" else (128, "int8")
         flipped = tensor_holding((tensor.view.array().view(np.uint8) ^ 0x80).view(tensor.dtype), tensor.dim_order)
-        results = _with_zero_moved(trial, {name: flipped}, zero_name, move)
+        results = with_zero_moved(trial, {name: flipped}, zero_name, move)
         yield Hypothesis("signedness", f"{name} is read as {other}", results)
     if (step := LastStep.of(trial)) and step.dtype.itemsize == 1 and (values := step.unclamped()) is not None:
         limits = np.iinfo(np.uint8 if step.dtype.kind == "i" else np.int8)
@@ -99,7 +99,7 @@ def other_signedness(case: Case) -> Iterator[Hypothesis]:
         yield Hypothesis("signedness", f"the results are clamped to the range of {limits.dtype}", results)
 
 
-def _with_zero_moved(trial: Trial, changed: dict[str, Tensor], name: str, move: int) -> Results | None:
+def with_zero_moved(trial: Trial, changed: dict[str, Tensor], name: str, move: int) -> Results | None:
     """A product takes it in its kernel, since its operator may narrow or negate the argument."""
     if (found := product_of(trial.calls)) and isinstance(kernel := found[1], IntegerProduct):
         if name == trial.roles.input_zero_point:

@@ -47,7 +47,9 @@ def flipped_bit(case: Case) -> Iterator[Hypothesis]:
     text = f"{bits[0]} is flipped, so it is {values[position]} instead of {before}"
     if len(bits) > 1:
         text = f"only channel {channels[0]} differs, as if one of these bits were flipped: {listed(bits)}"
-    yield Hypothesis("flipped-bit", text, trial.run({name: tensor_holding(values)}), bits)
+    # With one result a channel, some bit nearly always fits. So it counts as chosen, and freer causes as its rivals.
+    freedom = int(focus.mask.size == focus.mask.shape[focus.axes.channel])
+    yield Hypothesis("flipped-bit", text, trial.run({name: tensor_holding(values)}), bits, freedom)
 
 
 def _values_behind_checksum(case: Case, searched: list[str]) -> Array | None:

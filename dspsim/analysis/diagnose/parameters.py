@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.analysis.comparison.differences import differing
+from dspsim.analysis.diagnose.arithmetic import with_zero_moved
 from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
 from dspsim.analysis.diagnose.layer import Product, product_of
 from dspsim.analysis.diagnose.patterns import indices_along
-from dspsim.analysis.diagnose.trial import Results, tensor_holding
+from dspsim.analysis.diagnose.trial import Results, Trial, tensor_holding
 from dspsim.kernels.gemm.bands import Window
+from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.kernel import Call
 from dspsim.program.dtypes import Array
 from dspsim.runtime.tensor import Tensor
@@ -84,6 +86,16 @@ def _parameters(case: Case) -> list[_Setting]:
     return sorted(found, key=lambda parameter: parameter.name != roles.shift)
 
 
+def _run(trial: Trial, parameter: _Setting, steps: int) -> Results | None:
+    """An operator may narrow a zero point that is moved beyond its type, where a faulty kernel would not."""
+    if (found := product_of(trial.calls)) and isinstance(kernel := found[1], IntegerProduct):
+        zeros = {trial.roles.input_zero_point: kernel.input_zero, trial.roles.weight_zero_point: kernel.weight_zero}
+        is_taken_as_is = type(parameter.value) is int and zeros.get(parameter.name) == parameter.value != 0
+        if is_taken_as_is and abs(steps) <= 255:
+            return with_zero_moved(trial, {}, parameter.name, steps)
+    return trial.run(parameter.argument(steps))
+
+
 def other_values(case: Case) -> Iterator[Hypothesis]:
     if case.focus is None:
         yield from _nearby_values(case)
@@ -94,7 +106,9 @@ def other_values(case: Case) -> Iterator[Hypothesis]:
 
 def other_values_in_one_channel(case: Case) -> Iterator[Hypothesis]:
     focus = case.focus
-    if focus is None or (axis := focus.axes.channel) is None or focus.mask.sum() < _FEWEST_MOVED:
+    if focus is None or (axis := focus.axes.channel) is None:
+        return
+    if focus.mask.sum() < min(_FEWEST_MOVED, focus.mask.size // focus.mask.shape[axis]):
         return
     channels = indices_along(focus.mask, axis)
     if len(channels) == 1 < focus.mask.shape[axis]:
@@ -110,7 +124,7 @@ def _nearby_values(case: Case) -> Iterator[Hypothesis]:
     for parameter in _parameters(case):
         if parameter.is_factor or parameter.array.dtype.kind != "f":
             for steps in (near * _OCTAVE if parameter.is_factor else near for near in _NEAR):
-                results = case.trial.run(parameter.argument(steps))
+                results = _run(case.trial, parameter, steps)
                 yield Hypothesis(parameter.cause, parameter.words(steps), results, freedom=6)
 
 
@@ -120,7 +134,7 @@ def _solved(case: Case, focus: Focus, within: Array, lead: str) -> Iterator[Hypo
     for parameter in _parameters(case):
 
         def results_at(steps: int, parameter: _Setting = parameter) -> Array | None:
-            results = case.trial.run(parameter.argument(steps))
+            results = _run(case.trial, parameter, steps)
             fits = results and results[focus.result].shape == within.shape
             return np.where(within, results[focus.result], focus.simulated) if results and fits else None
 

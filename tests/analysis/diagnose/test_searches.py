@@ -157,8 +157,16 @@ def test_damaged_weights_are_placed_in_the_file():
     assert_explained(found, "damaged-weights", f"(the file, {offset + 35:#x} to {offset + 44:#x})")
 
 
-@pytest.mark.parametrize("changed", [{"dilation": [1, 1]}, {"stride": [1, 1]}, {"padding": [2, 2]}])
-def test_another_window_is_named(changed):
+@pytest.mark.parametrize(
+    ("changed", "cause", "words"),
+    [
+        ({"dilation": [1, 1]}, "parameter", "the dilation is [1, 1]"),
+        ({"stride": [1, 1]}, "parameter", "the stride is [1, 1]"),
+        ({"padding": [2, 2]}, "parameter", "the padding is [2, 2]"),
+        ({"input_zero_point": -140}, "zero-point", "input_zero_point is -140 instead of -7"),
+    ],
+)
+def test_another_window_or_a_zero_point_beyond_int8_is_named(changed, cause, words):
     random = RANDOM(0)
     convolution = {
         **{"op": "cadence::quantized_conv2d_nchw.per_tensor_out", "input": "x", "weight": "w", "bias": "b"},
@@ -169,9 +177,8 @@ def test_another_window_is_named(changed):
     constants = {"w": random.integers(-60, 60, (2, 2, 3, 3), np.int8), "b": np.int32([363, -10])}
     program = program_of(convolution, inputs={"x": int8s(1, 2, 9, 9)}, constants=constants)
     inputs = [random.integers(-128, 128, (1, 2, 9, 9), np.int8)]
-    ((name, value),) = changed.items()
     found = explanation_of(program, inputs, 0, lambda site: computed(site, **changed))
-    assert_explained(found, "parameter", f"the {name} is {value}")
+    assert_explained(found, cause, words)
 
 
 def test_a_zero_point_in_a_tensor_is_found():

@@ -78,6 +78,14 @@ def test_one_saturated_result_of_one_row_is_not_put_down_to_the_bias_alone():
     assert causes_of(layer.mismatch(overwritten(layer.result(), 9, [127]))) != ["bias"]
 
 
+def test_one_result_of_one_row_lists_all_that_could_move_it():
+    layer = Layer(1, 32, 16)
+    right = layer.result()
+    column = int(np.argmax(abs(right[0].astype(int))))
+    found = layer.mismatch(overwritten(right, column, [right[0, column] * 0.8]))
+    assert {"bias", "damaged-output", "flipped-bit", "scale"} <= set(causes_of(found))
+
+
 def test_a_byte_swap_that_either_factor_may_have_names_both():
     layer = Layer(16, 32, 16)
     found = layer.mismatch(layer.result(w=layer.w.view(np.uint32).byteswap().view(np.int8)))
