@@ -25,8 +25,8 @@ _FEWEST_ROWS = 3  # with fewer, reading the weights takes all the time
 _DEPTHS = range(8, 2**18)  # chaining takes memory in proportion to the depth
 
 # Measured times, as multiples of that for one unit in the wide format, which holds half as many weights.
-_UNIT_COST = 1.02
-_CHAIN_COST = 1.25
+_UNIT_COST = 1.04
+_CHAIN_COST = 1.35
 _TILE_COST = 2.0
 
 
