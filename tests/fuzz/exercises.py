@@ -18,17 +18,18 @@ from fuzz.targets import allowed_defects, any_target
 _THREADS = [1, 1, 1, 2, 3]
 
 
-def _choose_kernel_path(rng):
-    os.environ["DSPSIM_ISA"] = rng.choice(list(SUPPORTED))
+def _two_kernel_paths(rng):
+    """Different ones, if the CPU has several."""
+    return (rng.sample(list(SUPPORTED), len(SUPPORTED)) * 2)[:2]
 
 
 def call_operator(rng, name, arguments, target):
-    again = copy.deepcopy(arguments)
-    _choose_kernel_path(rng)
+    again, paths = copy.deepcopy(arguments), _two_kernel_paths(rng)
+    os.environ["DSPSIM_ISA"] = paths[0]
     with guards.Apart():
         result = attempt(dspsim.call, name, target=target, threads=rng.choice(_THREADS), **arguments)
     if not is_refusal(result):
-        _choose_kernel_path(rng)
+        os.environ["DSPSIM_ISA"] = paths[1]
         other = attempt(dspsim.call, name, target=target, threads=rng.choice(_THREADS), **again)
         agree(f"{name} on {target}", result, other)
     return outcome_of(result)
@@ -64,10 +65,10 @@ def _execute_and_trace(rng, program, spec, target):
         return snapshot(interpreter_of(slow).outputs())
 
     for _ in range(rng.choice([1, 1, 1, 2])):
-        inputs = values.inputs_for(rng, interpreter_of(fast).spec)
-        _choose_kernel_path(rng)
+        inputs, paths = values.inputs_for(rng, interpreter_of(fast).spec), _two_kernel_paths(rng)
+        os.environ["DSPSIM_ISA"] = paths[0]
         executed = attempt(fast.execute, inputs)
-        _choose_kernel_path(rng)
+        os.environ["DSPSIM_ISA"] = paths[1]
         stepped = attempt(traced, inputs)
         agree(f"{_operators_of(spec)} on {target}", executed, stepped)
         if is_refusal(executed) or is_refusal(stepped):  # their states may differ from here on

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dspsim.formats.programs.c_header import write_c_header
 from dspsim.ops.table import BUILT_IN
-from fuzz import arguments, damage, data_sets, evidence, exercises, programs, seeds
+from fuzz import arguments, damage, data_sets, evidence, exercises, layers, programs, seeds
 from fuzz.damage import saved
 from fuzz.targets import any_target
 from support import DATA
@@ -113,7 +113,8 @@ KINDS = {
     "sound": Kind(15, data_sets.sounds, data_sets.damaged_sound),
     "accuracy": Kind(7, data_sets.twins, data_sets.accuracy_case),
     "benchdnn": Kind(100, seeds.benchdnn_lines, _benchdnn),
-    "operator": Kind(380, seeds.valid_calls, operator_case),
+    "operator": Kind(360, seeds.valid_calls, operator_case),
+    "layer": Kind(20, layers.makers, layers.layer_case),
 }
 
 

@@ -11,6 +11,9 @@ from pathlib import Path
 import pytest
 
 import dspsim
+
+pytest.importorskip("resource", reason="needs POSIX: fork and limits on resources")
+
 from fuzz import kinds, outcomes, workers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -2,14 +2,20 @@
 
 import random
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import dspsim
+from dspsim.kernels.gemm import driver, products
+from dspsim.kernels.isa import SUPPORTED
 from dspsim.ops.table import BUILT_IN
 from dspsim.targets.target import BUILD_TRAITS, CORES, target_named
-from fuzz import evidence, kinds, programs, seeds, values
+
+pytest.importorskip("resource", reason="needs POSIX: fork and limits on resources")
+
+from fuzz import evidence, kinds, layers, programs, seeds, values
 from fuzz.outcomes import LIMITS, attempt, is_refusal
 from fuzz.parsers import PARSERS
 from fuzz.targets import any_target
@@ -48,6 +54,19 @@ def test_each_operator_computes_on_mutated_arguments(monkeypatch):
         monkeypatch.setenv(name, value)
     unreached = [name for name in BUILT_IN if not _is_reached(name)]
     assert not unreached, " ".join(unreached)
+
+
+@pytest.mark.skipif("avx2" not in SUPPORTED, reason="only the AVX2 path takes both methods")
+def test_the_layers_are_large_enough_for_winograd_and_for_chains(monkeypatch):
+    monkeypatch.setenv("DSPSIM_ISA", "avx2")
+    with (
+        mock.patch.object(products, "winograd_steps", wraps=products.winograd_steps) as winograd,
+        mock.patch.object(driver, "chained", wraps=driver.chained) as chained,
+    ):
+        for number in range(200):
+            _, name, arguments, target = layers.layer_case(random.Random(number), layers.makers()).args
+            attempt(dspsim.call, name, target=target, **arguments)
+    assert winograd.call_count > 2 and chained.call_count > 2
 
 
 def test_each_release_of_each_core_is_drawn_with_each_trait():
