@@ -1,6 +1,13 @@
 from libc.stdint cimport int16_t, int32_t, uint8_t, uint32_t
 
 
+cdef extern from "simd/byte_table.h" nogil:
+    ctypedef struct Table:
+        pass
+
+    void prepare_table(Table*, const uint8_t*, uint8_t)
+
+
 cdef extern from "simd/isa.h" nogil:
     enum:
         INT8, UINT8, INT16, UINT16, INT32, FLOAT32
@@ -8,9 +15,6 @@ cdef extern from "simd/isa.h" nogil:
         EXP, LOG, GELU, HOST
         TILE_ROWS, SLACK
         POINTS, POINT_VECTORS
-
-    ctypedef struct Table:
-        pass
 
     ctypedef struct Requantizer:
         int rounding, type
@@ -78,8 +82,6 @@ cdef extern from "simd/isa.h" nogil:
         void (*look_up)(const Table*, const uint8_t*, uint8_t*, Py_ssize_t) noexcept nogil
         void (*spread_tile)(const uint8_t*, Py_ssize_t, Py_ssize_t, uint8_t*, Py_ssize_t) noexcept nogil
         void (*multiply_tiles)(const Tiles*) noexcept nogil
-
-    void prepare_table(Table*, const uint8_t*, uint8_t)
 
 
 cdef class InstructionSet:

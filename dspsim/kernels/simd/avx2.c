@@ -7,6 +7,7 @@
 #define LANES 8
 #define PANEL_VECTORS 2
 #define HAS_CHAINS 1
+#define HAS_RAMPS
 #define TARGET __attribute__((target("avx2,fma")))
 #include "vectors.h"
 
@@ -100,6 +101,18 @@ INLINE Bytes subtract_to_zero(Bytes a, uint8_t b) { return (Bytes)_mm256_subs_ep
 
 INLINE Bytes choose_by_top_bit(Bytes selector, Bytes where_set, Bytes elsewhere) {
     return (Bytes)_mm256_blendv_epi8(X(elsewhere), X(where_set), X(selector));
+}
+
+/* See Table in byte_table.h. The even and the odd bytes are multiplied apart. */
+INLINE Bytes ramp(Bytes indices, int16_t coarse, int16_t fine, uint8_t height) {
+    static const Bytes in_turn = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15,
+                                  0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+    __m256i even = _mm256_maddubs_epi16(X(indices), _mm256_set1_epi16(coarse));
+    __m256i odd = _mm256_maddubs_epi16(X(indices), _mm256_set1_epi16((int16_t)(coarse << 8)));
+    even = _mm256_mulhrs_epi16(even, _mm256_set1_epi16(fine));
+    odd = _mm256_mulhrs_epi16(odd, _mm256_set1_epi16(fine));
+    __m256i line = _mm256_shuffle_epi8(_mm256_packus_epi16(even, odd), X(in_turn));
+    return (Bytes)_mm256_min_epu8(line, _mm256_set1_epi8((char)height));
 }
 
 #include "shuffle_look_up.h"

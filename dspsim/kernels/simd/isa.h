@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "byte_table.h"
+
 enum { INT8, UINT8, INT16, UINT16, INT32, FLOAT32 };
 
 /* How a product's operands are staged. Each packs a 4-byte "unit" that one instruction multiplies and adds. */
@@ -22,14 +24,6 @@ enum { EXP, EXPM1, TANH, LOG, ERF, LOG1P, SIN, COS, SIGMOID, GELU };
 enum { GLIBC, NEWLIB, NEWLIB_FMA, HOST };
 
 enum { TILE_ROWS = 6, SLACK = 256 /* bytes that a micro-kernel may read or write past the end of a scratch buffer */ };
-
-/* A function of a byte. `steps` is the same function as the x86 shuffles take it, filled in by prepare_table. */
-typedef struct {
-    uint8_t entries[256];
-    uint8_t steps[16][16];
-    int pieces;
-    uint8_t flip, start;
-} Table;
 
 typedef struct {
     int rounding, type;
@@ -130,19 +124,5 @@ typedef struct {
 
 /* The tables that this CPU can run, from the slowest to the fastest; NULL past the last. */
 const Isa *supported_isa(int index);
-
-/* `flip` is 0x80 if the bytes that index the table are signed, and otherwise 0. */
-static inline void prepare_table(Table *table, const uint8_t entries[256], uint8_t flip) {
-    int start = 0;
-    for (int i = 0; i < 256; i++) table->entries[i] = entries[i];
-    while (start < 255 && entries[(start + 1) ^ flip] == entries[flip]) start++; /* a ReLU's first half is flat */
-    table->flip = flip;
-    table->start = (uint8_t)start;
-    table->pieces = (255 - start) / 16 + 1;
-    for (int i = 0; i < 256; i++) {
-        uint8_t before = i % 128 < 16 ? 0 : entries[((start + i - 16) & 255) ^ flip];
-        table->steps[i / 16][i % 16] = entries[((start + i) & 255) ^ flip] ^ before;
-    }
-}
 
 #endif

@@ -26,6 +26,14 @@ INLINE void look_up_vectors(const Table *table, int count, const uint8_t *in, ui
 
 KERNEL void look_up(const Table *table, const uint8_t *in, uint8_t *out, ptrdiff_t count) {
     ptrdiff_t i = 0;
+#ifdef HAS_RAMPS
+    const uint8_t flip = table->flip, start = table->start, base = table->base, height = table->height;
+    const int16_t coarse = table->coarse, fine = table->fine;
+    for (; coarse && i + BYTES <= count; i += BYTES) {
+        Bytes indices = subtract_to_zero((Bytes)load(in + i) ^ flip, start);
+        store(out + i, (Ints)(ramp(indices, coarse, fine, height) + base));
+    }
+#endif
     for (; i + 4 * BYTES <= count; i += 4 * BYTES) look_up_vectors(table, 4, in + i, out + i);
     for (; i + BYTES <= count; i += BYTES) look_up_vectors(table, 1, in + i, out + i);
     for (; i < count; i++) out[i] = table->entries[in[i]];

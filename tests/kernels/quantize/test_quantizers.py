@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -102,6 +104,18 @@ def test_tables_of_any_flat_start(rng, source, dtype, flat, extra):
     values = rng.permutation(np.resize(np.arange(low, low + 256), 256 + extra)).astype(source)
     found = run_kernel(LookUp(np.roll(rising, low)), [values], dtype, values.shape)
     assert_same_bits(found, rising[values.astype(int) - low])
+
+
+@pytest.mark.parametrize("source", BYTES)
+@pytest.mark.parametrize("slope", [0.3, 0.5, 0.7071, 1, 1.5, 1.9843, 2, 3.1416, 17.3, 126.9, 127.6, 255])
+def test_tables_that_are_ramps_or_one_entry_from_it(source, slope):
+    rng, low = np.random.default_rng(0), np.iinfo(source).min
+    values = rng.permutation(np.resize(np.arange(low, low + 256), 300)).astype(source)
+    for start, (base, height), off in product([0, 117, 254], [(-128, 255), (0, 255), (-5, 100)], [0, 1]):
+        rising = (base + np.rint(np.clip((np.arange(256) - start) * slope, 0, height)).astype(int)).astype(np.int8)
+        rising[rng.integers(start, 256)] ^= off
+        found = run_kernel(LookUp(np.roll(rising, low)), [values], "int8", values.shape)
+        assert_same_bits(found, rising[values.astype(int) - low])
 
 
 @given(generators, counts, st.sampled_from(BYTES), st.sampled_from(BYTES))
