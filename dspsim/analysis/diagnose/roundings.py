@@ -141,14 +141,17 @@ def other_requantizations(case: Case) -> Iterator[Hypothesis]:
     yield Hypothesis(
         "wrapping", f"values beyond the range of {step.dtype.name} wrap around instead of saturating", wrapping
     )
+    # No rounding moves a layer's results far, and each trial of one costs a run of the layer.
+    may_be_rounding = case.focus is None or case.is_slight or not case.trial.operator.traits.is_weighted_layer
     for rounding in Rounding:
         if rounding != own.rounding and (other := _with_rounding(own, rounding, case.trial)):
             text = f"the other side {rounding_words(other)}, while {target} {rounding_words(own)}"
             cause = "rounding"
             if not scales_alike(other, own):
                 cause, text = "multiplier", "it scales by the program's multiplier and shift, which give another scale"
-            yield Hypothesis(cause, text, step.giving(step.unclamped(other)))
-    if (values := step.unrounded()) is not None:
+            if may_be_rounding or cause == "multiplier":
+                yield Hypothesis(cause, text, step.giving(step.unclamped(other)))
+    if may_be_rounding and (values := step.unrounded()) is not None:
         for text, (cause, rule) in _OTHER_RULES.items():
             yield Hypothesis(cause, text, step.giving(rule(values) + own.zero_point))
     negated = own._replace(scale=-own.scale, multiplier=-own.multiplier)
