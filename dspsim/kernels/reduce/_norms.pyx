@@ -5,41 +5,16 @@ from libc.stdint cimport uint8_t
 
 from dspsim.kernels._kernel cimport Step
 from dspsim.kernels.maths.contraction cimport contracted
-from dspsim.kernels.precision cimport float4, float4_of, real
-
-cdef enum:
-    ROWS = 8  # summed side by side, to hide the latency of an addition
+from dspsim.kernels.precision cimport real
+from dspsim.kernels.reduce.row_sums cimport SUMMED_ROWS as ROWS, add_rows
 
 ctypedef fused statistic:
     float
     double
 
 
-cdef void float_moments(
-    float4* sums, float4* squares, const float* x, Py_ssize_t rows, Py_ssize_t length
-) noexcept nogil:
-    cdef const float* starts[ROWS]
-    cdef float4 low, high, low_sums, high_sums, low_squares, high_squares
-    cdef Py_ssize_t i, k
-    for i in range(ROWS):
-        starts[i] = x + min(i, rows - 1) * length
-    low_sums = float4_of(0, 0, 0, 0)
-    high_sums, low_squares, high_squares = low_sums, low_sums, low_sums
-    for k in range(length):
-        low = float4_of(starts[0][k], starts[1][k], starts[2][k], starts[3][k])
-        low_sums += low
-        low_squares += low * low
-        if rows > 4:
-            high = float4_of(starts[4][k], starts[5][k], starts[6][k], starts[7][k])
-            high_sums += high
-            high_squares += high * high
-    sums[0], sums[1], squares[0], squares[1] = low_sums, high_sums, low_squares, high_squares
-
-
 cdef void fused_moments(float* sums, float* squares, const float* x, Py_ssize_t rows, Py_ssize_t length) noexcept nogil:
     cdef Py_ssize_t i, k
-    for i in range(rows):
-        sums[i] = squares[i] = 0
     for k in range(length):
         for i in range(rows):
             sums[i] += x[i * length + k]
@@ -48,7 +23,6 @@ cdef void fused_moments(float* sums, float* squares, const float* x, Py_ssize_t 
 
 cdef void double_moments(float* total, float* squares, const double* x, Py_ssize_t length, bint wide) noexcept nogil:
     cdef Py_ssize_t k
-    total[0] = squares[0] = 0
     for k in range(length):
         total[0] = <float>(total[0] + x[k])
         squares[0] = <float>(squares[0] + (x[k] if wide else <float>x[k]) * x[k])
@@ -80,6 +54,8 @@ cdef class MomentsStep(Step):
         for part in range(first, last):
             row, at = part * ROWS, part * ROWS * self.length
             rows = min(self.rows - row, <Py_ssize_t>ROWS)
+            for i in range(ROWS):
+                sums[i] = squares[i] = 0
             if self.doubles:
                 for i in range(rows):
                     x = <const double*>&self.source[0] + at + i * self.length
@@ -87,7 +63,7 @@ cdef class MomentsStep(Step):
             elif self.fused:
                 fused_moments(sums, squares, <const float*>&self.source[0] + at, rows, self.length)
             else:
-                float_moments(<float4*>sums, <float4*>squares, <const float*>&self.source[0] + at, rows, self.length)
+                add_rows(<const float*>&self.source[0] + at, self.length, rows, self.length, sums, squares)
             for i in range(rows):
                 self.finish(row + i, sums[i], squares[i])
         return 0

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t, uint8_t
 
 from dspsim.kernels._kernel cimport MAX_DIMS, RowStep, Step
 from dspsim.kernels.precision cimport FLOAT32, FLOAT64, UINT8, number, rounded
+from dspsim.kernels.reduce.row_sums cimport SUMMED_ROWS, add_rows
 
 cdef enum:
     LANES = 256  # results in progress
@@ -162,6 +163,10 @@ cdef inline void fold_runs(ReduceStep step, term* totals, const term* x, Py_ssiz
         for k in range(length):
             fold_row(step.fold, totals, x + k * stride, lanes)
         return
+    if term is float:
+        while step.fold == SUM and not step.rounding and stride == 1 and i + SUMMED_ROWS <= lanes:
+            add_rows(x + i * lane_stride, lane_stride, SUMMED_ROWS, length, totals + i, NULL)
+            i += SUMMED_ROWS
     while step.fold == SUM and not step.rounding and i + CHAINS <= lanes:
         fold_chains(SUM, totals + i, x + i * lane_stride, lane_stride, length, stride)
         i += CHAINS

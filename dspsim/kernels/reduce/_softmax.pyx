@@ -8,9 +8,11 @@ import numpy
 from dspsim.kernels._isa cimport EXP, LOG, Epilogue, InstructionSet, Isa, Quantized, type_code
 from dspsim.kernels._kernel cimport Step
 from dspsim.kernels.precision cimport real, rounded
+from dspsim.kernels.reduce.row_sums cimport SUMMED_ROWS as ROWS, add_rows
 
 cdef enum:
-    ROWS = 4  # taken together, which fills the vectors and hides the latency of addition
+    TABLE_ROWS = 4  # looked up and added together, which hides the latency of addition
+    MAXIMA = 8  # found side by side in a row
 
 cdef double EXP_CYCLES = 10
 
@@ -25,9 +27,19 @@ cdef inline void exponentiate(const Isa* kernels, int library, real* values, Py_
 
 
 cdef inline real largest(const real* values, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
+    """Skips NaN. It may be either of two zeros, which gives the same softmax."""
+    cdef real tops[MAXIMA]
     cdef real result = -INFINITY
-    for i in range(count):
+    cdef Py_ssize_t i, done = 0
+    for i in range(MAXIMA):
+        tops[i] = -INFINITY
+    while done + MAXIMA <= count:
+        for i in range(MAXIMA):
+            tops[i] = values[done + i] if values[done + i] > tops[i] else tops[i]
+        done += MAXIMA
+    for i in range(MAXIMA):
+        result = tops[i] if tops[i] > result else result
+    for i in range(done, count):
         result = values[i] if values[i] > result else result
     return result
 
@@ -37,27 +49,37 @@ cdef void softmax_rows(
 ) noexcept nogil:
     """The exponentials of several rows are taken in one run, since a short row would not fill a vector."""
     cdef real tops[ROWS]
+    cdef real totals[ROWS]
     cdef Py_ssize_t row, i, length = step.length
     for row in range(rows):
         tops[row] = largest(values + row * length, length)
         for i in range(row * length, (row + 1) * length):
             out[i] = <real>rounded(values[i] - tops[row], rounding) if rounding else values[i] - tops[row]
     exponentiate(step.kernels, step.library, out, rows * length)
+    add_terms(out, rows, length, &totals[0], rounding)
     for row in range(rows):
-        finish_row(step, out + row * length, values + row * length, tops[row], rounding)
+        finish_row(step, out + row * length, values + row * length, tops[row], totals[row], rounding)
 
 
-cdef void finish_row(SoftmaxStep step, real* out, const real* values, real top, int rounding) noexcept nogil:
+cdef inline void add_terms(real* terms, Py_ssize_t rows, Py_ssize_t length, real* totals, int rounding) noexcept nogil:
+    cdef Py_ssize_t row, i
+    for row in range(ROWS):
+        totals[row] = 0
+    if real is float and not rounding:
+        add_rows(<float*>terms, length, rows, length, <float*>totals, NULL)
+        return
+    for row in range(rows):
+        for i in range(row * length, (row + 1) * length):
+            terms[i] = <real>rounded(terms[i], rounding)
+            totals[row] = <real>rounded(totals[row] + terms[i], rounding)
+
+
+cdef void finish_row(
+    SoftmaxStep step, real* out, const real* values, real top, real total, int rounding
+) noexcept nogil:
     """`out` holds the exponentials."""
     cdef Py_ssize_t i, count = step.length
-    cdef real total = 0, total_log
-    if rounding:
-        for i in range(count):
-            out[i] = <real>rounded(out[i], rounding)
-            total = <real>rounded(total + out[i], rounding)
-    else:
-        for i in range(count):
-            total += out[i]
+    cdef real total_log
     if step.logarithm:
         if real is float:
             total_log = total
@@ -184,31 +206,31 @@ cdef class ByteSoftmaxStep(Step):
         exponentiate(self.kernels, library, &self.exponentials[0, 0], 256 * 256)
         self.length = out.shape[len(out.shape) - 1]
         self.rows = out.size // self.length
-        self.parts, self.cycles = (self.rows + ROWS - 1) // ROWS, 2.5 * out.size
-        self.scratch_bytes = 4 * ROWS * self.length
+        self.parts, self.cycles = (self.rows + TABLE_ROWS - 1) // TABLE_ROWS, 2.5 * out.size
+        self.scratch_bytes = 4 * TABLE_ROWS * self.length
         self.path = f"{isa.name} table"
 
     cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
         cdef Py_ssize_t part
         for part in range(first, last):
-            self.run_rows(part * ROWS * self.length, min(<Py_ssize_t>ROWS, self.rows - part * ROWS), <float*>scratch)
+            self.run_rows(part * TABLE_ROWS * self.length, min(<Py_ssize_t>TABLE_ROWS, self.rows - part * TABLE_ROWS), <float*>scratch)
         return 0
 
     cdef void run_rows(self, Py_ssize_t start, Py_ssize_t rows, float* reals) noexcept nogil:
-        cdef const uint8_t* values[ROWS]
-        cdef const float* tables[ROWS]
-        cdef float* results[ROWS]
-        cdef float totals[ROWS]
+        cdef const uint8_t* values[TABLE_ROWS]
+        cdef const float* tables[TABLE_ROWS]
+        cdef float* results[TABLE_ROWS]
+        cdef float totals[TABLE_ROWS]
         cdef float term
         cdef Py_ssize_t row, i, length = self.length
         if self.epilogue is None:
             reals = <float*>&self.out[4 * start]
-        for row in range(ROWS):  # past the last row, it is repeated
+        for row in range(TABLE_ROWS):  # past the last row, it is repeated
             i = min(row, rows - 1) * length
             values[row], results[row], totals[row] = &self.source[start + i], reals + i, 0
             tables[row] = &self.exponentials[largest_byte(values[row], length, self.flip), 0]
         for i in range(length):
-            for row in range(ROWS):
+            for row in range(TABLE_ROWS):
                 term = tables[row][values[row][i]]
                 results[row][i] = term
                 totals[row] += term
