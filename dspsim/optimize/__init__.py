@@ -5,6 +5,7 @@ from dspsim.optimize.constants import fold_constants
 from dspsim.optimize.dead_code import drop_dead_calls
 from dspsim.optimize.epilogues import fuse_epilogues
 from dspsim.optimize.layouts import forward_layouts
+from dspsim.optimize.pipelines import form_pipelines
 from dspsim.optimize.tables import tabulate
 from dspsim.runtime.graph import Pass
 
@@ -17,4 +18,5 @@ PASSES: tuple[Pass, ...] = (
     drop_dead_calls,
     fold_constants,
     fuse_epilogues,
+    form_pipelines,
 )

@@ -4,6 +4,11 @@ from dspsim.kernels.operand import Operand, merge_dimensions
 from dspsim.limits import MAX_RANK
 
 
+def is_number(operand: Operand) -> bool:
+    """Whether it is one constant element, however often repeated."""
+    return operand.constant and operand.end - operand.offset == operand.dtype.itemsize
+
+
 class Alias:
     """Says that element i of a dense temporary stands for element i, in row-major order, of `source`."""
 

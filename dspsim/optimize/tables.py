@@ -9,7 +9,7 @@ from dspsim.kernels.kernel import Call
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand, Storage
 from dspsim.kernels.quantize.quantizers import Dequantize, LookUp, every_byte
-from dspsim.optimize._views import Alias
+from dspsim.optimize._views import Alias, is_number
 from dspsim.program.dtypes import INT8, UINT8, Array
 from dspsim.runtime.graph import Graph
 
@@ -40,7 +40,7 @@ def tabulate(graph: Graph) -> Graph:
     for call in graph.calls:
         function = None
         if call.kernel.pointwise and not call.kernel.can_fail:
-            function = _compose(call, {op: function_of(op) for op in call.inputs if not _is_number(op)})
+            function = _compose(call, {op: function_of(op) for op in call.inputs if not is_number(op)})
         if function is not None:
             known[call.outputs[0].storage] = Alias(call.outputs[0], function.source), function
         if function is None or isinstance(call.kernel, Copy | Cast | Dequantize):  # those are faster than a table
@@ -50,10 +50,6 @@ def tabulate(graph: Graph) -> Graph:
         kernel = Copy() if unchanged else LookUp(function.entries)
         calls += with_layout_copies(Call(kernel, (function.source,), call.outputs, function.instructions))
     return Graph(calls, graph.results)
-
-
-def _is_number(operand: Operand) -> bool:
-    return operand.constant and operand.end - operand.offset == operand.dtype.itemsize
 
 
 def _compose(call: Call, arguments: dict[Operand, _ByteFunction | None]) -> _ByteFunction | None:

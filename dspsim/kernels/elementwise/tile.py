@@ -13,10 +13,14 @@ def tile_arguments(inputs: Operands, outputs: Operands) -> tuple[list[Array], li
     return [operand.flat() for operand in operands], *merge_dimensions(operands)
 
 
-class Elementwise(Kernel):
-    """Computes in int32, int64, float32 or float64. The operator casts other types on the way in and out."""
+class Tiled(Kernel):
+    """Binds to one TileStep, and so can be a link of a Pipeline."""
 
     pointwise = True
+
+
+class Elementwise(Tiled):
+    """Computes in int32, int64, float32 or float64. The operator casts other types on the way in and out."""
 
     def accepts(self, position: int, operand: Operand) -> bool:
         return True

@@ -3,11 +3,12 @@
 import numpy as np
 
 from dspsim.kernels._kernel import Step
+from dspsim.kernels.elementwise.tile import Tiled, tile_arguments
 from dspsim.kernels.engine.plan import evaluate
 from dspsim.kernels.gemm.encoding import integer_range
 from dspsim.kernels.isa import current_isa
-from dspsim.kernels.kernel import Call, Kernel, Operands
-from dspsim.kernels.operand import Operand, merge_dimensions
+from dspsim.kernels.kernel import Call, Operands
+from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize._quantizers import (
     CombineStep,
     DequantizeStep,
@@ -26,9 +27,7 @@ def every_byte(dtype: DType) -> Array:
     return np.arange(256, dtype=np.uint8).view(dtype)
 
 
-class _Vectorised(Kernel):
-    pointwise = True
-
+class _Vectorised(Tiled):
     def accepts(self, position: int, operand: Operand) -> bool:
         row = next((size for size in reversed(operand.shape) if size > 1), 1)
         return operand.contiguous or (operand.inner_stride == 1 and row >= _SHORTEST_ROW)
@@ -38,9 +37,8 @@ class Quantize(Requantizing, _Vectorised):
     """Of float32 values or int32 sums."""
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
-        source, out = inputs[0], outputs[0]
-        epilogue = self.epilogue(out.dtype, source.dtype == FLOAT32)
-        return [QuantizeStep(current_isa(), out, source, merge_dimensions([out, source]), epilogue)]
+        epilogue = self.epilogue(outputs[0].dtype, inputs[0].dtype == FLOAT32)
+        return [QuantizeStep(current_isa(), tile_arguments(inputs, outputs), epilogue)]
 
 
 class Dequantize(_Vectorised):
@@ -50,8 +48,8 @@ class Dequantize(_Vectorised):
     zero_point: int
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
-        layout = merge_dimensions([outputs[0], inputs[0]])
-        return [DequantizeStep(current_isa(), outputs[0], inputs[0], layout, self.scale, self.zero_point)]
+        layout = tile_arguments(inputs, outputs)
+        return [DequantizeStep(current_isa(), layout, inputs[0].dtype, self.scale, self.zero_point)]
 
 
 class LookUp(_Vectorised):
@@ -60,8 +58,8 @@ class LookUp(_Vectorised):
     entries: Array
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
-        layout = merge_dimensions([outputs[0], inputs[0]])
-        return [LookUpStep(current_isa(), outputs[0], inputs[0], layout, self.entries.view(np.uint8))]
+        layout = tile_arguments(inputs, outputs)
+        return [LookUpStep(current_isa(), layout, inputs[0].dtype, self.entries.view(np.uint8))]
 
 
 class Relu(Requantizing, _Vectorised):
@@ -94,9 +92,8 @@ class Combine(Requantizing, _Vectorised):
         span = max(map(abs, integer_range(inputs[0].dtype)))
         x, y = (abs(scale) * (abs(zero) + span) for scale, zero in zip(self.scales, self.zero_points, strict=True))
         epilogue = self.epilogue(outputs[0].dtype, True, x + y + x * y * self.multiply)
-        layout = merge_dimensions([outputs[0], *inputs])
-        parameters = (self.scales, self.zero_points, self.multiply)
-        return [CombineStep(current_isa(), outputs[0], inputs, layout, *parameters, epilogue)]
+        parameters = (inputs[0].dtype, self.scales, self.zero_points, self.multiply)
+        return [CombineStep(current_isa(), tile_arguments(inputs, outputs), *parameters, epilogue)]
 
 
 class IntegerCombine(Requantizing, _Vectorised):
@@ -110,4 +107,4 @@ class IntegerCombine(Requantizing, _Vectorised):
         sums = Operand.of((np.multiply if self.multiply else np.add).outer(*self.terms).ravel())
         table = Operand.temporary(outputs[0].dtype, sums.shape)
         entries = evaluate(Call(Quantize(self.requantization), (sums,), (table,)))[0].bytes()
-        return [PairLookUpStep(current_isa(), outputs[0], inputs, merge_dimensions([outputs[0], *inputs]), entries)]
+        return [PairLookUpStep(current_isa(), tile_arguments(inputs, outputs), entries)]
