@@ -100,8 +100,47 @@ INLINE Doubles erf_wide(int library, Doubles x) {
 }
 
 /* Upstream computes it in float64, whatever the tensor's type. */
-INLINE Floats gelu_of(int library, Floats x) {
+INLINE Floats gelu_in_full(int library, Floats x) {
     Widened wide = WIDENED(x);
     EACH_HALF(half) wide.halves[half] = 0.5 * wide.halves[half] * (1.0 + erf_wide(library, wide.halves[half] * SQRT_HALF));
     return passing_nan(x, pick_number(x == -INFINITY, 0, NARROWED(wide)));
+}
+
+/* Up to this size, (1 + erf(x / sqrt 2)) / 2 is 1/2 + x * NORMAL_SERIES(2 x^2 / limit^2 - 1), by a Chebyshev fit, to
+   within 2^-45. Above it the GELU rounds to x, as it does at the limit. */
+#define NORMAL_LIMIT 5.5f
+#define NORMAL_MARGIN 0x1p-43 /* also covers the roundings here and in gelu_in_full */
+static const double NORMAL_SERIES[] = {
+    0.12855193286237607, -0.06417232627691968, 0.04773735537500998, -0.03879324178438045, 0.032076361357998975,
+    -0.02604379091834546, 0.020312881288451313, -0.015015247333735679, 0.010440442355899592, -0.006804880440923004,
+    0.004153916241857468, -0.002376438079611744, 0.0012761237880045927, -0.0006447038557991507, 0.0003073635031320893,
+    -0.00013832216755673478, 5.854885710351619e-05, -2.3759778348127484e-05, 9.616933334991283e-06,
+    -3.4959372242255015e-06, 9.197271213145213e-07, -3.240231990633368e-07, 2.2163864561786874e-07,
+    -6.587645075352734e-08,
+};
+
+/* a * b + c where the last bit does not matter. The instruction sets with wide vectors can all fuse it. */
+INLINE Doubles loosely(Doubles a, Doubles b, Doubles c) { return LANES > 4 ? fuse_wide(a, b, c) : a * b + c; }
+
+INLINE Doubles normal_distribution(Doubles x) {
+    Doubles t = x * x * (2.0 / (NORMAL_LIMIT * NORMAL_LIMIT)) - 1.0, square = t * t, fourth = square * square, sums[4];
+    UNROLLED for (int k = 0; k < 4; k++) { /* four short chains of Horner's rule run side by side */
+        sums[k] = splat_double(NORMAL_SERIES[COUNT(NORMAL_SERIES) - 4 + k]);
+        UNROLLED for (int i = COUNT(NORMAL_SERIES) - 8; i >= 0; i -= 4)
+            sums[k] = loosely(sums[k], fourth, splat_double(NORMAL_SERIES[i + k]));
+    }
+    return loosely(x, loosely(loosely(sums[3], t, sums[2]), square, loosely(sums[1], t, sums[0])), splat_double(0.5));
+}
+
+/* Where both ends of a quick estimate's margin round to one float32, every library gives that one. */
+INLINE Floats gelu_of(int library, Floats x) {
+    Widened wide = WIDENED(x), within = WIDENED(pick_number(x > NORMAL_LIMIT, NORMAL_LIMIT, x)), low, high;
+    EACH_HALF(half) {
+        Doubles share = normal_distribution(within.halves[half]);
+        low.halves[half] = wide.halves[half] * (share - NORMAL_MARGIN);
+        high.halves[half] = wide.halves[half] * (share + NORMAL_MARGIN);
+    }
+    Floats estimate = NARROWED(low);
+    Ints sure = (estimate == NARROWED(high)) & (x >= -NORMAL_LIMIT);
+    return __builtin_expect(sum_lanes(sure) == -LANES, 1) ? estimate : gelu_in_full(library, x);
 }
