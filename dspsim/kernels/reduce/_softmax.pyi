@@ -25,3 +25,17 @@ class ByteSoftmaxStep(Step):
     def __init__(
         self, isa: InstructionSet, out: Operand, source: Operand, reals: Array, epilogue: Epilogue | None, library: int
     ) -> None: ...
+
+class MaskedSoftmaxStep(ByteSoftmaxStep):
+    def __init__(
+        self,
+        isa: InstructionSet,
+        out: Operand,
+        source: Operand,
+        reals: Array,
+        epilogue: Epilogue | None,
+        library: int,
+        mask: Array,
+        starts: Array,
+        replaces: bool,
+    ) -> None: ...

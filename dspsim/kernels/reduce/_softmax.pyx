@@ -1,7 +1,7 @@
 """Softmax along rows. Each sum runs in order, and each float32 exponential is that of a `MathsLibrary`."""
 
 from libc.math cimport INFINITY, exp, log
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int16_t, int64_t, uint8_t
 
 import numpy
 
@@ -10,11 +10,30 @@ from dspsim.kernels._kernel cimport Step
 from dspsim.kernels.precision cimport real, rounded
 from dspsim.kernels.reduce.row_sums cimport SUMMED_ROWS as ROWS, add_rows
 
+
+cdef extern from * nogil:
+    """
+    /* The larger in each lane, skipping a NaN in `values`. Compilers do not vectorise a maximum of floats. */
+    static inline void keep_larger(float* tops, const float* values) {
+        typedef float Reals __attribute__((vector_size(16), aligned(4)));
+        typedef int Bits __attribute__((vector_size(16)));
+        Reals top = *(Reals*)tops, value = *(const Reals*)values;
+        Bits larger = value > top;
+        *(Reals*)tops = (Reals)((larger & (Bits)value) | (~larger & (Bits)top));
+    }
+    """
+    void keep_larger(float* tops, const float* values)
+
 cdef enum:
     TABLE_ROWS = 4  # looked up and added together, which hides the latency of addition
-    MAXIMA = 8  # found side by side in a row
+    HIDDEN = 256  # the index, after those of the bytes, whose exponential is 0
+    MAXIMA = 16  # found side by side in a row
 
 cdef double EXP_CYCLES = 10
+
+ctypedef fused index:
+    uint8_t
+    int16_t
 
 
 cdef inline void exponentiate(const Isa* kernels, int library, real* values, Py_ssize_t count) noexcept nogil:
@@ -28,17 +47,20 @@ cdef inline void exponentiate(const Isa* kernels, int library, real* values, Py_
 
 cdef inline real largest(const real* values, Py_ssize_t count) noexcept nogil:
     """Skips NaN. It may be either of two zeros, which gives the same softmax."""
-    cdef real tops[MAXIMA]
+    cdef float tops[MAXIMA]
     cdef real result = -INFINITY
     cdef Py_ssize_t i, done = 0
-    for i in range(MAXIMA):
-        tops[i] = -INFINITY
-    while done + MAXIMA <= count:
+    if real is float and count >= MAXIMA:
         for i in range(MAXIMA):
-            tops[i] = values[done + i] if values[done + i] > tops[i] else tops[i]
-        done += MAXIMA
-    for i in range(MAXIMA):
-        result = tops[i] if tops[i] > result else result
+            tops[i] = -INFINITY
+        while done + MAXIMA <= count:
+            for i in range(0, MAXIMA, 4):
+                keep_larger(tops + i, <const float*>values + done + i)
+            done += MAXIMA
+        for i in range(4, MAXIMA, 4):
+            keep_larger(tops, tops + i)
+        for i in range(4):
+            result = tops[i] if tops[i] > result else result
     for i in range(done, count):
         result = values[i] if values[i] > result else result
     return result
@@ -184,59 +206,151 @@ cdef inline uint8_t largest_byte(const uint8_t* values, Py_ssize_t count, uint8_
     return result
 
 
-cdef class ByteSoftmaxStep(Step):
+cdef inline void look_up_rows(
+    float* reals, const index** indices, const float** tables, float* totals, Py_ssize_t rows, Py_ssize_t length
+) noexcept nogil:
+    """Gives the exponentials and their sums. Past the last row, `indices` and `tables` repeat it."""
+    cdef float* results[TABLE_ROWS]
+    cdef float term
+    cdef Py_ssize_t row, i
+    for row in range(TABLE_ROWS):
+        results[row], totals[row] = reals + min(row, rows - 1) * length, 0
+    for i in range(length):
+        for row in range(TABLE_ROWS):
+            term = tables[row][indices[row][i]]
+            results[row][i] = term
+            totals[row] += term
+
+
+cdef class ByteSoftmaxStep(SoftmaxStep):
     """Of 8-bit values that stand for `reals`, which must rise with them. Every exponential comes from a table."""
 
-    cdef const Isa* kernels
-    cdef const uint8_t[::1] source
-    cdef float[:, ::1] exponentials
-    cdef uint8_t[::1] out
+    cdef float[:, ::1] exponentials  # by the row's largest byte, and then by the element's
     cdef Epilogue epilogue
-    cdef Py_ssize_t length, rows
+    cdef Py_ssize_t rows
     cdef uint8_t flip
 
     def __init__(self, InstructionSet isa, out, source, const float[::1] reals, Epilogue epilogue, int library):
         cdef int top, byte
-        self.kernels, self.out, self.source, self.epilogue = isa.kernels, out.bytes(), source.bytes(), epilogue
-        self.flip = 0x80 if source.dtype.kind == "i" else 0
-        self.exponentials = numpy.empty((256, 256), numpy.float32)
+        SoftmaxStep.__init__(self, isa, out, source, False, 0, library)
+        self.epilogue, self.flip = epilogue, 0x80 if source.dtype.kind == "i" else 0
+        self.exponentials = numpy.full((256, HIDDEN + 1), -INFINITY, numpy.float32)
         for top in range(256):
             for byte in range(256):  # no row reads the entries of bytes above its largest
                 self.exponentials[top, byte] = min(reals[byte] - reals[top ^ self.flip], <float>0)
-        exponentiate(self.kernels, library, &self.exponentials[0, 0], 256 * 256)
-        self.length = out.shape[len(out.shape) - 1]
+        exponentiate(self.kernels, library, &self.exponentials[0, 0], 256 * (HIDDEN + 1))
         self.rows = out.size // self.length
         self.parts, self.cycles = (self.rows + TABLE_ROWS - 1) // TABLE_ROWS, 2.5 * out.size
         self.scratch_bytes = 4 * TABLE_ROWS * self.length
         self.path = f"{isa.name} table"
 
     cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:
-        cdef Py_ssize_t part
+        cdef Py_ssize_t part, rows, start
+        cdef const float* known = NULL
+        cdef float* reals
         for part in range(first, last):
-            self.run_rows(part * TABLE_ROWS * self.length, min(<Py_ssize_t>TABLE_ROWS, self.rows - part * TABLE_ROWS), <float*>scratch)
+            rows, start = min(<Py_ssize_t>TABLE_ROWS, self.rows - part * TABLE_ROWS), part * TABLE_ROWS * self.length
+            reals = <float*>(&self.out[4 * start] if self.epilogue is None else scratch)
+            self.run_rows(reals, part * TABLE_ROWS, rows, scratch + 4 * TABLE_ROWS * self.length, &known)
+            if self.epilogue is not None:
+                self.kernels.requantize(
+                    &self.epilogue.requantizer, reals, True, &self.out[start * self.itemsize], rows * self.length, 0
+                )
         return 0
 
-    cdef void run_rows(self, Py_ssize_t start, Py_ssize_t rows, float* reals) noexcept nogil:
+    cdef void run_rows(
+        self, float* reals, Py_ssize_t first, Py_ssize_t rows, uint8_t* scratch, const float** known
+    ) noexcept nogil:
+        """`scratch` and `known`, which starts as NULL, last from call to call for a subclass."""
         cdef const uint8_t* values[TABLE_ROWS]
         cdef const float* tables[TABLE_ROWS]
-        cdef float* results[TABLE_ROWS]
         cdef float totals[TABLE_ROWS]
-        cdef float term
-        cdef Py_ssize_t row, i, length = self.length
-        if self.epilogue is None:
-            reals = <float*>&self.out[4 * start]
-        for row in range(TABLE_ROWS):  # past the last row, it is repeated
-            i = min(row, rows - 1) * length
-            values[row], results[row], totals[row] = &self.source[start + i], reals + i, 0
-            tables[row] = &self.exponentials[largest_byte(values[row], length, self.flip), 0]
-        for i in range(length):
-            for row in range(TABLE_ROWS):
-                term = tables[row][values[row][i]]
-                results[row][i] = term
-                totals[row] += term
+        cdef Py_ssize_t row
+        for row in range(TABLE_ROWS):
+            values[row] = &self.source[(first + min(row, rows - 1)) * self.length]
+            tables[row] = &self.exponentials[largest_byte(values[row], self.length, self.flip), 0]
+        look_up_rows[uint8_t](reals, values, tables, totals, rows, self.length)
         for row in range(rows):
-            self.kernels.divide(results[row], totals[row], length)
-        if self.epilogue is not None:
-            self.kernels.requantize(
-                &self.epilogue.requantizer, reals, True, &self.out[start * self.epilogue.itemsize], rows * length, 0
-            )
+            self.kernels.divide(reals + row * self.length, totals[row], self.length)
+
+
+cdef class MaskedSoftmaxStep(ByteSoftmaxStep):
+    """The same after a mask, whose rows begin at `starts`. It is added, or `replaces` each value where it is not 0.
+
+    The table serves a row whose mask has only zeros, at least one, and values so low that their exponentials are 0.
+    """
+
+    cdef const float[::1] reals, mask
+    cdef const int64_t[::1] starts
+    cdef float hiding  # a mask at or below this puts an element more than 256 below any that is not masked
+    cdef bint replaces
+
+    def __init__(
+        self, InstructionSet isa, out, source, reals, Epilogue epilogue, int library, mask, starts, bint replaces
+    ):
+        ByteSoftmaxStep.__init__(self, isa, out, source, reals, epilogue, library)
+        self.reals, self.mask, self.starts, self.replaces = reals, mask, starts, replaces
+        self.hiding = -4.0 * float(abs(reals).max()) - 256
+        self.scratch_bytes += 2 * (1 + TABLE_ROWS) * self.length
+        self.path += " masked"
+
+    cdef bint read_mask(self, const float* mask, int16_t* hidden) noexcept nogil:
+        """Marks elements with HIDDEN or 0, and says whether the table serves."""
+        cdef Py_ssize_t i, length = self.length
+        cdef int other = 0, seen = 0
+        cdef float hiding = self.hiding
+        for i in range(length):
+            hidden[i] = HIDDEN * (mask[i] != 0)
+            seen |= mask[i] == 0
+            other |= (mask[i] != 0) & (1 - (mask[i] <= hiding))
+        return seen and not other
+
+    cdef void run_rows(
+        self, float* reals, Py_ssize_t first, Py_ssize_t rows, uint8_t* scratch, const float** known
+    ) noexcept nogil:
+        """`known` is the row of the mask whose marks are in `scratch`."""
+        cdef int16_t* hidden = <int16_t*>scratch
+        cdef const int16_t* indices[TABLE_ROWS]
+        cdef const float* tables[TABLE_ROWS]
+        cdef float totals[TABLE_ROWS]
+        cdef Py_ssize_t row, at, length = self.length
+        cdef const float* mask
+        cdef int16_t* own
+        for row in range(TABLE_ROWS):
+            at, own = first + min(row, rows - 1), hidden + (1 + row) * length
+            mask = &self.mask[self.starts[at]]
+            if mask != known[0] and not self.read_mask(mask, hidden):
+                known[0] = NULL
+                self.run_in_full(reals, first, rows)
+                return
+            known[0], indices[row] = mask, own
+            tables[row] = &self.exponentials[hide(own, &self.source[at * length], hidden, length, self.flip), 0]
+        look_up_rows[int16_t](reals, indices, tables, totals, rows, length)
+        for row in range(rows):
+            self.kernels.divide(reals + row * length, totals[row], length)
+
+    cdef void run_in_full(self, float* reals, Py_ssize_t first, Py_ssize_t rows) noexcept nogil:
+        cdef Py_ssize_t row, i, length = self.length
+        cdef const uint8_t* values
+        cdef const float* mask
+        cdef float value
+        for row in range(rows):
+            values, mask = &self.source[(first + row) * length], &self.mask[self.starts[first + row]]
+            for i in range(length):
+                value = self.reals[values[i]]
+                reals[row * length + i] = value + mask[i] if not self.replaces else mask[i] if mask[i] != 0 else value
+        softmax_rows[float](self, reals, reals, rows, 0)
+
+
+cdef inline int16_t hide(
+    int16_t* indices, const uint8_t* values, const int16_t* hidden, Py_ssize_t count, uint8_t flip
+) noexcept nogil:
+    """Gives each element's index in a table, and returns the largest byte that is not hidden."""
+    cdef Py_ssize_t i
+    cdef int16_t top = 0, value
+    for i in range(count):
+        value = (values[i] ^ flip) - hidden[i]
+        top = value if value > top else top
+        value = values[i]
+        indices[i] = hidden[i] if hidden[i] > value else value
+    return top

@@ -1,12 +1,14 @@
 """Softmax kernels. All work along the last dimension."""
 
 from dspsim.kernels._kernel import Step
+from dspsim.kernels.gemm.bands import starts
 from dspsim.kernels.isa import current_isa
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.maths.library import MathsLibrary
+from dspsim.kernels.operand import Operand
 from dspsim.kernels.precision import type_codes
 from dspsim.kernels.quantize.requantization import Requantizing
-from dspsim.kernels.reduce._softmax import ByteSoftmaxStep, QuantizedSoftmaxStep, SoftmaxStep
+from dspsim.kernels.reduce._softmax import ByteSoftmaxStep, MaskedSoftmaxStep, QuantizedSoftmaxStep, SoftmaxStep
 from dspsim.program.dtypes import Array, DType
 
 
@@ -35,11 +37,22 @@ class QuantizedSoftmax(Requantizing):
 
 
 class ByteSoftmax(Requantizing):
-    """The float32 Softmax of a table of an 8-bit input. The entries are finite and never fall as the input rises."""
+    """The float32 Softmax of a table of an 8-bit input. The entries are finite and never fall as the input rises.
+
+    A second input is a float32 mask of the same shape, which is first added.
+    """
 
     entries: Array
     library: MathsLibrary
+    replaces: bool = False  # the mask takes the place of each value instead, where it is not 0
+
+    def accepts(self, position: int, operand: Operand) -> bool:
+        return operand.contiguous or (position == 1 and operand.strides[-1] == 1)
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         epilogue = self.epilogue(outputs[0].dtype, True, 1.0) if self.requantization else None
-        return [ByteSoftmaxStep(current_isa(), outputs[0], inputs[0], self.entries, epilogue, self.library)]
+        plain = current_isa(), outputs[0], inputs[0], self.entries, epilogue, self.library
+        if len(inputs) == 1:
+            return [ByteSoftmaxStep(*plain)]
+        mask = inputs[1]
+        return [MaskedSoftmaxStep(*plain, mask.flat(), starts(mask.shape[:-1], mask.strides[:-1]), self.replaces)]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from dspsim.kernels.maths.functions import Maths
 from dspsim.kernels.maths.library import MathsLibrary
+from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.reduce.softmax import ByteSoftmax, QuantizedSoftmax, Softmax
@@ -78,3 +79,46 @@ def test_quantized_softmax_with_a_causal_mask(rng, shape, dtype, rounding, posit
     rule = Requantization(rounding, float(np.iinfo(dtype).max), 0)
     found = run_kernel(QuantizedSoftmax(rule, scale, 5, library), [values, np.array([position])], dtype, shape)
     assert_same_bits(found, requantized(reals, rule, dtype))
+
+
+def masked_softmax(values, rising, mask, replaces, library, rule=None, threads=1):
+    """What the kernel gives, and what it should."""
+    low = np.iinfo(values.dtype).min
+    reals = rising[values.astype(int) - low]
+    with np.errstate(invalid="ignore", over="ignore"):
+        reals = np.where(mask != 0, mask, reals) if replaces else reals + mask
+        terms, total = exponentials(reals, library)
+    kernel = ByteSoftmax(rule, np.roll(rising, low), library, replaces)
+    inputs = [values, Operand.of(mask, constant=False).broadcast_to(values.shape)]
+    found = run_kernel(kernel, inputs, "int8" if rule else "float32", values.shape, threads)
+    return found, requantized(terms / total, rule, "int8") if rule else terms / total
+
+
+@given(generators, shapes, byte_types, st.none() | roundings, libraries, st.booleans(), st.booleans())
+def test_masked_softmax_by_table(rng, shape, dtype, rounding, library, replaces, by_row):
+    """Some rows are wholly hidden, and some have a mask that only lowers them, or raises them."""
+    rising = np.sort(rng.normal(0, 3, 256)).astype(np.float32)
+    mask = np.zeros((3, shape[0] if by_row else 1, shape[1]), np.float32)
+    for row in mask.reshape(-1, shape[1]):
+        level = rng.choice([-1e4, -1e4, -3.4e38, -np.inf, -np.inf, -50.0, -0.0, 2.5, np.nan])
+        row[rng.random(shape[1]) < rng.choice([0.1, 0.5, 0.9, 1])] = level
+    rule = None if rounding is None else Requantization(rounding, 255.0, -128)
+    values, threads = edgy(rng, dtype, (3, *shape)), int(rng.integers(1, 3))
+    assert_same_bits(*masked_softmax(values, rising, mask, replaces, library, rule, threads))
+
+
+@pytest.mark.parametrize("replaces", [False, True])
+@pytest.mark.parametrize("level", [-100, -200, -303, -304, -655, -656, -657])
+def test_a_mask_on_the_highest_score_beside_the_lowest(level, replaces):
+    """Added, it leaves an exponential above 0 down to -303. From -656 the table serves."""
+    values, mask = np.array([[127, -128, -128]], np.int8), np.array([level, 0, 0], np.float32)
+    rising = np.linspace(-100, 100, 256, dtype=np.float32)
+    assert_same_bits(*masked_softmax(values, rising, mask, replaces, MathsLibrary.GLIBC))
+
+
+@pytest.mark.parametrize("place", [0, 3, 4, 15, 16, 31, 32, 34])
+def test_float_softmax_finds_the_largest_in_any_place(place):
+    reals = np.full((1, 35), -300, np.float32)
+    reals[0, place] = -100
+    found = run_kernel(Softmax(False, reals.dtype, MathsLibrary.GLIBC), [reals], "float32", reals.shape)
+    assert_same_bits(found, (reals == -100).astype(np.float32))
