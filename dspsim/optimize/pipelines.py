@@ -1,9 +1,12 @@
-"""Joins pointwise calls into a Pipeline, where a large result is read only by the next of them."""
+"""Joins pointwise calls into a Pipeline, where a large result is read only by the next of them.
+
+A call on many short rows becomes a Pipeline even by itself.
+"""
 
 from collections import Counter
 from typing import NamedTuple
 
-from dspsim.kernels.elementwise.pipeline import MOST_INPUTS, MOST_LINKS, Link, Pipeline
+from dspsim.kernels.elementwise.pipeline import MOST_INPUTS, MOST_LINKS, SHORT_ROW, Link, Pipeline
 from dspsim.kernels.elementwise.tile import Tiled
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand, Storage, merge_dimensions
@@ -12,7 +15,7 @@ from dspsim.program.records import Shape
 from dspsim.runtime.graph import Graph
 
 _SMALLEST_BYTES = 16 << 10  # a smaller result stays in the first-level cache anyway
-_SHORTEST_ROW = 128  # each link is called for each row
+_MANY_ROWS = 32
 
 
 class _Group(NamedTuple):
@@ -41,13 +44,10 @@ class _Group(NamedTuple):
         )
 
     def fits(self) -> bool:
-        inputs = self.inputs
-        if not 0 < len(inputs) <= MOST_INPUTS or len(self.calls) > MOST_LINKS:
-            return False
-        return merge_dimensions(inputs)[0][-1] >= _SHORTEST_ROW
+        return len(self.inputs) <= MOST_INPUTS and len(self.calls) <= MOST_LINKS
 
     def as_call(self) -> Call:
-        if len(self.calls) == 1:
+        if len(self.calls) == 1 and not _has_short_rows(self.calls[0]):
             return self.calls[0]
         inputs, links = self.inputs, []
         results = {call.outputs[0].storage: len(inputs) + index for index, call in enumerate(self.calls)}
@@ -69,7 +69,7 @@ def form_pipelines(graph: Graph) -> Graph:
     open_ends: dict[Storage, int] = {}
     for position, call in enumerate(graph.calls):
         group = _Group([call])
-        if isinstance(call.kernel, Tiled) and not call.kernel.can_fail:
+        if _can_be_link(call):
             for operand in dict.fromkeys(call.inputs):
                 end = open_ends.get(operand.storage)
                 if end is not None and (joined := _joined(placed[end], group, operand)):
@@ -80,6 +80,17 @@ def form_pipelines(graph: Graph) -> Graph:
                 open_ends[out.storage] = position
         placed[position] = group
     return Graph([group.as_call() for group in placed.values()], graph.results)
+
+
+def _can_be_link(call: Call) -> bool:
+    return isinstance(call.kernel, Tiled) and not call.kernel.can_fail and not all(map(is_number, call.inputs))
+
+
+def _has_short_rows(call: Call) -> bool:
+    if not _can_be_link(call) or call.outputs[0].size <= _MANY_ROWS:
+        return False
+    width = merge_dimensions(call.inputs)[0][-1]
+    return width < SHORT_ROW and call.outputs[0].size >= _MANY_ROWS * width
 
 
 def _joined(producer: _Group, consumer: _Group, read: Operand) -> _Group | None:

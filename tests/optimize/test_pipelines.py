@@ -37,10 +37,10 @@ def normal(*shape):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize("length", [128, 511, 512, 513, 1025])
+@pytest.mark.parametrize("length", [3, 4, 5, 17, 127, 128, 511, 512, 513, 1025])
 def test_a_residual_between_quantizers_with_a_row_and_a_column_repeated(isa, length, threads):
-    q = np.random.default_rng(0).integers(-128, 128, (40, length), np.int8)
-    row, column = normal(length), normal(40, 1)
+    q = np.random.default_rng(0).integers(-128, 128, (5000 // length + 3, length), np.int8)
+    row, column = normal(length), normal(len(q), 1)
     limits = {"quant_min": -128, "quant_max": 127, "dtype": "int8"}
     instructions = [
         ("cadence::dequantize_per_tensor.out", {"input": "q", "scale": 0.03, "zero_point": 5, **limits, "out": "a"}),
@@ -66,6 +66,18 @@ def test_a_long_run_with_a_number_in_each_link(count, dtype):
     [found], kernels = run({"x": x}, instructions)
     assert_same_bits(found, expected)
     assert len(kernels) == -(-count // MOST_LINKS)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "int64"])
+@pytest.mark.parametrize(("width", "step"), [(2, 1), (4, 1), (16, 1), (17, 1), (127, 1), (9, 3)])
+def test_one_call_on_short_rows_of_a_slice(dtype, width, step):
+    x, flags = (normal(3, 70, 2 * width * step) * 50).astype(dtype), normal(3, 1, width) > 0
+    cut = {"self": "x", "dim": 2, "start": 1, "end": 1 + width * step, "step": step, "out": "a"}
+    choice = {"condition": "flags", "self": "a", "other": np.array(7, dtype), "out": "y"}
+    instructions = [("aten::slice_copy.Tensor_out", cut), ("aten::where.self_out", choice)]
+    [found], kernels = run({"x": x, "flags": flags}, instructions, threads=2)
+    assert_same_bits(found, np.where(flags, x[..., 1 : 1 + width * step : step], np.array(7, dtype)))
+    assert kernels[-1] == "Pipeline"
 
 
 def test_a_tree_with_more_inputs_than_one_pipeline_takes():
@@ -99,7 +111,7 @@ def test_random_sequences_with_every_pipeline_formed(rng):
     outputs = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pipelines, "_SMALLEST_BYTES", 0)
-        patch.setattr(pipelines, "_SHORTEST_ROW", 0)
+        patch.setattr(pipelines, "_MANY_ROWS", 1)
         for optimize in "01":
             patch.setenv("DSPSIM_OPTIMIZE", optimize)
             outputs.append(dspsim.Program(build_program(document)).load_method().execute([x]))

@@ -6,6 +6,7 @@ from dspsim.program.dtypes import Array
 
 TILE_LENGTH: int
 MOST_LINKS: int
+SHORT_ROW: int
 
 class PipelineStep(TileStep):
     def __init__(

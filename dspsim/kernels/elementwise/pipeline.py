@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from dspsim.kernels._kernel import Step
-from dspsim.kernels.elementwise._pipeline import MOST_LINKS, TILE_LENGTH, PipelineStep
+from dspsim.kernels.elementwise._pipeline import MOST_LINKS, SHORT_ROW, TILE_LENGTH, PipelineStep
 from dspsim.kernels.elementwise.tile import Tiled, tile_arguments
 from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array, DType
 
-__all__ = ["MOST_INPUTS", "MOST_LINKS", "Link", "Pipeline"]
+__all__ = ["MOST_INPUTS", "MOST_LINKS", "SHORT_ROW", "Link", "Pipeline"]
 
 MOST_INPUTS = 3
 
@@ -22,7 +22,7 @@ class Link(NamedTuple):
 
 
 class Pipeline(Kernel):
-    """The output is the last link's result."""
+    """The output is the last link's result. Rows under SHORT_ROW are taken several at a time."""
 
     pointwise = True
 
