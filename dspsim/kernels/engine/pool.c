@@ -80,6 +80,8 @@ static void *serve(void *argument) {
         } else if (nanoseconds() > deadline) {
             sleep_until_offered(worker);
             deadline = 0;
+        } else if (spins % 256 == 0) {
+            sched_yield(); /* on a busy machine, it may have been woken on the caller's own core */
         }
     }
     return NULL;
