@@ -93,7 +93,8 @@ class IntegerProduct(Requantizing, _Product):
         # The float steps seldom run. With weights not marked as constant, they pack them only when they do.
         unpacked = problem.weights._replace(storage=Storage(weights.storage.nbytes, weights.storage.data))
         seldom = self._float_steps(problem._replace(weights=unpacked), threads)
-        return terms.guarded(isa, self._integer_steps(inputs, out, encoding, threads), seldom)
+        by_group = terms._replace(image=problem.image)  # a sum meets only its own group's channels
+        return by_group.guarded(isa, self._integer_steps(inputs, out, encoding, threads), seldom)
 
     def sum_bound(self, inputs: Operands) -> int:
         """No partial sum, taken in any order, is larger in magnitude. A bias that is not constant counts as 0."""

@@ -150,3 +150,17 @@ def test_each_input_takes_the_integer_path_only_if_its_own_sums_are_exact(zero):
         rounded += expected != terms.sum()
         assert run_kernel(kernel, [image, Operand.of(weights), Operand.of(bias)], "int32", (1,) * 4).item() == expected
     assert rounded > 5
+
+
+@pytest.mark.parametrize("loud", range(3))
+def test_one_group_whose_sums_are_rounded_is_enough_for_the_float_path(loud):
+    weights, bias = np.full((3, 1, 2, 900), 127, np.int8), np.ones(3, np.int32)
+    image = np.ones((1, 1, 2, 3, 900), np.int8)
+    image[..., loud, :] = 127
+    terms = np.c_[bias, image[0, 0].swapaxes(0, 1).reshape(3, -1).astype(np.int32) * 127]
+    expected = np.add.accumulate(terms.astype(np.float32), 1)[:, -1].astype(np.int32)
+    rule = Requantization(Rounding.HALF_EVEN_THEN_ZERO, 1.0, 0)
+    kernel = IntegerProduct(rule, 0, 0, groups=3, float_sum="channels last")
+    inputs = [image.reshape(1, 1, 2, -1), Operand.of(weights), Operand.of(bias)]
+    assert_same_bits(run_kernel(kernel, inputs, "int32", (1, 1, 1, 3)).ravel(), expected)
+    assert expected[loud] != terms[loud].sum()
