@@ -37,7 +37,8 @@ class Pipeline(Kernel):
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         numbers = [_tile_of(each) for link in self.links for each in link.arguments if not isinstance(each, int)]
         # A link's step is bound to these only for their types: the pipeline hands it the memory of each tile.
-        tiles = [Operand.allocated(each.dtype, (TILE_LENGTH,)) for each in (*inputs, *self.links)]
+        dtypes = [operand.dtype for operand in inputs] + [link.dtype for link in self.links]
+        tiles = [Operand.allocated(dtype, (TILE_LENGTH,)) for dtype in dtypes]
         tiles[len(inputs) : len(inputs)] = numbers
         next_number, steps = iter(range(len(inputs), len(tiles))), []
         for link, result in zip(self.links, tiles[-len(self.links) :], strict=True):
