@@ -22,7 +22,7 @@ COMMANDS = {
     "diff": "run two targets on the same inputs, and show where they differ",
     "check": "find trouble in a program before it is flashed",
     "accuracy": "measure a program over a data set, and say which layer loses most against a reference",
-    "fit": "count the flash, RAM and MACs that a program needs, and hold them to what there is",
+    "fit": "count the flash, RAM and MACs that a program needs, and say whether it fits",
     "reduce": "cut one instruction, with the inputs that it had, into a program of its own",
     "golden": "write inputs, expected outputs and a checksum of each result as a C header",
     "probe": "write small programs that show which target a board is, or read what they printed",
