@@ -105,3 +105,9 @@ def test_an_npy_header_from_python_2_is_read_quietly(tmp_path):
 def test_accuracy_of_a_method_that_returns_text():
     data = program([floats(2), "text"], inputs=(0,), outputs=(0, 1))
     assert "output 1 is text" in str(refusal(dspsim.accuracy, data, [np.ones(2, np.float32)], reference=data))
+
+
+@pytest.mark.filterwarnings("error")
+def test_accuracy_of_a_signalling_nan_is_measured_without_a_warning():
+    data, x = program([floats(2)], inputs=(0,), outputs=(0,)), np.array([0x7F800001, 0], np.uint32).view(np.float32)
+    assert dspsim.accuracy(data, [x], labels=[1], reference=data).top1 == 0

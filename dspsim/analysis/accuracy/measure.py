@@ -67,7 +67,8 @@ def accuracy(
         )
         ours = ProgramRunner(interpreter, frames, [place for _, place in pairs])
         measurement = _Measurement(report, ours, other.runner if other else None, truth)
-        measurement.run(stream, lambda: CarriedState(interpreter.spec, pairs) if pairs else None)
+        with np.errstate(all="ignore"):  # even converting a signalling NaN would warn
+            measurement.run(stream, lambda: CarriedState(interpreter.spec, pairs) if pairs else None)
     report.notes += ours.caveats()
     report.notes += [f"Inputs: {note}." for note in stream.notes]
     if allowed:
