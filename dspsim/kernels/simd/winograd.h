@@ -63,6 +63,12 @@ INLINE void multiply_point(int tiles, int vectors, const uint8_t *factors, ptrdi
             UNROLLED for (int v = 0; v < vectors; v++) b[v] = load(panel + v * BYTES);
             UNROLLED for (int t = 0; t < tiles; t++) {
                 Ints a = broadcast_unit(factors + 4 * (t * units + unit));
+#ifdef dot_shorts_twice
+                if (vectors == 2) {
+                    dot_shorts_twice(sums[t], a, b);
+                    continue;
+                }
+#endif
                 UNROLLED for (int v = 0; v < vectors; v++) sums[t][v] = dot_shorts(sums[t][v], a, b[v]);
             }
         }
