@@ -20,13 +20,7 @@ _PAGE_OPENING = """\
 one target's part of it.
 
 The argument names are those that [op sequences](sequences.md) and `dspsim.call` take. Outputs follow the `*`, and
-`?` marks an argument that may be None. Each target's column says how well the operator's bits are known there:
-
-| Label | Meaning |
-|---|---|
-| recorded | equal to recordings of upstream code |
-| modelled | follows published sources, unchecked against a recording or a device |
-| approximate | depends on the C library, or on a vendor's exp, reciprocal or fused multiply-add |
+`?` marks an argument that may be None. Each target's column has the operator's [label](arithmetic.md#labels).
 """
 
 
