@@ -48,8 +48,10 @@ def check_on_old_glibc(wheel: Path, folder: Path) -> None:
     only_old = ["--platform", "manylinux2014_x86_64", "--python-version", toolchains.PYTHON, "--only-binary", ":all:"]
     tool("pip", "install", "-q", "--target", folder / "packages", *only_old, wheel)
     libraries = toolchains.old_glibc() / "x86_64-conda-linux-gnu/sysroot/lib64"
-    path = f"{libraries}:{toolchains.old_glibc() / 'lib'}"
-    python = [libraries / "ld-linux-x86-64.so.2", "--library-path", path, toolchains.old_glibc() / "bin/python"]
+    usual, old = (toolchains.old_glibc() / "bin" / name for name in ("python", "python-on-old-glibc"))
+    run("patchelf", "--set-interpreter", libraries / "ld-linux-x86-64.so.2", "--output", old, usual)
+    python = ["env", f"LD_LIBRARY_PATH={libraries}", old]
+    run(*python, "-c", "import os; assert os.confstr('CS_GNU_LIBC_VERSION') == 'glibc 2.17'")
     check_networks(f"{wheel.name} on glibc 2.17", [*python, "-m", "dspsim"], folder / "packages")
 
 

@@ -30,6 +30,8 @@ def installed(wheel: Path, folder: Path, extras: str = "") -> Iterator[Path]:
     subprocess.run([sys.executable, "-m", "pip", *download], check=True)
     install = ["pip", "--isolated", "install", "-q", "--no-index", "-f", "wheels", "--no-warn-script-location"]
     try:
+        # Wine 8 says that it is Windows 7 but has the pipes of later ones, and that hangs Python's process pools.
+        subprocess.run(["wine", "winecfg", "-v", "win10"], check=True)
         for arguments in (["ensurepip"], [*install, f"dspsim-executorch{extras}"]):
             subprocess.run(["wine", python / "python.exe", "-m", *arguments], cwd=folder, check=True)
         yield python
