@@ -12,7 +12,7 @@ def test_a_program_can_be_edited_on_its_way(tmp_path):
     recorded, text = np.load(MODELS / "kws_dscnn.npz"), tmp_path / "kws.json"
     files = command("convert", MODELS / "kws_dscnn.pte", text, "--json").json["files"]
     assert files == [str(text), str(tmp_path / "kws.constants.npz")]
-    body, _, rest = text.read_text().partition('\n  ],\n  "outputs": [')
+    body, _, rest = text.read_text("utf-8").partition('\n  ],\n  "outputs": [')
     last, _, rest = rest.partition("]")
     text.write_text(f'{body}, {{"op": "aten::neg.out", "self": {last}, "out": "y"}}], "outputs": ["y"]{rest}')
     assert command("convert", text, "-o", tmp_path / "kws.pte").status == 0

@@ -24,5 +24,5 @@ def test_a_part_of_the_table():
 
 
 def test_the_manuals_table_is_current():
-    page = (ROOT / "docs" / "operators.md").read_text()
+    page = (ROOT / "docs" / "operators.md").read_text("utf-8")
     assert page == command("ops", "--markdown").out, "run: dspsim ops --markdown > docs/operators.md"

@@ -74,7 +74,9 @@ def test_a_header_holds_the_same_program(folder):
     programs = sorted(folder.glob("*.pte"))
     assert len(programs) == len(list(folder.glob("*.h"))) > 20
     for path in programs:
-        assert bytes.fromhex("".join(re.findall("0x(..)", path.with_suffix(".h").read_text()))) == path.read_bytes()
+        assert (
+            bytes.fromhex("".join(re.findall("0x(..)", path.with_suffix(".h").read_text("utf-8")))) == path.read_bytes()
+        )
 
 
 @pytest.mark.parametrize(

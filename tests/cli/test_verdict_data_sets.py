@@ -49,7 +49,7 @@ def test_diff_with_a_tolerance_and_as_text():
     assert command(*arguments, "--html", "page.html").out.startswith(
         "5 of 5 sample(s) finished; 2 mismatch\nsample 2, sample 4"
     )
-    assert "sample 2" in Path("page.html").read_text()
+    assert "sample 2" in Path("page.html").read_text("utf-8")
 
 
 def test_verify_takes_stacks_folders_and_what_run_wrote():

@@ -169,7 +169,7 @@ def test_thousands_of_missing_operators_are_counted_and_the_first_explained():
 
 def test_the_manual_states_every_limit():
     rows = re.findall(
-        r"^\|.*\| ([\d,]+)( [MG]iB)? \| `(\w+)` \|$", (ROOT / "docs" / "limits.md").read_text(), re.MULTILINE
+        r"^\|.*\| ([\d,]+)( [MG]iB)? \| `(\w+)` \|$", (ROOT / "docs" / "limits.md").read_text("utf-8"), re.MULTILINE
     )
     unit = {"": 1, " MiB": 2**20, " GiB": 2**30}
     stated = {variable: json.loads(number.replace(",", "")) * unit[name] for number, name, variable in rows}

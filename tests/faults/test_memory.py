@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import dspsim
-from fuzz.guards import SANITIZED
 from support import DATA, MODELS
+from support.platforms import SANITIZED
 from support.sequences import LOOKUP, document, loaded, op, refusal
 
 

@@ -84,7 +84,8 @@ def test_a_closed_pipe_ends_the_command_quietly(arguments, closed_pipe):
 def test_standard_output_on_a_full_disk():
     with open("/dev/full", "wb") as full:
         done = dspsim_command("run", MLP, stdout=full)
-    assert (done.returncode, done.stderr) == (2, b"dspsim: error: cannot write the output: No space left on device\n")
+    assert done.returncode == 2
+    assert done.stderr.splitlines() == [b"dspsim: error: cannot write the output: No space left on device"]
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

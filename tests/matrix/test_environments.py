@@ -9,7 +9,10 @@ from support import ROOT
 
 
 def versions(requirements):
-    return {each.name: [Version(bound.version) for bound in each.specifier] for each in map(Requirement, requirements)}
+    """As on Linux, where that environment runs."""
+    parsed = map(Requirement, requirements)
+    on_linux = [each for each in parsed if not each.marker or each.marker.evaluate({"sys_platform": "linux"})]
+    return {each.name: [Version(bound.version) for bound in each.specifier] for each in on_linux}
 
 
 def test_the_oldest_environment_pins_every_lower_bound():

@@ -16,7 +16,7 @@ _rng = np.random.default_rng(0)
 
 def aborts():
     for path in sorted((DATA / "recorded").glob("*/*.json")):
-        index = json.loads(path.read_text())
+        index = json.loads(path.read_text("utf-8"))
         yield from (Recording(path.with_suffix(".pte"), index["target"], case) for case in index.get("aborts", []))
 
 

@@ -21,7 +21,7 @@ def test_a_release_names_only_operators_that_exist(release):
 
 
 def test_operators_read_every_fact_and_never_the_version():
-    source = "".join(path.read_text() for path in (ROOT / "dspsim" / "ops").rglob("*.py"))
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "dspsim" / "ops").rglob("*.py"))
     unread = set(Release._fields) - set(re.findall(r"\brelease\.(\w+)", source))
     read_by_methods = {"without_float16", "without_bfloat16", "approximate", "approximate_for_short_floats"}
     assert unread == {"version", *read_by_methods}

@@ -27,7 +27,7 @@ def nothing(ctx: KernelRuntimeContext, *, out: Tensor) -> None:
 
 
 def test_the_index_is_current():
-    assert INDEX.read_text() == current_index(), "run: PYTHONPATH=tests python -m support.operator_index"
+    assert INDEX.read_text("utf-8") == current_index(), "run: PYTHONPATH=tests python -m support.operator_index"
 
 
 def test_no_name_is_declared_twice():

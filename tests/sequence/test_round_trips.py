@@ -20,7 +20,7 @@ PROGRAMS |= {DATA / "formats" / "every_kind.v1.json", DATA / "device" / "mlp.pte
 
 def round_trip(spec, folder):
     save_program(folder / "p.json", spec)
-    json.loads((folder / "p.json").read_text(), parse_constant=pytest.fail)  # any tool can read it
+    json.loads((folder / "p.json").read_text("utf-8"), parse_constant=pytest.fail)  # any tool can read it
     save_program(folder / "p.pte", executable_of(folder / "p.json").spec)
     return dspsim.load(folder / "p.pte")
 

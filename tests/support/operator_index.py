@@ -37,4 +37,4 @@ def current_index():
 
 
 if __name__ == "__main__":
-    INDEX.write_text(current_index())
+    INDEX.write_text(current_index(), "utf-8", newline="\n")

@@ -13,6 +13,7 @@ import pytest
 WINDOWS = os.name == "nt"
 C_LIBRARY = "ucrtbase" if WINDOWS else None  # for ctypes.CDLL, which takes None for the process itself
 MATHS_LIBRARY = C_LIBRARY or ctypes.util.find_library("m")
+SANITIZED = hasattr(ctypes.CDLL(C_LIBRARY), "__asan_init")
 
 
 def needs_posix(what):

@@ -152,7 +152,7 @@ def _write_inputs():
     with open("lookup.json", "w") as file:
         json.dump({"version": 1, "inputs": {"i": "int64[1]"}, "instructions": [lookup]}, file)
     with open("wrong.txt", "w") as file:
-        file.write((_DEVICE / "mlp.checksums.txt").read_text().replace("c3b99834", "00000000"))
+        file.write((_DEVICE / "mlp.checksums.txt").read_text("utf-8").replace("c3b99834", "00000000"))
 
 
 def _paths(value, path):

@@ -13,7 +13,7 @@ NAMES = ("cifar_resnet8", "kws_dscnn")
 
 
 def printed(language):
-    (block,) = re.findall(f"^```{language}\n(.*?)^```", (ROOT / "docs" / "testing.md").read_text(), re.M | re.S)
+    (block,) = re.findall(f"^```{language}\n(.*?)^```", (ROOT / "docs" / "testing.md").read_text("utf-8"), re.M | re.S)
     return block
 
 

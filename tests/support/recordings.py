@@ -88,6 +88,6 @@ def recordings(*folders):
     found = []
     for folder in folders or (DATA / "recorded", MODELS):
         for path in sorted(folder.rglob("*.pte")):
-            index = json.loads(path.with_suffix(".json").read_text())
+            index = json.loads(path.with_suffix(".json").read_text("utf-8"))
             found += [Recording(path, index["target"], case) for case in index["cases"]]
     return found

@@ -8,7 +8,7 @@ from support import DATA
 
 FORMS = ("elements", "untyped", "tensor", "no-heading", "zu")
 # What upstream's runner printed for mlp.pte and all ones.
-_CONSOLE = (DATA / "device" / "mlp.console.txt").read_text()
+_CONSOLE = (DATA / "device" / "mlp.console.txt").read_text("utf-8")
 MLP_SCORES = [np.array([re.findall(r"(?m)\] +(-?\d+\.\d{6})$", _CONSOLE)], np.float64)]
 _TYPES = {"f": "float", "b": "bool"}
 

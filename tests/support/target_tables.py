@@ -67,7 +67,7 @@ def current_page(path):
     cores = {prefix: rules_of(CORES[name]) for name, prefix in PAGES[path].items()}
     parts = {prefix + name: text for prefix, rules in cores.items() for name, text in _tables(rules).items()}
     parts["families"] = _families(cores.values())
-    page = path.read_text()
+    page = path.read_text("utf-8")
     for name, text in parts.items():
         start, end = re.search(rf"<!-- {name} -->\n(.*?)<!-- end -->", page, re.DOTALL).span(1)
         page = f"{page[:start]}\n{text}\n{page[end:]}"
@@ -76,4 +76,4 @@ def current_page(path):
 
 if __name__ == "__main__":
     for path in PAGES:
-        path.write_text(current_page(path))
+        path.write_text(current_page(path), "utf-8", newline="\n")

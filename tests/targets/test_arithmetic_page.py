@@ -10,12 +10,14 @@ from support.target_tables import PAGES, current_page
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_page_lists_the_tables_as_they_are(page):
-    assert page.read_text() == current_page(page), "run: PYTHONPATH=tests python -m support.target_tables"
+    assert page.read_text("utf-8") == current_page(page), "run: PYTHONPATH=tests python -m support.target_tables"
 
 
 def test_the_worked_tie_is_what_each_target_computes():
     header, _, *rows = (
-        re.search(r"^\| Sum \|.*?\n\n", (ROOT / "docs" / "arithmetic.md").read_text(), re.DOTALL | re.MULTILINE)[0]
+        re.search(r"^\| Sum \|.*?\n\n", (ROOT / "docs" / "arithmetic.md").read_text("utf-8"), re.DOTALL | re.MULTILINE)[
+            0
+        ]
         .strip()
         .split("\n")
     )

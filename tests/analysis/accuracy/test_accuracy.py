@@ -285,7 +285,7 @@ def test_a_report_can_be_pickled_and_shows_itself_in_a_notebook():
 def test_a_module_as_the_reference():
     torch = pytest.importorskip("torch")
     names = {}
-    exec((FOLDER / "networks.py").read_text(), names)
+    exec((FOLDER / "networks.py").read_text("utf-8"), names)
     module, spec = names["Perceptron"](), executable_of(path("perceptron.float")).spec.methods[0]
     for layer, at in zip(module.children(), (0, 2, 4), strict=True):
         for parameter, index in zip(layer.parameters(), spec.instructions[at].args[1:3], strict=True):

@@ -176,7 +176,7 @@ def test_outputs_alone_get_the_bound_of_their_writer():
 
 
 def test_the_manual_has_each_rule():
-    manual = (DATA.parents[1] / "docs" / "tolerances.md").read_text()
+    manual = (DATA.parents[1] / "docs" / "tolerances.md").read_text("utf-8")
     assert [rule for rule in RULES if f"| `{rule}` |" not in manual] == []
 
 

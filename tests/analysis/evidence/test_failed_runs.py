@@ -13,7 +13,7 @@ from support.runner_logs import FORMS, MLP_SCORES, printed_log
 from support.small_programs import floats, program_of
 
 MLP = dspsim.load(DEVICE / "mlp.pte")
-STOCK, V1, V2 = ((DEVICE / f"mlp.{name}.txt").read_text() for name in ("console", "checksums", "checksums.v2"))
+STOCK, V1, V2 = ((DEVICE / f"mlp.{name}.txt").read_text("utf-8") for name in ("console", "checksums", "checksums.v2"))
 LOGS = {"stock": STOCK, "bare": re.sub(r"(?m)^.*\] ", "", STOCK), "v1": V1, "v2": V2}
 LOGS |= {form: printed_log(form, MLP_SCORES) for form in FORMS}
 KERNEL_FAILED = "KernelCall failed at instruction 0:2 in operator cadence::quantized_relu.per_tensor_out: 0x12"

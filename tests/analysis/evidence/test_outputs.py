@@ -13,7 +13,7 @@ from support.faulty_device import DEVICE, bundled, dump_of
 from support.small_programs import floats, linear_chain, program_of
 
 MLP = DEVICE / "mlp.pte"
-LOG = (DEVICE / "mlp.console.txt").read_text()
+LOG = (DEVICE / "mlp.console.txt").read_text("utf-8")
 WRONG_LOG = LOG.replace("0.627526", "0.668011")  # two steps higher
 CAPTURES = {
     "plain": lambda log: log.encode(),

@@ -169,7 +169,7 @@ def test_what_a_loop_reads_outlasts_it():
 def test_the_page(tmp_path):
     program, page = DATA / "etrecord" / "keyword_opt1_stack_v14.pte", tmp_path / "fit.html"
     assert command("fit", program, "--target", "hifi4", "--ram", "1K", "--html", page).status == 1
-    html = page.read_text()
+    html = page.read_text("utf-8")
     assert program.name in html and hashlib.sha256(program.read_bytes()).hexdigest() in html and "on hifi4" in html
     assert "keyword_net.py:26" in html and "<script" not in html
     assert all(f'aria-label="{chart}' in html for chart in ("Arena 1", "Constants", "Results", "Temporary", "MACs"))
@@ -180,5 +180,5 @@ def test_a_name_stays_text_and_an_input_is_not_overwritten(tmp_path):
     written = document([{"op": "my::<b>\x1b[2J\nFORGED", "args": ["x", "x"]}], {"x": "int8[2]"}, ["x"])
     path = saved(tmp_path / "s.json", written)
     text = command("fit", path, "--all", "--html", tmp_path / "p.html").out
-    assert "\x1b" not in text and "\nFORGED" not in text and "my::<b>" not in (tmp_path / "p.html").read_text()
-    assert command("fit", path, "--html", path).status == 2 and json.loads(path.read_text()) == written
+    assert "\x1b" not in text and "\nFORGED" not in text and "my::<b>" not in (tmp_path / "p.html").read_text("utf-8")
+    assert command("fit", path, "--html", path).status == 2 and json.loads(path.read_text("utf-8")) == written

@@ -27,11 +27,11 @@ from support.sequences import refusal
 
 DEVICE = DATA / "device"
 PTE = (DEVICE / "mlp.pte").read_bytes()
-HEADER = (DEVICE / "mlp_pte.h").read_text()
+HEADER = (DEVICE / "mlp_pte.h").read_text("utf-8")
 
 
 def test_all_containers_give_the_output_that_the_runner_logged():
-    logged = re.findall(r"\] +(-?\d+\.\d+)\n", (DEVICE / "mlp.console.txt").read_text())
+    logged = re.findall(r"\] +(-?\d+\.\d+)\n", (DEVICE / "mlp.console.txt").read_text("utf-8"))
     names = ["mlp.pte", "mlp.bpte", "mlp_pte.h"]
     outputs = [dspsim.load(DEVICE / name).load_method().execute([np.ones((1, 40))])[0] for name in names]
     assert [f"{value:f}" for value in outputs[0].flat] == logged

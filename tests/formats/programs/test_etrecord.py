@@ -38,7 +38,7 @@ def edited(member, edit, record=RECORD):
 @pytest.mark.parametrize(("name", "with_record"), [*((n, True) for n in NAMES), (NAMES[0], False), (NAMES[2], False)])
 def test_each_instruction_has_the_line_that_upstream_reads(name, with_record):
     found = sources(FOLDER / f"{name}.pte", *(["--etrecord", FOLDER / f"{name}.etrecord"] if with_record else []))
-    expected = json.loads((FOLDER / f"{name}.sources.json").read_text())["instructions"]
+    expected = json.loads((FOLDER / f"{name}.sources.json").read_text("utf-8"))["instructions"]
     lines = {item["instruction"]: item["lines"][-1] for item in expected if item["lines"]}
     assert {at: source["line"] for at, source in enumerate(found) if source} == lines
 
@@ -111,7 +111,7 @@ def test_reports_and_pages_show_the_line_as_text(tmp_path):
         printed = command(arguments[0], PROGRAM, "--etrecord", record, *arguments[1:]).out
         assert "keyword_net.py:26 in stem: x = torch.relu(self.stem(x)) # <b>\\x1b[2J" in printed
         assert "\x1b[2J" not in printed
-    assert "self.stem(x)) # &lt;b&gt;\\x1b[2J" in page.read_text() and "# <b>" not in page.read_text()
+    assert "self.stem(x)) # &lt;b&gt;\\x1b[2J" in page.read_text("utf-8") and "# <b>" not in page.read_text("utf-8")
 
 
 def test_reduce_and_golden_name_the_line(tmp_path):
@@ -120,7 +120,7 @@ def test_reduce_and_golden_name_the_line(tmp_path):
     case = ["reduce", *options, "--instruction", 2, "-o", tmp_path / "case.json"]
     assert "a*b.py:26: x = " in command(*case).out and command(*case, "--json").json["source"]["line"] == 26
     assert command("golden", *options, "-o", tmp_path / "golden.h").status == 0
-    assert ", a_b.py:26 */" in (tmp_path / "golden.h").read_text()
+    assert ", a_b.py:26 */" in (tmp_path / "golden.h").read_text("utf-8")
 
 
 def test_verdicts_and_findings_show_themselves_in_a_notebook():
