@@ -8,6 +8,7 @@
 #define PANEL_VECTORS 2
 #define HAS_CHAINS 1
 #define HAS_RAMPS
+#define HAS_SHORT_ROW
 #define TARGET __attribute__((target("avx2,fma")))
 #include "vectors.h"
 
@@ -20,21 +21,25 @@ INLINE Ints dot_shorts(Ints sums, Ints a, Ints b) {
     return sums;
 }
 
-/* dot_shorts for two vectors of `b`. Both multiplies come first, which fills the vector pipes 4% better. */
-#define dot_shorts_twice(sums, a, b) TWICE("vpmaddwd", "vpaddd", sums, a, b)
-#define TWICE(multiply, add, sums, a, b)                                                                      \
-    do {                                                                                                      \
-        Ints first, second = (a);                                                                             \
-        __asm__(multiply " %4, %3, %2\n\t" multiply " %5, %3, %3\n\t" add " %2, %0, %0\n\t" add " %3, %1, %1" \
-                : "+x"((sums)[0]), "+x"((sums)[1]), "=&x"(first), "+&x"(second)                               \
-                : "x"((b)[0]), "x"((b)[1]));                                                                  \
-    } while (0)
+/* One row of a tile, as one statement: else compilers broadcast the next row's unit early, and spill a sum for it.
+   Both multiplies come first, which fills the vector pipes 4% better. */
+#define ROW(multiply, add)                                                                                    \
+    Ints first, second;                                                                                       \
+    if (vectors == 1)                                                                                         \
+        __asm__("vpbroadcastd %2, %1\n\t" multiply " %3, %1, %1\n\t" add " %1, %0, %0"                        \
+                : "+x"(sums[0]), "=&x"(first)                                                                 \
+                : "m"(*(const uint8_t(*)[4])unit), "x"(b[0]));                                                \
+    else                                                                                                      \
+        __asm__("vpbroadcastd %4, %3\n\t" multiply " %5, %3, %2\n\t" multiply " %6, %3, %3\n\t"               \
+                add " %2, %0, %0\n\t" add " %3, %1, %1"                                                       \
+                : "+x"(sums[0]), "+x"(sums[1]), "=&x"(first), "=&x"(second)                                   \
+                : "m"(*(const uint8_t(*)[4])unit), "x"(b[0]), "x"(b[1]))
 
-/* Adds to each int16 lane, wrapping, the products of its two uint8 in `a` and two int8 in `b`, whose sum must fit. */
-INLINE void dot_byte_pairs(int vectors, Ints sums[2], Ints a, const Ints b[2]) {
-    if (vectors == 2) TWICE("vpmaddubsw", "vpaddw", sums, a, b);
-    else __asm__("vpmaddubsw %2, %1, %1\n\tvpaddw %1, %0, %0" : "+x"(sums[0]), "+x"(a) : "x"(b[0]));
-}
+/* See table.h. */
+INLINE void dot_short_row(int vectors, Ints sums[], const uint8_t *unit, const Ints b[]) { ROW("vpmaddwd", "vpaddd"); }
+
+/* Adds to each int16 lane, wrapping, the products of two uint8 of the unit and two int8 of `b`, whose sum must fit. */
+INLINE void dot_byte_row(int vectors, Ints sums[], const uint8_t *unit, const Ints b[]) { ROW("vpmaddubsw", "vpaddw"); }
 
 /* The total plus the two int16 of each lane. Volatile, or compilers load all totals at once and spill them. */
 INLINE Ints add_widened(Ints sums, const Ints *total) {

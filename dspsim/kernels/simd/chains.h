@@ -28,7 +28,7 @@ INLINE void sum_chains(int rows, int vectors, const Product *p, ptrdiff_t column
             UNROLLED for (int v = 0; v < vectors; v++) b[v] = load(entry + v * BYTES);
             entry += ENTRY_BYTES;
             __asm__("" : "+r"(entry)); /* or compilers work it out again after each chain */
-            UNROLLED for (int r = 0; r < rows; r++) dot_byte_pairs(vectors, sums[r], broadcast_unit(a[r] + at), b);
+            UNROLLED for (int r = 0; r < rows; r++) dot_byte_row(vectors, sums[r], a[r] + at, b);
         } while (next != chain_end);
         next = chain_end;
         if (next == end) break;

@@ -8,10 +8,16 @@ enum { PANEL_COLUMNS = PANEL_VECTORS * LANES };
 #define UNIT_LOOP _Pragma("GCC unroll 1") /* the compiler would move loads up until the sums spill */
 #endif
 
-INLINE Ints accumulate(int format, Ints sums, Ints a, Ints b) {
-    if (format == ORDERED) return (Ints)((Floats)sums + (Floats)a * (Floats)b);
-    if (format == FUSED) return (Ints)fuse((Floats)a, (Floats)b, (Floats)sums);
-    return format == NARROW ? dot_bytes(sums, a, b) : dot_shorts(sums, a, b);
+INLINE void accumulate(int format, int vectors, Ints sums[], const uint8_t *unit, const Ints b[]) {
+    if (format == WIDE || format == MIXED) {
+        dot_short_row(vectors, sums, unit, b);
+        return;
+    }
+    Ints a = broadcast_unit(unit);
+    UNROLLED for (int v = 0; v < vectors; v++)
+        sums[v] = format == ORDERED ? (Ints)((Floats)sums[v] + (Floats)a * (Floats)b[v])
+                  : format == FUSED ? (Ints)fuse((Floats)a, (Floats)b[v], (Floats)sums[v])
+                                    : dot_bytes(sums[v], a, b[v]);
 }
 
 INLINE void sum_units(int format, int rows, int vectors, const Product *p, ptrdiff_t column,
@@ -27,16 +33,7 @@ INLINE void sum_units(int format, int rows, int vectors, const Product *p, ptrdi
         size_t at = *offset;
         UNROLLED for (int v = 0; v < vectors; v++)
             b[v] = format == MIXED ? (Ints)widen_to_shorts(INT8, panel + v * vector_bytes) : load(panel + v * BYTES);
-        UNROLLED for (int r = 0; r < rows; r++) {
-            Ints unit = broadcast_unit(a[r] + at);
-#ifdef dot_shorts_twice
-            if ((format == WIDE || format == MIXED) && vectors == 2) {
-                dot_shorts_twice(sums[r], unit, b);
-                continue;
-            }
-#endif
-            UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = accumulate(format, sums[r][v], unit, b[v]);
-        }
+        UNROLLED for (int r = 0; r < rows; r++) accumulate(format, vectors, sums[r], a[r] + at, b);
     }
 }
 

@@ -4,6 +4,14 @@
 #define dot_bytes(sums, a, b) (sums)
 #endif
 
+#ifndef HAS_SHORT_ROW
+/* dot_shorts of one unit with each of several vectors. */
+INLINE void dot_short_row(int vectors, Ints sums[], const uint8_t *unit, const Ints b[]) {
+    Ints a = broadcast_unit(unit);
+    UNROLLED for (int v = 0; v < vectors; v++) sums[v] = dot_shorts(sums[v], a, b[v]);
+}
+#endif
+
 #ifdef HAS_CHAINS
 #include "chains.h"
 #else

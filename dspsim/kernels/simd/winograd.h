@@ -61,16 +61,7 @@ INLINE void multiply_point(int tiles, int vectors, const uint8_t *factors, ptrdi
         __builtin_prefetch(ahead);
         UNROLLED for (int unit = 0; unit < 2; unit++, panel += vectors * BYTES) {
             UNROLLED for (int v = 0; v < vectors; v++) b[v] = load(panel + v * BYTES);
-            UNROLLED for (int t = 0; t < tiles; t++) {
-                Ints a = broadcast_unit(factors + 4 * (t * units + unit));
-#ifdef dot_shorts_twice
-                if (vectors == 2) {
-                    dot_shorts_twice(sums[t], a, b);
-                    continue;
-                }
-#endif
-                UNROLLED for (int v = 0; v < vectors; v++) sums[t][v] = dot_shorts(sums[t][v], a, b[v]);
-            }
+            UNROLLED for (int t = 0; t < tiles; t++) dot_short_row(vectors, sums[t], factors + 4 * (t * units + unit), b);
         }
     }
     UNROLLED for (int t = 0; t < tiles; t++) {
