@@ -4,8 +4,8 @@ import os
 
 from dspsim.errors import invalid
 from dspsim.formats.files import PathLike, replace_file, suffix_of
-from dspsim.formats.programs.c_header import write_c_header
-from dspsim.formats.programs.pte_writer import write_pte
+from dspsim.formats.programs.c_header import c_header_pieces
+from dspsim.formats.programs.pte_writer import pte_pieces
 from dspsim.formats.tensors.npy import write_npz
 from dspsim.ops.table import BUILT_IN, OperatorTable
 from dspsim.program.records import ProgramSpec
@@ -19,9 +19,9 @@ def save_program(path: PathLike, program: ProgramSpec, operators: OperatorTable 
     if suffix not in (".pte", ".h", ".json"):
         raise invalid(f"{name}: the name must end with .json, .pte or .h")
     if suffix in (".pte", ".h"):
-        content = write_pte(without_unread_following(program, operators))
+        pieces = pte_pieces(without_unread_following(program, operators))
         with replace_file(name) as file:
-            file.write(content if suffix == ".pte" else write_c_header(content))
+            file.writelines(pieces if suffix == ".pte" else c_header_pieces(pieces))
         return [name]
     constants = os.path.splitext(name)[0] + ".constants.npz"
     document, arrays = sequence_document(program, os.path.basename(constants), operators)

@@ -1,6 +1,10 @@
 """The bytes of a program that has been written as a C array, as in model_pte.h."""
 
+import io
 import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 
@@ -8,11 +12,12 @@ _COMMENT_OR_DIRECTIVE = re.compile(rb"/\*.*?(?:\*/|\Z)|//[^\r\n]*|#[^\r\n]*", re
 _START = re.compile(rb"=\s*\{(?=\s*[-0-9])")
 _NUMBER = re.compile(rb"(-?)(?:0[xX]([0-9a-fA-F]{1,16})|(0[0-7]{0,22})|([1-9][0-9]{0,18}))[uU]?")
 _PIECE = 1 << 20  # a large header is split a piece at a time, to bound memory
+_ROW = 16  # bytes in a written line
 
 
 def c_arrays(data: bytes) -> list[bytes]:
     """The arrays that may be programs: those whose first eight elements are all bytes."""
-    text = _COMMENT_OR_DIRECTIVE.sub(lambda comment: b" " + b"\n" * comment[0].count(b"\n"), data)
+    text = _without_comments(data)
     arrays, position = [], 0
     while start := _START.search(text, position):
         position = text.find(b"}", start.end())
@@ -22,6 +27,19 @@ def c_arrays(data: bytes) -> list[bytes]:
         if len(head) == 8 and None not in head:
             arrays.append(_elements(text, start.end(), position))
     return arrays
+
+
+def _without_comments(data: bytes) -> bytes:
+    """Each becomes a space and its line ends. `re.sub` would hold the text twice more, in pieces and joined."""
+    text, view, position = io.BytesIO(), memoryview(data), 0
+    for comment in _COMMENT_OR_DIRECTIVE.finditer(data):
+        text.write(view[position : comment.start()])
+        text.write(b" " + b"\n" * comment[0].count(b"\n"))
+        position = comment.end()
+    if not position:
+        return data
+    text.write(view[position:])
+    return text.getvalue()
 
 
 class _Bytes(dict[bytes, int]):
@@ -64,7 +82,23 @@ def _byte(item: bytes) -> int | None:
 
 
 def write_c_header(program: bytes) -> bytes:
-    """With the name and the section that the Cadence runner's firmware expects."""
-    rows = (", ".join(f"0x{byte:02x}" for byte in program[at : at + 16]) + "," for at in range(0, len(program), 16))
-    opening = '__attribute__((section(".sram.data"), aligned(16))) uint8_t model_pte[] = {'
-    return "\n".join([opening, *rows, "};", ""]).encode()
+    return b"".join(c_header_pieces([program]))
+
+
+def c_header_pieces(program: Iterable[bytes | memoryview]) -> Iterator[bytes]:
+    """Takes and gives a file in pieces. It has the name and the section that the Cadence runner's firmware expects."""
+    yield b'__attribute__((section(".sram.data"), aligned(16))) uint8_t model_pte[] = {\n'
+    texts, rest = np.array([b"0x%02x, " % byte for byte in range(256)]), b""
+
+    def rows(data: bytes, width: int) -> bytes:
+        characters = texts[np.frombuffer(data, np.uint8)].view(np.uint8).reshape(-1, width * texts.itemsize)
+        characters[:, -1] = ord("\n")
+        return characters.tobytes()
+
+    for piece in program:
+        for start in range(0, len(piece), _PIECE):
+            data = rest + piece[start : start + _PIECE]
+            whole = len(data) - len(data) % _ROW
+            yield rows(data[:whole], _ROW)
+            rest = data[whole:]
+    yield (rows(rest, len(rest)) if rest else b"") + b"};\n"

@@ -1,5 +1,6 @@
 """Encodes a program as a .pte that ExecuTorch 0.5 to 1.4 loads. Slots are those that pte.py reads."""
 
+import hashlib
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -29,6 +30,8 @@ from dspsim.program.records import (
     Value,
 )
 
+Piece = bytes | memoryview
+
 _TENSOR_ALIGNMENT, _SEGMENT_ALIGNMENT = 16, 128
 _HEADER = struct.Struct("<4sIQQQ")  # its length is a multiple of 16, so what follows it stays aligned
 _LISTS: dict[type, tuple[int, str]] = {
@@ -50,37 +53,52 @@ def check_writable(program: ProgramSpec) -> None:
 
 
 def write_pte(program: ProgramSpec) -> bytes:
-    """External tensors whose data is at hand become ordinary ones. Test sets are left out.
+    return b"".join(pte_pieces(program))
 
-    A tensor's `following` bytes are stored right after it.
+
+def pte_pieces(program: ProgramSpec) -> list[Piece]:
+    """The file's bytes in order, with no copy of the weights.
+
+    External tensors whose data is at hand become ordinary ones. Test sets are left out. A tensor's `following` bytes
+    are stored right after it.
     """
     check_writable(program)
     encoder = _Encoder()
     body = encoder.program(program)
     size = len(body) + _HEADER.size
     base = size + -size % _SEGMENT_ALIGNMENT
-    segments = encoder.constants.padded() + encoder.initial_values.data
+    constants, initial_values = encoder.constants, encoder.initial_values
     root = struct.pack("<I", struct.unpack_from("<I", body)[0] + _HEADER.size)
-    header = _HEADER.pack(pte.EXTENDED_HEADER, _HEADER.size, size, base, len(segments))
-    return b"".join([root, body[4:8], header, body[8:], bytes(base - size), segments])
+    header = _HEADER.pack(pte.EXTENDED_HEADER, _HEADER.size, size, base, constants.padded_size + initial_values.size)
+    segments = [*constants.pieces, bytes(constants.padded_size - constants.size), *initial_values.pieces]
+    return [root, body[4:8], header, body[8:], bytes(base - size), *segments]
 
 
 class _DataSegment:
+    """It only refers to the tensors' data, and stores equal contents once."""
+
     def __init__(self) -> None:
-        self.data = bytearray()
+        self.pieces: list[Piece] = []
+        self.size = 0
         self.offsets = [0]  # index 0 means "no data"
-        self._indices: dict[bytes, int] = {}
+        self._indices: dict[bytes, int] = {}  # by digest
 
-    def add(self, data: Array) -> int:
-        content = data.tobytes()
-        if content not in self._indices:
-            self._indices[content] = len(self.offsets)
-            self.offsets.append(len(self.data))
-            self.data += content + bytes(-len(content) % _TENSOR_ALIGNMENT if content else _TENSOR_ALIGNMENT)
-        return self._indices[content]
+    def add(self, *parts: Array) -> int:
+        pieces, digest = [np.ascontiguousarray(part).data for part in parts], hashlib.sha256()
+        for piece in pieces:
+            digest.update(piece)
+        index = self._indices.setdefault(digest.digest(), len(self.offsets))
+        if index == len(self.offsets):
+            size = sum(piece.nbytes for piece in pieces)
+            padding = -size % _TENSOR_ALIGNMENT if size else _TENSOR_ALIGNMENT
+            self.offsets.append(self.size)
+            self.pieces += [*pieces, bytes(padding)]
+            self.size += size + padding
+        return index
 
-    def padded(self) -> bytearray:
-        return self.data + bytes(-len(self.data) % _SEGMENT_ALIGNMENT)
+    @property
+    def padded_size(self) -> int:
+        return self.size + -self.size % _SEGMENT_ALIGNMENT
 
 
 class _Encoder:
@@ -116,10 +134,10 @@ class _Encoder:
 
     def program(self, program: ProgramSpec) -> bytes:
         plans = self._tables([self._method(method) for method in program.methods])
-        segments = [self._table(("Uint64", 0), ("Uint64", len(self.constants.data)))]
+        segments = [self._table(("Uint64", 0), ("Uint64", self.constants.size))]
         constants, mutable = self._table(("Uint32", 0), self._vector(self.constants.offsets, "<u8")), None
-        if self.initial_values.data:
-            start, size = len(self.constants.padded()), len(self.initial_values.data)
+        if self.initial_values.size:
+            start, size = self.constants.padded_size, self.initial_values.size
             segments.append(self._table(("Uint64", start), ("Uint64", size)))
             mutable = self._tables([self._table(("Uint32", 1), self._vector(self.initial_values.offsets, "<u8"))])
         root = self._table(None, plans, self._tables([]), self._tables([]), self._tables(segments), constants, mutable)
@@ -174,9 +192,7 @@ class _Encoder:
             allocation = self._table(("Uint32", arena), ("Uint32", offset & 0xFFFFFFFF), ("Uint32", offset >> 32))
         if tensor.name is not None:
             extra = self._table(None, self._string(tensor.name), ("Int8", tensor.external and tensor.data is None))
-        data = tensor.data
-        if data is not None and tensor.following is not None:
-            data = np.concatenate([data, tensor.following])
+        parts = [part for part in (tensor.data, tensor.following) if part is not None]
         segment = self.constants if tensor.placement is None else self.initial_values
         return self._table(
             ("Int8", COMPLEX64_CODE if tensor.dtype == COMPLEX64 else SCALAR_TYPE_CODES[tensor.dtype.name]),
@@ -184,7 +200,7 @@ class _Encoder:
             self._vector(tensor.shape),
             self._vector(tensor.dim_order, "u1"),
             None,
-            ("Uint32", 0 if data is None else segment.add(data)),
+            ("Uint32", 0 if tensor.data is None else segment.add(*parts)),
             allocation,
             None,
             ("Int8", int(tensor.dynamism)),

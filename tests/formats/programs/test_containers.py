@@ -1,6 +1,7 @@
 import pickle
 import re
 import struct
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 import dspsim
 from dspsim import ErrorCode
 from dspsim.api.program import executable_of
+from dspsim.formats.programs.c_header import c_header_pieces
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.program.records import (
     Free,
@@ -21,8 +23,10 @@ from dspsim.program.records import (
     ProgramSpec,
     TensorSpec,
 )
+from dspsim.sequence.saving import save_program
 from support import DATA, MODELS
 from support.bits import assert_same_bits
+from support.programs import program_of
 from support.sequences import refusal
 
 DEVICE = DATA / "device"
@@ -178,3 +182,25 @@ def test_an_unknown_schema_version_is_refused():
     with pytest.raises(dspsim.Error, match=r"schema version is [1-9]\d*; dspsim reads version 0") as caught:
         dspsim.load(bytes(data))
     assert caught.value.code == ErrorCode.InvalidProgram
+
+
+@pytest.mark.parametrize("size", [0, 5, 16, 100])
+def test_a_header_is_the_same_however_the_program_is_cut(size):
+    data = bytes(range(150, 150 + size))
+    rows = [", ".join(f"0x{byte:02x}" for byte in data[at : at + 16]) + "," for at in range(0, size, 16)]
+    lines = b"".join(c_header_pieces([data[:3], b"", memoryview(data)[3:40], data[40:]])).decode().split("\n")
+    assert lines[1:] == [*rows, "};", ""]
+
+
+@pytest.mark.parametrize("suffix", [".pte", ".h"])
+def test_saving_a_program_copies_none_of_its_weights(suffix, tmp_path, monkeypatch):
+    monkeypatch.setattr("dspsim.formats.programs.c_header._PIECE", 1 << 14)
+    weight = {"w": {"dtype": "int8", "shape": [4_000_000], "data": 3}}
+    spec = executable_of(program_of({}, [("aten::neg.out", {"self": "w", "out": "y"})], constants=weight)).spec
+    tracemalloc.start()
+    try:
+        save_program(tmp_path / f"p{suffix}", spec)
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
+    assert (tmp_path / f"p{suffix}").stat().st_size > 4_000_000
