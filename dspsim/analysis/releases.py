@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import fields
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from dspsim.targets.choice import knows_operators
 from dspsim.targets.releases import RELEASES, V0_5
 from dspsim.targets.target import GENERIC, Label, Target, other_cores
 
+_PLAIN_TYPES = frozenset([int, bool, str, type(None)])
+
 
 class Computation(NamedTuple):
     """Equal for two targets that do the same for an instruction."""
@@ -29,23 +31,35 @@ class Computation(NamedTuple):
 
 
 def computation_of(context: KernelRuntimeContext) -> Computation:
-    storages: dict[Storage, int] = {}
+    return Computation(_plain(context.calls, {}), context.label is Label.APPROXIMATE)
 
-    def plain(value: object) -> Hashable:
-        if isinstance(value, Operand):
-            place = (
-                zlib.crc32(value.bytes().data) if value.constant else storages.setdefault(value.storage, len(storages))
-            )
-            return place, *value[1:]
-        if isinstance(value, Kernel):
-            return type(value), *(plain(getattr(value, field.name)) for field in fields(value))  # type: ignore[arg-type]
-        if isinstance(value, np.ndarray):
-            return value.shape, value.tobytes()
-        if isinstance(value, list | tuple):
-            return tuple(map(plain, value))
-        return "nan" if value != value else value
 
-    return Computation(plain(context.calls), context.label is Label.APPROXIMATE)
+def _plain(value: Any, storages: dict[Storage, int]) -> Hashable:
+    """Constants count by their bytes, and other memory by the order in which it is met."""
+    if type(value) in _PLAIN_TYPES:
+        return cast(Hashable, value)
+    if isinstance(value, Operand):
+        place = _checksum(value) if value.constant else storages.setdefault(value.storage, len(storages))
+        return place, *value[1:]
+    if isinstance(value, Kernel):
+        return type(value), *[_plain(getattr(value, name), storages) for name in _field_names(type(value))]
+    if isinstance(value, np.ndarray):
+        return value.shape, value.tobytes()
+    if isinstance(value, list | tuple):
+        return tuple([_plain(item, storages) for item in value])
+    return "nan" if value != value else cast(Hashable, value)
+
+
+def _checksum(constant: Operand) -> int:
+    key, derived = ("crc32", constant.offset, constant.end), constant.storage.derived
+    if key not in derived:
+        derived[key] = zlib.crc32(constant.bytes().data)
+    return int(derived[key])
+
+
+@cache
+def _field_names(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind)]
 
 
 def computations(subject: Subject, target: Target) -> dict[int, Computation | str]:

@@ -81,7 +81,7 @@ def verdict_against(
 ) -> Verdict:
     """The verdict of `verify`, for one call and for each sample of a data set alike."""
     judge = Judge(subject, evidence)
-    search = BuildSearch(judge, subject, target)
+    search = BuildSearch(judge, subject, evidence, target)
     matching_targets = search.matching_targets
     verdict = judge.verdict(target, tolerance, partial(explain, likely_targets=matching_targets))
     if _candidates_add_up(verdict) and matching_targets():

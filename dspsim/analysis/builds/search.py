@@ -9,10 +9,12 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import NamedTuple
 
+from dspsim.analysis.builds.free_runs import FreeRuns
 from dspsim.analysis.builds.variants import BuildResults, base_of, builds_near, is_needless
 from dspsim.analysis.comparison.differences import EXACT, Checksum, Tolerance
 from dspsim.analysis.diagnose.case import Case
 from dspsim.analysis.diagnose.explain import FEW, Diagnosis, explain
+from dspsim.analysis.evidence.runs import Evidence
 from dspsim.analysis.releases import computation_of, rivals_for_method
 from dspsim.analysis.replay.judge import Judge
 from dspsim.analysis.report.records import ClosestBuild, Explanation, VerdictRecord
@@ -67,8 +69,8 @@ class _Refutation(NamedTuple):
 
 
 class BuildSearch:
-    def __init__(self, judge: Judge, subject: Subject, target: Target) -> None:
-        self._judge, self._subject, self._target = judge, subject, target
+    def __init__(self, judge: Judge, subject: Subject, evidence: Evidence, target: Target) -> None:
+        self._judge, self._subject, self._evidence, self._target = judge, subject, evidence, target
 
     def matching_targets(self) -> list[str]:
         """The builds that reproduce every bit of the evidence, the nearest first."""
@@ -123,10 +125,13 @@ class BuildSearch:
     def _matching(self) -> list[Target]:
         matching: list[Target] = []
         refutations: list[_Refutation] = []
-        for build in [build for build, failures in self._exact_poll.failures.items() if not failures]:
+        builds = [build for build, failures in self._exact_poll.failures.items() if not failures]
+        free_runs = FreeRuns.of(self._subject, self._evidence, self._target) if len(builds) > 1 else None
+        for build in builds:
             if is_needless(build, self._target, matching) or any(found.covers(build) for found in refutations):
                 continue
-            refutation = self._refutation(build)
+            wrong_run = free_runs and free_runs.wrong_run(build)
+            refutation = _Refutation(build, *wrong_run) if wrong_run else self._refutation(build)
             if refutation is None:
                 matching.append(build)
             elif refutation.computations and any(_are_twins(refutation, other) for other in refutations):

@@ -2,13 +2,16 @@
 
 import math
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dspsim.analysis.comparison.maps import DifferenceMap
+from dspsim.analysis.comparison.pieces import in_pieces
 from dspsim.errors import Error, ErrorCode
 from dspsim.program.dtypes import Array, is_floating
 from dspsim.program.records import Shape
@@ -136,7 +139,8 @@ def differing(first: Array, second: Array) -> Array:
 
 def reproduces(simulated: Array, observed: Observation, dim_order: Shape) -> bool:
     if isinstance(observed, np.ndarray):
-        return simulated.shape == observed.shape and not differing(simulated, observed).any()
+        is_alike = simulated.shape == observed.shape
+        return is_alike and not any(differing(*piece).any() for piece in in_pieces(simulated, observed))
     return compare(simulated, observed, dim_order) is None
 
 
@@ -158,17 +162,26 @@ def compare(
         return None if ours == observed.value else found
     if isinstance(observed, Printed):
         return _compare_printed(simulated, observed, dim_order, scale, tolerance, bound)
-    mask = differing(simulated, observed)
-    if not mask.any():
-        return None
-    places = np.flatnonzero(mask)
-    inside = _inside(observed[mask], places, bound)
-    return _measure(simulated[mask], observed[mask], places, simulated, scale, tolerance, inside)
+    tally, start = _Tally(simulated, scale, tolerance), 0
+    ends = [end.reshape(simulated.shape) for end in bound or ()]
+    for ours, theirs, *own_ends in in_pieces(simulated, observed, *ends):
+        if count := np.count_nonzero(mask := differing(ours, theirs)):
+            chosen = slice(None) if count == len(mask) else np.flatnonzero(mask)
+            inside = _inside(theirs[chosen], chosen, Interval(*own_ends)) if bound else None
+            tally.add(ours[chosen], theirs[chosen], partial(_places, mask, start), inside)
+        start += len(mask)
+    return tally.difference()
 
 
-def _inside(values: Array, places: Array, bound: Interval | None, slack: float | Array = 0) -> Array:
-    if bound is None:
-        return np.zeros(len(values), bool)
+def count_differing(first: Array, second: Array) -> int:
+    return sum(int(np.count_nonzero(differing(*piece))) for piece in in_pieces(first, second))
+
+
+def _places(mask: Array, start: int) -> Array:
+    return start + np.flatnonzero(mask)
+
+
+def _inside(values: Array, places: Array | slice, bound: Interval, slack: float | Array = 0) -> Array:
     low, high = (end.reshape(-1)[places].astype(np.float64) for end in bound)
     found = values.astype(np.float64)
     return np.asarray((low < high) & (low - slack <= found) & (found <= high + slack))
@@ -201,43 +214,69 @@ def _compare_printed(
         return None
     places = places[: len(mask)][mask]
     slack = 5e-6 * np.abs(theirs[mask].astype(np.float64)) if printed.significant else 0.5e-6  # printing rounds
-    inside = _inside(theirs[mask], places, bound, slack)
-    found = _measure(ours[mask], theirs[mask], places, simulated, scale or 1e-6, tolerance, inside)
-    assert found.rms is not None
+    tally = _Tally(simulated, scale or 1e-6, tolerance)
+    tally.add(ours[mask], theirs[mask], lambda: places, _inside(theirs[mask], places, bound, slack) if bound else None)
+    found = tally.difference()
+    assert found is not None and found.rms is not None
     rms = found.rms * math.sqrt(simulated.size / len(mask))
     return replace(found, elements=len(mask), rms=rms, unit="step" if scale or not floating else "decimal")
 
 
-def _measure(
-    ours: Array, theirs: Array, places: Array, whole: Array, scale: float | None, tolerance: Tolerance, inside: Array
-) -> Difference:
-    """Takes the differing elements, and their row-major places in `whole`. Those `inside` their bound pass."""
-    floating = is_floating(ours.dtype)
-    with np.errstate(all="ignore"):
-        if floating:
-            distance = np.abs(theirs.astype(np.float64) - ours.astype(np.float64))
-            distance[np.isnan(distance)] = np.inf
-            steps = _whole_if_near(distance / scale) if scale else _gap(_ordinal(ours), _ordinal(theirs))
-            steps[np.isinf(distance)] = np.inf
+class _Tally:
+    """Adds up the differing elements of a tensor, which may come in several pieces."""
+
+    def __init__(self, whole: Array, scale: float | None, tolerance: Tolerance) -> None:
+        self._shape, self._size, self._scale, self._tolerance = whole.shape, whole.size, scale, tolerance
+        self._unit = "ulp" if is_floating(whole.dtype) and not scale else "step"
+        self._count = self._failing = 0
+        self._largest = self._steps = self._squares = 0.0
+        self._first: dict[bool, list[Element]] = {True: [], False: []}  # by whether they fail
+
+    def add(self, ours: Array, theirs: Array, places: Callable[[], Array], inside: Array | None) -> None:
+        """Takes differing elements, and a maker of their row-major places. Those `inside` their bound pass."""
+        tolerance = self._tolerance
+        with np.errstate(all="ignore"):
+            distance, steps = self._distances(ours, theirs)
+            failing = np.ones(len(ours), bool) if inside is None else ~inside
+            if tolerance:
+                is_near = distance <= tolerance.atol + tolerance.rtol * np.abs(ours.astype(np.float64))
+                failing &= ~((is_near & (distance < np.inf)) | (steps <= np.float64(tolerance.lsb)))
+            self._squares += float(np.square(distance, dtype=np.float64).sum())
+        fails = bool(failing.any())
+        if room := _SHOWN_ELEMENTS - len(self._first[fails]):
+            found = places()
+            for i in np.flatnonzero(failing == fails)[:room]:
+                position = tuple(map(int, np.unravel_index(found[i], self._shape)))
+                self._first[fails].append(Element(position, _number(ours[i]), _number(theirs[i])))
+        self._count += len(ours)
+        self._failing += int(np.count_nonzero(failing))
+        self._largest, self._steps = max(self._largest, float(distance.max())), max(self._steps, float(steps.max()))
+
+    def _distances(self, ours: Array, theirs: Array) -> tuple[Array, Array]:
+        """As they are, and in steps."""
+        if not is_floating(ours.dtype):
+            return (gap := _gap(ours, theirs)), gap
+        distance = np.abs(theirs.astype(np.float64) - ours.astype(np.float64))
+        distance[np.isnan(distance)] = np.inf
+        if self._scale:
+            steps = _whole_if_near(distance / self._scale)
         else:
-            distance = steps = _gap(ours, theirs)
-        passing = (distance <= tolerance.atol + tolerance.rtol * np.abs(ours.astype(np.float64))) & (distance < np.inf)
-        failing = ~(inside | passing | (steps <= tolerance.lsb)) if tolerance else ~inside
-        rms = float(np.sqrt(np.square(distance).sum() / whole.size))
-    shown = np.flatnonzero(failing if failing.any() else ~failing)[:_SHOWN_ELEMENTS]
-    first = tuple(
-        Element(tuple(map(int, np.unravel_index(places[i], whole.shape))), _number(ours[i]), _number(theirs[i]))
-        for i in shown
-    )
-    unit = "ulp" if floating and not scale else "step"
-    largest = float(distance.max())
-    return Difference(whole.size, len(ours), int(failing.sum()), largest, float(steps.max()), unit, rms, first)
+            steps = _gap(_ordinal(ours), _ordinal(theirs)).astype(np.float64)
+        steps[np.isinf(distance)] = np.inf
+        return distance, steps
+
+    def difference(self) -> Difference | None:
+        if not self._count:
+            return None
+        rms, first = math.sqrt(self._squares / self._size), tuple(self._first[True] or self._first[False])
+        return Difference(self._size, self._count, self._failing, self._largest, self._steps, self._unit, rms, first)
 
 
 def _gap(first: Array, second: Array) -> Array:
     """|first - second| for integers of any width, without overflow."""
-    gap: Array = np.maximum(first, second).astype(np.uint64) - np.minimum(first, second).astype(np.uint64)
-    return gap.astype(np.float64)
+    unsigned = f"u{first.itemsize}"
+    gap: Array = np.maximum(first, second).view(unsigned) - np.minimum(first, second).view(unsigned)
+    return gap
 
 
 def _ordinal(values: Array) -> Array:

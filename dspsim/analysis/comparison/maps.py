@@ -20,7 +20,9 @@ class DifferenceMap(NamedTuple):
 def difference_maps(simulated: Array, observed: Array, mask: Array, axes: Axes) -> tuple[DifferenceMap, ...]:
     """Channels against all positions, and for an image also its rows against its columns."""
     with np.errstate(all="ignore"):
-        cells = np.atleast_1d(np.where(observed > simulated, HIGHER, LOWER).astype(np.uint8) * mask)
+        cells = np.atleast_1d(observed > simulated).view(np.uint8)
+    np.subtract(np.uint8(LOWER), cells, out=cells)  # HIGHER is one less
+    cells *= mask
     axis = axes.channel
     if axis is None:
         axis = 1 if axes.spatial and cells.shape[1] > 1 else cells.ndim - 1
@@ -38,5 +40,15 @@ def _map(rows: str, columns: str, cells: Array) -> DifferenceMap:
     height, width = cells.shape
     for axis, most in enumerate((_ROWS, _COLUMNS)):
         size = cells.shape[axis]
-        cells = np.bitwise_or.reduceat(cells, np.arange(0, size, -(-size // most)), axis)
+        cells = _merged(cells, -(-size // most), axis)
     return DifferenceMap(f"{rows} ({height:,})", f"{columns} ({width:,})", cells)
+
+
+def _merged(cells: Array, step: int, axis: int) -> Array:
+    """Each run of `step` cells becomes one. NumPy's `reduceat` would take a large table an element at a time."""
+    if cells.size < 1 << 16:
+        return np.bitwise_or.reduceat(cells, np.arange(0, cells.shape[axis], step), axis)
+    if step == 1:
+        return cells
+    runs = np.split(cells, range(step, cells.shape[axis], step), axis)
+    return np.stack([np.bitwise_or.reduce(run, axis) for run in runs], axis)

@@ -52,9 +52,15 @@ class Trial:
     def prepare(
         self, changed: Mapping[str, Any] = {}, target: Target | None = None
     ) -> tuple[KernelRuntimeContext, list[Tensor]]:
-        """A context that holds the kernel calls, and the new tensors that they write."""
+        """A context that holds the kernel calls, and the new tensors that they write, which hold nothing yet."""
+        return self._prepare(changed, target, filled=False)
+
+    def _prepare(
+        self, changed: Mapping[str, Any], target: Target | None, filled: bool
+    ) -> tuple[KernelRuntimeContext, list[Tensor]]:
         operator = self.operator if target is None else operators_for(target, self._table)[self.operator.name]
-        detached = {name: _detached(self.arguments[name]) for name in self.operator.result_names}
+        filled = filled or operator.mutates is not None  # the operator may read that tensor as it is prepared
+        detached = {name: _detached(self.arguments[name], filled) for name in self.operator.result_names}
         context = KernelRuntimeContext(target or self.target, operator.label)
         outputs = operator.prepare(context, {**self.arguments, **detached, **changed})
         return context, outputs
@@ -67,7 +73,7 @@ class Trial:
     ) -> Results | None:
         """None if the operator refuses the change."""
         try:
-            context, outputs = self.prepare(changed, target)
+            context, outputs = self._prepare(changed, target, filled=True)
             self.work += _RUN_WORK + sum(map(_work_of, context.calls))
             BoundCalls([rewrite(call) for call in context.calls]).run()
         except Error:
@@ -80,10 +86,11 @@ def _work_of(call: Call) -> int:
     return call.kernel.operations(call.inputs, call.outputs) // _OPERATIONS_PER_WORK + elements * _WORK_PER_ELEMENT
 
 
-def _detached(value: Any) -> Any:
+def _detached(value: Any, filled: bool) -> Any:
     if isinstance(value, list):
-        return [_detached(item) for item in value]
+        return [_detached(item, filled) for item in value]
     tensor = copy(value)
     tensor.storage, tensor.offset = Storage.allocated(value.capacity * value.dtype.itemsize), 0
-    np.copyto(tensor.raw.array(), value.raw.array())
+    if filled:
+        np.copyto(tensor.raw.array(), value.raw.array())
     return tensor
