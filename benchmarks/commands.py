@@ -14,6 +14,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
+from tables import print_header, print_row
 from timing import alternating, cpu_name, python_process
 
 import dspsim
@@ -165,15 +166,20 @@ def large_tensors(folder: Path) -> Iterator[Row]:
         bits, one = right.view(f"u{right.itemsize}"), right.copy()
         one.flat[12_345] += 3
         wrong = {"one element": one, "every last bit": bits ^ 1, "noise": random.permutation(bits.reshape(-1))}
+        other = dspsim.load(program).load_method(target="reference").execute([x])[0]
+        wrong |= {"zeros": np.zeros_like(right)} | ({} if np.array_equal(other, right) else {"`reference`'s": other})
         inputs, commands = program.with_suffix(".npy"), []
         np.save(inputs, x)
         for kind, values in wrong.items():
-            expected = program.with_suffix(f".{kind.split()[0]}.npy")
+            expected = program.with_suffix(f".{len(commands)}.npy")
             np.save(expected, values.view(right.dtype).reshape(right.shape))
             commands.append(Command(("verify", program, "-i", inputs, "--expected", expected), MISMATCH))
-        for kind, (seconds, peak) in zip(wrong, measured(commands, 1), strict=True):
-            yield Row(f"`verify` of a 20 MB {name}: {kind}", seconds, "s", "the goal", 2, 1)
-            yield Row("Its memory", peak, "MB", "the goal", 300, 1)
+        seconds, peaks = zip(*measured(commands, 1), strict=True)
+        slowest, largest = (list(wrong)[np.argmax(figures)] for figures in (seconds, peaks))
+        yield Row(
+            f"`verify` of a 20 MB {name}; slowest of {len(wrong)}: {slowest}", max(seconds), "s", "the goal", 2, 1
+        )
+        yield Row(f"Its memory; largest: {largest}", max(peaks), "MB", "the goal", 300, 1)
 
 
 def conversions(folder: Path, megabytes: int = 300) -> Iterator[Row]:
@@ -203,13 +209,14 @@ def main() -> int:
     chosen = parser.parse_args().jobs or list(JOBS)
     if unknown := set(chosen) - set(JOBS):
         parser.error(f"there is no job {min(unknown)!r}")
-    print(f"{cpu_name()}\n\n| Job | dspsim | Beside | Ratio | Goal |\n|---|--:|---|--:|--:|")
+    print(f"{cpu_name()}\n")
+    print_header("Job", "dspsim", "Beside", "Ratio", "Goal")
     missed = False
     for name in chosen:
         with tempfile.TemporaryDirectory() as folder:
             for job, figure, unit, peer, peer_figure, goal in JOBS[name](Path(folder)):
                 ours, theirs = (f"{n:,.{2 if n < 10 else 0}f} {unit}" for n in (figure, peer_figure))
-                print(f"| {job} | {ours} | {theirs}, {peer} | {figure / peer_figure:.2f} | {goal:g} |", flush=True)
+                print_row(job, ours, f"{theirs}, {peer}", f"{figure / peer_figure:.2f}", goal)
                 missed |= figure / peer_figure > goal
     return missed
 

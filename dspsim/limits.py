@@ -45,6 +45,7 @@ ETRECORD_BYTES = Limit("DSPSIM_MAX_ETRECORD_BYTES", 2**28, "bytes of JSON in a m
 VALUES = Limit("DSPSIM_MAX_VALUES", 2_000_000, "values in a method")
 INSTRUCTIONS = Limit("DSPSIM_MAX_INSTRUCTIONS", 500_000, "instructions in a method")
 EXECUTED = Limit("DSPSIM_MAX_EXECUTED", 1_000_000, "instructions executed in one call")
+SEARCHED_BYTES = Limit("DSPSIM_MAX_SEARCHED_BYTES", 2**22, "bytes of a result on which every cause is tried")
 ONEDNN_BYTES = Limit("DSPSIM_MAX_ONEDNN_BYTES", 2**31, "bytes of working memory")
 ONEDNN_PROBLEMS = Limit("DSPSIM_MAX_ONEDNN_PROBLEMS", 2_000_000, "problems")
 ONEDNN_INCLUDES = Limit("DSPSIM_MAX_ONEDNN_INCLUDES", 10_000, "batch files read")

@@ -42,7 +42,7 @@ def _plain(value: Any, storages: dict[Storage, int]) -> Hashable:
         place = _checksum(value) if value.constant else storages.setdefault(value.storage, len(storages))
         return place, *value[1:]
     if isinstance(value, Kernel):
-        return type(value), *[_plain(getattr(value, name), storages) for name in _field_names(type(value))]
+        return type(value), *[_plain(getattr(value, name), storages) for name in _field_names(cast(Any, type(value)))]
     if isinstance(value, np.ndarray):
         return value.shape, value.tobytes()
     if isinstance(value, list | tuple):

@@ -35,8 +35,12 @@ def begin(machine: Machine, inputs: Sequence[Any]) -> None:
 
 
 def run_prepared(machine: Machine, prepared: Prepared, threads: int = 1) -> None:
-    if prepared.context.calls:
-        BoundCalls(prepared.context.calls, threads, machine.spec.site).run()
+    """The temporaries lose their memory again, since a caller may keep the prepared instruction."""
+    if calls := prepared.context.calls:
+        temporaries = [output.storage for call in calls for output in call.outputs if output.storage.data is None]
+        BoundCalls(calls, threads, machine.spec.site).run()
+        for storage in temporaries:
+            storage.data = None
 
 
 class CachedWalk:

@@ -39,12 +39,12 @@ class _Poll:
         """Gives the device's values if they can be found, so that the replay goes on behind a checksum."""
         if self.instruction is None or case.defect or not case.trial.calls:
             return _NO_DIAGNOSIS
-        computed, reproduced = BuildResults(case.trial), None
+        computed, reproduced = BuildResults(case), None
         supports: dict[int, int] = {}  # by the identity of the results; 0 if they do not fit
         for build, failures in list(self.failures.items()):
             results = computed.on(build)
             if id(results) not in supports:
-                supports[id(results)] = case.support(results) if results and case.reproduced_by(results) else 0
+                supports[id(results)] = case.support(results) if results else 0
             if supports[id(results)]:
                 self.support[build] += supports[id(results)]
                 reproduced = results

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from dspsim.analysis.diagnose.trial import Results, Trial
+from dspsim.analysis.diagnose.case import Case
+from dspsim.analysis.diagnose.trial import Results
 from dspsim.analysis.releases import Computation, computation_of
 from dspsim.errors import Error
 from dspsim.targets.target import BUILD_TRAITS, FMA, HOST_LIBM, LIBRARY_TRAITS, NEWLIB, Target
@@ -49,14 +50,14 @@ class BuildResults:
     distinct computation.
     """
 
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
+    def __init__(self, case: Case) -> None:
+        self._case, self._trial = case, case.trial
         self._asked: dict[Target, Collection[str]] = {}  # by core and release
         self._by_build: dict[Target, Results | None] = {}  # with only the traits that were asked about
         self._by_computation: dict[Computation, Results | None] = {}
 
     def on(self, build: Target) -> Results | None:
-        """None if that build refuses the call. Builds that compute alike get the same list."""
+        """None unless that build gives what was observed. Builds that compute alike get the same list."""
         base = base_of(build)
         if base not in self._asked or self._essence(build) not in self._by_build:
             results = self._computed(build)
@@ -75,5 +76,6 @@ class BuildResults:
         self._asked.setdefault(base_of(build), context.changed_by)
         computation = computation_of(context)
         if computation not in self._by_computation:
-            self._by_computation[computation] = self._trial.run(target=build)
+            results = self._trial.run(target=build)
+            self._by_computation[computation] = results if self._case.reproduced_by(results) else None
         return self._by_computation[computation]

@@ -156,10 +156,10 @@ def compare(
     if isinstance(observed, Absent):
         return None
     if isinstance(observed, Checksum):
-        ours = crc32(simulated, dim_order)
-        passes = bound is not None and observed.board_check == BoardCheck(ours, outside=0)
-        found = Difference(simulated.size, failing=0 if passes else None, checksums=(ours, observed.value))
-        return None if ours == observed.value else found
+        own = crc32(simulated, dim_order)
+        passes = bound is not None and observed.board_check == BoardCheck(own, outside=0)
+        found = Difference(simulated.size, failing=0 if passes else None, checksums=(own, observed.value))
+        return None if own == observed.value else found
     if isinstance(observed, Printed):
         return _compare_printed(simulated, observed, dim_order, scale, tolerance, bound)
     tally, start = _Tally(simulated, scale, tolerance), 0

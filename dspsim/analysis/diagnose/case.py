@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Checksum, Observation, compare, differing, reproduces
+from dspsim import limits
+from dspsim.analysis.comparison.differences import (
+    Checksum,
+    Observation,
+    compare,
+    count_differing,
+    differing,
+    reproduces,
+)
+from dspsim.analysis.comparison.pieces import in_pieces
 from dspsim.analysis.diagnose.places import MemoryMap
 from dspsim.analysis.diagnose.trial import Results, Trial
 from dspsim.program.dtypes import Array
@@ -55,6 +64,7 @@ class Case:
     memory: MemoryMap
     inputs_known: bool  # no unchecked instruction fed it
     allowance: Allowance
+    excerpts: list["Case | None"] = field(default_factory=list, init=False)  # holds its one, once that is made
     leads: list[str] = field(default_factory=list)  # places that searches suspect, though they could not give the bits
 
     def reproduced_by(self, results: Results | None) -> bool:
@@ -64,7 +74,10 @@ class Case:
         """How many elements speak for results that reproduce the observation: those known to differ from ours."""
         count = 0
         for ours, theirs, observed, order in zip(self.simulated, results, self.observed, self.dim_orders, strict=True):
-            if difference := compare(ours, theirs if isinstance(observed, Checksum) else observed, order):
+            known = theirs if isinstance(observed, Checksum) else observed
+            if isinstance(known, np.ndarray):
+                count += count_differing(ours, known)
+            elif difference := compare(ours, known, order):
                 count += difference.count or 0
         return count
 
@@ -72,13 +85,9 @@ class Case:
         """A low estimate of the bits that it takes to write down how these results differ from ours."""
         total = 0.0
         for ours, theirs, observed in zip(self.simulated, results, self.observed, strict=True):
-            mask = differing(ours, theirs)
             if not isinstance(observed, np.ndarray | Checksum):
                 return 4.0 * self.support(results)
-            if ours.dtype.kind == "f":
-                ours, theirs = (array.view(f"i{array.itemsize}") for array in (ours, theirs))
-            gaps = abs(ours[mask].astype(np.float64) - theirs[mask].astype(np.float64))
-            bits = float(np.minimum(np.log2(1 + 2 * gaps), 16).sum())
+            bits = sum(_bits_between(*piece) for piece in in_pieces(ours, theirs))
             total += min(bits, 32) if isinstance(observed, Checksum) else bits
         return total
 
@@ -89,6 +98,11 @@ class Case:
 
     def with_result(self, index: int, values: Array) -> Results:
         return [*self.simulated[:index], values, *self.simulated[index + 1 :]]
+
+    @cached_property
+    def is_large(self) -> bool:
+        """Whether searches that widen or number every element would take too much time and memory."""
+        return sum(result.nbytes for result in self.simulated) > limits.SEARCHED_BYTES.value
 
     @cached_property
     def is_slight(self) -> bool:
@@ -109,3 +123,11 @@ class Case:
                 axes = self.trial.operator.traits.result_axes(self.trial.arguments, ours.ndim)
                 return Focus(index, ours, theirs, mask, axes)
         return None
+
+
+def _bits_between(ours: Array, theirs: Array) -> float:
+    mask = differing(ours, theirs)
+    if ours.dtype.kind == "f":
+        ours, theirs = (array.view(f"i{array.itemsize}") for array in (ours, theirs))
+    gaps = abs(ours[mask].astype(np.float64) - theirs[mask].astype(np.float64))
+    return float(np.minimum(np.log2(1 + 2 * gaps), 16).sum())

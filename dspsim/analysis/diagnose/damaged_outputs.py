@@ -7,6 +7,7 @@ from math import inf
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Checksum, in_memory_order
+from dspsim.analysis.comparison.pieces import in_pieces
 from dspsim.analysis.diagnose.case import Case, Hypothesis
 from dspsim.analysis.diagnose.damaged_operands import operands_of, sources_of
 from dspsim.analysis.diagnose.layer import product_of
@@ -52,8 +53,10 @@ class _Output:
         """The stretches in which the device has the other bytes, if that is all that differs."""
         if self.theirs is None:
             return self._behind_checksum(other)
-        needed, possible = self.theirs != self.ours, self.theirs == other
-        found = [] if (needed & ~possible).any() else stretches_over(needed, possible)
+        if any(((a != b) & (a != c)).any() for a, b, c in in_pieces(self.theirs, self.ours, other)):
+            return []
+        possible = self.theirs == other
+        found = stretches_over(self.theirs != self.ours, possible)
         if found and possible[found[-1][1] :].all() and len(other) - found[-1][1] < GAP:
             found[-1] = (found[-1][0], len(other))
         return found if len(found) <= _MOST_STRETCHES else []
@@ -68,7 +71,7 @@ class _Output:
             starts = range(-(self.tensor.offset % line), size, line)
             tried += [(max(start, 0), min(start + line, size)) for start in starts]
         for start, end in tried[: 1 + _MOST_CHECKSUMMED_BYTES // max(size, 1)]:
-            head = zlib.crc32(other[start:end].data, zlib.crc32(self.ours[:start].data))
+            head = zlib.crc32(other[start:end].tobytes(), zlib.crc32(self.ours[:start].data))
             if zlib.crc32(self.ours[end:].data, head) == observed.value:
                 return [(start, end)]
         return []
@@ -101,7 +104,7 @@ def unwritten(case: Case) -> Iterator[Hypothesis]:
 def blanked_output(case: Case) -> Iterator[Hypothesis]:
     output = _Output(case)
     for byte, what in ((0, "are zeroed"), (0xFF, "are filled with 0xff")):
-        other = np.full_like(output.ours, byte)
+        other = np.broadcast_to(np.uint8(byte), output.ours.shape)
         if stretches := output.taken_from(other):
             yield output.hypothesis(other, stretches, what)
 
@@ -130,7 +133,7 @@ def overwritten_output(case: Case) -> Iterator[Hypothesis]:
     start, end = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
     for width in (1, 4):
         word = np.roll(theirs[start : start + width], start % width)
-        other = np.resize(word, len(theirs))
+        other = np.tile(word, -(-len(theirs) // len(word)))[: len(theirs)]
         if end - start > width and (found := output.taken_from(other)):
             what = f"are filled with 0x{word[::-1].tobytes().hex()}"
             yield output.hypothesis(other, found, what, 8 * width)._replace(doubt=_input_doubt(case))
@@ -158,8 +161,9 @@ def _spares_operands(case: Case, stretches: list[Stretch]) -> bool:
         # A damaged weight may spoil a few scattered results, and a depthwise layer's input a short stretch.
         is_apart = lengths == [1] or (max(lengths) >= GAP and product[1].groups == 1)
         return is_apart and not case.leads and case.inputs_known
-    operands = operands_of(case)
-    return case.inputs_known and all(sources_of(case, case.focus, operand) is not None for operand in operands)
+    if case.is_large or not case.inputs_known:
+        return False
+    return all(sources_of(case, case.focus, operand) is not None for operand in operands_of(case))
 
 
 def _are_whole_lines(case: Case, output: _Output, stretches: list[Stretch]) -> bool:

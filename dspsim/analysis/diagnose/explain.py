@@ -5,6 +5,9 @@ from itertools import chain
 from math import inf
 from typing import NamedTuple
 
+import numpy as np
+
+from dspsim import limits
 from dspsim.analysis.builds.variants import BuildResults, base_of, builds_near, is_needless
 from dspsim.analysis.comparison.differences import differing, unsaturated
 from dspsim.analysis.diagnose.arithmetic import (
@@ -23,7 +26,14 @@ from dspsim.analysis.diagnose.damaged_operands import (
     rearranged_operands,
     stretches_in_factors,
 )
-from dspsim.analysis.diagnose.damaged_outputs import blanked_output, overwritten_output, rearranged_output, unwritten
+from dspsim.analysis.diagnose.damaged_outputs import (
+    DAMAGED_OUTPUT,
+    blanked_output,
+    overwritten_output,
+    rearranged_output,
+    unwritten,
+)
+from dspsim.analysis.diagnose.excerpts import excerpt_of
 from dspsim.analysis.diagnose.hypotheses import changed_arguments, other_layouts
 from dspsim.analysis.diagnose.parameters import other_values, other_values_in_one_channel, other_windows
 from dspsim.analysis.diagnose.patterns import pattern_of
@@ -48,6 +58,7 @@ Family = Callable[[Case], Iterator[Hypothesis]]
 
 FEW = 3  # differing elements, which almost any cause may fit
 BY_CHANCE = "With so few differing elements, that may be chance"
+_TOO_LARGE = f"Not every cause was tried on so large a result; set {limits.SEARCHED_BYTES.variable} to try more"
 _THIN = 16
 _SURE = 12  # bits of surplus
 _ROUNDING = ("rounding", "ties")
@@ -82,6 +93,30 @@ _HYPOTHESES: tuple[list[Family], ...] = (
     [channel_offsets, other_values_in_one_channel],
     [overwritten_factors, overwritten_elements, overwritten_output],
 )
+# Of a large result, these are tried on an excerpt first, and on the whole only if they fit there.
+_OF_ARITHMETIC = (
+    other_conversions,
+    other_requantizations,
+    integer_add_or_mul,
+    changed_arguments,
+    other_clamps,
+    narrowed,
+    other_signedness,
+    other_values,
+)
+# These need no more than a few copies of the result, so they are tried however large it is.
+_FRUGAL = (
+    unwritten,
+    integer_add_or_mul,
+    changed_arguments,
+    blanked_output,
+    other_clamps,
+    other_windows,
+    other_layouts,
+    rearranged_output,
+    flipped_bit,
+)
+_SPARSE = 1 << 18  # differing elements, whose places take little memory
 
 
 class Diagnosis(NamedTuple):
@@ -129,7 +164,9 @@ def _diagnose(case: Case) -> Diagnosis:
         return _weighed(case, placed, too_free)
     pattern = pattern_of(case)
     pattern = pattern._replace(text="; ".join([pattern.text, *case.leads]))
-    if _is_exhausted(case):
+    if case.is_large and case.trial.calls:
+        pattern = pattern._replace(text=f"{pattern.text}. {_TOO_LARGE}")
+    elif _is_exhausted(case):
         pattern = pattern._replace(text=f"{pattern.text}. The search for a cause stopped at its limit")
     return Diagnosis(pattern, None)
 
@@ -143,11 +180,21 @@ def _fitting(case: Case, groups: Sequence[Sequence[Family]]) -> Iterator[Hypothe
     """Those that give every bit. The first group is always tried."""
     for family in chain(*groups):
         is_limited = family not in _HYPOTHESES[0]
-        for found in () if is_limited and _is_exhausted(case) else family(case):
+        if (is_limited and _is_exhausted(case)) or (case.is_large and not _suits_large(case, family)):
+            continue
+        for found in family(case):
             if found.results and case.reproduced_by(found.results):
                 yield found
             if is_limited and _is_exhausted(case):
                 return
+
+
+def _suits_large(case: Case, family: Family) -> bool:
+    if family in _OF_ARITHMETIC and (excerpt := excerpt_of(case)):
+        return any(excerpt.reproduced_by(found.results) for found in family(excerpt))
+    if family is overwritten_output:
+        return case.focus is not None and np.count_nonzero(case.focus.mask) <= _SPARSE
+    return family in _FRUGAL
 
 
 def _surplus(case: Case, found: Hypothesis) -> float:
@@ -190,6 +237,9 @@ def _weighed(case: Case, found: Hypothesis, rivals: Iterable[Hypothesis], target
         doubts.append(BY_CHANCE)
     elif (found.freedom or found.cause in _INHERITED) and not case.inputs_known:
         doubts.append("A fault in the unchecked instructions before it could give the same")
+    is_damage = found.freedom and found.cause in (DAMAGED_OUTPUT, "unwritten")  # a damaged input may give the same
+    if case.is_large and not targets and (is_damage or _is_thin(case, found.results)):
+        doubts.append(_TOO_LARGE)
     causes = [Candidate(item.cause, False, item.text, targets if item is found else ()) for item in fitting]
     bits = tuple(bit for item in fitting for bit in item.bits)
     explanation = summed_up(causes, doubts, is_sure=len(bits) <= 1)
@@ -210,14 +260,14 @@ def summed_up(causes: Sequence[Explanation], doubts: list[str], is_sure: bool = 
 def _as_other_target(case: Case, likely_targets: Callable[[], Sequence[str]], confirmed: bool) -> Diagnosis | None:
     if not case.trial.calls:
         return None
-    own, computed = case.trial.target, BuildResults(case.trial)
+    own, computed = case.trial.target, BuildResults(case)
     fitting: list[Target] = []
     for build in builds_near(own, _rivals(case.trial)):
-        if not is_needless(build, own, fitting) and case.reproduced_by(computed.on(build)):
+        if not is_needless(build, own, fitting) and computed.on(build):
             fitting.append(build)
     if not fitting:
         return None
-    likely = [build for build in map(target_named, likely_targets()) if case.reproduced_by(computed.on(build))]
+    likely = [build for build in map(target_named, likely_targets()) if computed.on(build)]
     matching = list({build.name: build for build in (*likely, *fitting)}.values())
     explanation, reproduced = _by_targets(case, matching), computed.on(matching[0])
     assert reproduced is not None
@@ -240,6 +290,7 @@ def _rivals(trial: Trial) -> list[Target]:
 
 def _by_targets(case: Case, targets: list[Target]) -> Explanation:
     """The cause is the rounding only if the other target scales alike, and its last step on our sums gives the bits."""
+    case = (case.is_large and excerpt_of(case)) or case
     first, *others = names = tuple(target.name for target in targets)
     verb = "gives" if len(others) == 1 else "give"
     also = f". {listed(others)} {verb} the same bits here" if others else ""

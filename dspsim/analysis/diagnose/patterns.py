@@ -1,13 +1,15 @@
 """Describes a difference that no hypothesis reproduces. A pattern is named only where chance would hardly give it."""
 
-from collections.abc import Iterator
-from math import prod
+from collections.abc import Iterator, Sequence
+from math import inf, prod
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Checksum, compare, differing, in_memory_order, unsaturated
+from dspsim.analysis.comparison.differences import Checksum, compare, in_memory_order, reproduces, unsaturated
+from dspsim.analysis.comparison.pieces import PIECE_ELEMENTS, in_pieces
 from dspsim.analysis.diagnose.case import Case, Focus
 from dspsim.analysis.diagnose.conversions import UNDEFINED_CONVERSION, undefined_conversion_pattern
+from dspsim.analysis.diagnose.excerpts import excerpt_of
 from dspsim.analysis.diagnose.roundings import distance_from_ties
 from dspsim.analysis.report.records import Explanation
 from dspsim.program.dtypes import Array, is_floating
@@ -51,7 +53,16 @@ def _channel_suspects(case: Case) -> str:
 
 
 def indices_along(mask: Array, axis: int) -> list[int]:
-    return [int(i) for i in np.flatnonzero(mask.any(tuple(dim for dim in range(mask.ndim) if dim != axis)))]
+    return list(np.flatnonzero(_along(mask, axis)).tolist())
+
+
+def _along(mask: Array, axis: int) -> Array:
+    return np.asarray(mask.any(tuple(dim for dim in range(mask.ndim) if dim != axis)))
+
+
+def _span_of(flags: Array) -> tuple[int, int]:
+    """The first and the last that is set."""
+    return int(flags.argmax()), len(flags) - 1 - int(flags[::-1].argmax())
 
 
 def _in_values(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
@@ -59,35 +70,49 @@ def _in_values(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
     difference = compare(ours, theirs, ())
     assert difference is not None and difference.steps is not None and difference.largest is not None
     if is_floating(ours.dtype):
-        values = ours.astype(np.float64)
         spacing = abs(float(np.nextafter(ours.dtype.type(1), ours.dtype.type(2))) - 1)
-        scale = np.abs(values[np.isfinite(values)]).max(initial=0)
+        scale = max(_largest_finite(piece) for (piece,) in in_pieces(ours))
         if difference.steps <= _LAST_BITS or difference.largest <= _LAST_BITS * spacing * scale:
             library = "another C library, " if case.trial.operator.libm or case.trial.operator.maths else ""
             yield (
                 "last-bits",
                 f"only the last bits differ, as with {library}a fused multiply-add or another order of sums",
             )
-    elif difference.steps == 1 and (distances := distance_from_ties(case)) is not None:
-        farthest = float(distances[mask].max())
-        if farthest <= _NEAR_TIE:
-            near = f"within {farthest:.1g} of a step from a tie" if farthest else "exactly on a tie"
-            yield "ties", f"only ties differ: before rounding, each differing value lies {near}"
-    if is_floating(ours.dtype) and _columns_are_offset(focus):
+    elif difference.steps == 1 and (farthest := _farthest_from_ties(case)) <= _NEAR_TIE:
+        near = f"within {farthest:.1g} of a step from a tie" if farthest else "exactly on a tie"
+        yield "ties", f"only ties differ: before rounding, each differing value lies {near}"
+    if is_floating(ours.dtype) and _columns_are_offset(focus, difference.largest):
         yield "offset", "each column is off by about a constant, as from a stray bias"
-    if mask.sum() >= 8 and not differing(theirs, np.broadcast_to(theirs.flat[0], theirs.shape)).any():
+    if np.count_nonzero(mask) >= 8 and reproduces(theirs, np.broadcast_to(theirs.flat[0], theirs.shape), ()):
         yield "constant", f"every element is {theirs.flat[0]}, as if the output had been filled, or never written"
 
 
-def _columns_are_offset(focus: Focus) -> bool:
+def _largest_finite(values: Array) -> float:
+    values = values.astype(np.float64)
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+
+
+def _farthest_from_ties(case: Case) -> float:
+    """Of the differing elements. A large result is looked at only if those of an excerpt lie near."""
+    if case.is_large and ((excerpt := excerpt_of(case)) is None or _farthest_from_ties(excerpt) > _NEAR_TIE):
+        return inf
+    distances = distance_from_ties(case)
+    return inf if distances is None or case.focus is None else float(distances[case.focus.mask].max())
+
+
+def _columns_are_offset(focus: Focus, largest_gap: float) -> bool:
     """Within the rounding of float sums, which no hypothesis can then match in every bit."""
     if not focus.mask.ndim:
         return False
     axis = -1 if focus.axes.channel is None else focus.axes.channel
-    gaps = np.moveaxis(focus.observed.astype(np.float64) - focus.simulated, axis, -1).reshape(
-        -1, focus.mask.shape[axis]
-    )
-    return len(gaps) >= 3 and bool(np.ptp(gaps, axis=0).max() < 1e-3 * abs(gaps).max())
+    ours, theirs = (np.moveaxis(a, axis, -1).reshape(-1, a.shape[axis]) for a in (focus.simulated, focus.observed))
+    if len(ours) < 3:
+        return False
+    low, high, step = inf, -inf, max(PIECE_ELEMENTS // ours.shape[1], 1)
+    for start in range(0, len(ours), step):
+        gaps = theirs[start : start + step].astype(np.float64) - ours[start : start + step]
+        low, high = np.minimum(low, gaps.min(0)), np.maximum(high, gaps.max(0))
+    return bool(np.max(high - low) < 1e-3 * largest_gap)
 
 
 def _gain(case: Case, focus: Focus) -> float | None:
@@ -95,16 +120,24 @@ def _gain(case: Case, focus: Focus) -> float | None:
     zero_point = case.trial.arguments.get(case.trial.roles.output_zero_point)
     if focus.simulated.dtype.kind not in "iu" or type(zero_point) is not int:
         return None
-    free = unsaturated(focus.simulated, focus.observed)
-    ours, theirs = (array[free].astype(np.float64) - zero_point for array in (focus.simulated, focus.observed))
-    if not ours.any() or focus.mask[free].sum() < 3 or np.abs(theirs - ours).max() < 2:
+
+    def centred(sides: Sequence[Array]) -> list[Array]:
+        free = unsaturated(*sides)
+        return [side[free].astype(np.float64) - zero_point for side in sides]
+
+    sides, step = (focus.simulated, focus.observed), focus.mask.size // PIECE_ELEMENTS | 1 if case.is_large else 1
+    ours, theirs = centred([side.reshape(-1)[::step] for side in sides])  # a sample gives the factor
+    if not ours.any() or np.count_nonzero(ours != theirs) < 3 or np.abs(theirs - ours).max() < 2:
         return None
     gain = float((ours * theirs).sum() / (ours * ours).sum())
-    return gain if np.abs(theirs - gain * ours).max() <= 0.75 * (1 + abs(gain)) else None
+    pieces = map(centred, in_pieces(*sides))
+    return (
+        gain if all((np.abs(theirs - gain * ours) <= 0.75 * (1 + abs(gain))).all() for ours, theirs in pieces) else None
+    )
 
 
 def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
-    mask, count, (channel, spatial) = focus.mask, int(focus.mask.sum()), focus.axes
+    mask, count, (channel, spatial) = focus.mask, int(np.count_nonzero(focus.mask)), focus.axes
     if case.trial.operator.schema.returns_scalar:  # a number has no place in memory
         yield "element", "a single element differs"
         return
@@ -112,7 +145,7 @@ def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
         yield "element", f"a single element differs: {_bytes_words(case, focus)}"
         return
     confined = [dim for dim, size in enumerate(mask.shape) if _unlikely(1 / size, count - 1)]
-    confined = [dim for dim in confined if len(indices_along(mask, dim)) == 1]
+    confined = [dim for dim in confined if np.count_nonzero(_along(mask, dim)) == 1]
     if channel in confined:
         suspects = _channel_suspects(case)
         yield "channel", f"only channel {indices_along(mask, channel)[0]} of {mask.shape[channel]} differs{suspects}"
@@ -127,16 +160,16 @@ def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
         channels, size = indices_along(mask, channel), mask.shape[channel]
         if len(channels) <= size / 2 and count >= 4 * len(channels) and _unlikely(len(channels) / size, count // 2):
             yield "channels", f"only channels {listed(channels)} of {size} differ"
-    places = np.flatnonzero(in_memory_order(mask, case.dim_orders[focus.result]))
-    span = int(places[-1] - places[0]) + 1
+    first, last = _span_of(in_memory_order(mask, case.dim_orders[focus.result]))
+    span = last - first + 1
     if not confined and span <= min(mask.size / 2, 2 * count) and _unlikely(span / mask.size, count - 2):
-        text = f"only elements {places[0]:,} to {places[-1]:,} in memory differ, as if overwritten or skipped"
+        text = f"only elements {first:,} to {last:,} in memory differ, as if overwritten or skipped"
         yield "block", f"{text}: {_bytes_words(case, focus)}"
 
 
 def _bytes_words(case: Case, focus: Focus) -> str:
-    places, size = np.flatnonzero(in_memory_order(focus.mask, case.dim_orders[focus.result])), focus.simulated.itemsize
-    stretch = int(places[0]) * size, int(places[-1] + 1) * size
+    (first, last), size = _span_of(in_memory_order(focus.mask, case.dim_orders[focus.result])), focus.simulated.itemsize
+    stretch = first * size, (last + 1) * size
     return case.memory.words("the output", case.trial.results[focus.result], [stretch])
 
 
@@ -161,10 +194,13 @@ def _unlikely(share: float, count: int) -> bool:
 
 
 def _direction(focus: Focus) -> list[str]:
-    if focus.simulated.dtype.kind not in "iu" or focus.mask.sum() < 8:
+    if focus.simulated.dtype.kind not in "iu" or np.count_nonzero(focus.mask) < 8:
         return []
-    gaps = focus.observed[focus.mask].astype(np.float64) - focus.simulated[focus.mask]
-    if gaps.min() * gaps.max() <= 0:
-        return []
-    amount = f"{abs(gaps[0]):.0f} " if gaps.min() == gaps.max() else ""
-    return [f"all that differ are {amount}too {'high' if gaps[0] > 0 else 'low'}"]
+    low, high = inf, -inf
+    for ours, theirs, mask in in_pieces(focus.simulated, focus.observed, focus.mask):
+        if len(gaps := theirs[mask].astype(np.float64) - ours[mask]):
+            low, high = min(low, gaps.min()), max(high, gaps.max())
+            if low * high <= 0:
+                return []
+    amount = f"{abs(low):.0f} " if low == high else ""
+    return [f"all that differ are {amount}too {'high' if low > 0 else 'low'}"]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dspsim.analysis.comparison.pieces import PIECE_ELEMENTS
 from dspsim.kernels.operand import Storage
 from dspsim.program.dtypes import Array
 from dspsim.program.identity import ProgramFile
@@ -41,16 +42,19 @@ class MemoryMap:
         self._owners.write(tensor.storage, tensor.offset, tensor.offset + tensor.nbytes, f"input {number}")
         self._note_arena(tensor)
 
-    def note_write(self, tensor: Tensor, instruction: int) -> None:
+    def note_write(self, tensor: Tensor, instruction: int) -> Array:
+        """Returns what lies in its memory now, in its logical shape. That holds until the next write there is noted."""
         storage, start, end = tensor.storage, tensor.offset, tensor.offset + tensor.nbytes
         assert storage is not None
         if storage not in self._earlier:
             self._earlier[storage] = np.zeros(storage.nbytes, np.uint8)
-        self._earlier[storage][start:end] = bytes_of(tensor)
+        if np.count_nonzero(own := bytes_of(tensor)) or np.count_nonzero(self._earlier[storage][start:end]):
+            self._earlier[storage][start:end] = own  # zeros that are never written take no memory
         for piece in self._owners.read(storage, start, end):
             self._earlier_owners.write(storage, *piece)
         self._owners.write(storage, start, end, f"the result of instruction {instruction}")
         self._note_arena(tensor)
+        return tensor.view._replace(storage=Storage(storage.nbytes, self._earlier[storage])).array()
 
     def _note_arena(self, tensor: Tensor) -> None:
         if tensor.storage and tensor.storage not in self._arenas and self._arena_of(tensor):
@@ -133,12 +137,23 @@ def _aligned(stretches: Sequence[Stretch], offset: int, size: int, unit: int) ->
 
 
 def stretches_over(needed: Array, possible: Array) -> list[Stretch]:
-    """The fewest and shortest that cover all `needed` places, and only `possible` ones, which include those."""
-    places = np.flatnonzero(needed)
-    if not len(places):
-        return []
-    breaks = np.flatnonzero(np.diff(np.cumsum(~possible)[places]))
-    return list(zip(places[np.r_[0, breaks + 1]].tolist(), (places[np.r_[breaks, -1]] + 1).tolist(), strict=True))
+    """The fewest and shortest that cover all `needed` places, and only `possible` ones, which include those.
+
+    It stops once there are tens of thousands, which no cause could name.
+    """
+    found: list[Stretch] = []
+    for start in range(0, len(needed), PIECE_ELEMENTS):
+        piece = slice(start, start + PIECE_ELEMENTS)
+        if not len(places := np.flatnonzero(needed[piece])):
+            continue
+        breaks = np.flatnonzero(np.diff(np.cumsum(~possible[piece])[places]))
+        firsts, ends = (start + places[np.r_[0, breaks + 1]]).tolist(), (start + places[np.r_[breaks, -1]] + 1).tolist()
+        if found and possible[found[-1][1] : firsts[0]].all():
+            firsts[0] = found.pop()[0]
+        found += zip(firsts, ends, strict=True)
+        if len(found) > PIECE_ELEMENTS:
+            break
+    return found
 
 
 def loose_stretches(needed: Array) -> list[Stretch]:

@@ -43,11 +43,19 @@ class Trial:
         self.results = prepared.outputs
         self.work = 0  # of all runs so far, in about nanoseconds
         self._table = table
-        self.inputs = {
-            name: value
-            for name, value in self.arguments.items()
-            if isinstance(value, Tensor) and name not in self.operator.result_names
-        }
+
+    @property
+    def inputs(self) -> dict[str, Tensor]:
+        results = self.operator.result_names
+        return {name: v for name, v in self.arguments.items() if isinstance(v, Tensor) and name not in results}
+
+    def on(self, changed: Mapping[str, Any]) -> "Trial":
+        """The same instruction with other arguments, which may include its results."""
+        other = copy(self)
+        other.arguments, other.work = {**self.arguments, **changed}, 0
+        context, other.results = other.prepare()
+        other.calls, other.oddities = context.calls, context.oddities
+        return other
 
     def prepare(
         self, changed: Mapping[str, Any] = {}, target: Target | None = None

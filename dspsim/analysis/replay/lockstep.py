@@ -18,6 +18,7 @@ from dspsim.analysis.comparison.differences import (
     compare,
     crc32,
     differing,
+    reproduces,
 )
 from dspsim.analysis.comparison.maps import difference_maps
 from dspsim.analysis.diagnose.case import Allowance, Case
@@ -135,9 +136,7 @@ class Replay:
             step.defect = KnownDefect(prepared.defect.rule, prepared.defect.cause)
             step.allowed = prepared.defect.rule in self._subject.allowed
         written: list[Tensor] = results if prepared.context.calls else []
-        stale = [array_of(tensor).copy() for tensor in written]
-        for tensor in written if self._explain else ():
-            self._memory.note_write(tensor, prepared.instruction)
+        stale = [self._memory.note_write(tensor, prepared.instruction) for tensor in written if self._explain]
         bound = bound_of(prepared, self._subject.executable.operators) if self._tolerance.approximate else None
         self.interpreter.run(prepared)
         origin = self._beside_golden_values(step, results, observed, origin)
@@ -294,7 +293,7 @@ class Replay:
         for place, result, other in zip(places, prepared.outputs, observed, strict=True):
             if not self._evidence.fits(array_of(result), other):
                 return
-            if place is not None and compare(array_of(result), other, dim_order_of(result)):
+            if place is not None and not reproduces(array_of(result), other, dim_order_of(result)):
                 diagnosis = self._diagnose(prepared, observed, stale, origin._replace(is_input=False))
                 if diagnosis.explanation.fits or not origin.unchecked:
                     self._output_diagnoses[place, prepared.instruction] = diagnosis._replace(reproduced=None)
