@@ -170,7 +170,7 @@ def large_tensors(folder: Path) -> Iterator[Row]:
         wrong |= {"zeros": np.zeros_like(right)} | ({} if np.array_equal(other, right) else {"`reference`'s": other})
         inputs, commands = program.with_suffix(".npy"), []
         np.save(inputs, x)
-        for kind, values in wrong.items():
+        for values in wrong.values():
             expected = program.with_suffix(f".{len(commands)}.npy")
             np.save(expected, values.view(right.dtype).reshape(right.shape))
             commands.append(Command(("verify", program, "-i", inputs, "--expected", expected), MISMATCH))

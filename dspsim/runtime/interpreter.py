@@ -30,9 +30,9 @@ _SMALL_ARENAS = 1 << 20  # bytes. With more, the optimiser may save more time in
 
 
 class Interpreter:
-    """It drives the machine in three ways: by plans (`execute`), by a walk, and by a sweep. All share one memory.
+    """It drives the machine by plans (`execute`), by a stepper, by a walk, and by a sweep. All share one memory.
 
-    `stand_in` is the policy on the target's known defects, for all three: without it they are errors.
+    `stand_in` is the policy on the target's known defects, for all of them: without it they are errors.
     A caller that shares the interpreter between threads takes `turns`, which are common to all on a `shared` memory.
     """
 

@@ -55,7 +55,7 @@ def _cut(case: Case, axis: int) -> Case | None:
 
 def _some_with_differences(mask: Array, axis: int, count: int) -> Array:
     """The first such slice in each of `count` equal runs."""
-    differs = mask.any(tuple(dim for dim in range(mask.ndim) if dim != axis))
+    differs = np.asarray(mask.any(tuple(dim for dim in range(mask.ndim) if dim != axis)))
     step = -(-len(differs) // count)
     firsts = (start + int(differs[start : start + step].argmax()) for start in range(0, len(differs), step))
     return np.array([index for index in firsts if differs[index]], int)

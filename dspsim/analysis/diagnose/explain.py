@@ -193,7 +193,7 @@ def _suits_large(case: Case, family: Family) -> bool:
     if family in _OF_ARITHMETIC and (excerpt := excerpt_of(case)):
         return any(excerpt.reproduced_by(found.results) for found in family(excerpt))
     if family is overwritten_output:
-        return case.focus is not None and np.count_nonzero(case.focus.mask) <= _SPARSE
+        return case.focus is not None and int(np.count_nonzero(case.focus.mask)) <= _SPARSE
     return family in _FRUGAL
 
 
