@@ -111,3 +111,9 @@ def test_accuracy_of_a_method_that_returns_text():
 def test_accuracy_of_a_signalling_nan_is_measured_without_a_warning():
     data, x = program([floats(2)], inputs=(0,), outputs=(0,)), np.array([0x7F800001, 0], np.uint32).view(np.float32)
     assert dspsim.accuracy(data, [x], labels=[1], reference=data).top1 == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_labels_in_float16_are_read_without_a_warning():
+    data, x = program([floats(2)], inputs=(0,), outputs=(0,)), np.float32([0, 1])
+    assert dspsim.accuracy(data, [x], labels=np.float16([1])).top1 == 1

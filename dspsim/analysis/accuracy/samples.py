@@ -88,9 +88,10 @@ def read_labels(labels: Any) -> Array:
         raise invalid(f"{name} must be class numbers, as many for each sample: {error}") from None
     if not array.ndim or not array.size:
         raise invalid(f"{name} must have a class number for each sample, found {'one' if array.size else 'none'}")
-    whole = array.dtype.kind in "iub" or (
-        array.dtype.kind == "f" and ((abs(array) < 2**53) & (array == array.round())).all()
-    )
+    with np.errstate(all="ignore"):  # float16 cannot hold the bound
+        whole = array.dtype.kind in "iub" or (
+            array.dtype.kind == "f" and ((abs(array) < 2**53) & (array == array.round())).all()
+        )
     if not whole:
         found = "text" if array.dtype.kind in "US" else f"other values of type {array.dtype.name}"
         raise invalid(f"{name} must be whole class numbers, found {found}")
