@@ -7,10 +7,12 @@ from typing import NamedTuple
 from dspsim.formats.files import suffix_of
 from dspsim.formats.tensors.text_listings import as_list
 from dspsim.formats.tensors.text_numbers import NUMBER, misread
+from dspsim.program.dtypes import DType
 
-_CELL_ERROR = r"\#n/?[abdv]\b|\#[a-z/0]+[!?]"  # a spreadsheet's #N/A and #DIV/0! are no comments
+_CELL_ERROR = r"\#n/?[abdv]\b|\#[^\s#]{1,12}[!?]"  # a spreadsheet's #N/A and #DIV/0! are no comments
 _MISSING = re.compile(rf"{_CELL_ERROR}|n/?a|<na>|null|none|err:\d+|-|\?")
 _EMPTY_CELL = '""'  # as pandas writes a missing value in a single column
+_BRACKETS = dict.fromkeys("[{(", 1) | dict.fromkeys("]})", -1)
 _IGNORED = re.compile(
     rf"""/\*.*?(?:\*/|\Z) | (?:// | (?<![\w.])(?!{_CELL_ERROR}|\#el(?:se|if))\#)[^\n]*  # comments and directives
     | ^(?:\(gdb\)|```)[^\n]* | \x1a  # gdb's prompt, Markdown's fence and DOS's end of file
@@ -42,16 +44,17 @@ class Text(NamedTuple):
     unit: int | None  # see `as_list`
 
 
-def split_text(data: bytes, name: str) -> Text:
+def split_text(data: bytes, name: str, dtype: DType, stacked: bool) -> Text:
     text = data.decode("utf-8-sig", "replace").lower().replace("\N{MINUS SIGN}", "-")
     text = _IGNORED.sub(lambda ignored: " " + "\n" * ignored[0].count("\n"), "\n".join(text.splitlines()))
     for pattern, cause in _REFUSED.items():
         if found := re.search(pattern, text, re.MULTILINE):
             raise misread(name, text.count("\n", 0, found.start()) + 1, cause)
-    text, unit = as_list(text, name)
+    text, unit = as_list(text, name, dtype, stacked)
     lines, suffix = text.split("\n"), suffix_of(name)
-    if text.count("[") + text.count("{") > text.count("]") + text.count("}"):
-        raise misread(name, len(lines), "the text ends inside brackets, so it was cut short")
+    if unclosed := text.count("[") + text.count("{") - text.count("]") - text.count("}"):
+        line, verb = (len(lines), "ends") if unclosed > 0 else (1, "begins")
+        raise misread(name, line, f"the text {verb} inside brackets, so it was cut short")
     start = next((at for at, line in enumerate(lines) if not _is_title(line, suffix == ".hex")), len(lines))
     while start and lines[start - 1] == _EMPTY_CELL:
         start -= 1
@@ -80,10 +83,16 @@ def _list_rows(body: str, line: int, name: str) -> list[Row]:
     if found := re.search(r"\(\s*[0-9][0-9.]*\s*\)", body):
         cause = f"{found[0][:40]!r} may be a spreadsheet's negative number; use a sign"
         raise misread(name, line + body.count("\n", 0, found.start()), cause)
-    rows = []
-    for part in re.split(r"[\[\]{}()]|(?<=\d);(?= *[-\d])", body):  # MATLAB ends a row with a semicolon
-        if numbers := re.sub("[\"'`]", " ", part).strip(" \t\n,;"):
+    rows, depth, row_depths = [], 0, set()
+    for part in re.split(r"([\[\]{}()]|(?<=\d);(?= *[-\d]))", body):  # MATLAB ends a row with a semicolon
+        if part in _BRACKETS:
+            depth += _BRACKETS[part]
+        elif numbers := re.sub("[\"'`]", " ", part).strip(" \t\n,;"):
             rows.append(Row(line, re.split(r"\s*+[,;]\s*+|\s++", numbers)))
+            if any(map(NUMBER.fullmatch, rows[-1].fields)):  # words get a better message later
+                row_depths.add(depth)
+            if len(row_depths) > 1:
+                raise misread(name, line, "there are numbers beside the brackets, such as an index or a shape")
         line += part.count("\n")
     return rows
 

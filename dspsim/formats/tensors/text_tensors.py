@@ -12,21 +12,23 @@ from dspsim.formats.tensors.text_rows import Row, Text, split_text
 from dspsim.program.dtypes import Array, DType, describe, is_floating
 from dspsim.program.records import TensorSpec
 
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NARROWEST_WRAP = 4  # fewer numbers on each line are columns, such as a time and a value
 
 
 def read_text(data: bytes, name: str, spec: TensorSpec, stacked: bool) -> Array | bytes:
     """The elements in reading order, or the bytes of a dump of memory. The caller checks how many there are."""
-    text = split_text(data, name)
+    text = split_text(data, name, spec.dtype, stacked)
     fields = [field for row in text.rows for field in row.fields if field]
     if not text.rows and spec.nbytes:
-        raise invalid(f"{name} has 0 numbers; if it has some in another encoding, save it as UTF-8")
+        advice = "lines of words are skipped as a title; if the file is in another encoding, save it as UTF-8"
+        raise invalid(f"{name} has 0 numbers: {advice}")
     is_whole = not stacked and len(fields) == prod(spec.shape)  # so a missing or an extra number would have shown
     if text.header is not None and (is_whole or len(text.rows) > 1):  # at the ends of a lone row, cells may be missing
         text = text._replace(rows=_without_margins(text.rows))
     if _is_memory(text, name, spec, is_whole, stacked):
         return bytes(int(field, 16) for field in fields)
-    _check_commas(text.rows, name)
+    _check_thousands(text, name)
     values = _values(text, name, spec.dtype)
     if text.header is not None and text.rows and (len(text.rows) > 1 or not is_whole):
         _check_header(text.rows, text.header, name)
@@ -73,15 +75,20 @@ def _values(text: Text, name: str, dtype: DType) -> Array:
     return np.array(values, np.float64 if is_floating(dtype) else dtype).astype(dtype, copy=False)
 
 
-def _check_commas(rows: list[Row], name: str) -> None:
-    """Commas inside cells are decimal, unless they could all set thousands apart, or one must."""
-    cells = [(line, field) for line, fields in rows for field in fields if re.match(r"[-+\d.]*+,\d", field)]
-    unclear = [(line, cell) for line, cell in cells if "." in cell or cell.count(",") > 1]
-    if all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for _, cell in cells):
-        unclear = cells
-    for line, cell in unclear:
-        cause = f"the comma in {cell[:40]!r} is ambiguous; write decimal points and no thousands separators"
-        raise misread(name, line, cause)
+def _check_thousands(text: Text, name: str) -> None:
+    """A comma in a cell is decimal, and so is a point, unless both occur or all could set thousands apart."""
+    cells = [(line, field) for line, fields in text.rows for field in fields]
+    commas = [(line, cell) for line, cell in cells if re.match(r"[-+\d.]*+,\d", cell)]
+    points = [(line, cell) for line, cell in cells if "." in cell]
+    # Semicolons separate the cells where the decimal sign is a comma, and there a point sets thousands apart.
+    has_semicolons = text.header is not None and any(";" in text.lines[row.line - 1] for row in text.rows)
+    doubted = commas or (points if has_semicolons else [])
+    if not (commas and points) and not all(_THOUSANDS.fullmatch(cell) for _, cell in doubted):
+        doubted = [(line, cell) for line, cell in commas if cell.count(",") > 1]
+    for line, cell in doubted:
+        sign = "comma" if commas else "point"
+        cause = f"the {sign} in {cell[:40]!r} is ambiguous; write decimal points, no thousands separators"
+        raise misread(name, line, f"{cause}, and commas between the cells")
 
 
 def _line_of(field: str, lines: list[str], first: int) -> int:
@@ -103,12 +110,13 @@ def _check_first_row(rows: list[Row], header: list[str], name: str, spec: Tensor
     first, width = rows[0], len(rows[0].fields)
     if width == 1 and re.fullmatch(r"\S+ (-\d+|-?\d+[.,]\d+)", title := " ".join(header)):
         raise misread(name, first.line, f"{title[:40]!r} above this line may be the first number; remove or mend it")
-    if header or len(rows) == 1 or suffix_of(name) not in (".csv", ".tsv"):
+    if header or len(rows) == 1 or first.fields != [str(column) for column in range(width)]:
         return
-    if first.fields != [str(column) for column in range(width)]:
+    if width == 1 and suffix_of(name) not in (".csv", ".tsv"):  # a plain list often begins with 0
         return
     # pandas heads a table with 0, 1, 2, ... Data may begin so too, but then it counts on and is written alike.
-    is_data = rows[1].fields[0] == str(width) if width > 1 else not spec.dynamism  # there, the count would show it
+    count_would_show = not spec.dynamism and prod(spec.shape) > 1
+    is_data = rows[1].fields[0] == str(width) if width > 1 else count_would_show
     if not is_data or all("." in row.fields[0] for row in rows[1:]):
         raise misread(name, first.line, "this may be a header of numbers; remove it, or put a line of names above it")
 

@@ -54,6 +54,8 @@ def xxd(data, declared=True):
         ("x.txt", "results\nout[0] = 8\nout[1] = -2\nout[2] = 3\nout[3] = 100\n"),
         ("x.txt", "(gdb) x/4dh buf\n0x4020 <buf>:\t8\t-2\t3\n0x4026 <buf+6>:\t100\n(gdb) "),
         ("x.txt", "(gdb) p buf\n$1 = {8, -2, 3, 100}\n(gdb) "),
+        ("x.txt", "out[0]: 8 -2 3 100\n"),
+        ("x.txt", "out[0]=8, out[1]=-2, out[2]=3, out[3]=100\n"),
         ("x.txt", "array([  8,  -2,   3,\n       100], dtype=int16)"),
         ("x.txt", "tensor([[  8,  -2,   3, 100]], dtype=torch.int16)"),
     ],
@@ -95,6 +97,20 @@ def test_what_tools_write_is_read(declared, name, text):
         (STREAM, "0x20000000: 10 20 30 40\n", "dump binary memory"),
         (STREAM, "20000000 = 10 20 30 40\n", "dump binary memory"),
         (STREAM, "0000000   1000  -1000\n0000004\n", "dump binary memory"),
+        (STREAM, "3, 4]", "line 1: the text begins inside brackets"),
+        (STREAM, "0 [8]\n1 [5]\n", "line 1: there are numbers beside the brackets"),
+        (STREAM, "out[0] = 8 (0x08)\nout[1] = 5 (0x05)\n", "line 1: there are numbers beside the brackets"),
+        (STREAM, "out[0] = 8, 16\nout[1] = 5, 10\n", "line 1: the row has 2 numbers"),
+        (STREAM, "5\n#¡VALOR!\n1\n", "line 2: '#¡valor!' is not a number"),
+        (STREAM, "0x10:\t1\t2\n0x14:\t3\t4\n0x1c:\t7\t8\n", "line 3: the address does not follow"),
+        (STREAM, "0x10:\t1\t2\n0x10:\t1\t2\n", "line 2: the address does not follow"),
+        (STREAM, "0x10:\t0x01\t0x02\n0x14:\t0x05\t0x06\n", "line 2: the address does not follow"),
+        ("int16[4]", "0x10:\t8\t0\n0x12:\t-2\t-1\n", "holds numbers of 1 byte(s), but int16 takes 2"),
+        ("float32[3]", "0x10:\t-2.0000004768371582\t0\n0x20:\t0\n", "holds numbers of 8 byte(s)"),
+        ("float32[2]", "0x10 <x>:\t0\t1056964608\n", "line 1: '1056964608' may be a float's bits"),
+        ("float32[2]", "(gdb) p/o x\n$1 = {0, 07700000000}", "line 2: '07700000000' may be a float's bits"),
+        ("float32[2]", "1.234;0,5\n", "line 1: the comma in '0,5' is ambiguous"),
+        ("float32[3]", "-2.270;980;3.225\n", "line 1: the point in '-2.270' is ambiguous"),
         ("int16[1, 6]", "0,5\n1,7\n2,9\n", "line 1: the row has 2 numbers"),
         ("int16[2, 3]", "1,4\n2,5\n3,6\n", "line 1: the row has 2 numbers, but int16[2, 3] takes 3 or 6"),
         ("int16[2, 3]", "[[1, 4], [2, 5], [3, 6]]", "line 1: the row has 2 numbers"),
@@ -116,6 +132,23 @@ def test_what_does_not_fit_is_refused(declared, text, words):
 )
 def test_each_row_of_a_data_set_must_fit(text, words):
     assert words in run("int16[1, 4]", "x.csv", text, "--samples")
+
+
+@pytest.mark.parametrize(
+    ("declared", "name", "text"), [("int16[1, 2]", "x.txt", "0\t1\n9\t8\n"), ("int16[1, 1]", "x.csv", "0\n9\n8\n")]
+)
+def test_a_header_of_column_numbers_is_no_sample(declared, name, text):
+    assert "line 1: this may be a header of numbers" in run(declared, name, text, "--samples")
+
+
+def test_gdb_may_show_one_buffer_for_each_sample():
+    stop = "(gdb) x/3fw buf\n0x555555558020 <buf>:\t{}\t123456792\n0x555555558028 <buf+8>:\t1e+10\n"
+    text = stop.format(0.5) + stop.format(-2)
+    assert run("float32[3]", "x.txt", text, "--samples") == [0.5, 123456792, 1e10, -2, 123456792, 1e10]
+
+
+def test_points_between_semicolons_are_decimal_if_one_must_be():
+    assert run("float32[2]", "x.csv", "1.125;0.125\n") == [1.125, 0.125]
 
 
 def test_a_list_may_be_wrapped_where_its_length_is_known():
