@@ -1,6 +1,7 @@
 """The maths functions against recordings of the real libraries, and the fused multiply-add against fractions."""
 
 import ctypes
+import math
 
 import numpy as np
 import pytest
@@ -59,6 +60,19 @@ def test_the_host_library_is_really_called(function):
     real = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_float)((f"{function}f", ctypes.CDLL(MATHS_LIBRARY)))
     x = seeded()[-1]
     assert_same_bits(evaluate(function, "HOST", x), np.array([real(value) for value in x], np.float32))
+
+
+@MODELLED
+@pytest.mark.parametrize(
+    "value",
+    # The quick estimate alone would round the first five the wrong way. The rest lie around the ends of its range.
+    ["0x1.eff6p+1", "-0x1.04cf32p+0", "-0x1.680afap+0", "-0x1.1c6584p+1", "-0x1.3697p+1"]
+    + [f"{sign}0x1.{digits}p+2" for sign in "+-" for digits in ("5ffffe", "6", "600002", "7")],
+)
+def test_gelu_where_its_quick_estimate_cannot_decide(library, value):
+    x = float.fromhex(value)
+    expected = np.float32(0.5 * x * (1 + math.erf(x * math.sqrt(0.5))))
+    assert_same_bits(evaluate("gelu", library, np.full(16, x, np.float32)), np.full(16, expected))
 
 
 def test_gelu_on_the_host_library_is_computed_in_float64():
