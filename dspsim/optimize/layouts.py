@@ -1,13 +1,15 @@
-"""Lets calls read through copies, and keeps pointwise results in the layout of their inputs.
+"""Lets calls read through copies, and keeps pointwise, joined and gathered results in the layout of their inputs.
 
 So activations stay channels-last between convolutions, and permutations cancel or become strides. Every temporary
 is still made as before, by a copy if need be; the copies that nothing reads any more are then dead.
 """
 
 from collections import Counter
+from dataclasses import replace
 
 from dspsim.kernels.kernel import Call, Kernel
 from dspsim.kernels.movement.copies import Concatenate, Copy
+from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand, Storage, merge_dimensions
 from dspsim.optimize._views import Alias
 from dspsim.program.records import Shape
@@ -38,7 +40,7 @@ class _Rewriter:
 
     def add(self, call: Call) -> None:
         kernel = call.kernel
-        if not (kernel.pointwise or isinstance(kernel, Concatenate)):
+        if not (kernel.pointwise or isinstance(kernel, Concatenate | Gather)):
             sources = enumerate(zip(map(self.source, call.inputs), call.inputs, strict=True))
             self.calls.append(
                 call._replace(inputs=tuple([new if kernel.accepts(at, new) else old for at, (new, old) in sources]))
@@ -51,8 +53,8 @@ class _Rewriter:
             self._copy(inputs[0], out, call)
             return
         order = _common_order(inputs, out)
-        if isinstance(kernel, Concatenate):
-            kernel = Concatenate(order.index(kernel.dim))
+        if isinstance(kernel, Concatenate | Gather):
+            kernel = replace(kernel, dim=order.index(kernel.dim))
         readable = [self._readable(kernel, at, operand.permute(order), call) for at, operand in enumerate(inputs)]
         permuted = out.permute(order)
         result = permuted if permuted.contiguous else Operand.temporary(out.dtype, permuted.shape)

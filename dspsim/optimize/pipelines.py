@@ -18,7 +18,7 @@ _SMALLEST_BYTES = 16 << 10  # a smaller result stays in the first-level cache an
 _MANY_ROWS = 32
 
 
-class _Group(NamedTuple):
+class _Joined(NamedTuple):
     """Calls whose operands all have one shape. Only the last one's result is read outside."""
 
     calls: list[Call]
@@ -29,7 +29,7 @@ class _Group(NamedTuple):
         read = dict.fromkeys(operand for call in self.calls for operand in call.inputs)
         return [operand for operand in read if operand.storage not in made and not is_number(operand)]
 
-    def reshaped(self, shape: Shape) -> "_Group | None":
+    def reshaped(self, shape: Shape) -> "_Joined | None":
         def reshape(operands: tuple[Operand, ...]) -> tuple[Operand, ...]:
             return tuple(
                 [op.reshape(shape) if op.contiguous else op.strided(shape, (0,) * len(shape)) for op in operands]
@@ -39,7 +39,7 @@ class _Group(NamedTuple):
             return self
         if not all(operand.contiguous for operand in self.inputs):
             return None
-        return _Group(
+        return _Joined(
             [call._replace(inputs=reshape(call.inputs), outputs=reshape(call.outputs)) for call in self.calls]
         )
 
@@ -65,14 +65,14 @@ class _Group(NamedTuple):
 def form_pipelines(graph: Graph) -> Graph:
     readers = Counter(operand.storage for call in graph.calls for operand in set(call.inputs))
     readers.update(result.storage for result in graph.results)
-    placed: dict[int, _Group] = {}  # by the position of the last call, to which the others move
+    placed: dict[int, _Joined] = {}  # by the position of the last call, to which the others move
     open_ends: dict[Storage, int] = {}
     for position, call in enumerate(graph.calls):
-        group = _Group([call])
+        group = _Joined([call])
         if _can_be_link(call):
             for operand in dict.fromkeys(call.inputs):
                 end = open_ends.get(operand.storage)
-                if end is not None and (joined := _joined(placed[end], group, operand)):
+                if end is not None and (joined := _join(placed[end], group, operand)):
                     group = joined
                     del placed[end]
             out = call.outputs[0]
@@ -93,12 +93,12 @@ def _has_short_rows(call: Call) -> bool:
     return width < SHORT_ROW and call.outputs[0].size >= _MANY_ROWS * width
 
 
-def _joined(producer: _Group, consumer: _Group, read: Operand) -> _Group | None:
+def _join(producer: _Joined, consumer: _Joined, read: Operand) -> _Joined | None:
     made = producer.calls[-1].outputs[0]
     if not (read.contiguous and (read.dtype, read.size) == (made.dtype, made.size)):
         return None
     for shape in (consumer.calls[-1].outputs[0].shape, made.shape):
         first, second = producer.reshaped(shape), consumer.reshaped(shape)
-        if first and second and (joined := _Group(first.calls + second.calls)).fits():
+        if first and second and (joined := _Joined(first.calls + second.calls)).fits():
             return joined
     return None

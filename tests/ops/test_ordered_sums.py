@@ -49,7 +49,7 @@ def test_layer_norm(rows):
         assert_same_bits(result, expected)
 
 
-@pytest.mark.parametrize("channels", [1, 15, 16, 17, 40])
+@pytest.mark.parametrize("channels", [1, 3, 4, 5, 15, 16, 17, 40])
 def test_pooling(channels):
     x = noise(2, channels, 21, 22)
     windows = np.lib.stride_tricks.sliding_window_view(x, (3, 2), (2, 3))[:, :, ::2].reshape(2, channels, 10, 21, 6)

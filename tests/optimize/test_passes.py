@@ -51,6 +51,18 @@ def test_permutations_cancel_across_a_pointwise_call():
     assert kernels_of(program_of({"x": "float32[2, 3, 4]"}, instructions)) == ["Unary"]
 
 
+def test_padding_by_reflection_keeps_channels_last():
+    instructions = [
+        ("aten::permute_copy.out", {"self": "x", "dims": [0, 3, 1, 2], "out": "a"}),
+        ("aten::reflection_pad2d.out", {"self": "a", "padding": [1, 2, 2, 1], "out": "b"}),
+        ("aten::permute_copy.out", {"self": "b", "dims": [0, 2, 3, 1], "out": "c"}),
+    ]
+    program, x = program_of({"x": "float32[2, 4, 5, 3]"}, instructions), np.arange(120, dtype="f4").reshape(2, 4, 5, 3)
+    assert "Copy" not in kernels_of(program)
+    expected = np.pad(x, [(0, 0), (2, 1), (1, 2), (0, 0)], "reflect")
+    assert program.load_method().execute([x])[0].tolist() == expected.tolist()
+
+
 def test_a_call_that_can_fail_stays_though_its_result_is_unused():
     instructions = [
         ("aten::embedding.out", {"weight": np.ones((3, 2), "f4"), "indices": "x", "out": "unused"}),

@@ -29,6 +29,19 @@ class IndexedStep(RowStep):
 
 class GatherStep(IndexedStep): ...
 
+class GatherRunsStep(IndexedStep):
+    def __init__(
+        self,
+        out: Array,
+        source: Array,
+        positions: Array,
+        itemsize: int,
+        pitch: int,
+        shape: Sequence[int],
+        strides: Sequence[Sequence[int]],
+        run: int,
+    ) -> None: ...
+
 class ScatterStep(IndexedStep):
     def __init__(
         self,

@@ -50,11 +50,8 @@ cdef inline void gather_row(
     IndexedStep step, element* out, const element* source, const int64_t* positions, Py_ssize_t count
 ) noexcept nogil:
     cdef Py_ssize_t i, stride = step.inner[1], position_stride = step.inner[2], pitch = step.pitch
-    if position_stride == 0 and stride == 1:
-        memcpy(out, source + positions[0] * pitch, count * sizeof(element))
-    else:
-        for i in range(count):
-            out[i] = source[i * stride + positions[i * position_stride] * pitch]
+    for i in range(count):
+        out[i] = source[i * stride + positions[i * position_stride] * pitch]
 
 
 cdef class GatherStep(IndexedStep):
@@ -70,6 +67,25 @@ cdef class GatherStep(IndexedStep):
             gather_row(self, <uint32_t*>out, <const uint32_t*>source, positions, count)
         else:
             gather_row(self, <uint64_t*>out, <const uint64_t*>source, positions, count)
+        return 0
+
+
+cdef class GatherRunsStep(IndexedStep):
+    """Each position of the walk is a whole run of adjacent elements, such as a pixel's channels."""
+
+    cdef Py_ssize_t run_bytes
+
+    def __init__(self, out, source, positions, itemsize, pitch, shape, strides, Py_ssize_t run):
+        IndexedStep.__init__(self, out, source, positions, itemsize, pitch, shape, strides)
+        self.run_bytes = run * self.itemsize
+        self.walk(shape, strides, 8 + self.run_bytes / 16.0)
+
+    cdef int row(self, const Py_ssize_t* at, Py_ssize_t count, uint8_t* scratch) noexcept nogil:
+        cdef uint8_t* out = &self.out[at[0] * self.itemsize]
+        cdef Py_ssize_t i, start
+        for i in range(count):
+            start = at[1] + i * self.inner[1] + self.positions[at[2] + i * self.inner[2]] * self.pitch
+            memcpy(out + i * self.run_bytes, &self.source[start * self.itemsize], self.run_bytes)
         return 0
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.kernel import Kernel, Operands
-from dspsim.kernels.movement._gathers import GatherStep, ResolveStep, ScatterStep
+from dspsim.kernels.movement._gathers import GatherRunsStep, GatherStep, ResolveStep, ScatterStep
 from dspsim.kernels.movement.copies import copy_steps
 from dspsim.kernels.operand import Operand, merge_dimensions
 from dspsim.kernels.precision import type_codes
@@ -62,9 +62,11 @@ class Gather(Kernel):
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         out, (source, positions) = outputs[0], inputs
-        walk = merge_dimensions([out, _at_position_zero(source, self.dim, positions), positions])
-        pitch = source.strides[self.dim]
-        return [GatherStep(out.bytes(), source.bytes(), positions.flat(), out.dtype.itemsize, pitch, *walk)]
+        shape, strides = merge_dimensions([out, _at_position_zero(source, self.dim, positions), positions])
+        memory = out.bytes(), source.bytes(), positions.flat(), out.dtype.itemsize, source.strides[self.dim]
+        if [each[-1] for each in strides] != [1, 1, 0]:
+            return [GatherStep(*memory, shape, strides)]
+        return [GatherRunsStep(*memory, shape[:-1] or [1], [each[:-1] or [0] for each in strides], shape[-1])]
 
 
 class Scatter(Kernel):

@@ -8,8 +8,7 @@ from dspsim.kernels.conversions cimport int32_of_float
 from dspsim.kernels.precision cimport FLOAT32, FLOAT64, float4, float4_of, number, rounded
 
 cdef enum:
-    VECTORS = 4
-    BLOCK = 16  # channels in those vectors
+    VECTORS = 4  # of four channels each
 
 ctypedef struct Window:
     Py_ssize_t row, column  # of the output
@@ -78,22 +77,22 @@ cdef class AverageStep(WindowStep):
 
 
 cdef inline void sum_blocks(
-    WindowStep step, float* out, const float* corner, const Window* window, float initial
+    WindowStep step, float* out, const float* corner, const Window* window, float initial, int vectors
 ) noexcept nogil:
-    """A block of channels at a time. The last block may overlap the one before."""
+    """A block of channels at a time, in a constant number of vectors. The last block may overlap the one before."""
     cdef float4 sums[VECTORS]
     cdef const float4* pixel
-    cdef Py_ssize_t block, first, y, x, i, channels = step.channels
-    for block in range((channels + BLOCK - 1) // BLOCK):
-        first = min(block * BLOCK, channels - BLOCK)
-        for i in range(VECTORS):
+    cdef Py_ssize_t block, first, y, x, i, channels = step.channels, size = 4 * vectors
+    for block in range((channels + size - 1) // size):
+        first = min(block * size, channels - size)
+        for i in range(vectors):
             sums[i] = float4_of(initial, initial, initial, initial)
         for y in range(window.height):
             for x in range(window.width):
                 pixel = <const float4*>(corner + (y * step.row_step + x * step.column_step) * channels + first)
-                for i in range(VECTORS):
+                for i in range(vectors):
                     sums[i] += pixel[i]
-        for i in range(VECTORS):
+        for i in range(vectors):
             (<float4*>(out + first))[i] = sums[i]
 
 
@@ -106,8 +105,10 @@ cdef inline void average(AverageStep step, number* out, const number* source, co
     cdef float reciprocal
     cdef int rounding = step.rounding
     source += (window.image + window.pixel) * channels
-    if number is float and not rounding and channels >= BLOCK:
-        sum_blocks(step, <float*>out, <const float*>source, window, <float>initial)
+    if number is float and not rounding and channels >= 4 * VECTORS:
+        sum_blocks(step, <float*>out, <const float*>source, window, <float>initial, VECTORS)
+    elif number is float and not rounding and channels >= 4:
+        sum_blocks(step, <float*>out, <const float*>source, window, <float>initial, 1)
     else:
         for c in range(channels):
             total = initial
