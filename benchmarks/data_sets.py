@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from tables import print_header, print_row
 from timing import alternating, python_process
 
 import dspsim
@@ -50,11 +51,11 @@ def main() -> None:
     (bare,) = alternating([partial(method.execute, inputs)])
     start_up = measure(args.model, sample, 1, options)[0]
     print(f"{args.model.name}: a bare call takes {bare * 1e6:.1f} µs")
-    print(f"a process with one sample takes {start_up:.2f} s, which the time for each sample leaves out")
-    print(f"{'samples':>10} {'seconds':>8} {'µs each':>8} {'peak MiB':>9}")
+    print(f"a process with one sample takes {start_up:.2f} s, which the time for each sample leaves out\n")
+    print_header("Samples", "Whole process, s", "Each, µs", "Peak memory, MiB")
     for count in (args.samples, 10 * args.samples):
         seconds, mebibytes = measure(args.model, sample, count, options)
-        print(f"{count:>10,} {seconds:>8.2f} {(seconds - start_up) / count * 1e6:>8.1f} {mebibytes:>9.1f}")
+        print_row(f"{count:,}", f"{seconds:.2f}", f"{(seconds - start_up) / count * 1e6:.1f}", f"{mebibytes:.0f}")
 
 
 if __name__ == "__main__":

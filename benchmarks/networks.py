@@ -1,49 +1,55 @@
-"""Whole networks beside ONNX Runtime, in alternating rounds. A ratio above 1 means that dspsim is faster.
+"""Whole networks beside ONNX Runtime, OpenVINO and XNNPACK, in alternating rounds, as a Markdown table.
 
-FOLDER holds models/generic/NAME.pte and .npz, and peers/NAME.onnx, as models/export.py writes them. Where the .npz
-has a recorded output, a network whose bits differ from it stops the benchmark.
+Each peer's column is its time over dspsim's, so above 1 means that dspsim is faster.
 """
 
 import argparse
 import sys
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean
 
-import numpy as np
-from peer import peer_session
+from corpus import Network, add_folder_arguments, chosen_networks
+from peer import PEERS
+from tables import print_header, print_row
 from timing import alternating, cpu_name
 
-import dspsim
 from dspsim.kernels.isa import current_isa
 
 
-def main() -> int:
+def measure(network: Network, peers: list[str], threads: int, rounds: int) -> tuple[float, dict[str, float]]:
+    """dspsim's seconds, and the ratio of each peer that can run the network."""
+    method, inputs = network.loaded(threads)
+    runs = {}
+    for peer in peers:
+        title, prepare = PEERS[peer]
+        try:
+            runs[peer] = prepare(network.peer, inputs, threads)
+        except NotImplementedError as error:
+            print(f"{network.name} has no figure for {title}: {error}", file=sys.stderr)
+    ours, *theirs = alternating([partial(method.execute, inputs), *runs.values()], rounds)
+    return ours, {peer: seconds / ours for peer, seconds in zip(runs, theirs, strict=True)}
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    add_folder_arguments(parser)
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
-    print(f"{cpu_name()}, {current_isa().name}, {args.threads} thread(s)")
-    print(f"{'network':24}{'dspsim ms':>11}{'peer ms':>11}{'ratio':>7}")
-    ratios = []
-    for peer in sorted(args.folder.glob("peers/*.onnx")):
-        model = args.folder / "models" / "generic" / f"{peer.stem}.pte"
-        method, arrays = dspsim.load(model).load_method(threads=args.threads), np.load(model.with_suffix(".npz"))
-        inputs = [arrays[f"forward/0/input/{index}"] for index in range(len(method.inputs))]
-        recorded = arrays.get("forward/0/output/0")
-        if recorded is not None and method.execute(inputs)[0].tobytes() != recorded.tobytes():
-            sys.exit(f"{peer.stem} does not give the recorded bits")
-        feed = {f"input{index}": array for index, array in enumerate(inputs)}
-        ours, theirs = alternating(
-            [partial(method.execute, inputs), partial(peer_session(peer, args.threads).run, None, feed)]
-        )
-        ratios.append(theirs / ours)
-        print(f"{peer.stem:24}{ours * 1e3:11.4f}{theirs * 1e3:11.4f}{ratios[-1]:7.2f}", flush=True)
-    if not ratios:
-        sys.exit(f"{args.folder} has no peers/*.onnx")
-    print(f"geometric mean {geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}")
-    return 0
+    results = {
+        network.name: measure(network, args.peers, args.threads, args.rounds)
+        for network in chosen_networks(parser, args)
+    }
+
+    print(f"{cpu_name()}, {current_isa().name}, {args.threads} thread(s)\n")
+    print_header("Network", "dspsim, ms", *(PEERS[peer][0] for peer in args.peers))
+    for name, (seconds, ratios) in results.items():
+        print_row(name, f"{seconds * 1e3:#.3g}", *(f"{ratios[p]:.2f}" if p in ratios else "-" for p in args.peers))
+    columns = [[ratios[peer] for _, ratios in results.values() if peer in ratios] for peer in args.peers]
+    for title, summary in (("Geometric mean", geometric_mean), ("Lowest", min)):
+        print_row(f"**{title}**", "", *(f"**{summary(column):.2f}**" if column else "-" for column in columns))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

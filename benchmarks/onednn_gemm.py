@@ -16,6 +16,7 @@ from pathlib import Path
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", DSPSIM_THREADS="1")  # read as the libraries load
 
 import numpy as np
+from tables import print_header, print_row
 from timing import alternating, cpu_name
 
 from dspsim import onednn
@@ -48,9 +49,8 @@ def main() -> int:
     goal = GOAL_WITH_VNNI if has_vnni else GOAL_WITHOUT
     version = ".".join(map(str, library.dnnl_version()[:3]))
     print(f"{cpu}, {'with' if has_vnni else 'no'} VNNI; oneDNN {version}; medians of {args.rounds} rounds; goal {goal}")
-    print(
-        f"{'side':>5} {'dspsim GOP/s':>13} {'oneDNN GOP/s':>13} {'ratio':>6} {'dspsim wrong':>13} {'oneDNN wrong':>13}"
-    )
+    print()
+    print_header("Side", "dspsim, GOP/s", "oneDNN, GOP/s", "Ratio", "Wrong in dspsim", "Wrong in oneDNN")
 
     status, generator = 0, np.random.default_rng(0)
     for side in args.sides:
@@ -63,7 +63,7 @@ def main() -> int:
         wrong = [float(np.mean(result != exact)) for result in (ours(), c)]
         speeds = [2 * side**3 / seconds / 1e9 for seconds in alternating([ours, theirs], args.rounds)]
         ratio = speeds[0] / speeds[1]
-        print(f"{side:5} {speeds[0]:13.1f} {speeds[1]:13.1f} {ratio:6.2f} {wrong[0]:13.1%} {wrong[1]:13.1%}")
+        print_row(side, *(f"{speed:.0f}" for speed in speeds), f"{ratio:.2f}", *(f"{share:.1%}" for share in wrong))
         status |= wrong[0] > 0 or ratio < goal
     return status
 

@@ -15,6 +15,7 @@ from statistics import median
 import numpy as np
 from onnx import TensorProto, helper
 from peer import peer_session
+from tables import print_header, print_row
 from timing import alternating, cpu_name, python_process
 
 import dspsim
@@ -91,10 +92,11 @@ def main() -> int:
     parser.add_argument("large", type=Path, metavar="LARGE.pte")
     parser.add_argument("large_peer", type=Path, metavar="LARGE.onnx")
     args = parser.parse_args()
-    print(f"{cpu_name()}\n{'':44}{'dspsim':>8}  {'peer':24}{'':>8}{'ratio':>7}{'goal':>7}")
+    print(f"{cpu_name()}\n")
+    print_header("Cost", "dspsim", "Beside", "Ratio", "Goal")
     missed = False
     for what, ours, peer, theirs, goal in rows(args.large, args.large_peer):
-        print(f"{what:44}{ours:8.2f}  {peer:24}{theirs:8.2f}{ours / theirs:7.2f}{goal:7.2f}", flush=True)
+        print_row(what, f"{ours:,.1f}", f"{theirs:,.1f}, {peer}", f"{ours / theirs:.2f}", f"{goal:.2g}")
         missed |= ours / theirs > goal
     return missed
 

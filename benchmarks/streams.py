@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from tables import print_header, print_row
 from timing import python_process
 
 import dspsim
@@ -33,7 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--minutes", type=int, default=6, help="the shorter length")
     args = parser.parse_args()
-    print(f"{'minutes':>8} {'seconds':>8} {'peak MiB':>9} {'loop seconds':>13}")
+    print_header("Minutes of sound", "Whole process, s", "Peak memory, MiB", "Loop, s")
     for minutes in (args.minutes, 10 * args.minutes):
         sound = np.random.default_rng(0).integers(-20_000, 20_000, minutes * 60 * RATE, np.int16)
         with tempfile.TemporaryDirectory() as folder:
@@ -44,7 +45,7 @@ def main() -> None:
             expected = plain_loop(sound)
             loop_seconds = time.perf_counter() - started
             assert np.array_equal(soundfile.read(f"{folder}/out.wav", dtype="int16")[0], expected)
-        print(f"{minutes:>8} {seconds:>8.2f} {peak / 2**20:>9.1f} {loop_seconds:>13.2f}")
+        print_row(minutes, f"{seconds:.2f}", f"{peak / 2**20:.0f}", f"{loop_seconds:.2f}")
 
 
 if __name__ == "__main__":

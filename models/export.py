@@ -5,7 +5,7 @@ Needs `executorch` 1.6.0 or 1.4.1 with its `torch`, and for peers `onnxruntime` 
 
   FOLDER/models/generic/NAME.pte   the program
   FOLDER/models/generic/NAME.npz   example inputs, as forward/RUN/input/I
-  FOLDER/peers/NAME.onnx           with --peers: the same network in int8 for ONNX Runtime, whose bits differ
+  FOLDER/peers/NAME.onnx           with --peers: the same network in int8 for the benchmarks' peers, whose bits differ
 
 It writes no expected outputs: only upstream's kernels or a device can give those, as forward/RUN/output/I.
 """
