@@ -83,9 +83,10 @@ def _check_thousands(text: Text, name: str) -> None:
     # Semicolons separate the cells where the decimal sign is a comma, and there a point sets thousands apart.
     has_semicolons = text.header is not None and any(";" in text.lines[row.line - 1] for row in text.rows)
     doubted = commas or (points if has_semicolons else [])
-    if not (commas and points) and not all(_THOUSANDS.fullmatch(cell) for _, cell in doubted):
-        doubted = [(line, cell) for line, cell in commas if cell.count(",") > 1]
-    for line, cell in doubted:
+    unclear = [(line, cell) for line, cell in commas if "." in cell or cell.count(",") > 1]
+    if (commas and points) or all(_THOUSANDS.fullmatch(cell) for _, cell in doubted):
+        unclear += doubted
+    for line, cell in unclear:
         sign = "comma" if commas else "point"
         cause = f"the {sign} in {cell[:40]!r} is ambiguous; write decimal points, no thousands separators"
         raise misread(name, line, f"{cause}, and commas between the cells")
