@@ -105,6 +105,10 @@ def chains(folder: Path) -> Iterator[Row]:
         programs = [saved(folder / f"{make.__name__}{length}.pte", make(length)) for length in (5000, 1)]
         (long, _), (short, _) = measured([Command(("run", program)) for program in programs], 5)
         yield Row(f"`run` of 5,000 {kind}", long, "s", "one instruction", short, 4)
+    for length in (5000, 1):
+        (folder / f"{length}.json").write_bytes(float_sums(length))
+    (long, _), (short, _) = measured([Command(("run", folder / f"{length}.json")) for length in (5000, 1)], 3)
+    yield Row("`run` of 5,000 float sums, as a sequence without shapes", long, "s", "one instruction", short, 4)
 
 
 def loop(ends_on: str, uses_counter: bool = False) -> bytes:

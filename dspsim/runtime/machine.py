@@ -1,7 +1,6 @@
 """Steps through a method's instructions on its value table: sizes tensors, follows jumps, and collects kernel calls."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dspsim.errors import DefectError, Error, ErrorCode, Site
@@ -166,7 +165,7 @@ class Machine:
             advice = f"To go past it on the generic kernel: --allow {defect.rule}"
             raise DefectError(defect.code, f"{defect.message}. {advice}", defect.rule)
         self.defects[self.position] = defect.at(self.spec.site(self.position))
-        operator = replace(self._stand_in.operators[call.operator], stands_in=True)
+        operator = self._stand_in.operators[call.operator].as_stand_in
         prepared = self._prepare_on(self._stand_in.target, operator, call, reader)
         if prepared.context.label == Label.RECORDED:  # the recordings are of the stand-in, not of this target
             prepared.context.label = Label.MODELLED

@@ -70,6 +70,11 @@ class Operator:
         label = Label.MODELLED if self.label == Label.RECORDED else self.label
         return replace(self, function=self.earlier, earlier=None, label=label)
 
+    @cached_property
+    def as_stand_in(self) -> "Operator":
+        """It is kept, since a new copy would read its schema again."""
+        return replace(self, stands_in=True)
+
     def form_for(self, args: Sequence[object]) -> "Operator":
         """Itself, or its earlier form if an instruction's arguments and return value number as many as that one's."""
         earlier = self.earlier_form

@@ -3,7 +3,6 @@
 Data and loop counters are not known yet. Each is tried as 1 and as 0, and an inferred shape must hold for both.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -139,7 +138,7 @@ class _Inference:
         given = {name: self._value(index) for name, index in statement.arguments.items()}
         errors = []
         for target in (*TARGETS.values(), LATEST):
-            operator = replace(operators_for(target, self._operators)[statement.instruction.operator], stands_in=True)
+            operator = operators_for(target, self._operators)[statement.instruction.operator].as_stand_in
             try:
                 return operator.prepare(KernelRuntimeContext(target, operator.label, 0, self._read), given)
             except Error as error:
