@@ -162,15 +162,15 @@ def compare(
         return None if own == observed.value else found
     if isinstance(observed, Printed):
         return _compare_printed(simulated, observed, dim_order, scale, tolerance, bound)
-    tally, start = _Tally(simulated, scale, tolerance), 0
+    measurer, start = _Measurer(simulated, scale, tolerance), 0
     ends = [end.reshape(simulated.shape) for end in bound or ()]
     for ours, theirs, *own_ends in in_pieces(simulated, observed, *ends):
         if count := np.count_nonzero(mask := differing(ours, theirs)):
             chosen = slice(None) if count == len(mask) else np.flatnonzero(mask)
             inside = _inside(theirs[chosen], chosen, Interval(*own_ends)) if bound else None
-            tally.add(ours[chosen], theirs[chosen], partial(_places, mask, start), inside)
+            measurer.add(ours[chosen], theirs[chosen], partial(_places, mask, start), inside)
         start += len(mask)
-    return tally.difference()
+    return measurer.difference()
 
 
 def count_differing(first: Array, second: Array) -> int:
@@ -214,15 +214,17 @@ def _compare_printed(
         return None
     places = places[: len(mask)][mask]
     slack = 5e-6 * np.abs(theirs[mask].astype(np.float64)) if printed.significant else 0.5e-6  # printing rounds
-    tally = _Tally(simulated, scale or 1e-6, tolerance)
-    tally.add(ours[mask], theirs[mask], lambda: places, _inside(theirs[mask], places, bound, slack) if bound else None)
-    found = tally.difference()
+    measurer = _Measurer(simulated, scale or 1e-6, tolerance)
+    measurer.add(
+        ours[mask], theirs[mask], lambda: places, _inside(theirs[mask], places, bound, slack) if bound else None
+    )
+    found = measurer.difference()
     assert found is not None and found.rms is not None
     rms = found.rms * math.sqrt(simulated.size / len(mask))
     return replace(found, elements=len(mask), rms=rms, unit="step" if scale or not floating else "decimal")
 
 
-class _Tally:
+class _Measurer:
     """Adds up the differing elements of a tensor, which may come in several pieces."""
 
     def __init__(self, whole: Array, scale: float | None, tolerance: Tolerance) -> None:
