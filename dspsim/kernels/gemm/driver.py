@@ -27,6 +27,7 @@ _BLOCK_SUMS = 3072  # int32 sums between multiplying and requantizing: they stay
 _BLOCK_ROWS = 48  # at least this many rows share each reading of the weights
 _BAND_BYTES = 96 << 10  # of staged input: it stays in the second-level cache, beside the weights
 _BAND_ROWS = 384
+_UNSHARED_WEIGHTS = 1 << 17  # one row by fewer is over too soon for threads, and would only pay for being split
 
 
 class Packed(NamedTuple):
@@ -72,7 +73,8 @@ def gemm_steps(
     units = len(unit_offsets)
     row_offsets = starts((bands.lines, width), (window.stride[0] * line_bytes, window.stride[1] * pixel_bytes))
 
-    block_columns = _block_columns(isa, columns, bands, threads)
+    brief = out.size == columns and weights.size < _UNSHARED_WEIGHTS
+    block_columns = _block_columns(isa, columns, bands, 1 if brief else threads)
     block_rows = min(len(row_offsets), max(_BLOCK_ROWS, _BLOCK_SUMS // block_columns // _TILE_ROWS * _TILE_ROWS))
     offsets = (row_offsets.astype(np.uint32), np.append(unit_offsets, 0).astype(np.uint32))
     blocks = Blocks(*offsets, units, block_rows, block_columns, out.shape[-1])
