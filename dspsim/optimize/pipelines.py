@@ -6,7 +6,7 @@ A call on many short rows becomes a Pipeline even by itself.
 from collections import Counter
 from typing import NamedTuple
 
-from dspsim.kernels.elementwise.pipeline import MOST_INPUTS, MOST_LINKS, SHORT_ROW, Link, Pipeline
+from dspsim.kernels.elementwise.pipeline import MOST_INPUTS, MOST_LINKS, SHORT_ROW, TILE_LENGTH, Link, Pipeline
 from dspsim.kernels.elementwise.tile import Tiled
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Operand, Storage, merge_dimensions
@@ -44,7 +44,11 @@ class _Joined(NamedTuple):
         )
 
     def fits(self) -> bool:
-        return len(self.inputs) <= MOST_INPUTS and len(self.calls) <= MOST_LINKS
+        """Rows too long to gather, yet shorter than a tile, would make every link pay for a call on each."""
+        inputs = self.inputs
+        if len(inputs) > MOST_INPUTS or len(self.calls) > MOST_LINKS:
+            return False
+        return not SHORT_ROW <= merge_dimensions(inputs)[0][-1] < TILE_LENGTH
 
     def as_call(self) -> Call:
         if len(self.calls) == 1 and not _has_short_rows(self.calls[0]):

@@ -51,7 +51,7 @@ def test_a_residual_between_quantizers_with_a_row_and_a_column_repeated(isa, len
     [found], kernels = run({"q": q, "row": row, "column": column}, instructions, threads)
     reals = column * (np.float32(0.03) * (q.astype(np.float32) - 5) + row)
     assert_same_bits(found, np.clip(np.rint(reals * 16) - 3, -128, 127).astype(np.int8))
-    assert kernels == ["Pipeline"]
+    assert (kernels == ["Pipeline"]) == (length not in (128, 511))  # neither gathered nor a whole tile
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])

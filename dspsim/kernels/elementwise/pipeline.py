@@ -9,7 +9,7 @@ from dspsim.kernels.kernel import Kernel, Operands
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array, DType
 
-__all__ = ["MOST_INPUTS", "MOST_LINKS", "SHORT_ROW", "Link", "Pipeline"]
+__all__ = ["MOST_INPUTS", "MOST_LINKS", "SHORT_ROW", "TILE_LENGTH", "Link", "Pipeline"]
 
 MOST_INPUTS = 3
 
