@@ -1,6 +1,6 @@
 """What the builds for all of Cadence's DSPs share: routes for the generic kernels, and conditions on a call."""
 
-from dspsim.program.dtypes import INT16, is_floating
+from dspsim.program.dtypes import FLOAT32, INT16, is_floating
 from dspsim.program.records import Dynamism
 from dspsim.runtime.operator import tensors_in
 from dspsim.runtime.tensor import Tensor
@@ -56,6 +56,16 @@ def is_int16(invocation: Invocation) -> bool:
 
 def has_rank_0(invocation: Invocation) -> bool:
     return invocation.source.rank == 0
+
+
+def across_rows(invocation: Invocation) -> bool:
+    """For a softmax that is not along the last dimension."""
+    return invocation["dim"] not in (-1, invocation.source.rank - 1)
+
+
+def softmax_transposes(invocation: Invocation) -> list[int]:
+    """The library's softmax takes float32 rows, so for another dimension the input and the result are transposed."""
+    return [invocation.source.nbytes] * 2 if invocation.dtype == FLOAT32 and across_rows(invocation) else []
 
 
 def negative_dims(invocation: Invocation) -> str:

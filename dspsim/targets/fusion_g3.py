@@ -12,7 +12,7 @@ from dspsim.kernels.gemm.encoding import integer_range
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.quantized import float32, int32, inverse
 from dspsim.ops.common.terms import Term
-from dspsim.program.dtypes import BOOL, FLOAT32, INT32
+from dspsim.program.dtypes import BOOL, FLOAT32, INT32, is_floating
 from dspsim.targets import dsp
 from dspsim.targets.groups import UNTYPED_DEQUANTIZE, UNTYPED_QUANTIZE, named
 from dspsim.targets.rules import (
@@ -42,14 +42,14 @@ _BROADCASTING = named("other operators that broadcast", aten="clamp.Tensor_out l
 _TRANSPOSE = named("transpose", aten="transpose_copy.int_out")
 _OTHERS = named(
     "other moves and single operations",
-    aten="cat.out clamp.out hardtanh.out lt.Scalar_out mul.Scalar_out slice_copy.Tensor_out",
+    aten="clamp.out hardtanh.out lt.Scalar_out mul.Scalar_out slice_copy.Tensor_out",
 )
 _CLAMP = named("clamp", aten="clamp.out clamp.Tensor_out")
 _CAT = named("cat", aten="cat.out")
 _MEAN = named("mean", aten="mean.out")
 _SIGMOID = named("sigmoid", aten="sigmoid.out")
 _WITHOUT_BFLOAT16 = named("cat, softmax and clamp by scalars", aten="_softmax.out cat.out clamp.out")
-_EXACT = _SUMS + _BROADCASTING + dsp.PERMUTE + _TRANSPOSE + _OTHERS
+_EXACT = _SUMS + _BROADCASTING + dsp.PERMUTE + _TRANSPOSE + _OTHERS  # and cat, which has a route of its own
 _APPROXIMATE = _MATHS + _DIVISIONS + _LAYER_NORM
 
 
@@ -99,6 +99,17 @@ def _cat_of_unequal_ranks(invocation: Invocation) -> bool:
     return len(types) == 1 and types <= _MOVED_TYPES and len({tensor.rank for tensor in tensors}) > 1
 
 
+def _cat_misreads(invocation: Invocation) -> str:
+    """Upstream's test for equal types lacks brackets, and so holds only for an int32 output."""
+    out = invocation["out"].dtype
+    if out == INT32 or out.name not in _MOVED_TYPES:
+        return ""
+    for tensor in invocation["tensors"]:
+        if tensor.size and (tensor.dtype.itemsize, is_floating(tensor.dtype)) != (out.itemsize, is_floating(out)):
+            return f"{tensor.dtype.name} to {out.name}"
+    return ""
+
+
 def _rank_too_high(invocation: Invocation) -> str:
     rank = max(tensor.rank for tensor in dsp.inputs_of(invocation))
     return f"it is {rank}" if rank > _MOST_RANK else ""
@@ -134,6 +145,7 @@ _ROUTES = (
         runs=_OWN,
         rewrite=_clamp_to_finite,
     ),
+    Route(operators=_CAT, runs=_OWN, facts=lambda release: release._replace(cat_copies_bytes_of_equal_size=False)),
     Route(operators=_EXACT, runs=_OWN, facts=dsp.as_portable),
     Route(
         operators=named("portable copies and fills", aten="embedding.out full.out view_copy.out"),
@@ -149,7 +161,7 @@ _DEFECTS = (
     _rank_defect(operators=UNTYPED_DEQUANTIZE, until=(1, 3)),
     DefectRule(
         name="fusion-g3-not-resized",
-        operators=_EXACT + _APPROXIMATE,
+        operators=_EXACT + _CAT + _APPROXIMATE,
         condition=dsp.below_bound,
         cause="a stock build never resizes the output, and so leaves stale bytes or reads past its inputs",
         workaround="pad the inputs to their bounds, or build with OP_ARG_CHECK defined",
@@ -163,11 +175,20 @@ _DEFECTS = (
         workaround="compute this in float32",
         sized=True,
     ),
+    DefectRule(
+        name="fusion-g3-cat-types",
+        operators=_CAT,
+        until=(1, 2),
+        condition=_cat_misreads,
+        cause="for a float32, int16 or 8-bit output, the kernel copies the bytes of another type without converting",
+        workaround="convert the operands to the result's type first",
+        sized=True,
+    ),
 )
 _ODDITIES = (
     OddityRule(
         name="fusion-g3-dynamic-output",
-        operators=_EXACT + _APPROXIMATE,
+        operators=_EXACT + _CAT + _APPROXIMATE,
         condition=dsp.has_dynamic_output,
         effect="a stock build never resizes this dynamic output, so only a call at the bound is right",
         workaround="pad the inputs to their bounds, or build with OP_ARG_CHECK defined",

@@ -77,11 +77,6 @@ def _softmax_falls_back(invocation: Invocation) -> bool:
     return invocation.dtype != FLOAT32 or invocation.source.rank > _MOST_SOFTMAX_RANK
 
 
-def _softmax_transposes(invocation: Invocation) -> list[int]:
-    source = invocation.source
-    return [] if invocation["dim"] in (-1, source.rank - 1) else [source.nbytes, source.nbytes]
-
-
 def _has_several(invocation: Invocation, *names: str) -> bool:
     given = [invocation.arguments.get(name) for name in names]
     return any(isinstance(value, Tensor) and value.size > 1 for value in given)
@@ -224,6 +219,6 @@ _ODDITIES = (
     _per_channel_unknown(operators=_TENSOR_LINEAR, condition=_linear_by_channel),
     _per_channel_unknown(operators=_CONV2D, condition=_conv_by_channel),
 )
-_SCRATCH = (ScratchRule(operators=dsp.SOFTMAX, runs=dsp.FLOAT_LIBRARY, requests=_softmax_transposes),)
+_SCRATCH = (ScratchRule(operators=dsp.SOFTMAX, runs=dsp.FLOAT_LIBRARY, requests=dsp.softmax_transposes),)
 
 RULES = Rules(_ROUTES, _DEFECTS, _ODDITIES, on_host=False, scratch=_SCRATCH)

@@ -25,6 +25,8 @@ def _table(header, rows):
 
 def _operators(rule):
     limits = [f"{word} {at[0]}.{at[1]}" for word, at in (("from", rule.since), ("up to", rule.until)) if at]
+    if rule.since and rule.since == rule.until:
+        limits = [f"only in {rule.since[0]}.{rule.since[1]}"]
     titles = ", ".join(group.title for group in rule.operators)
     return f"{titles} ({' '.join(limits)})" if limits else titles
 

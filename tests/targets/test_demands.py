@@ -76,6 +76,21 @@ def test_aten_operators(operator, inputs, target, requests):
     assert cost(program, target).temporary_bytes == in_blocks(*requests)
 
 
+@pytest.mark.parametrize(
+    ("target", "dim", "requests", "on_library"),
+    [
+        ("hifi4@1.2", 0, [60, 60], True),
+        ("hifi4@1.2", 1, [], True),
+        ("hifi4@1.3", 0, [], False),
+        ("hifi4@1.3", -1, [], True),
+        ("vision", -2, [60, 60], True),
+    ],
+)
+def test_a_softmax_across_rows_is_transposed_or_left_to_a_loop(target, dim, requests, on_library):
+    layer = cost(loaded(document([op("aten::_softmax.out", "y", self="x", dim=dim)], {"x": _MATRIX})), target)
+    assert (layer.temporary_bytes, layer.on_library) == (in_blocks(*requests), on_library)
+
+
 @pytest.mark.parametrize("target", ["generic", "hifi4"])
 def test_topk_sorts_in_temporary_memory(target):
     call = {"op": "aten::topk.values", "self": "x", "k": 2, "values": "v", "indices": "i"}

@@ -22,6 +22,10 @@ def conversion(direction, values, dtype=np.int8, scale=0.5, zero_point=3, limits
     return Example(f"cadence::{direction}_per_tensor.out", arguments | {"quant_min": limits[0], "quant_max": limits[1]})
 
 
+def cat_of(*dtypes):
+    return aten("cat.out", tensors=[ones(2, dtype=dtype) for dtype in dtypes])
+
+
 DEQUANTIZE = conversion("dequantize", RANK_6.astype(np.int8))
 BRAIN_FLOATS, HALVES = ones(2, dtype=ml_dtypes.bfloat16), ones(2, dtype=np.float16)
 LAYER_NORM = aten("native_layer_norm.out", input=HALVES, normalized_shape=[2], weight=None, bias=None, eps=1e-5)
@@ -42,6 +46,8 @@ EDGES = [
     edge("fusion-g3-mean-no-axes", aten("mean.out", self=RANK_5, dim=None), self=RANK_6),
     edge("fusion-g3-mean-no-axes", aten("mean.out", self=RANK_5, dim=[]), dim=[0]),
     edge("fusion-g3-cat-ranks", aten("cat.out", tensors=[ones(0), ones(1, 2)]), tensors=[ones(0, 2), ones(1, 2)]),
+    edge("fusion-g3-cat-types", cat_of(F32, np.int8), "1.2", tensors=cat_of(np.int32, np.int8).arguments["tensors"]),
+    edge("fusion-g3-cat-types", cat_of(F32, np.int32), "1.0", tensors=[ones(2), ones(0, dtype=np.int8)]),
 ]
 
 
@@ -54,6 +60,12 @@ def test_every_rule_has_an_edge():
     """test_dynamic_shapes.py has the other two."""
     others = {"fusion-g3-not-resized", "fusion-g3-dynamic-output"}
     assert {case.rule for case in EDGES} | others == names_of(RULES.defects + RULES.oddities)
+
+
+@pytest.mark.parametrize(("release", "dtypes"), [("1.3", (F32, np.int32)), ("1.0", (np.float64, np.int64))])
+def test_cat_converts_between_types_of_one_size_where_the_portable_kernel_copies_the_bytes(release, dtypes):
+    assert_same_bits(cat_of(*dtypes).call(f"fusion-g3@{release}"), ones(4, dtype=dtypes[0]))
+    assert cat_of(*dtypes).call(f"generic@{release}")[-1] != 1
 
 
 def test_dequantize_takes_any_rank_from_1_4():

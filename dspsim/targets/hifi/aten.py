@@ -169,6 +169,11 @@ def _negative_dims_of_floats(invocation: Invocation) -> str:
     return negative_dims(invocation) if in_library else ""
 
 
+def _negative_dims_abort(invocation: Invocation) -> str:
+    """These releases ask the input for `size(dims[i])`, at any rank."""
+    return negative_dims(invocation) if invocation.dtype in (FLOAT32, INT8, UINT8) else ""
+
+
 def _empty_dim_list(invocation: Invocation) -> bool:
     return invocation["dim"] == [] and invocation.source.rank > 0 and _mean_in_library(invocation)
 
@@ -262,13 +267,22 @@ ATEN_DEFECTS = (
         cause="the kernel aborts on a tensor of rank 0",
         workaround="unsqueeze it first",
     ),
+    _defect(
+        name="hifi-permute-aborts",
+        operators=PERMUTE,
+        until=(1, 1),
+        condition=_negative_dims_abort,
+        cause="the kernel aborts on negative dims for a float32 or 8-bit tensor",
+        workaround="count the dimensions from 0",
+    ),
 )
 
+_UNKNOWN_PERMUTATION = "go to the library as they are, with an unknown effect; dspsim permutes as was meant"
 _unknown_permutation = partial(
     OddityRule,
     name="hifi-permute-negative",
     operators=PERMUTE,
-    effect="negative dims go to the library as they are, with an unknown effect; dspsim permutes as was meant",
+    since=(1, 2),
     workaround="count the dimensions from 0",
     early=True,
     label=Label.APPROXIMATE,
@@ -339,6 +353,12 @@ ATEN_ODDITIES = (
         workaround="pad the input to its bound",
         early=True,
     ),
-    _unknown_permutation(condition=_negative_dims_of_bytes),
-    _unknown_permutation(condition=_negative_dims_of_floats, until=(1, 2)),
+    _unknown_permutation(
+        condition=_negative_dims_of_bytes, effect=f"an 8-bit tensor's negative dims {_UNKNOWN_PERMUTATION}"
+    ),
+    _unknown_permutation(
+        condition=_negative_dims_of_floats,
+        effect=f"a float32 tensor's negative dims {_UNKNOWN_PERMUTATION}",
+        until=(1, 2),
+    ),
 )

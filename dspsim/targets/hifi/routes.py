@@ -10,7 +10,9 @@ from dspsim.targets.dsp import (
     FLOAT_LIBRARY,
     FUSABLE_ROUTES,
     SCALED_FLOATS,
+    SOFTMAX,
     SUB,
+    across_rows,
     as_portable,
     is_int16,
 )
@@ -199,6 +201,13 @@ _OTHERS = (
         runs=_OWN,
         label=Label.APPROXIMATE,
         arguments=lambda _: {"rounding_mode": "floor"},
+    ),
+    Route(
+        operators=SOFTMAX,
+        since=(1, 3),
+        when=When("dim is not the last", across_rows),
+        runs=_LOOP,
+        label=Label.APPROXIMATE,
     ),
     Route(operators=_VENDOR_FLOAT, when=ALL_INTEGERS, runs=_OWN),
     Route(operators=_VENDOR_FLOAT, runs=FLOAT_LIBRARY, label=Label.APPROXIMATE),

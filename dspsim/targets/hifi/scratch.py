@@ -4,7 +4,7 @@ from functools import partial
 from math import prod
 
 from dspsim.program.dtypes import BOOL, FLOAT32, INT8
-from dspsim.targets.dsp import FLOAT_LIBRARY
+from dspsim.targets.dsp import FLOAT_LIBRARY, SOFTMAX, softmax_transposes
 from dspsim.targets.groups import MATMUL, named
 from dspsim.targets.hifi import aten
 from dspsim.targets.hifi import families as of
@@ -97,6 +97,7 @@ SCRATCH = (
     _around_library(operators=of.DEPTHWISE_NLC, requests=lambda invocation: _transposed(invocation, "weight")),
     _around_library(operators=MATMUL, requests=_matmul),
     ScratchRule(operators=aten.MEAN, runs=FLOAT_LIBRARY, library_asks=True),
+    ScratchRule(operators=SOFTMAX, runs=FLOAT_LIBRARY, requests=softmax_transposes),
     ScratchRule(operators=named("mm", aten="mm.out"), requests=_mm),
     ScratchRule(operators=aten.BMM, requests=_bmm),
     ScratchRule(operators=aten.BITWISE, requests=_bitwise),

@@ -95,6 +95,9 @@ EDGES = [
     edge("hifi-permute-negative", PERMUTE, dims=[1, 0]),
     edge("hifi-permute-negative", PERMUTE, self=FLOATS),
     edge("hifi-permute-negative", PERMUTE.changed(self=FLOATS), release="1.2", self=INTEGERS),
+    edge("hifi-permute-aborts", PERMUTE, release="1.0", dims=[1, 0]),
+    edge("hifi-permute-aborts", PERMUTE.changed(self=FLOATS), release="1.1", self=INTEGERS),
+    edge("hifi-permute-aborts", PERMUTE.changed(self=ones(*[2] * 6), dims=[-1, *range(5)]), "1.1", dims=[*range(6)]),
 ]
 
 
