@@ -96,6 +96,7 @@ class _MethodWriter:
         self._named.update(method.inputs)
         self._carried: set[int] = set()  # read before they are written, so they are state
         self._inputs = set(method.inputs)
+        self._moved_to = {move.destination for move in method.instructions if isinstance(move, Move)}
         seen: set[int] = set()
         made: set[int] = set()
         for position, instruction in enumerate(method.instructions):
@@ -146,7 +147,7 @@ class _MethodWriter:
         if not isinstance(value, TensorSpec):
             return "values"
         if value.data is not None or value.external:
-            return "constants" if value.placement is None else "state"
+            return "constants" if value.placement is None and index not in self._moved_to else "state"
         return "state" if index in self._carried else "values"
 
     def _tensor(self, index: int, tensor: TensorSpec) -> dict[str, Any]:

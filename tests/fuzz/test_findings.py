@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.formats.tensors.reading import open_tensors
 from dspsim.kernels.engine.plan import run_once
@@ -13,6 +14,7 @@ from dspsim.kernels.quantize.requantization import Requantization, Rounding
 from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.reduce.softmax import QuantizedSoftmax
 from dspsim.program.records import Dynamism, IntList, MethodSpec, Move, OperatorCall, Placement, ProgramSpec, TensorSpec
+from dspsim.sequence.saving import save_program
 from support.sequences import refusal
 
 
@@ -117,3 +119,12 @@ def test_accuracy_of_a_signalling_nan_is_measured_without_a_warning():
 def test_labels_in_float16_are_read_without_a_warning():
     data, x = program([floats(2)], inputs=(0,), outputs=(0,)), np.float32([0, 1])
     assert dspsim.accuracy(data, [x], labels=np.float16([1])).top1 == 1
+
+
+def test_a_program_that_moves_onto_a_constant_is_converted_whole(tmp_path):
+    constant = floats(2)._replace(placement=None, data=np.float32([1, 2]).view(np.uint8))
+    add = OperatorCall("aten::add.out", (0, 1, 3, 2, 2))
+    data = program([constant, floats(2), floats(2, offset=16), 1], [add, Move(1, 0)], (1,), (2, 0))
+    save_program(tmp_path / "out.json", executable_of(data).spec)
+    found = dspsim.load(tmp_path / "out.json").load_method().execute([[10.0, 20.0]])
+    assert [output.tolist() for output in found] == [[11, 22], [10, 20]]
