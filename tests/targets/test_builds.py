@@ -96,6 +96,12 @@ def test_a_label_follows_the_traits_that_change_the_operator(name, traits, label
     assert all(operator.changed_by == traits for operator in operators)
 
 
+def test_every_quantized_convolution_of_cadence_declares_that_fusing_may_change_it():
+    operators = operators_for(target_named("generic@1.0"))
+    names = [name for name in operators if name.startswith(("cadence::quantized_conv", "cadence::quantized_depthwise"))]
+    assert names and [name for name in names if FMA not in operators[name].changed_by] == []
+
+
 @pytest.mark.parametrize(("dtype", "label"), [("float32", "recorded"), ("float64", "approximate")])
 def test_only_a_float64_function_is_the_hosts(dtype, label):
     method = loaded(

@@ -66,6 +66,7 @@ class Requantization(NamedTuple):
         assert np.size(self.scale) == 1 or np.all(self.prescale == 1)
         with np.errstate(all="ignore"):
             scales, postscale = _for_channels(first, FLOAT32, channels), np.asarray(second, FLOAT32).item()
+        # `scalar`, `bounded` and `fused_factor` are explained in simd/isa.h.
         scalar = abs(self.zero_point) >= 2**14 and not (dtype.itemsize == 2 and abs(self.zero_point) <= 2**17)
         if self.rounding >= Rounding.DOUBLE:
             if floats:
@@ -74,13 +75,12 @@ class Requantization(NamedTuple):
                 raise Error(ErrorCode.InvalidArgument, f"the shift must be from {-MAX_SHIFT} to {MAX_SHIFT}")
             multipliers, shifts = (_for_channels(part, INT32, channels) for part in (self.multiplier, self.shift))
             scalar = scalar or bool(multipliers.min() == -(2**31)) or (dtype == INT32 and self.zero_point != 0)
+            bounded = bool(np.max(self.shift) < 0)
         else:
             multipliers = shifts = np.zeros(len(scales), INT32)
             scalar = scalar or dtype == INT32
-        scaled = (largest if floats else min(largest, 2.0**31)) * float(abs(scales).max())
-        bounded = scaled < 2.0**120 and scaled * abs(postscale) < 0.99 * 2**31
-        if self.rounding >= Rounding.DOUBLE:
-            bounded = bool(np.max(self.shift) < 0)
+            scaled = (largest if floats else min(largest, 2.0**31)) * float(abs(scales).max())
+            bounded = scaled < 2.0**120 and scaled * abs(postscale) < 0.99 * 2**31
         table = self.table.entries.view(np.uint8) if self.table else None
         arrays, fused_factor = (scales, multipliers, shifts), 0
         if self.fused and self.rounding == Rounding.ZERO_THEN_HALF_AWAY:

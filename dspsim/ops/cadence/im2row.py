@@ -7,6 +7,7 @@ import numpy as np
 from dspsim.kernels.operand import Operand
 from dspsim.ops.cadence._upstream import generic
 from dspsim.ops.common.moves import converted, padded, positions, store, taken
+from dspsim.ops.common.quantized import bytes_as
 from dspsim.ops.common.terms import number
 from dspsim.ops.common.windows import Axis, axes_of, leading, output_lengths
 from dspsim.ops.registry import op
@@ -28,11 +29,9 @@ _TRANSPOSED = _IM2ROW.with_roles(padding="")  # its padding crops the result
 
 def zero_points(ctx: KernelRuntimeContext, tensor: Tensor, count: int) -> Operand:
     """Upstream reads the bytes as int32, whatever the tensor's type."""
-    if tensor.nbytes < count * INT32.itemsize or tensor.offset % INT32.itemsize:
-        ctx.fail(f"in_zero_point must hold {count} int32, found {tensor}")
     if tensor.dtype != INT32:
         ctx.note_oddity("reinterpreted-argument", f"the bytes of in_zero_point, {tensor}, are read as int32")
-    return tensor.raw._replace(dtype=INT32, shape=(count,), strides=(1,))
+    return bytes_as(ctx, tensor, INT32, count)
 
 
 def _fills(ctx: KernelRuntimeContext, input: Tensor, zero_point: Tensor) -> Operand:

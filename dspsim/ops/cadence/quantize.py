@@ -3,6 +3,7 @@
 from dspsim.kernels.operand import Operand
 from dspsim.kernels.quantize.quantizers import Dequantize, Quantize
 from dspsim.ops.cadence._upstream import generic
+from dspsim.ops.common.affine import DEQUANTIZER, QUANTIZER
 from dspsim.ops.common.quantized import Float, Int, by_scale, float32, int32, inverse
 from dspsim.ops.common.releases import require
 from dspsim.ops.registry import op
@@ -23,18 +24,8 @@ _SUFFIXES: dict[str, tuple[DType, ...]] = {
 }
 _PARAMETER_TYPES = {"in_scale": FLOAT32, "in_zero_point": INT32, "out_scale": FLOAT32, "out_zero_point": INT32}
 
-_QUANTIZE = Traits(
-    Family.QUANTIZE,
-    roles=Roles("input", output_scale="scale", output_zero_point="zero_point"),
-    values=Values.QUANTIZED,
-    upstream=generic("quantize_per_tensor"),
-)
-_DEQUANTIZE = Traits(
-    Family.DEQUANTIZE,
-    roles=Roles("input", input_scale="scale", input_zero_point="zero_point"),
-    values=Values.DEQUANTIZED,
-    upstream=generic("dequantize_per_tensor"),
-)
+_QUANTIZE = QUANTIZER._replace(upstream=generic("quantize_per_tensor"))
+_DEQUANTIZE = DEQUANTIZER._replace(upstream=generic("dequantize_per_tensor"))
 _REQUANTIZE = Traits(
     Family.REQUANTIZE,
     roles=Roles(

@@ -48,7 +48,8 @@ def _conv(name: str, overload: Overload, file: str, boxed: bool = False) -> Call
 
 def _older(name: str, overload: Overload, file: str, boxed: bool = False) -> Callable[[Function], Function]:
     traits = _LAST if overload.channels_last else _FIRST
-    return op(f"cadence::quantized_{name}", traits=traits, upstream=file, boxed=boxed, fixed={"overload": overload})
+    fixed = {"overload": overload}
+    return op(f"cadence::quantized_{name}", traits=traits, upstream=file, boxed=boxed, fixed=fixed, contracts=True)
 
 
 @_conv("cadence::quantized_conv2d_nchw.per_tensor_out", _NCHW, "conv2d")
@@ -134,9 +135,10 @@ def _declare_older_names() -> None:
             for kind in ("", "_dilated", "_depthwise"):
                 typed = plain._replace(types=(dtype,))
                 _older(f"conv_{layout}{kind}_{suffix}.per_tensor_out", typed, file)(quantized_conv)
-            typed = one_dimensional._replace(types=(dtype,), typed_1d=True)
-            _older(f"conv1d_{layout}_{suffix}.per_tensor_out", typed._replace(typed_1d=False), file)(quantized_conv)
-            _conv(f"cadence::quantized_conv1d_{flat}_{suffix}.per_tensor_out", typed, "conv1d")(quantized_conv)
+            in_1_0 = one_dimensional._replace(types=(dtype,))
+            in_1_1 = in_1_0._replace(typed_1d=True)
+            _older(f"conv1d_{layout}_{suffix}.per_tensor_out", in_1_0, file)(quantized_conv)
+            _conv(f"cadence::quantized_conv1d_{flat}_{suffix}.per_tensor_out", in_1_1, "conv1d")(quantized_conv)
 
 
 _declare_older_names()

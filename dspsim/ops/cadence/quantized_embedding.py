@@ -1,10 +1,9 @@
 """The embedding whose table is quantized by row, or by group of columns."""
 
-import numpy as np
-
-from dspsim.kernels.movement.gathers import Gather, Resolve
+from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.ops.cadence._upstream import generic
+from dspsim.ops.common.moves import resolved
 from dspsim.ops.common.quantized import BYTES, first_elements
 from dspsim.ops.common.terms import Term
 from dspsim.ops.registry import op
@@ -37,9 +36,7 @@ def quantized_embedding_byte(
     groups = weight_scales.shape[1] if weight_scales.rank == 2 else 1
     ctx.check(groups and length % groups == 0, f"weight_scales, {weight_scales}, must divide the rows of {weight}")
     result = ctx.expect(out, (*indices.shape, length), FLOAT32).reshape((count, groups, length // groups))
-    positions = Operand.temporary(INT64, (count, 1, 1))
-    outer = Operand.of(np.zeros((), INT64)).broadcast_to(positions.shape)
-    ctx.emit(Resolve("indices", rows, wraps=False), [indices.raw.reshape(positions.shape), outer], [positions])
+    positions = resolved(ctx, indices.raw.reshape((count, 1, 1)), "indices", rows)
 
     def looked_up(table: Operand, width: int) -> Term:
         chosen = Operand.temporary(table.dtype, (count, groups, width))

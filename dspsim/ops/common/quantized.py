@@ -87,7 +87,11 @@ def read_first(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType, count: i
 
 
 def read_bytes_as(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType, count: int) -> Array:
-    """The first bytes of a parameter tensor, read as `dtype` whatever its own type."""
+    return ctx.read(bytes_as(ctx, tensor, dtype, count)).copy()
+
+
+def bytes_as(ctx: KernelRuntimeContext, tensor: Tensor, dtype: DType, count: int) -> Operand:
+    """The first bytes of a parameter tensor, as `dtype` whatever its own type."""
     if tensor.nbytes < count * dtype.itemsize or tensor.offset % dtype.itemsize:
         ctx.fail(f"{ctx.name(tensor)} must hold {count} {dtype.name}, found {tensor}")
-    return ctx.read(tensor.raw._replace(dtype=dtype, shape=(count,), strides=(1,))).copy()
+    return tensor.raw._replace(dtype=dtype, shape=(count,), strides=(1,))

@@ -28,7 +28,7 @@ def _check_kinds(ctx: KernelRuntimeContext, kinds: tuple[type, ...], *values: Sc
         if type(value) not in kinds:
             names = " or ".join(kind.__name__ for kind in kinds)
             ctx.fail(f"the operands must be of type {names}, found {value}", ErrorCode.InvalidType)
-        ctx.check(isinstance(value, float) or _LOWEST <= value < -_LOWEST, "an integer argument must fit in int64")
+        ctx.check(isinstance(value, float) or _LOWEST <= value <= _HIGHEST, "an integer argument must fit in int64")
 
 
 def _alike(ctx: KernelRuntimeContext, a: Scalar, b: Scalar) -> tuple[float, float]:

@@ -47,8 +47,9 @@ def fft_r2c(
 
 def _roots(length: int) -> Operand:
     """Of unity, clockwise. The quarter turns are exact, and the others come from the host's C library."""
-    roots = np.empty((len(positions(length)), 2), FLOAT64)
-    for index in range(length):
+    indices = positions(length).tolist()  # which refuses a length whose table would be too large
+    roots = np.empty((length, 2), FLOAT64)
+    for index in indices:
         quarters, rest = divmod(4 * index, length)
         angle = -math.tau * index / length
         roots[index] = (math.cos(angle), math.sin(angle)) if rest else _QUARTER_TURNS[quarters]

@@ -18,8 +18,12 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family, Roles, Traits, Values
 
 _ROLES = Roles(
-    *("a", "a_scale", "a_zero_point"),
-    *("b", "b_scale", "b_zero_point"),
+    "a",
+    input_scale="a_scale",
+    input_zero_point="a_zero_point",
+    other="b",
+    other_scale="b_scale",
+    other_zero_point="b_zero_point",
     output_scale="out_scale",
     output_zero_point="out_zero_point",
 )

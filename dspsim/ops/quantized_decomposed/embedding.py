@@ -6,6 +6,7 @@ from dspsim.kernels.movement.gathers import Gather
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.arguments import check_shape
 from dspsim.ops.common.moves import computed, resolved
+from dspsim.ops.common.promotion import check_type
 from dspsim.ops.common.quantized import BYTES
 from dspsim.ops.common.terms import Term
 from dspsim.ops.quantized_decomposed._common import quantized_file
@@ -55,8 +56,7 @@ def embedding(
         ctx.fail(f"weight_scales, {weight_scales}, must have {rows} rows, and divide their {length} elements evenly")
     ctx.resize(out, (*indices.shape, length), weight_scales.dtype if dtype is None else dtype)
     for tensor in (weight_scales, out):
-        if tensor.dtype.name not in _REAL_TYPES:
-            ctx.fail(f"{ctx.name(tensor)} must be {' or '.join(_REAL_TYPES)}, found {tensor.dtype.name}")
+        check_type(ctx, tensor, _REAL_TYPES)
     if dtype is not None:
         ctx.check_dtype(out, [dtype])
     positions = resolved(ctx, indices.raw.reshape((count, 1)), "indices", rows)
