@@ -81,19 +81,20 @@ def load(
             content, path = read_path_or_bytes(etrecord)
             spec = with_sources(spec, content, path or "the ETRecord")
         if data is not None:
-            from dspsim.formats.programs.ptd import read_ptd, with_external_data
-
-            stored, ptd_bytes = {}, 0
-            for content, path in map(read_path_or_bytes, data if isinstance(data, list | tuple) else [data]):
-                stored.update(read_ptd(content, path or "the data"))
-                ptd_bytes += len(content)
-            spec = with_external_data(spec, stored)._replace(ptd_bytes=ptd_bytes)
+            spec = _with_weights(spec, data if isinstance(data, list | tuple) else [data])
         return Program(spec._replace(file=file), _operator_table(kernels, spec), files.values())
 
 
 def executable_of(program: Program | PathOrBytes) -> Executable:
     """For the rest of the package, so that `Program` itself shows users nothing private. A file is loaded first."""
     return (program if isinstance(program, Program) else load(program))._executable
+
+
+def _with_weights(spec: ProgramSpec, sources: Sequence[object]) -> ProgramSpec:
+    from dspsim.formats.programs.ptd import read_ptds, with_external_data
+
+    files = [(content, path or "the data") for content, path in map(read_path_or_bytes, sources)]
+    return with_external_data(spec, read_ptds(files))._replace(ptd_bytes=sum(len(content) for content, _ in files))
 
 
 def _operator_table(kernels: Kernels | None, spec: ProgramSpec | None = None) -> OperatorTable:

@@ -1,6 +1,6 @@
 """Decodes .ptd files, which hold a program's weights by name, and joins them with the program."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,18 @@ _HEADER = b"FH01"
 class NamedData(NamedTuple):
     data: memoryview  # to the end of its segment
     layout: tuple[int, Shape, Shape] | None  # scalar type, shape and dim order
+
+
+def read_ptds(files: Iterable[tuple[bytes, str]]) -> dict[str, NamedData]:
+    """Takes the content and the name of each. They may repeat a tensor, but must then agree on it."""
+    stored: dict[str, NamedData] = {}
+    for data, name in files:
+        for key, entry in read_ptd(data, name).items():
+            if key in stored and stored[key] != entry:
+                cause = f"{name} and an earlier .ptd file hold different data for {key!r}; give only one of them"
+                raise Error(ErrorCode.InvalidExternalData, cause)
+            stored[key] = entry
+    return stored
 
 
 def read_ptd(data: bytes, name: str) -> dict[str, NamedData]:

@@ -174,6 +174,13 @@ def test_missing_or_wrong_external_weights():
     assert "not a .ptd file" in str(refusal(dspsim.load, program, PTE))
 
 
+def test_files_of_weights_must_agree_on_a_tensor_that_they_repeat():
+    program, weights = DEVICE / "external.pte", (DEVICE / "external.ptd").read_bytes()
+    assert dspsim.load(program, [weights, weights]).load_method().name == "forward"
+    retrained = weights[:-1] + bytes([weights[-1] ^ 1])
+    assert "hold different data for" in str(refusal(dspsim.load, program, [weights, retrained]))
+
+
 def test_an_unknown_schema_version_is_refused():
     data = bytearray((MODELS / "kws_dscnn.pte").read_bytes())
     (root,) = struct.unpack_from("<I", data)
