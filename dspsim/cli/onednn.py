@@ -7,7 +7,7 @@ import zlib
 from collections import Counter
 from typing import Any
 
-from dspsim.cli.common.output import print_json, print_note, print_text, progress_bar
+from dspsim.cli.common.output import UNUSABLE_INPUT, print_json, print_note, print_text, progress_bar
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.files import replace_file
 from dspsim.formats.guard import protect, refuse_if_input
@@ -100,6 +100,9 @@ def run(args: argparse.Namespace) -> int:
         print_json({"problems": records, "counts": totals})
     else:
         print_text(" ".join(f"{name}:{count}" for name, count in totals.items()))
+    if args.expected and counts["skipped"] == len(problems):
+        print_note("dspsim: error: every problem was skipped, so no result was checked")
+        return UNUSABLE_INPUT
     return int(counts["failed"] > 0)
 
 

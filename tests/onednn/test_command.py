@@ -131,3 +131,10 @@ def test_unusable_input(command, words, message):
     assert (status, lines) == (2, [])
     assert message in error
     assert [path.name for path in Path().iterdir()] == ["in.npz"]
+
+
+def test_results_do_not_pass_if_none_was_checked(command):
+    np.save("dst.npy", DST)
+    status, lines, errors = command("--matmul --dt=f64 2x3:3x2 --expected dst.npy")
+    assert (status, lines[-1]) == (2, "problems:1 passed:0 failed:0 skipped:1")
+    assert "no result was checked" in errors
