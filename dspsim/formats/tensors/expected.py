@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from dspsim.errors import Error, invalid
 from dspsim.formats.files import read_head
 from dspsim.formats.tensors.reading import Names
-from dspsim.formats.tensors.samples import DataSet, Framing, folder_files, open_data_set
+from dspsim.formats.tensors.samples import DataSet, Framing, check_pairing, folder_files, open_data_set
 from dspsim.formats.tensors.sound import heard_frames
 from dspsim.formats.tensors.wav import WavFile, is_wav
 
@@ -36,9 +35,9 @@ def open_expected(
         raise invalid(f"there are {len(inputs.cuts)} recordings, but expected outputs for {len(files)}")
     if not files or len(files) != len(inputs.cuts):
         expected = stack(paths, inputs.size)
-        _check_pairing(inputs.files or (), expected.files or ())
+        check_pairing(inputs.files or (), expected.files or ())
         return expected
-    _check_pairing([cut.wav.name for cut in inputs.cuts], files)
+    check_pairing([cut.wav.name for cut in inputs.cuts], files)
     for index in range(len(files)):  # a misfit is refused before the work
         of_recording(index)
     return DataSet(inputs.size, (sample for index in range(len(files)) for sample in of_recording(index)))
@@ -53,11 +52,3 @@ def _recordings(paths: Sequence[str]) -> list[str]:
 
 def _is_wav_file(path: str) -> bool:
     return os.path.isfile(path) and is_wav(read_head(path, 12))
-
-
-def _check_pairing(inputs: Sequence[str], expected: Sequence[str]) -> None:
-    """Files pair in the order of their names, which goes wrong if each folder lacks another sample."""
-    ours, theirs = ([Path(path).stem for path in paths] for paths in (inputs, expected))
-    if ours != theirs and set(ours) & set(theirs):
-        first, second = next(pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1])
-        raise invalid(f"the folders do not hold the same samples: the input {first!r} would be paired with {second!r}")

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, repeat
 from math import prod
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -180,6 +181,8 @@ def _from_folders(paths: Sequence[str], wanted: _Wanted) -> DataSet:
     first = next(iter(listings.values()))
     if not first or any(len(files) != len(first) for files in listings.values()):
         raise _unequal({path: len(files) for path, files in listings.items()})
+    for files in listings.values():
+        check_pairing(first, files)
 
     def files_of(number: int) -> list[str]:
         return [listings[path][number] if path in listings else path for path in paths]
@@ -237,6 +240,14 @@ def folder_files(folder: str, ignored: list[str]) -> list[str]:
     chosen = max(tensors, [path for path in files if suffix_of(path) == ".wav"], key=len) or files
     ignored += sorted(set(paths).difference(chosen))
     return chosen
+
+
+def check_pairing(inputs: Sequence[str], others: Sequence[str]) -> None:
+    """Files pair in the order of their names, which goes wrong if each folder lacks another sample."""
+    ours, theirs = ([Path(path).stem for path in paths] for paths in (inputs, others))
+    if ours != theirs and set(ours) & set(theirs):
+        first, second = next(pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1])
+        raise invalid(f"the folders do not hold the same samples: the input {first!r} would be paired with {second!r}")
 
 
 def _unequal(sizes: dict[str, int]) -> Error:

@@ -219,6 +219,15 @@ def test_a_huge_file_is_refused_unread(name):
     assert f"has {2**33} " in message and "int8[4] takes 4" in message
 
 
+def test_folders_of_inputs_must_hold_the_same_samples():
+    write_program({"a": "int32[1]", "b": "int32[1]"}, op="aten::sub.out", self="a", other="b")
+    for name in ("a/s1.txt", "a/s2.txt", "b/s1.txt", "b/s3.txt", "c/t1.txt", "c/t2.txt"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(b"1")
+    assert "'s2' would be paired with 's3'" in command("run", "p.json", "-i", "a", "-i", "b").err
+    assert command("run", "p.json", "-i", "a", "-i", "c").status == 0
+
+
 def test_arrays_with_the_names_of_inputs_and_outputs_go_by_name():
     write_program({"a": "int32[1]", "b": "int32[1]"}, op="aten::sub.out", self="a", other="b")
     np.savez("x.npz", y=[9], b=[1], a=[10])
