@@ -56,7 +56,7 @@ def golden(
     given = checked_inputs(spec, inputs)
     with memory_errors_reported(), np.errstate(all="ignore"):
         results = list(_results(subject, interpreter, given, approximate))
-        specs = [spec.values[index] for index in spec.inputs]
+        specs = spec.input_specs
         given_in = [(v, s.dim_order) if isinstance(s, TensorSpec) else None for v, s in zip(given, specs, strict=True)]
         outputs = flattened(interpreter.outputs())
         given_out = [(array_of(value), dim_order_of(value)) if isinstance(value, Tensor) else None for value in outputs]

@@ -13,7 +13,7 @@ from dspsim.cli.common.inputs import add_method_arguments, chosen_method, load_p
 from dspsim.cli.common.kernels import new_kernels_of
 from dspsim.cli.common.output import print_json, print_text, progress_bar
 from dspsim.errors import Error, invalid
-from dspsim.formats.files import replace_file
+from dspsim.formats.files import write_text
 from dspsim.formats.guard import protect, refuse_if_input
 
 
@@ -62,8 +62,7 @@ def run(args: argparse.Namespace) -> int:
             carry=dict(carry),
         )
     if args.html:
-        with replace_file(args.html) as file:
-            file.write(report.to_html().encode())
+        write_text(args.html, report.to_html())
     if args.json:
         print_json(report.to_dict())
     else:

@@ -6,10 +6,16 @@ from typing import Any
 
 from dspsim.analysis.check import Examination, check
 from dspsim.analysis.report.findings import Findings
-from dspsim.cli.common import data_sets as _data_sets
-from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common.allow import add_allow_argument
+from dspsim.cli.common.data_sets import add_data_set_arguments, chosen_data_set, for_each_sample
 from dspsim.cli.common.frames import chosen_carry
+from dspsim.cli.common.inputs import (
+    add_input_arguments,
+    add_method_arguments,
+    chosen_inputs,
+    chosen_method,
+    load_program,
+)
 from dspsim.cli.common.output import print_json
 from dspsim.cli.common.verdicts import print_report
 from dspsim.errors import invalid
@@ -19,8 +25,8 @@ _BUDGET = re.compile(r"(?:(\d{1,9})\s*=)?(.*)", re.DOTALL)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _inputs.add_method_arguments(parser, threads=False)
-    _inputs.add_input_arguments(parser, seed=None)
+    add_method_arguments(parser, threads=False)
+    add_input_arguments(parser, seed=None)
     parser.add_argument(
         "--budget",
         action="append",
@@ -30,23 +36,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
     add_allow_argument(parser, "silence this rule")
-    _data_sets.add_data_set_arguments(parser)
+    add_data_set_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    program = _inputs.load_program(args)
+    program = load_program(args)
     budget: Any = dict(map(_budget, args.budget))
-    if data_set := _data_sets.chosen_data_set(args, _inputs.chosen_method(args, program)):
+    if data_set := chosen_data_set(args, chosen_method(args, program)):
         examination = Examination(program, args.method, args.target, budget, args.strict, args.allow)
         setup = examination.setup(args.frames, chosen_carry(args, examination.subject.spec))
-        tally = _data_sets.for_each_sample(args, data_set, setup, examination.totals.add)
+        tally = for_each_sample(args, data_set, setup, examination.totals.add)
         report = examination.report(is_data_set=True)
         report.notes.append(f"Inputs: {tally.summary()}.")
         status = tally.exit_status(0 if report.ok else 1)
         if status > 1 and report.ok:  # the samples that were not run must not pass as checked
             return _printed(args, report, status, tally.document(), f"INCOMPLETE: {tally.summary()}")
         return _printed(args, report, status, tally.document())
-    inputs = _inputs.chosen_inputs(args, program, fallback=None if args.seed is None else "random")
+    inputs = chosen_inputs(args, program, fallback=None if args.seed is None else "random")
     given = None if inputs.origin == "none" else inputs.values
     options = {"method": args.method, "target": args.target, "strict": args.strict, "allow": args.allow}
     report = check(program, given, budget=budget, **options)

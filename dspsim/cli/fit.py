@@ -7,7 +7,7 @@ from dspsim.analysis.fit.report import fit_text
 from dspsim.cli.common.inputs import add_method_arguments, load_program
 from dspsim.cli.common.output import print_json
 from dspsim.cli.common.verdicts import print_report
-from dspsim.formats.files import replace_file
+from dspsim.formats.files import write_text
 from dspsim.formats.guard import refuse_if_input
 
 
@@ -25,8 +25,7 @@ def run(args: argparse.Namespace) -> int:
         refuse_if_input(args.html)
     report = fit(program, ram=args.ram, flash=args.flash, method=args.method, target=args.target)
     if args.html:
-        with replace_file(args.html) as file:
-            file.write(report.to_html().encode())
+        write_text(args.html, report.to_html())
     if args.json:
         print_json(report.to_dict())
     else:

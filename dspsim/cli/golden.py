@@ -4,16 +4,16 @@ import argparse
 
 from dspsim.analysis.golden import golden
 from dspsim.api.program import executable_of
-from dspsim.cli.common import inputs as _inputs
 from dspsim.cli.common.allow import add_allow_argument, report_allowed
+from dspsim.cli.common.inputs import add_input_arguments, add_method_arguments, chosen_inputs, load_program
 from dspsim.cli.common.output import print_json, print_text
 from dspsim.cli.common.release import report_release
-from dspsim.formats.files import replace_file
+from dspsim.formats.files import write_text
 from dspsim.text.words import one_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _inputs.add_method_arguments(parser, threads=False)
+    add_method_arguments(parser, threads=False)
     add_allow_argument(parser)
     parser.add_argument("-o", "--output", required=True, metavar="OUT.h", help="the header to write")
     parser.add_argument("--prefix", default="golden", metavar="NAME", help="of the header's names (default: golden)")
@@ -22,12 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="let the board compare approximate results within their bounds, and go on from the golden values",
     )
-    _inputs.add_input_arguments(parser, seed=None)
+    add_input_arguments(parser, seed=None)
 
 
 def run(args: argparse.Namespace) -> int:
-    program = _inputs.load_program(args)
-    inputs = _inputs.chosen_inputs(args, program, "ones" if args.seed is None else "random")  # as in `verify --log`
+    program = load_program(args)
+    inputs = chosen_inputs(args, program, "ones" if args.seed is None else "random")  # as in `verify --log`
     header = golden(
         program,
         inputs.values,
@@ -37,8 +37,7 @@ def run(args: argparse.Namespace) -> int:
         allow=args.allow,
         approximate=args.approximate,
     )
-    with replace_file(args.output) as file:
-        file.write(header.encode())
+    write_text(args.output, header)
     target = executable_of(program).target(args.target).name
     choices = report_release(args, program) | report_allowed(args)
     if args.json:

@@ -11,13 +11,7 @@ from dspsim.api.program import Program
 from dspsim.cli.common.allow import add_allow_argument, load_allowing, report_allowed
 from dspsim.cli.common.data_sets import add_data_set_arguments, chosen_data_set, for_each_sample
 from dspsim.cli.common.frames import chosen_carry
-from dspsim.cli.common.inputs import (
-    add_input_arguments,
-    add_method_arguments,
-    chosen_inputs,
-    load_program,
-    output_specs,
-)
+from dspsim.cli.common.inputs import add_input_arguments, add_method_arguments, chosen_inputs, load_program
 from dspsim.cli.common.output import print_json, print_note, print_table, print_text
 from dspsim.cli.common.release import report_release
 from dspsim.errors import invalid
@@ -85,7 +79,7 @@ def _run_one(args: argparse.Namespace, program: Program, interpreter: Interprete
         write_trace(args.trace, trace := traced(interpreter, inputs.values))
         outputs = trace.outputs
     if args.output is not None:
-        write_outputs(args.output, outputs, output_specs(spec))
+        write_outputs(args.output, outputs, spec.output_specs)
     files, arrays = [path for path in (args.output, args.trace) if path], dict(named_outputs(outputs))
     about = {"method": spec.name, "target": target, **report_release(args, program), **report_allowed(args)}
     if args.json:
@@ -108,7 +102,7 @@ def _run_data_set(args: argparse.Namespace, program: Program, interpreter: Inter
     if args.output is None:
         tally = for_each_sample(args, data_set, setup, lambda number, outputs: None)
     else:
-        results = open_results(args.output, data_set, output_specs(spec), notes)
+        results = open_results(args.output, data_set, spec.output_specs, notes)
         try:
             tally = for_each_sample(args, data_set, setup, results.add, skip_bad=results.allows_gaps)
         finally:

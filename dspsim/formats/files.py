@@ -92,6 +92,23 @@ def replace_file(path: PathLike) -> Iterator[BinaryIO]:
         raise _access_error("write", name, error) from None
 
 
+def write_text(path: PathLike, text: str) -> None:
+    with replace_file(path) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def decoding(name: str) -> Iterator[None]:
+    """zipfile, its decompressors, NumPy's headers and JSON of the wrong structure fail with many kinds of exception."""
+    try:
+        yield
+    except (Error, MemoryError):
+        raise
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise invalid(f"{name} is truncated or damaged: {cause[:200]}") from None
+
+
 @contextmanager
 def writing(name: str) -> Iterator[None]:
     try:

@@ -127,6 +127,14 @@ class MethodSpec(NamedTuple):
     output_names: tuple[str | None, ...] = ()
     value_names: Mapping[int, str] = {}  # by value index
 
+    @property
+    def input_specs(self) -> list[Any]:
+        return [self.values[index] for index in self.inputs]
+
+    @property
+    def output_specs(self) -> list[Any]:
+        return [self.values[index] for index in self.outputs]
+
     def site(self, position: int) -> Site:
         instruction = self.instructions[position]
         if isinstance(instruction, OperatorCall):

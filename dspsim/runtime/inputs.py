@@ -15,7 +15,7 @@ from dspsim.runtime.tensor import Tensor, resize_tensor
 def checked_inputs(method: MethodSpec, inputs: Any) -> list[Any]:
     if not isinstance(inputs, list | tuple):
         raise invalid(f"the inputs must be a list, as in execute([x]); found {type(inputs).__name__}")
-    specs = [method.values[index] for index in method.inputs]
+    specs = method.input_specs
     if len(inputs) != len(specs):
         wanted = ", ".join(describe(s.dtype, s.shape) if isinstance(s, TensorSpec) else repr(s) for s in specs)
         raise invalid(f"method {method.name!r} takes {len(specs)} input(s) ({wanted}), found {len(inputs)}")
@@ -101,5 +101,5 @@ def _scalar(spec: Any, value: Any) -> Any:
 
 def all_ones(method: MethodSpec) -> list[Any]:
     """The inputs that the stock runners use."""
-    values = [method.values[index] for index in method.inputs]
+    values = method.input_specs
     return [np.ones(value.shape, value.dtype) if isinstance(value, TensorSpec) else value for value in values]

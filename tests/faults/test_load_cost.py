@@ -11,9 +11,9 @@ import pytest
 import dspsim
 from dspsim.api.program import executable_of
 from dspsim.formats.flatbuffer import BufferReader
-from dspsim.formats.programs.c_header import write_c_header
 from dspsim.formats.programs.pte_writer import write_pte
 from dspsim.program.records import IntList, MethodSpec, ProgramSpec
+from support.c_headers import write_c_header
 from support.sequences import document, op, refusal
 
 

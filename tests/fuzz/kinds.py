@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from dspsim.formats.programs.c_header import write_c_header
 from dspsim.ops.table import BUILT_IN
 from fuzz import arguments, damage, data_sets, evidence, exercises, layers, programs, seeds
 from fuzz.damage import saved
 from fuzz.targets import any_target
 from support import DATA
+from support.c_headers import write_c_header
 
 
 def _container(rng, files):

@@ -11,7 +11,6 @@ import numpy as np
 import dspsim
 from dspsim.api.program import executable_of
 from dspsim.formats.json_text import parse_json
-from dspsim.formats.programs.c_header import write_c_header
 from dspsim.formats.programs.containers import read_container
 from dspsim.formats.programs.ptd import read_ptd
 from dspsim.formats.programs.pte_writer import write_pte
@@ -32,6 +31,7 @@ from dspsim.sequence.reading import build_program
 from dspsim.sequence.writing import sequence_document, sequence_text
 from fuzz.damage import Flat, members_of
 from support import DATA, MODELS
+from support.c_headers import write_c_header
 from support.cases import all_cases
 from support.random_sequences import random_sequence
 from support.stateful_sequences import StatefulSequence

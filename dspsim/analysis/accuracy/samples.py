@@ -26,7 +26,7 @@ class SampleStream:
 
     def __init__(self, samples: Any, method: MethodSpec, frames: bool = False, carry: Carry = ()) -> None:
         self._carry = carry
-        self._method, self._specs = method, [method.values[index] for index in method.inputs]
+        self._method, self._specs = method, method.input_specs
         if isinstance(samples, str | os.PathLike):
             framing = Framing(cuts_folders=frames, carried=[place for _, place in carry])
             samples = open_data_set([os.fspath(samples)], self._specs, "input", method.name, True, framing=framing)

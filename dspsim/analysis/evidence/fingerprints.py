@@ -16,6 +16,6 @@ def program_fingerprint(spec: MethodSpec) -> int:
 
 
 def inputs_fingerprint(spec: MethodSpec, inputs: Sequence[Any]) -> int:
-    pairs = zip((spec.values[index] for index in spec.inputs), inputs, strict=True)
+    pairs = zip(spec.input_specs, inputs, strict=True)
     checksums = [crc32(array, value.dim_order) for value, array in pairs if isinstance(value, TensorSpec)]
     return zlib.crc32(" ".join(map(str, checksums)).encode())

@@ -74,7 +74,7 @@ def _unprinted(tensor: TensorSpec) -> Observation:
 
 
 def _tensors(spec: MethodSpec) -> dict[int, TensorSpec]:
-    values = (spec.values[index] for index in spec.outputs)
+    values = spec.output_specs
     return {place: value for place, value in enumerate(values) if isinstance(value, TensorSpec)}
 
 

@@ -123,7 +123,7 @@ class Sources:
         """Paths, or a value for each output."""
         evidence = Evidence("the expected outputs", "expected", [], of_outputs=True)
         run = self._run(evidence, 0, needs_inputs=True)
-        specs = [self._spec.values[index] for index in self._spec.outputs]
+        specs = self._spec.output_specs
         if given and all(isinstance(item, str | os.PathLike) for item in given):
             paths: Sequence[PathLike] = given
             sources = match_sources(paths, specs, "output", self._spec.name, self._spec.output_names)
@@ -146,7 +146,7 @@ class Sources:
     def bundled(self, test_sets: Sequence[TestSet]) -> Evidence:
         evidence = Evidence("the bundled outputs", "bundled", [], of_outputs=True)
         evidence.notes.append(f"The bundled outputs {FAKE_QUANTIZATION}.")
-        specs = [self._spec.values[index] for index in self._spec.outputs]
+        specs = self._spec.output_specs
         for test_set in test_sets:
             pairs = enumerate(zip(test_set.expected, specs, strict=False))
             outputs = {place: _expected(value, spec, place) for place, (value, spec) in pairs}

@@ -23,7 +23,7 @@ def checked_carry(spec: MethodSpec, pairs: Iterable[tuple[Any, Any]], frames: bo
             raise invalid("state is carried only between frames; use --frames, or frames=True")
         source = _position(pair[0], "output", len(spec.outputs), spec.output_names)
         place = _position(pair[1], "input", len(spec.inputs), spec.input_names)
-        given, taken = spec.values[spec.outputs[source]], spec.values[spec.inputs[place]]
+        given, taken = spec.output_specs[source], spec.input_specs[place]
         if not _alike(given, taken):
             cause = f"output {source} is {value_words(given)}, and input {place} is {value_words(taken)}"
             raise invalid(f"cannot carry {source}={place}: {cause}; their shapes and types must be equal")
@@ -58,7 +58,7 @@ def likely_carry(spec: MethodSpec, carry: Carry, varying: Collection[int]) -> Ca
 
     Output 0 is taken for the result, not for state, if it looks like one of those inputs.
     """
-    inputs, outputs = ([spec.values[index] for index in side] for side in (spec.inputs, spec.outputs))
+    inputs, outputs = spec.input_specs, spec.output_specs
     free = [source for source in range(1, len(outputs)) if source not in dict(carry)]
     if outputs and 0 not in dict(carry) and not any(_alike(outputs[0], inputs[place]) for place in varying):
         free.append(0)

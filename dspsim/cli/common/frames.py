@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dspsim.cli.common.inputs import input_specs, output_specs
 from dspsim.cli.common.output import print_note
 from dspsim.errors import Error, invalid
 from dspsim.program.records import MethodSpec, TensorSpec
@@ -53,10 +52,10 @@ def framed_data_set(args: argparse.Namespace, spec: MethodSpec, stacked: bool) -
         raise invalid(f"--hop must be 1 or more, found {args.hop}")
     if args.hop is not None and not stacked:
         raise invalid("--hop needs --frames, or --samples for frames that each start from the initial state")
-    carry, first_output = chosen_carry(args, spec), next(iter(output_specs(spec)), None)
+    carry, first_output = chosen_carry(args, spec), next(iter(spec.output_specs), None)
     framing = Framing(args.frames or args.hop is not None, args.hop, first_output, [place for _, place in carry])
     try:
-        data_set = open_data_set(args.inputs, input_specs(spec), "input", spec.name, stacked, spec.input_names, framing)
+        data_set = open_data_set(args.inputs, spec.input_specs, "input", spec.name, stacked, spec.input_names, framing)
     except TooFewFiles as error:
         if args.frames and (pairs := likely_carry(spec, carry, _tensor_inputs(spec)[:1])):
             raise invalid(f"{error.message}; {_unconnected(pairs, 'has no file')}") from None
@@ -96,7 +95,7 @@ def _watched(data_set: "DataSet", spec: MethodSpec, carry: "Carry", warnings: li
 
 
 def _tensor_inputs(spec: MethodSpec) -> list[int]:
-    return [place for place, value in enumerate(input_specs(spec)) if isinstance(value, TensorSpec)]
+    return [place for place, value in enumerate(spec.input_specs) if isinstance(value, TensorSpec)]
 
 
 def _unconnected(pairs: "Carry", sign: str) -> str:

@@ -90,31 +90,11 @@ def chosen_inputs(
 ) -> Inputs:
     """Those of -i, or else a .bpte's own, or else the fallback. With no fallback, the origin is then "none"."""
     spec = chosen_method(args, program)
-    specs = input_specs(spec)
+    specs = spec.input_specs
+    if args.inputs and args.test_set is not None:
+        raise invalid("give either -i or --test-set, not both")
     if args.inputs:
-        from dspsim.formats.tensors.reading import read_tensors
-
-        if args.test_set is not None:
-            raise invalid("give either -i or --test-set, not both")
-        if folder := next(filter(os.path.isdir, args.inputs), None):
-            raise invalid(
-                f"{folder} is a folder; give one sample, since only run, diff, verify and check take data sets"
-            )
-        notes: set[str] = set()
-        values = read_tensors(args.inputs, specs, "input", spec.name, spec.input_names, notes)
-        names = ", ".join(args.inputs)
-        description = names + "".join(f" ({note})" for note in sorted(notes))
-        try:
-            return Inputs(checked_inputs(spec, values), "files", description, tuple(sorted(notes)))
-        except Error as error:
-            stacked = any(
-                isinstance(s, TensorSpec) and v.ndim and len(v) > 1 and v[0].size == prod(s.shape)
-                for s, v in zip(specs, values, strict=True)
-            )
-            advice = (
-                "; if its first axis counts samples, use --samples with run, diff, verify or check" if stacked else ""
-            )
-            raise Error(error.code, f"{names}: {error.message}{advice}") from None
+        return _from_files(args.inputs, spec)
     test_sets = executable_of(program).test_sets(spec)
     if test_sets or args.test_set is not None:
         number = args.test_set or 0
@@ -132,12 +112,25 @@ def chosen_inputs(
     return Inputs(random_inputs(spec, args.seed), "random", f"random, seed {args.seed} (give your own with -i)")
 
 
-def input_specs(spec: MethodSpec) -> list[Any]:
-    return [spec.values[index] for index in spec.inputs]
+def _from_files(paths: list[str], spec: MethodSpec) -> Inputs:
+    from dspsim.formats.tensors.reading import read_tensors
+
+    if folder := next(filter(os.path.isdir, paths), None):
+        raise invalid(f"{folder} is a folder; give one sample, since only run, diff, verify and check take data sets")
+    names, notes = ", ".join(paths), set[str]()
+    values = read_tensors(paths, spec.input_specs, "input", spec.name, spec.input_names, notes)
+    description = names + "".join(f" ({note})" for note in sorted(notes))
+    try:
+        return Inputs(checked_inputs(spec, values), "files", description, tuple(sorted(notes)))
+    except Error as error:
+        message = f"{names}: {error.message}"
+        if any(map(_looks_stacked, values, spec.input_specs)):
+            message += "; if its first axis counts samples, use --samples with run, diff, verify or check"
+        raise Error(error.code, message) from None
 
 
-def output_specs(spec: MethodSpec) -> list[Any]:
-    return [spec.values[index] for index in spec.outputs]
+def _looks_stacked(value: Any, spec: Any) -> bool:
+    return isinstance(spec, TensorSpec) and value.ndim > 0 and len(value) > 1 and value[0].size == prod(spec.shape)
 
 
 def random_inputs(spec: MethodSpec, seed: int) -> list[Any]:
@@ -159,4 +152,4 @@ def random_inputs(spec: MethodSpec, seed: int) -> list[Any]:
             values = bits(count) & 1 if spec.dtype == BOOL or spec.dtype.itemsize > 2 else bits(count)
         return np.asarray(values).astype(spec.dtype).reshape(spec.shape)
 
-    return [tensor(value) if isinstance(value, TensorSpec) else value for value in input_specs(spec)]
+    return [tensor(value) if isinstance(value, TensorSpec) else value for value in spec.input_specs]

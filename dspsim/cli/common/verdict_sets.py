@@ -16,11 +16,12 @@ from dspsim.api.data_sets.attempts import Setup
 from dspsim.api.program import Program
 from dspsim.cli.common.data_sets import for_each_sample
 from dspsim.cli.common.frames import chosen_carry
-from dspsim.cli.common.inputs import chosen_method, output_specs
+from dspsim.cli.common.inputs import chosen_method
 from dspsim.cli.common.output import print_json, print_table, print_text
 from dspsim.cli.common.release import report_release
-from dspsim.cli.common.verdicts import evidence_options, print_report, write_page
+from dspsim.cli.common.verdicts import evidence_options, print_report
 from dspsim.errors import Error, Site, invalid, printable, site_keys, source_text
+from dspsim.formats.files import write_text
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.expected import open_expected
 from dspsim.formats.tensors.samples import DataSet
@@ -41,7 +42,7 @@ def verify_data_set(args: argparse.Namespace, program: Program, inputs: DataSet)
         raise invalid("a data set is verified with --expected alone, which takes a folder or a stack of outputs")
     spec = chosen_method(args, program)
     carried = [source for source, _ in chosen_carry(args, spec)]
-    expected = open_expected(args.expected, output_specs(spec), spec.name, spec.output_names, carried, inputs)
+    expected = open_expected(args.expected, spec.output_specs, spec.name, spec.output_names, carried, inputs)
     pairs = zip(inputs.samples, expected.samples, strict=False)
     samples = (next((side for side in pair if isinstance(side, Error)), pair) for pair in pairs)
     setup = partial(verify_samples, _options(args, program, args.approximate), args.threads, args.opaque)
@@ -124,7 +125,7 @@ def _judge_all(
         if found.count > 1:
             verdict.notes.append(f"A cause was sought only here, not in the other {found.count - 1:,} that fail.")
         if args.html:
-            write_page(args.html, verdict)
+            write_text(args.html, verdict.to_html())
     by_instruction = [site_keys(site) | {"samples": count} for site, count in found.sites.most_common()]
     if args.json:
         totals: dict[str, Any] = {

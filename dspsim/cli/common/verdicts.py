@@ -11,7 +11,7 @@ from dspsim.api.program import Program
 from dspsim.cli.common.inputs import Inputs, chosen_inputs
 from dspsim.cli.common.output import print_json, print_text
 from dspsim.errors import invalid
-from dspsim.formats.files import replace_file
+from dspsim.formats.files import write_text
 from dspsim.formats.guard import protect
 
 
@@ -99,10 +99,10 @@ def verdict_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("method", "target", "atol", "rtol", "lsb", "allow")}
 
 
-def report(args: argparse.Namespace, verdict: Verdict) -> int:
+def report_verdict(args: argparse.Namespace, verdict: Verdict) -> int:
     """Returns the exit status."""
     if args.html:
-        write_page(args.html, verdict)
+        write_text(args.html, verdict.to_html())
     if args.json:
         print_json(verdict.to_dict())
     else:
@@ -121,8 +121,3 @@ def print_report(text: str, ok: bool) -> None:
         print_text(first)
     if rest:
         print_text(rest)
-
-
-def write_page(path: str, verdict: Verdict) -> None:
-    with replace_file(path) as file:
-        file.write(verdict.to_html().encode())

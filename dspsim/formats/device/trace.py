@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.errors import Error, ErrorCode
-from dspsim.formats.files import PathLike, read_file, read_head, replace_file
-from dspsim.formats.tensors.npy import Archive, decoding, is_npz, write_npz
+from dspsim.formats.files import PathLike, decoding, read_file, read_head, replace_file
+from dspsim.formats.tensors.npy import Archive, is_npz, write_npz
 from dspsim.program.dtypes import Array, dtype_named
 
 FORMAT, VERSIONS = "dspsim-trace", (1, 2)  # 2 only where it adds something: a frame's state

@@ -81,10 +81,6 @@ def _byte(item: bytes) -> int | None:
     return (-value if sign else value) & 0xFF if value <= (128 if sign else 255) else None
 
 
-def write_c_header(program: bytes) -> bytes:
-    return b"".join(c_header_pieces([program]))
-
-
 def c_header_pieces(program: Iterable[bytes | memoryview]) -> Iterator[bytes]:
     """Takes and gives a file in pieces. It has the name and the section that the Cadence runner's firmware expects."""
     yield b'__attribute__((section(".sram.data"), aligned(16))) uint8_t model_pte[] = {\n'

@@ -6,14 +6,13 @@ that it came from. It holds no checksum of its program, so the two are compared 
 
 import io
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from math import isclose, prod
 from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 from dspsim import limits
-from dspsim.errors import Error, Source, invalid
+from dspsim.errors import Source, invalid
+from dspsim.formats.files import decoding
 from dspsim.formats.programs.stack_traces import parse_frames, source_of
 from dspsim.program.dtypes import is_floating
 from dspsim.program.records import MethodSpec, OperatorCall, ProgramSpec, Shape, TensorSpec
@@ -38,7 +37,7 @@ def with_sources(program: ProgramSpec, data: bytes, name: str) -> ProgramSpec:
     """`name` is the ETRecord's, for errors."""
     if not data.startswith(b"PK"):
         raise invalid(f"{name} is not an ETRecord, which is a zip archive" if data else f"{name} is empty")
-    with _damage_reported(name), ZipFile(io.BytesIO(data)) as archive:
+    with decoding(name), ZipFile(io.BytesIO(data)) as archive:
         members = set(archive.namelist())
         if _VERSION not in members:
             raise invalid(f"{name} is a zip archive, but no ETRecord of the format {_VERSION}")
@@ -62,17 +61,6 @@ def with_sources(program: ProgramSpec, data: bytes, name: str) -> ProgramSpec:
         sources = {**methods[method].sources, **{at: source for at, source in found.items() if source}}
         methods[method] = methods[method]._replace(sources=sources)
     return program._replace(methods=list(methods.values()))
-
-
-@contextmanager
-def _damage_reported(name: str) -> Iterator[None]:
-    """zipfile, its decompressors and JSON of the wrong structure fail with a dozen kinds of exception."""
-    try:
-        yield
-    except (Error, MemoryError):
-        raise
-    except Exception as error:
-        raise invalid(f"{name} is truncated or damaged: {type(error).__name__}: {str(error)[:200]}") from None
 
 
 def _member(archive: ZipFile, member: str, name: str) -> Any:

@@ -9,8 +9,7 @@ from math import prod
 import numpy as np
 
 from dspsim.errors import Error, invalid
-from dspsim.formats.files import read_file, read_head, suffix_of
-from dspsim.formats.tensors.npy import decoding
+from dspsim.formats.files import decoding, read_file, read_head, suffix_of
 from dspsim.program.dtypes import BOOL, Array, describe, is_floating
 from dspsim.program.records import Shape, TensorSpec
 

@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode
+from dspsim.formats.files import decoding
 from dspsim.program.dtypes import UINT16, Array, DType
 from dspsim.program.records import Shape
 
@@ -96,17 +97,6 @@ class StoredArray:
         if len(data) < size:
             raise ValueError(f"it ends before its {prod(self.shape)} elements do")
         return data
-
-
-@contextmanager
-def decoding(name: str) -> Iterator[None]:
-    """NumPy's header parser, zipfile and the decompressors report damage with a dozen kinds of exception."""
-    try:
-        yield
-    except (Error, MemoryError):
-        raise
-    except Exception as error:
-        raise Error(ErrorCode.InvalidArgument, f"{name} is truncated or damaged: {str(error)[:200]}") from None
 
 
 def open_npy(name: str, data: bytes | None = None) -> StoredArray:

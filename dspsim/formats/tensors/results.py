@@ -28,6 +28,10 @@ def _result_names(files: Sequence[str]) -> list[str]:
     return stems if len(set(stems)) == len(stems) else names
 
 
+def _layout_words(layout: dict[str, tuple[DType, Shape]]) -> str:
+    return ", ".join(describe(dtype, shape) for key, (dtype, shape) in layout.items() if key != "samples")
+
+
 class ResultFolder:
     """An .npz for each sample, named after its file or its number."""
 
@@ -54,10 +58,9 @@ class ResultStack:
         check_output_name(path, len(specs))
         self._path, self._specs, self._suffix = path, specs, suffix_of(path)
         self.allows_gaps = self._suffix == ".npz"  # only there can `samples` say which rows are present
-        self._names = np.array([os.path.basename(file) for file in data_set.files]) if data_set.files else None
         self._data_set = data_set
-        if len(data_set.cuts) > 1:
-            self._names = np.array([os.path.basename(item.wav.name) for item in data_set.cuts])
+        files = [item.wav.name for item in data_set.cuts] if len(data_set.cuts) > 1 else data_set.files
+        self._names = np.array([os.path.basename(file) for file in files]) if files else None
         self._layout: dict[str, tuple[DType, Shape]] = {}
         self._spools: dict[str, IO[bytes]] = {}
         self._files = ExitStack()
@@ -70,12 +73,8 @@ class ResultStack:
         if not self._count:
             self._layout, self._spools = layout, {key: self._new_spool() for key in row}
         if layout != self._layout:
-            found, first = (
-                ", ".join(describe(*v) for k, v in x.items() if k != "samples") for x in (layout, self._layout)
-            )
-            raise invalid(
-                f"outputs of {found} cannot be stacked with those of {first}; write to a folder, as in -o results/"
-            )
+            cause = f"outputs of {_layout_words(layout)} cannot be stacked with those of {_layout_words(self._layout)}"
+            raise invalid(f"{cause}; write to a folder, as in -o results/")
         with writing(self._path):
             for key, array in row.items():
                 self._spools[key].write(array.tobytes())
@@ -100,11 +99,15 @@ class ResultStack:
         if not self._count:
             check_output_name(self._path, len(row))
         if self._suffix == ".npz":
-            file = self._data_set.recording(number) if self._data_set.cuts else number
-            row["samples"] = (
-                np.asarray(number) if self._names is None else np.asarray(self._names[file], self._names.dtype)
-            )
+            row["samples"] = self._label(number)
         return row
+
+    def _label(self, number: int) -> Array:
+        """The name of the sample's file, as wide as the longest of them, or else its number."""
+        if self._names is None:
+            return np.asarray(number)
+        file = self._data_set.recording(number) if self._data_set.cuts else number
+        return np.asarray(self._names[file], self._names.dtype)
 
     def _new_spool(self) -> IO[bytes]:
         is_stream = os.path.exists(self._path) and not os.path.isfile(self._path)

@@ -153,10 +153,8 @@ def _stack(source: TensorSource, spec: Any, stacked: bool) -> tuple[int, Iterato
     if _fits(source.shape[1:], spec):
         return source.shape[0], source.rows()
     if stacked and not _fits(source.shape, spec):
-        if prod(source.shape[1:]) != prod(spec.shape) or _squeezed(source.shape[1:]) not in (
-            _squeezed(spec.shape),
-            (prod(spec.shape),),
-        ):
+        sample = _squeezed(source.shape[1:])
+        if sample not in (_squeezed(spec.shape), (prod(spec.shape),)):  # the same but for sizes of 1, or flattened
             cause = f"has shape {list(source.shape)}, so its samples do not fit {describe(spec.dtype, spec.shape)}"
             raise invalid(f"{source.name} {cause}")
         return source.shape[0], (row.reshape(spec.shape) for row in source.rows())

@@ -55,10 +55,8 @@ class ResultSound:
         overlap = self._layout.length - self._inputs.hop
         self._write(self._filled + (overlap if self._frames == self._inputs.frame_count else 0))
         self._file.close()
-        if (
-            overlap
-            and (added := f"overlapping frames of output 0 were added, {self._inputs.hop} apart") not in self._notes
-        ):
+        added = f"overlapping frames of output 0 were added, {self._inputs.hop} apart"
+        if overlap and added not in self._notes:
             self._notes.append(added)
         if self._clipped:
             self._notes.append(f"{self._clipped} sample(s) of {self._path} were clipped, or were NaN and became 0")
