@@ -10,11 +10,12 @@ from dspsim.formats.tensors.text_numbers import NUMBER, misread
 from dspsim.program.dtypes import DType
 
 _CELL_ERROR = r"\#n/?[abdv]\b|\#[^\s#]{1,12}[!?]"  # a spreadsheet's #N/A and #DIV/0! are no comments
+_CHOOSES_NUMBERS = r"\#(?:if|else|elif|include)"  # these directives stay, so that an array which has one is refused
 _MISSING = re.compile(rf"{_CELL_ERROR}|n/?a|<na>|null|none|err:\d+|-|\?")
 _EMPTY_CELL = '""'  # as pandas writes a missing value in a single column
 _BRACKETS = dict.fromkeys("[{(", 1) | dict.fromkeys("]})", -1)
 _IGNORED = re.compile(
-    rf"""/\*.*?(?:\*/|\Z) | (?:// | (?<![\w.])(?!{_CELL_ERROR}|\#el(?:se|if))\#)[^\n]*  # comments and directives
+    rf"""/\*.*?(?:\*/|\Z) | (?:// | (?<![\w.])(?!{_CELL_ERROR}|{_CHOOSES_NUMBERS})\#)[^\n]*  # comments and directives
     | ^(?:\(gdb\)|```)[^\n]* | \x1a  # gdb's prompt, Markdown's fence and DOS's end of file
     | ^\w+[ ]*=[ ]*(?=\[) | \b(?:array|tensor)(?=\() | \b(?:dtype|device|grad_fn|requires_grad)=[^,)\n]*  # Python
     """,
@@ -28,7 +29,7 @@ _REFUSED = {
     r"^(?=[a-f]*\d)(?:0x|(?=\d|\w{8}))[0-9a-f]{4,16} ?[:=] (?:[0-9a-f]{2})++(?: \S| ?$)": _DUMP,  # xxd, OpenOCD, J-Link
     r"^ *(?:[a-z]+:[0-9a-f]{8}\||0x[0-9a-f]++(?: <[^>\n]*+>)?:[^\n]*?\s0\d)": _DUMP,  # TRACE32; gdb in octal or binary
     r"^(?=\d*+[a-df])[0-9a-f]{18,}+$": "this is a run of hexadecimal bytes; make it raw bytes, as `xxd -r -p` does",
-    r"""^\$\d+ = "|\d '.{1,4}'(?:[,}\t]|$)""": "these are characters; print numbers, as gdb's `x/d` and `print/d` do",
+    r"""^\$\d+ = "|\d '.{1,4}'(?:[,}\t]|$)|= ?\{\s*'""": "these are characters; give numbers, as gdb's `print/d` does",
 }
 
 
@@ -52,7 +53,7 @@ def split_text(data: bytes, name: str, dtype: DType, stacked: bool) -> Text:
             raise misread(name, text.count("\n", 0, found.start()) + 1, cause)
     text, unit = as_list(text, name, dtype, stacked)
     lines, suffix = text.split("\n"), suffix_of(name)
-    if unclosed := text.count("[") + text.count("{") - text.count("]") - text.count("}"):
+    if unclosed := _unclosed(text):
         line, verb = (len(lines), "ends") if unclosed > 0 else (1, "begins")
         raise misread(name, line, f"the text {verb} inside brackets, so it was cut short")
     start = next((at for at, line in enumerate(lines) if not _is_title(line, suffix == ".hex")), len(lines))
@@ -67,9 +68,13 @@ def split_text(data: bytes, name: str, dtype: DType, stacked: bool) -> Text:
     return Text(lines, [row for row in table if row.line > start], header, None)
 
 
+def _unclosed(text: str) -> int:
+    return text.count("[") + text.count("{") - text.count("]") - text.count("}")
+
+
 def _is_title(line: str, is_hexadecimal: bool) -> bool:
     """Empty, or it begins with a word and is mostly words. One slip or gap in a line of numbers makes no title."""
-    if re.search(r"[\[{] *[-\d.][^\]}]*$", line):
+    if _unclosed(line) > 0 and re.search(r"[\[{] *[-\d.]", line):
         return False
     words = re.findall(r"[^\s,;|\[\]{}()\"'`]+", line)
     if not words:
