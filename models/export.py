@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Export example networks with ExecuTorch's Cadence compiler. Their weights are random and seeded.
+"""Export example networks with ExecuTorch's Cadence compiler. Their weights are seeded or pretrained.
 
-Needs `executorch` 1.6.0 or 1.4.1 with its `torch`, and for peers `onnxruntime` and `onnxscript`. It writes:
+Needs `executorch` 1.6.0 or 1.4.1 with its `torch`, for peers `onnxruntime` and `onnxscript`, and for pretrained
+networks `transformers`. It writes:
 
   FOLDER/models/generic/NAME.pte   the program
   FOLDER/models/generic/NAME.npz   example inputs, as forward/RUN/input/I
@@ -22,7 +23,7 @@ from typing import Any
 import numpy as np
 import torch
 import typing_extensions
-from networks import NETWORKS, Inputs, Network, instantiate
+from networks import NETWORKS, PRETRAINED, Inputs, Network, instantiate
 
 CALIBRATION_RUNS = 8
 EXAMPLE_RUNS = 2
@@ -120,7 +121,8 @@ def export(name: str, network: Network, folder: Path, peer: bool) -> Path:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(NETWORKS)}")
+    names = f"default: all of {', '.join(NETWORKS)}; pretrained, and downloaded only if named: {', '.join(PRETRAINED)}"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=names)
     level = parser.add_mutually_exclusive_group()
     level.add_argument("--mode", choices=MODES, help="export in this mode, as NAME_MODE; for 1.4.1, at level 0, 3 or 4")
     level.add_argument(
@@ -131,12 +133,13 @@ def main() -> int:
     )
     parser.add_argument("--peers", action="store_true", help="also write an ONNX peer of each network")
     args = parser.parse_args()
-    if unknown := [name for name in args.names if name not in NETWORKS]:
-        parser.error(f"no network is called {', '.join(unknown)}; choose from {', '.join(NETWORKS)}")
+    known = NETWORKS | PRETRAINED
+    if unknown := [name for name in args.names if name not in known]:
+        parser.error(f"no network is called {', '.join(unknown)}; choose from {', '.join(known)}")
 
     failures = 0
     for name in args.names or NETWORKS:
-        network = NETWORKS[name]
+        network = known[name]
         if args.per_channel:
             name, network = f"{name}_per_channel", network._replace(per_channel=True)
         if args.mode:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from . import audio, dense, vision
+from .pretrained import Pretrained
 
 Inputs = tuple[Tensor, ...]
 
@@ -24,9 +25,10 @@ class Normal(NamedTuple):
 class Tokens(NamedTuple):
     length: int
     padding: int = 0
+    vocabulary: int = dense.VOCABULARY
 
     def draw(self) -> Inputs:
-        words = torch.randint(1, dense.VOCABULARY, (1, self.length - self.padding))
+        words = torch.randint(1, self.vocabulary, (1, self.length - self.padding))
         return (nn.functional.pad(words, (0, self.padding)),)
 
 
@@ -64,10 +66,21 @@ NETWORKS = {
     "small_wavenet": Network(partial(audio.WaveNet, 12, 3), Normal([(1, 1, 75)]), 4, "WakeWord"),
 }
 
+_PHOTO = Normal([(1, 3, 224, 224)])
+_SENTENCE = Tokens(128, vocabulary=30522)
+PRETRAINED = {
+    "resnet50": Network(partial(Pretrained, "microsoft/resnet-50", "AutoModelForImageClassification"), _PHOTO),
+    "minilm": Network(partial(Pretrained, "sentence-transformers/all-MiniLM-L6-v2"), _SENTENCE),
+    "dinov2_small": Network(partial(Pretrained, "facebook/dinov2-small"), _PHOTO),
+    "distilbert": Network(partial(Pretrained, "distilbert/distilbert-base-uncased"), _SENTENCE),
+}
+
 
 def instantiate(network: Network) -> nn.Module:
-    """The network in evaluation mode, with random weights that keep its signal from fading with depth."""
+    """The network in evaluation mode. Unless pretrained, it gets random weights that keep its signal from fading."""
     model = network.build()
+    if isinstance(model, Pretrained):
+        return model.eval()
     for layer in model.modules():
         if isinstance(layer, nn.Conv1d | nn.Conv2d | nn.Linear):
             nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear")
