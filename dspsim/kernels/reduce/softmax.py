@@ -1,5 +1,7 @@
 """Softmax kernels. All work along the last dimension."""
 
+from math import inf
+
 from dspsim.kernels._kernel import Step
 from dspsim.kernels.gemm.bands import starts
 from dspsim.kernels.isa import current_isa
@@ -50,9 +52,11 @@ class ByteSoftmax(Requantizing):
         return operand.contiguous or (position == 1 and operand.strides[-1] == 1)
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
-        epilogue = self.epilogue(outputs[0].dtype, True, 1.0) if self.requantization else None
+        masked = len(inputs) > 1
+        largest = inf if masked else 1.0  # a mask can make a row NaN, which no bound covers
+        epilogue = self.epilogue(outputs[0].dtype, True, largest) if self.requantization else None
         plain = current_isa(), outputs[0], inputs[0], self.entries, epilogue, self.library
-        if len(inputs) == 1:
+        if not masked:
             return [ByteSoftmaxStep(*plain)]
         mask = inputs[1]
         return [MaskedSoftmaxStep(*plain, mask.flat(), starts(mask.shape[:-1], mask.strides[:-1]), self.replaces)]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dspsim.kernels.maths.functions import Maths
 from dspsim.kernels.maths.library import MathsLibrary
 from dspsim.kernels.operand import Operand
-from dspsim.kernels.quantize.requantization import Requantization
+from dspsim.kernels.quantize.requantization import Requantization, Rounding
 from dspsim.kernels.reduce.layer_norm import QuantizedLayerNorm
 from dspsim.kernels.reduce.softmax import ByteSoftmax, QuantizedSoftmax, Softmax
 from support.bits import assert_same_bits
@@ -105,6 +105,15 @@ def test_masked_softmax_by_table(rng, shape, dtype, rounding, library, replaces,
     rule = None if rounding is None else Requantization(rounding, 255.0, -128)
     values, threads = edgy(rng, dtype, (3, *shape)), int(rng.integers(1, 3))
     assert_same_bits(*masked_softmax(values, rising, mask, replaces, library, rule, threads))
+
+
+@pytest.mark.parametrize("replaces", [False, True])
+def test_a_wholly_hidden_row_quantizes_as_nan_does(replaces):
+    """To the type's minimum. Arm's own conversion would give the zero point."""
+    values, mask = np.zeros((1, 70), np.int8), np.full(70, -np.inf, np.float32)
+    rising, rule = np.arange(256, dtype=np.float32), Requantization(Rounding.HALF_EVEN_THEN_ZERO, 100.0, 5)
+    found, _ = masked_softmax(values, rising, mask, replaces, MathsLibrary.GLIBC, rule)
+    assert_same_bits(found, np.full((1, 70), -128, np.int8))
 
 
 @pytest.mark.parametrize("replaces", [False, True])
