@@ -72,11 +72,8 @@ class _SoftmaxRewriter:
         if not masking:
             return readings
         kernel, inputs, (made,), instructions = masking
-        if not whole.contiguous or (whole.dtype, whole.size, whole.shape[-1:]) != (
-            made.dtype,
-            made.size,
-            made.shape[-1:],
-        ):
+        same_rows = whole.contiguous and whole.size == made.size and whole.shape[-1:] == made.shape[-1:]
+        if not same_rows or whole.dtype != made.dtype:
             return readings
         if isinstance(kernel, Binary) and kernel.function == "add":
             readings += [_Reading(inputs[at], (inputs[1 - at],), instructions) for at in (0, 1)]

@@ -37,15 +37,14 @@ class Pipeline(Kernel):
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         numbers = [_tile_of(each) for link in self.links for each in link.arguments if not isinstance(each, int)]
         # A link's step is bound to these only for their types: the pipeline hands it the memory of each tile.
-        dtypes = [operand.dtype for operand in inputs] + [link.dtype for link in self.links]
-        tiles = [Operand.allocated(dtype, (TILE_LENGTH,)) for dtype in dtypes]
-        tiles[len(inputs) : len(inputs)] = numbers
-        next_number, steps = iter(range(len(inputs), len(tiles))), []
-        for link, result in zip(self.links, tiles[-len(self.links) :], strict=True):
-            slots = [
-                next(next_number) if not isinstance(at, int) else at if at < len(inputs) else at + len(numbers)
-                for at in link.arguments
-            ]
+        sources = [Operand.allocated(operand.dtype, (TILE_LENGTH,)) for operand in inputs]
+        results = [Operand.allocated(link.dtype, (TILE_LENGTH,)) for link in self.links]
+        tiles = [*sources, *numbers, *results]  # by slot
+        number_slots = iter(range(len(sources), len(sources) + len(numbers)))
+        value_slots = [*range(len(sources)), *range(len(sources) + len(numbers), len(tiles))]
+        steps = []
+        for link, result in zip(self.links, results, strict=True):
+            slots = [value_slots[at] if isinstance(at, int) else next(number_slots) for at in link.arguments]
             [step] = link.kernel.bind([tiles[slot] for slot in slots], [result], 1)
             steps.append((step, slots))
         return [PipelineStep(steps, [number.bytes() for number in numbers], *tile_arguments(inputs, outputs))]

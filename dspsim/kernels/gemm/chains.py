@@ -36,6 +36,11 @@ class Panel(NamedTuple):
     terms: Array  # for each column: they take off the chains' starts and the input's zero point
     chains: int
 
+    @property
+    def cost(self) -> float:
+        units = len(self.schedule) - self.chains  # the other entries start chains
+        return _TILE_COST + _UNIT_COST * units + _CHAIN_COST * self.chains
+
 
 class Chains(NamedTuple):
     """The panels of all matrices in turn. See Product in simd/isa.h."""
@@ -47,7 +52,7 @@ class Chains(NamedTuple):
 
     def offsets(self, unit_offsets: Array) -> Array:
         """The schedule for rows whose units lie at these offsets. All plans of a matrix product share one."""
-        if (np.diff(unit_offsets) == 4).all():
+        if (np.diff(unit_offsets) == 4).all():  # side by side, as they are in a column
             return self.schedule.view(np.uint32)
         moved = unit_offsets.astype(np.int32).take(self.schedule >> 2, mode="clip")
         return np.where(self.schedule < 0, self.schedule, moved).view(np.uint32)
@@ -64,10 +69,9 @@ def relative_cost(isa: InstructionSet, problem: Convolution, zeros: tuple[int, i
     key = ("chained cost", weights[1:], encoding.column_offset, run)
     if key not in weights.storage.derived:
         count = _panel_count(weights)
-        sample = list(_panels(weights, encoding, run, range(0, count, -(-count // _SAMPLED_PANELS))))
-        chains, entries = sum(panel.chains for panel in sample), sum(len(panel.schedule) for panel in sample)
-        cost = _TILE_COST + (_UNIT_COST * (entries - chains) + _CHAIN_COST * chains) / len(sample)
-        weights.storage.derived[key] = min(cost / (depth // run * -(-run // 2)), 1)
+        sample = _panels(weights, encoding, run, range(0, count, -(-count // _SAMPLED_PANELS)))
+        wide_cost = depth // run * -(-run // 2)  # its number of units: each run is padded to whole pairs
+        weights.storage.derived[key] = min(np.mean([panel.cost for panel in sample]) / wide_cost, 1)
     return float(weights.storage.derived[key])
 
 
@@ -83,7 +87,7 @@ def chained(problem: Convolution, encoding: Encoding, run: int) -> Chains:
         np.concatenate([panel.entries for panel in panels], out=entries)
         schedule = np.concatenate([panel.schedule for panel in panels])
         terms = np.concatenate([panel.terms for panel in panels]).reshape(matrices, -1)
-        terms[:, :columns] += np.resize(bias, (matrices, columns))
+        terms[:, :columns] += np.resize(bias, (matrices, columns))  # repeated for each matrix of a batch
         firsts = np.cumsum([0, *(len(panel.schedule) for panel in panels)], dtype=np.uint32)
         weights.storage.derived[key] = Chains(entries, schedule, terms, firsts)
     chains: Chains = weights.storage.derived[key]
@@ -98,7 +102,7 @@ def _panels(weights: Operand, encoding: Encoding, run: int, indices: Iterable[in
     """The panels of all matrices are numbered in turn."""
     array, zero = weights.array(), encoding.column_offset
     padded = np.full((_COLUMNS, prod(weights.shape[-3:]) // run, -(-run // 4) * 4), zero, weights.dtype)
-    units = padded.reshape(_COLUMNS, -1).view(np.uint32).T
+    units = padded.reshape(_COLUMNS, -1).view(np.uint32).T  # a view as [unit, column], which follows `padded`
     chainer = Chainer(len(units))
     for index in indices:
         matrix, panel = divmod(index, -(-weights.shape[-4] // _COLUMNS))

@@ -27,7 +27,7 @@ _BLOCK_SUMS = 3072  # int32 sums between multiplying and requantizing: they stay
 _BLOCK_ROWS = 48  # at least this many rows share each reading of the weights
 _BAND_BYTES = 96 << 10  # of staged input: it stays in the second-level cache, beside the weights
 _BAND_ROWS = 384
-_UNSHARED_WEIGHTS = 1 << 17  # one row by fewer is over too soon for threads, and would only pay for being split
+_UNSHARED_WEIGHTS = 1 << 17  # a product of one row with fewer weights is too short to split for threads
 
 
 class Packed(NamedTuple):

@@ -44,7 +44,14 @@ _BLOCK_SUMS = 16 << 10  # int32 sums between multiplying and requantizing
 _CACHED_BYTES = 1 << 20  # of packed weights that stay near the core
 _MOST_BYTES = 8 << 20  # of packed weights, which take eight times the memory of the given ones
 _LEAST_GAIN = 1.25  # over the wide format
-_SURE_GAIN = 2  # which the chained format cannot reach
+_SURE_GAIN = 2  # more than the chained format can gain, so its cost need not be sampled
+
+# Measured cycles, for one vector of a tile.
+_SPREAD_CYCLES = 100
+_COLLECT_CYCLES = 90
+# Bytes of packed weights that are read in a cycle.
+_CACHED_RATE = 32
+_UNCACHED_RATE = 12
 
 
 class Tiling(NamedTuple):
@@ -67,7 +74,8 @@ def suits_winograd(isa: InstructionSet, problem: Convolution, terms: Terms) -> b
         return False
     largest_input, largest_weight = terms.largest_factors()
     unbiased = terms._replace(bias=Operand.of(np.zeros(bias.shape, np.int32)))
-    return max(100 * largest_input, 144 * largest_weight) < 2**15 and unbiased.stays_within(2**25 - 1)
+    factors_fit = max(100 * largest_input, 144 * largest_weight) < 2**15  # so the weights are 8-bit, as packing needs
+    return factors_fit and unbiased.stays_within(2**25 - 1)
 
 
 def pays(isa: InstructionSet, problem: Convolution, zeros: tuple[int, int]) -> bool:
@@ -83,30 +91,36 @@ def pays(isa: InstructionSet, problem: Convolution, zeros: tuple[int, int]) -> b
 def winograd_steps(
     isa: InstructionSet, problem: Convolution, encoding: Encoding, epilogue: Epilogue | None, threads: int
 ) -> list[Step]:
-    """The encoding is wide, with no rest."""
+    """The encoding is wide, and staging takes off the whole of both zero points."""
     image, weights, _, out, window = problem
     (groups, columns, *_, channels), (height, width, out_columns) = weights.shape, out.shape[-3:]
-    down, across = -(-height // 4), -(-width // 4)
+    down, across = -(-height // 4), -(-width // 4)  # in tiles
     pieces = _pieces(weights)
-    line_pixels = 4 * across + 3 * pieces[1] - 1
+    line_pixels = 4 * across + 3 * pieces[1] - 1  # under a row of whole tiles
     sharing = threads if down * across >= _BAND_TILES * threads else 1  # otherwise the threads share the columns
     bands = Bands.of(problem, 4 * -(-_BAND_TILES // across), 4, sharing, line_pixels * 2 * channels)
     bands = bands._replace(height=4 * down, lines=-(-bands.lines // 4) * 4, extent=3 * pieces[0])
 
-    blocks = -(-bands.lines * width * columns // _BLOCK_SUMS)
-    band_count = len(bands.images) * -(-bands.height // bands.lines)
-    if band_count % threads and band_count < 4 * threads:
-        blocks = -(-blocks // threads) * threads
-    panel = 2 * isa.lanes
-    block_columns = min(columns, -(-columns // (blocks * panel)) * panel)
+    block_columns = _block_columns(isa, columns, bands, threads)
     tiles = bands.lines // 4 * across
-    block_tiles = -(-tiles // -(-tiles // _BLOCK_TILES))
+    tile_blocks = -(-tiles // _BLOCK_TILES)
+    block_tiles = -(-tiles // tile_blocks)  # so that the blocks are about equal
     tiling = Tiling(height, out_columns, _units(weights), block_columns, block_tiles, pieces)
 
     packed, steps = packed_once(problem, ("winograd", isa, encoding), lambda: _packing(isa, problem, encoding))
     stager = Stager(isa, image, encoding, window.padding, 1, line_pixels)
     runs = in_runs(epilogue, groups, columns, block_columns, width)
     return [*steps, WinogradStep(isa, stager, runs, out.bytes(), bands, tiling, packed, _cycles(isa, problem))]
+
+
+def _block_columns(isa: InstructionSet, columns: int, bands: Bands, threads: int) -> int:
+    """Whole panels. Where the threads cannot share the bands evenly, each gets a block of every band."""
+    blocks = -(-bands.lines * bands.width * columns // _BLOCK_SUMS)
+    band_count = len(bands.images) * -(-bands.height // bands.lines)
+    if band_count % threads and band_count < 4 * threads:
+        blocks = -(-blocks // threads) * threads
+    panel = 2 * isa.lanes
+    return min(columns, -(-columns // (blocks * panel)) * panel)
 
 
 def _pieces(weights: Operand) -> Pair:
@@ -127,10 +141,12 @@ def _cycles(isa: InstructionSet, problem: Convolution) -> float:
     """Two multiply-adds of vectors a cycle, the transforms of each vector, and one reading of the weights."""
     (groups, columns, *_, channels), (*batch, height, width, _) = problem.weights.shape, problem.out.shape
     tiles = groups * prod(batch) * -(-height // 4) * -(-width // 4)
-    spreading = prod(_pieces(problem.weights)) * -(-channels // (2 * isa.lanes)) * 100
-    each_tile = spreading + -(-columns // isa.lanes) * (_POINTS * _units(problem.weights) / 2 + 90)
+    input_vectors = prod(_pieces(problem.weights)) * -(-channels // (2 * isa.lanes))
+    output_vectors = -(-columns // isa.lanes)
+    multiplying = _POINTS * _units(problem.weights) / 2
+    each_tile = input_vectors * _SPREAD_CYCLES + output_vectors * (multiplying + _COLLECT_CYCLES)
     nbytes = _packed_bytes(isa, problem.weights)
-    return tiles * each_tile + prod(batch) * nbytes / (32 if nbytes <= _CACHED_BYTES else 12)
+    return tiles * each_tile + prod(batch) * nbytes / (_CACHED_RATE if nbytes <= _CACHED_BYTES else _UNCACHED_RATE)
 
 
 def _packing(isa: InstructionSet, problem: Convolution, encoding: Encoding) -> tuple[Packed, Step]:

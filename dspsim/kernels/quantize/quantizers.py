@@ -34,7 +34,10 @@ class _Vectorised(Tiled):
 
 
 class Quantize(Requantizing, _Vectorised):
-    """Of float32 values or int32 sums."""
+    """Of float32 values or int32 sums.
+
+    With parameters for each channel it is not pointwise, so it may then be evaluated but not emitted by an operator.
+    """
 
     def bind(self, inputs: Operands, outputs: Operands, threads: int) -> list[Step]:
         epilogue = self.epilogue(outputs[0].dtype, inputs[0].dtype == FLOAT32)
