@@ -7,6 +7,7 @@ import numpy as np
 
 from dspsim.analysis.comparison.differences import Checksum, compare
 from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
+from dspsim.analysis.diagnose.layer import channel_axes
 from dspsim.analysis.diagnose.patterns import indices_along
 from dspsim.analysis.diagnose.trial import Results, Trial, tensor_holding
 from dspsim.kernels.gemm.products import IntegerProduct
@@ -59,7 +60,7 @@ def _values_behind_checksum(case: Case, searched: list[str]) -> Array | None:
     if not isinstance(observed, Checksum) or channel_axis is None or not ours.size:
         return None
     count = ours.shape[channel_axis]
-    axes = _channel_axes(trial, count, bool(spatial))
+    axes = channel_axes(trial, count, bool(spatial))
     checksums = sum(8 * trial.inputs[name].nbytes for name in searched)
     is_affordable = checksums <= _MOST_CHECKSUMS and checksums * ours.nbytes <= _MOST_CHECKSUMMED_BYTES
     if not (set(searched) <= axes.keys() and is_affordable and _can_afford(trial, checksums / count)):
@@ -95,21 +96,6 @@ def _can_afford(trial: Trial, runs: float) -> bool:
     return runs <= _MOST_TRIALS and runs * operations <= _MOST_OPERATIONS
 
 
-def _channel_axes(trial: Trial, count: int, is_spatial: bool) -> dict[str, int]:
-    """The axis of the channels, in each parameter that has them."""
-    parameters = dict(trial.inputs)
-    source = parameters.pop(trial.roles.input)
-    axes = {}
-    for name, tensor in parameters.items():
-        # A bias has its channels last, and so has a depthwise weight that has lost a dimension.
-        axis = trial.operator.traits.weight_channel_axis
-        if name != trial.roles.weight or (is_spatial and tensor.rank < source.rank):
-            axis = tensor.rank - 1
-        if tensor.rank and tensor.shape[axis] == count:
-            axes[name] = axis
-    return axes
-
-
 def _groups(trial: Trial) -> int:
     """Without an argument for them, they are those that the operator found in its shapes."""
     implied = (call.kernel.groups for call in trial.calls if isinstance(call.kernel, IntegerProduct))
@@ -126,7 +112,7 @@ class _Search:
         self._wanted = np.take(focus.observed, channel, self._axis).reshape(-1)
         width = max(count // max(_groups(trial), 1), 1)
         self._slots = np.arange(width) + channel // width * width
-        self._channel, self.axes = channel, _channel_axes(trial, count, bool(focus.axes.spatial))
+        self._channel, self.axes = channel, channel_axes(trial, count, bool(focus.axes.spatial))
         self._copies = {
             name: np.take(trial.inputs[name].raw.array(), [channel] * count, axis) for name, axis in self.axes.items()
         }

@@ -115,6 +115,8 @@ def damaged_elements(case: Case) -> Iterator[Hypothesis]:
     if (focus := case.focus) is None:
         return
     for operand in operands_of(case):
+        if operand.is_bias and case.trial.operator.traits.is_weighted_layer and _moves_both_ways(focus):
+            continue
         if (sources := sources_of(case, focus, operand)) is None:
             continue
         needed = np.zeros(len(operand.values), bool)
@@ -127,6 +129,14 @@ def damaged_elements(case: Case) -> Iterator[Hypothesis]:
             is_left_out = operand.is_bias and possible.all() and not is_stale  # which has a cause of its own
             if possible[needed].all() and not is_left_out:
                 yield from operand.damaged(is_stale, filler, stretches_over(needed, possible))
+
+
+def _moves_both_ways(focus: Focus) -> bool:
+    """Whether some channel has results that are too high and too low. No bias can do that."""
+    if focus.axes.channel is None:
+        return False
+    others = tuple(dim for dim in range(focus.mask.ndim) if dim != focus.axes.channel)
+    return bool(((focus.observed > focus.simulated).any(others) & (focus.observed < focus.simulated).any(others)).any())
 
 
 def sources_of(case: Case, focus: Focus, operand: Argument) -> Array | None:

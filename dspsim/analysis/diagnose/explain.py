@@ -93,7 +93,7 @@ _HYPOTHESES: tuple[list[Family], ...] = (
     [channel_offsets, other_values_in_one_channel],
     [overwritten_factors, overwritten_elements, overwritten_output],
 )
-# Of a large result, these are tried on an excerpt first, and on the whole only if they fit there.
+# Where there is an excerpt, these are tried on it first, and on the whole only if they fit there.
 _OF_ARITHMETIC = (
     other_conversions,
     other_requantizations,
@@ -180,7 +180,7 @@ def _fitting(case: Case, groups: Sequence[Sequence[Family]]) -> Iterator[Hypothe
     """Those that give every bit. The first group is always tried."""
     for family in chain(*groups):
         is_limited = family not in _HYPOTHESES[0]
-        if (is_limited and _is_exhausted(case)) or (case.is_large and not _suits_large(case, family)):
+        if (is_limited and _is_exhausted(case)) or not _is_worth_trying(case, family):
             continue
         for found in family(case):
             if found.results and case.reproduced_by(found.results):
@@ -189,9 +189,14 @@ def _fitting(case: Case, groups: Sequence[Sequence[Family]]) -> Iterator[Hypothe
                 return
 
 
-def _suits_large(case: Case, family: Family) -> bool:
+def _is_worth_trying(case: Case, family: Family) -> bool:
     if family in _OF_ARITHMETIC and (excerpt := excerpt_of(case)):
-        return any(excerpt.reproduced_by(found.results) for found in family(excerpt))
+        before = excerpt.trial.work
+        fits = any(excerpt.reproduced_by(found.results) for found in family(excerpt))
+        case.trial.work += excerpt.trial.work - before
+        return fits
+    if not case.is_large:
+        return True
     if family is overwritten_output:
         return case.focus is not None and int(np.count_nonzero(case.focus.mask)) <= _SPARSE
     return family in _FRUGAL
@@ -209,10 +214,9 @@ def _weak_rivals(case: Case, results: Results, first_group: int) -> Iterable[Hyp
 
 
 def _is_thin(case: Case, results: Results) -> bool:
-    """Any large error saturates a layer's results, so those say little of which it was."""
+    """Any large error saturates the results, so those say little of which it was."""
     telling = unsaturated(results[0][differing(results[0], case.simulated[0])])
-    is_saturated = case.trial.operator.traits.is_weighted_layer and telling.sum() <= telling.size / 16
-    return case.support(results) <= _THIN or bool(is_saturated)
+    return case.support(results) <= _THIN or np.count_nonzero(telling) <= telling.size / 16
 
 
 def _are_rivals(first: Hypothesis, second: Hypothesis) -> bool:

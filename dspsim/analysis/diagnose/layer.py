@@ -29,6 +29,21 @@ def product_of(calls: list[Call]) -> tuple[int, Product] | None:
     return found[0] if len(found) == 1 else None
 
 
+def channel_axes(trial: Trial, count: int, is_spatial: bool) -> dict[str, int]:
+    """The axis of the channels, in each parameter that has them."""
+    parameters = dict(trial.inputs)
+    source = parameters.pop(trial.roles.input)
+    axes = {}
+    for name, tensor in parameters.items():
+        # A bias has its channels last, and so has a depthwise weight that has lost a dimension.
+        axis = trial.operator.traits.weight_channel_axis
+        if name != trial.roles.weight or (is_spatial and tensor.rank < source.rank):
+            axis = tensor.rank - 1
+        if tensor.rank and tensor.shape[axis] == count:
+            axes[name] = axis
+    return axes
+
+
 @dataclass
 class Factor:
     """One operand of a product, as rows of terms. Each result sums a row of it times a row of the other operand."""

@@ -49,6 +49,10 @@ class Trial:
         results = self.operator.result_names
         return {name: v for name, v in self.arguments.items() if isinstance(v, Tensor) and name not in results}
 
+    @property
+    def work_per_run(self) -> int:
+        return _work_of(self.calls)
+
     def on(self, changed: Mapping[str, Any]) -> "Trial":
         """The same instruction with other arguments, which may include its results."""
         other = copy(self)
@@ -82,16 +86,17 @@ class Trial:
         """None if the operator refuses the change."""
         try:
             context, outputs = self._prepare(changed, target, filled=True)
-            self.work += _RUN_WORK + sum(map(_work_of, context.calls))
+            self.work += _work_of(context.calls)
             BoundCalls([rewrite(call) for call in context.calls]).run()
         except Error:
             return None
         return [output.view.array() for output in outputs]
 
 
-def _work_of(call: Call) -> int:
-    elements = sum(operand.size for operand in (*call.inputs, *call.outputs))
-    return call.kernel.operations(call.inputs, call.outputs) // _OPERATIONS_PER_WORK + elements * _WORK_PER_ELEMENT
+def _work_of(calls: list[Call]) -> int:
+    elements = sum(operand.size for call in calls for operand in (*call.inputs, *call.outputs))
+    operations = sum(call.kernel.operations(call.inputs, call.outputs) for call in calls)
+    return _RUN_WORK + operations // _OPERATIONS_PER_WORK + elements * _WORK_PER_ELEMENT
 
 
 def _detached(value: Any, filled: bool) -> Any:

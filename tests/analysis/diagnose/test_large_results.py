@@ -6,7 +6,9 @@ import pytest
 import dspsim
 from dspsim.analysis.diagnose import excerpts, places
 from dspsim.analysis.diagnose.trial import Trial
+from support.faulty_device import run_device
 from support.programs import program_of
+from support.small_programs import linear_chain
 
 GRID = {"scale": 0.5, "zero_point": 3, "quant_min": -128, "quant_max": 127, "dtype": "int8"}
 X = np.random.default_rng(0).integers(-200, 200, (60, 50)).astype(np.float32) / 4
@@ -76,3 +78,29 @@ def test_stretches_are_joined_across_pieces(seed, monkeypatch):
     expected = [(run[needed[run]][0], run[needed[run]][-1] + 1) for run in runs if needed[run].any()]
     monkeypatch.setattr(places, "PIECE_ELEMENTS", 23)
     assert places.stretches_over(needed, possible) == expected
+
+
+def test_a_costly_layer_tries_its_arithmetic_on_a_few_channels_first(monkeypatch):
+    program, inputs = linear_chain(1, rows=64)
+    sizes, run = [], Trial.run
+
+    def counted(self, *args, **options):
+        sizes.append(self.results[0].size)
+        return run(self, *args, **options)
+
+    def search(fault, costly):
+        monkeypatch.setattr(excerpts, "_COSTLY", costly)
+        trace = run_device(program, inputs, {0: fault})[0]
+        sizes.clear()
+        return dspsim.verify(program, inputs, trace=trace).mismatches[0].explanation, sizes.count(64 * 32)
+
+    monkeypatch.setattr(Trial, "run", counted)
+    faults = {
+        "zero-point": lambda site: site.narrowed(np.rint(site.scaled(src_zero_point=9))),
+        "scale": lambda site: site.narrowed(np.rint(site.scaled() / 2)),
+        "bias": lambda site: site.narrowed(np.rint(site.scaled(bias=0 * site.arguments["bias"]))),
+        "rounding": lambda site: site.narrowed(np.floor(site.scaled())),
+    }
+    for cause, fault in faults.items():
+        (screened, fewer), (full, more) = search(fault, 0), search(fault, 10**9)
+        assert screened == full and full[:2] == (cause, True) and fewer < more

@@ -260,3 +260,18 @@ def test_a_line_or_a_near_value_is_found_behind_a_checksum(fault, cause, words):
     checksum = zlib.crc32(run_device(program, inputs, {0: fault})[1][0])
     log = f"dspsim crc32 instruction=0 result=0 value={checksum:08x} DIFFERS\n".encode()
     assert_explained(dspsim.verify(program, inputs, log=log).mismatches[0].explanation, cause, words)
+
+
+@pytest.mark.parametrize("evidence", ["expected", "log"])
+def test_an_add_whose_results_all_saturate_has_several_causes(evidence):
+    scales = {
+        f"{name}_{part}": value for name in ("X", "Y", "out") for part, value in (("scale", 0.5), ("zero_point", -128))
+    }
+    add = {"op": "cadence::quantized_add.per_tensor_out", "X": "x", "Y": "y", **scales, "out": "z"}
+    program = program_of(add, inputs={"x": int8s(500), "y": int8s(500)})
+    x, y = RANDOM(0).integers(-128, -70, (2, 500), np.int8)
+    unsigned = np.minimum(x.view(np.uint8).astype(int) + y + 128, 127).astype(np.int8)
+    line = f"dspsim crc32 instruction=0 result=0 value={zlib.crc32(unsigned):08x} DIFFERS\n"
+    given = {"expected": [unsigned], "log": line.encode()}
+    found = dspsim.verify(program, [x, y], **{evidence: given[evidence]}).mismatches[0]
+    assert not found.explanation.explained and {"signedness", "zero-point"} <= {item.cause for item in found.candidates}
