@@ -17,10 +17,12 @@ from dspsim.analysis.diagnose.places import (
     Stretch,
     byte_swaps,
     compact_stretches,
+    ends_on,
     freedom_of,
     is_distinctive,
     loose_stretches,
     patched,
+    row_sizes,
     shift_words,
     stretches_over,
 )
@@ -171,15 +173,10 @@ def _are_whole_lines(case: Case, output: _Output, stretches: list[Stretch]) -> b
 
     Whole rows do not count, since a damaged operand spoils those.
     """
-    tensor = output.tensor
-    row = tensor.dtype.itemsize * next(
-        (tensor.shape[dim] for dim in tensor.dim_order[::-1] if tensor.shape[dim] > 1), 1
-    )
-    if all(end % row == 0 for stretch in stretches for end in stretch):
-        return False
     place = case.memory.place(output.tensor)
-    is_aligned = all((place.offset + end) % _LINES[0] == 0 for stretch in stretches for end in stretch)
-    return bool(place.name and is_aligned and compact_stretches(output.ours != output.theirs, density=0.9))
+    is_aligned = place.name and ends_on(stretches, _LINES[0], place.offset)
+    are_rows = ends_on(stretches, row_sizes(output.tensor)[0])
+    return bool(is_aligned and not are_rows and compact_stretches(output.ours != output.theirs, density=0.9))
 
 
 def _input_doubt(case: Case) -> str:

@@ -1,6 +1,8 @@
 """Where a tensor's bytes lie, what lay there before, and whose that was."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -95,21 +97,44 @@ class MemoryMap:
         stretches: Sequence[Stretch],
         also_fit: Callable[[list[Stretch]], bool] = lambda wider: False,
     ) -> str:
-        """As in "bytes 0 to 63 of weight (the file, 0x940 to 0x97f)".
+        """Of damaged bytes: their place, and what its alignment suggests.
 
         Bytes at a stretch's ends may be damaged without showing it. `also_fit` says whether wider ones would do.
         """
-        place, note = self.place(tensor), ""
+        place = self.place(tensor)
         for unit, cause in _ALIGNMENTS.items() if place.name else ():
             wider = _aligned(stretches, place.offset, tensor.nbytes, unit)
             if wider and (wider == list(stretches) or also_fit(wider)):
-                stretches, note = wider, f"; aligned to {unit} bytes, which suggests {cause}"
-                break
+                note = f"; aligned to {unit} bytes, which suggests {cause}"
+                if _are_aligned_as_rows(wider, tensor, unit):
+                    note = f"; whole rows, each aligned to {unit} bytes like {cause}"
+                return self.place_words(name, tensor, wider, note)
+        return self.place_words(name, tensor, stretches)
+
+    def place_words(self, name: str, tensor: Tensor, stretches: Sequence[Stretch], note: str = "") -> str:
+        """As in "bytes 0 to 63 of weight (the file, 0x940 to 0x97f)"."""
+        place = self.place(tensor)
         is_one = len(stretches) == 1 and stretches[0][1] - stretches[0][0] == 1
         inside = listed([_span(start, end, ",") for start, end in stretches])
         outside = listed([_span(place.offset + start, place.offset + end, "#x") for start, end in stretches])
         where = f" ({place.name}, {outside}{note})" if place.name else ""
         return f"{'byte' if is_one else 'bytes'} {inside} of {name}{where}"
+
+
+def row_sizes(tensor: Tensor) -> list[int]:
+    """The bytes of a row, of a plane and so on up to the whole tensor, as it lies in memory."""
+    sizes = [tensor.shape[dim] for dim in reversed(tensor.dim_order) if tensor.shape[dim] > 1] or [1]
+    return [tensor.dtype.itemsize * count for count in accumulate(sizes, mul)]
+
+
+def ends_on(stretches: Sequence[Stretch], unit: int, offset: int = 0) -> bool:
+    """Whether all begin and end on a multiple of `unit`, in a tensor that lies at `offset`."""
+    return all((offset + end) % unit == 0 for stretch in stretches for end in stretch)
+
+
+def _are_aligned_as_rows(stretches: Sequence[Stretch], tensor: Tensor, unit: int) -> bool:
+    """Any other rows would be as well aligned, so a fault in a kernel's loops may look the same."""
+    return any(row % unit == 0 and ends_on(stretches, row) for row in row_sizes(tensor))
 
 
 def is_distinctive(data: Array) -> bool:

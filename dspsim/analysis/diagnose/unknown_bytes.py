@@ -67,7 +67,8 @@ def _in_factor(case: Case, focus: Focus, operand: Argument, side: Factor) -> Ite
     start, end = side.feeding(wrong)
     lead, size = "", operand.values.itemsize
     if start < end <= start + side.size / 2 and wrong.sum() >= 0.3 * telling[side.reach(start, end)].sum():
-        lead = f"if {operand.name} is damaged, that lies within {operand.words([(start * size, end * size)])}"
+        bounds = case.memory.place_words(operand.name, operand.tensor, [(start * size, end * size)])
+        lead = f"if {operand.name} is damaged, that lies within {bounds}"
     exact = unrounded_results(case.trial, side) if size == 1 and start < end else None
     if exact is not None and end - start > _WINDOW:
         gaps = np.where(wrong, focus.observed.reshape(-1) - focus.simulated.reshape(-1).astype(np.float32), 0)

@@ -99,3 +99,18 @@ def test_an_input_is_a_candidate_only_if_some_values_of_it_give_the_results(dtyp
     for values, causes in ((NOISE & 127, ["damaged-input", "damaged-output"]), (NOISE, ["damaged-output"])):
         device = overwritten(x, 100, values if dtype is np.int8 else values / 7)
         assert causes_of(dspsim.verify(program, [x], expected=[device]).mismatches[0]) == causes
+
+
+def test_the_rows_that_may_hold_the_damage_suggest_no_alignment():
+    layer = Layer(16, 128, 4)
+    text = layer.mismatch(layer.result(x=overwritten(layer.x, 300, NOISE))).explanation.text
+    assert "that lies within bytes 256 to 383 of src (arena 1" in text and "aligned" not in text
+
+
+@pytest.mark.parametrize(
+    ("columns", "note"),
+    [(16, "whole rows, each aligned to 16 bytes like a DMA burst"), (50, "16 bytes, which suggests a DMA burst")],
+)
+def test_alignment_suggests_something_only_if_the_rows_do_not_account_for_it(columns, note):
+    layer = Layer(64, 32, columns)
+    assert note in layer.mismatch(overwritten(layer.result(), 80, np.full(32, 99))).explanation.text
