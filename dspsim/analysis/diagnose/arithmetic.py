@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import frexp
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,15 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Family
 from dspsim.text.words import listed, numbered
 
-_Offsets = tuple[Array, Results | None, Array]  # by channel; what they give; the bits that it takes to name each
 _HEADROOM = 20  # bits by which integer libraries widen the operands of an add
+_FARTHEST_ZERO = 256  # by which a zero point is moved inside a kernel: from -128 to 128
+
+
+class _Offsets(NamedTuple):
+    values: Array  # by channel
+    results: Results | None
+    bits: Array  # that it takes to name each
+    is_open: Array  # all of the channel's results saturate, so any larger one fits too
 
 
 def _with_kernel(trial: Trial, old: Kernel, new: Kernel, changed: Mapping[str, Tensor] = {}) -> Results | None:
@@ -91,7 +99,7 @@ def other_signedness(case: Case) -> Iterator[Hypothesis]:
             continue
         move, other = (-128, "uint8") if tensor.dtype.kind == "i" else (128, "int8")
         flipped = tensor_holding((tensor.view.array().view(np.uint8) ^ 0x80).view(tensor.dtype), tensor.dim_order)
-        results = with_zero_moved(trial, {name: flipped}, zero_name, move)
+        results = _with_zero_moved(trial, {name: flipped}, zero_name, move)
         yield Hypothesis("signedness", f"{name} is read as {other}", results)
     if (step := LastStep.of(trial)) and step.dtype.itemsize == 1 and (values := step.unclamped()) is not None:
         limits = np.iinfo(np.uint8 if step.dtype.kind == "i" else np.int8)
@@ -99,7 +107,7 @@ def other_signedness(case: Case) -> Iterator[Hypothesis]:
         yield Hypothesis("signedness", f"the results are clamped to the range of {limits.dtype}", results)
 
 
-def with_zero_moved(trial: Trial, changed: dict[str, Tensor], name: str, move: int) -> Results | None:
+def _with_zero_moved(trial: Trial, changed: dict[str, Tensor], name: str, move: int) -> Results | None:
     """A product takes it in its kernel, since its operator may narrow or negate the argument."""
     if (found := product_of(trial.calls)) and isinstance(kernel := found[1], IntegerProduct):
         if name == trial.roles.input_zero_point:
@@ -109,6 +117,16 @@ def with_zero_moved(trial: Trial, changed: dict[str, Tensor], name: str, move: i
     if isinstance(zero, Tensor):
         return trial.run({**changed, name: tensor_holding((zero.view.array().astype(int) + move).astype(zero.dtype))})
     return trial.run({**changed, name: zero + move})
+
+
+def with_number(trial: Trial, name: str, value: int) -> Results | None:
+    """An operator may narrow a zero point that lies beyond its type, where a faulty kernel would not."""
+    if (found := product_of(trial.calls)) and isinstance(kernel := found[1], IntegerProduct):
+        zeros = {trial.roles.input_zero_point: kernel.input_zero, trial.roles.weight_zero_point: kernel.weight_zero}
+        own = trial.arguments[name]
+        if zeros.get(name) == own != 0 and abs(value - own) <= _FARTHEST_ZERO:
+            return _with_zero_moved(trial, {}, name, value - own)
+    return trial.run({name: value})
 
 
 def other_clamps(case: Case) -> Iterator[Hypothesis]:
@@ -143,15 +161,12 @@ def channel_offsets(case: Case) -> Iterator[Hypothesis]:
     if focus is None or found is None or not focus.mask.ndim:
         return
     axis = focus.mask.ndim - 1 if focus.axes.channel is None else focus.axes.channel
-    if focus.simulated.dtype.kind == "f":
-        fitted: _Offsets | None = _float_offsets(case, focus, axis)
-    else:
-        fitted = _sum_offsets(case, focus, axis)
+    fitted = (_float_offsets if focus.simulated.dtype.kind == "f" else _sum_offsets)(case, focus, axis)
     if fitted is None:
         return
-    offsets, results, bits = fitted
+    offsets, results, bits, is_open = fitted
     channels, noun = np.flatnonzero(offsets), "channel" if focus.axes.spatial else "column"
-    amounts = listed([f"{value:.6g}" for value in offsets[channels]])
+    amounts = listed([f"{offsets[at]:.6g}{' or beyond' if is_open[at] else ''}" for at in channels])
     which = f"each {noun}" if len(channels) == len(offsets) > 1 else numbered(noun, channels.tolist())
     text = f"a constant is added to the sums of {which}, as by another bias: about {amounts}"
     bias = case.trial.inputs.get(case.trial.roles.bias)
@@ -174,7 +189,8 @@ def _float_offsets(case: Case, focus: Focus, axis: int) -> _Offsets:
     rows = np.argmin(np.maximum(abs(ours), abs(theirs)), 0)
     offsets = (theirs - ours)[rows, np.arange(len(rows))]
     added = np.moveaxis(np.moveaxis(focus.simulated, axis, -1) + offsets, -1, axis)
-    return offsets, case.with_result(focus.result, added), np.full(len(offsets), 8.0 * offsets.itemsize)
+    bits = np.full(len(offsets), 8.0 * offsets.itemsize)
+    return _Offsets(offsets, case.with_result(focus.result, added), bits, np.zeros(len(offsets), bool))
 
 
 def _sum_offsets(case: Case, focus: Focus, axis: int) -> _Offsets | None:
@@ -193,4 +209,4 @@ def _sum_offsets(case: Case, focus: Focus, axis: int) -> _Offsets | None:
     offsets = np.where(_by_channel(focus.mask, axis).any(0), np.rint(middles), 0).astype(np.int64)
     # Saturated results leave a wide range, but say no more than others do.
     bits = np.log2(2 + 2 * abs(offsets) / np.minimum(highs - lows, 1 / real_scale(own)).clip(1))
-    return offsets, step.giving_for(sums + offsets), bits
+    return _Offsets(offsets, step.giving_for(sums + offsets), bits, np.isinf(highs - lows))

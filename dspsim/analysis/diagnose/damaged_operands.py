@@ -41,8 +41,8 @@ class Argument:
     def run(self, data: Array) -> Results | None:
         return self._case.trial.run({self.name: self.holding(data)})
 
-    def words(self, stretches: list[Stretch]) -> str:
-        return self._case.memory.words(self.name, self.tensor, stretches, lambda wider: True)
+    def words(self, stretches: list[Stretch], may_be_wider: bool = False) -> str:
+        return self._case.memory.words(self.name, self.tensor, stretches, lambda wider: may_be_wider)
 
     def fillers(self) -> Iterator[tuple[bool, Array]]:
         """What damaged stretches may hold, and whether that is stale."""

@@ -216,7 +216,7 @@ def _weak_rivals(case: Case, results: Results, first_group: int) -> Iterable[Hyp
 def _is_thin(case: Case, results: Results) -> bool:
     """Any large error saturates the results, so those say little of which it was."""
     telling = unsaturated(results[0][differing(results[0], case.simulated[0])])
-    return case.support(results) <= _THIN or np.count_nonzero(telling) <= telling.size / 16
+    return case.support(results) <= _THIN or int(telling.sum()) <= telling.size / 16
 
 
 def _are_rivals(first: Hypothesis, second: Hypothesis) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dspsim.analysis.comparison.differences import in_memory_order
+from dspsim.analysis.diagnose.arithmetic import with_number
 from dspsim.analysis.diagnose.case import Case, Hypothesis
 from dspsim.analysis.diagnose.trial import Trial, tensor_holding
 from dspsim.program.dtypes import Array
@@ -22,7 +23,8 @@ def changed_arguments(case: Case) -> Iterator[Hypothesis]:
     for name, value in zero_points.items():
         named = name if isinstance(value, Tensor) else f"{name} ({value})"
         yield Hypothesis("zero-point", f"{named} is left out", trial.run({name: _times(value, 0)}))
-        yield Hypothesis("zero-point", f"{named} has the wrong sign", trial.run({name: _times(value, -1)}))
+        negated = with_number(trial, name, -value) if type(value) is int else trial.run({name: _times(value, -1)})
+        yield Hypothesis("zero-point", f"{named} has the wrong sign", negated)
     if len(zero_points) > 1:
         zeros = {name: _times(value, 0) for name, value in zero_points.items()}
         yield Hypothesis("zero-point", "all zero points are left out", trial.run(zeros))

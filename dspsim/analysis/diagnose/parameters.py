@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dspsim.analysis.comparison.differences import differing
-from dspsim.analysis.diagnose.arithmetic import with_zero_moved
+from dspsim.analysis.diagnose.arithmetic import with_number
 from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
 from dspsim.analysis.diagnose.layer import Product, product_of
 from dspsim.analysis.diagnose.patterns import indices_along
 from dspsim.analysis.diagnose.trial import Results, Trial, tensor_holding
 from dspsim.kernels.gemm.bands import Window
-from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.kernels.kernel import Call
 from dspsim.program.dtypes import Array
 from dspsim.runtime.tensor import Tensor
@@ -87,12 +86,8 @@ def _parameters(case: Case) -> list[_Setting]:
 
 
 def _run(trial: Trial, parameter: _Setting, steps: int) -> Results | None:
-    """An operator may narrow a zero point that is moved beyond its type, where a faulty kernel would not."""
-    if (found := product_of(trial.calls)) and isinstance(kernel := found[1], IntegerProduct):
-        zeros = {trial.roles.input_zero_point: kernel.input_zero, trial.roles.weight_zero_point: kernel.weight_zero}
-        is_taken_as_is = type(parameter.value) is int and zeros.get(parameter.name) == parameter.value != 0
-        if is_taken_as_is and abs(steps) <= 255:
-            return with_zero_moved(trial, {}, parameter.name, steps)
+    if type(parameter.value) is int:
+        return with_number(trial, parameter.name, parameter.moved(steps).item())
     return trial.run(parameter.argument(steps))
 
 

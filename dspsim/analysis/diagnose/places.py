@@ -17,6 +17,8 @@ from dspsim.text.words import listed
 
 Stretch = tuple[int, int]  # a tensor's first byte and the one past its last
 _ALIGNMENTS = {128: "a cache line", 64: "a cache line", 32: "a cache line", 16: "a DMA burst"}
+_ALIGNED_BY_CHANCE = 1 / 32
+SHIFTS = (1, -1, 2, -2, 4, -4, 8, -8, 16, -16)  # bytes by which an address may be wrong
 GAP = 8  # places that happen to be equal, which end a stretch of unknown ones
 
 
@@ -103,7 +105,7 @@ class MemoryMap:
         """
         place = self.place(tensor)
         for unit, cause in _ALIGNMENTS.items() if place.name else ():
-            wider = _aligned(stretches, place.offset, tensor.nbytes, unit)
+            wider = _aligned(stretches, place.offset, tensor, unit)
             if wider and (wider == list(stretches) or also_fit(wider)):
                 note = f"; aligned to {unit} bytes, which suggests {cause}"
                 if _are_aligned_as_rows(wider, tensor, unit):
@@ -151,14 +153,17 @@ def _span(start: int, end: int, form: str) -> str:
     return f"{start:{form}}" if end - start == 1 else f"{start:{form}} to {end - 1:{form}}"
 
 
-def _aligned(stretches: Sequence[Stretch], offset: int, size: int, unit: int) -> list[Stretch] | None:
-    """The stretches widened to whole units within the tensor, if that takes little and aligns two ends or more."""
+def _aligned(stretches: Sequence[Stretch], offset: int, tensor: Tensor, unit: int) -> list[Stretch] | None:
+    """The stretches widened to whole units within the tensor, if that takes little, and would seldom by chance."""
+    size, element = tensor.nbytes, tensor.dtype.itemsize
     wider = [
         (max(start - (offset + start) % unit, 0), min(end + -(offset + end) % unit, size)) for start, end in stretches
     ]
-    moves = abs(np.subtract(wider, stretches))
-    aligned_ends = sum((offset + end) % unit == 0 for stretch in wider for end in stretch)
-    return wider if moves.max() <= unit // 8 and aligned_ends >= 2 and wider != [(0, size)] else None
+    ends, moves = np.ravel(wider), abs(np.subtract(wider, stretches)).ravel()
+    is_inner = np.ravel(stretches) % size > 0  # the tensor's own ends tell nothing
+    chance = np.prod((moves[is_inner] + (element if ends_on(stretches, element) else 1)) / unit)
+    aligned_ends = np.count_nonzero((offset + ends) % unit == 0)
+    return wider if moves.max() <= unit // 8 and aligned_ends >= 2 and chance <= _ALIGNED_BY_CHANCE else None
 
 
 def stretches_over(needed: Array, possible: Array) -> list[Stretch]:
@@ -220,9 +225,6 @@ def rearranged(place: Address, size: int) -> Iterator[tuple[str, Array]]:
         if len(inside) > size / 2:
             before = max(-start, 0)
             yield shift_words(distance), np.pad(inside, (before, size - before - len(inside)))
-
-
-SHIFTS = (1, -1, 2, -2, 4, -4, 8, -8, 16, -16)
 
 
 def shift_words(distance: int) -> str:

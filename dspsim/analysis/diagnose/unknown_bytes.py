@@ -28,7 +28,7 @@ def overwritten_elements(case: Case) -> Iterator[Hypothesis]:
         needed, size = np.zeros(len(operand.values), bool), operand.values.itemsize
         needed[sources[focus.mask]] = True
         if found := compact_stretches(needed):
-            where = operand.words([(start * size, end * size) for start, end in found])
+            where = operand.words([(start * size, end * size) for start, end in found], may_be_wider=True)
             results = operand.run(_inverted(focus, operand, sources[focus.mask]))
             text = f"{where} held other values"
             yield Hypothesis(operand.cause, text, results, freedom=inf, subject=operand.name, by_place=True)

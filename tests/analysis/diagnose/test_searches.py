@@ -163,14 +163,15 @@ def test_damaged_weights_are_placed_in_the_file():
         ({"dilation": [1, 1]}, "parameter", "the dilation is [1, 1]"),
         ({"stride": [1, 1]}, "parameter", "the stride is [1, 1]"),
         ({"padding": [2, 2]}, "parameter", "the padding is [2, 2]"),
-        ({"input_zero_point": -140}, "zero-point", "input_zero_point is -140 instead of -7"),
+        ({"input_zero_point": -140}, "zero-point", "input_zero_point is -140 instead of -128"),
+        ({"input_zero_point": 128}, "zero-point", "input_zero_point (-128) has the wrong sign"),
     ],
 )
 def test_another_window_or_a_zero_point_beyond_int8_is_named(changed, cause, words):
     random = RANDOM(0)
     convolution = {
         **{"op": "cadence::quantized_conv2d_nchw.per_tensor_out", "input": "x", "weight": "w", "bias": "b"},
-        **{"stride": [2, 2], "padding": [1, 1], "dilation": [2, 2], "groups": 1, "input_zero_point": -7},
+        **{"stride": [2, 2], "padding": [1, 1], "dilation": [2, 2], "groups": 1, "input_zero_point": -128},
         **{"weight_zero_point": 0, "bias_scale": 0.006, "out_scale": 1.0, "out_zero_point": 0},
         **{"out_multiplier": 1649267456, "out_shift": -7, "out": "y"},
     }

@@ -41,6 +41,12 @@ def test_weights_are_solved_for_where_the_results_outnumber_them():
     assert found[:2] == ("damaged-weights", True) and "bytes 40 to 103 of weight" in found.text
 
 
+def test_bytes_that_were_solved_for_are_not_widened_to_a_line():
+    layer = Layer(16, 32, 128)
+    found = layer.mismatch(layer.result(x=overwritten(layer.x, 70, NOISE[:58]))).explanation
+    assert found.explained and "bytes 70 to 127 of src" in found.text
+
+
 def test_weights_that_are_recovered_say_whose_they_were():
     layer = Layer(512, 32, 16)
     found = layer.mismatch(layer.result(w=overwritten(layer.w, 40, layer.x.flat[256:296]))).explanation
@@ -62,7 +68,13 @@ def test_zeros_are_found_in_a_row_that_is_far_longer_than_its_results():
 def test_a_bias_that_saturates_its_columns_is_placed():
     layer = Layer(64, 32, 16)
     found = layer.mismatch(layer.result(b=overwritten(layer.b, 4, [10**9, -(10**8), 10**7]))).explanation
-    assert found.fits and "bytes 16 to 27 of bias" in found.text
+    assert found.fits and "bytes 16 to 27 of bias" in found.text and found.text.count("or beyond") == 3
+
+
+def test_whole_elements_at_a_tensors_head_are_aligned_by_chance():
+    layer = Layer(64, 32, 16)
+    text = layer.mismatch(layer.result(b=overwritten(layer.b, 0, [3000, -2000, 2500, 4000]))).explanation.text
+    assert "bytes 0 to 15 of bias" in text and "aligned" not in text and "or beyond" not in text
 
 
 def test_a_byte_of_the_output_is_a_candidate_unless_rounding_could_move_it_so():
