@@ -33,6 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.reference_data and args.reference is None:
+        raise invalid("--reference-data gives the weights of --reference, which is missing")
     if args.html:
         refuse_if_input(args.html)
     program = load_program(args)

@@ -75,5 +75,6 @@ class Evidence:
             found = "another number of values"
             if isinstance(observed, np.ndarray):
                 found = describe(observed.dtype, observed.shape)
-            cause = f"{place} gives {describe(ours.dtype, ours.shape)}, but {self.description} has {found}"
+            verb = "have" if self.of_outputs else "has"
+            cause = f"{place} gives {describe(ours.dtype, ours.shape)}, but {self.description} {verb} {found}"
             raise invalid(f"{cause}. Is it from another program, or from inputs of another shape?")

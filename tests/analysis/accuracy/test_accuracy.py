@@ -262,6 +262,12 @@ def test_a_table_of_labels_that_does_not_fit(text, cause, tmp_path):
         dspsim.accuracy(path("spotter"), SAMPLES[:2], labels=tmp_path / "labels.csv")
 
 
+def test_a_references_weights_need_a_reference():
+    files = ["-i", FOLDER / "samples.npz", "--reference-data", DATA / "device" / "external.ptd"]
+    outcome = command("accuracy", path("spotter_weights"), *files)
+    assert outcome.status == 2 and "--reference, which is missing" in outcome.err
+
+
 def test_the_command_and_its_page(tmp_path):
     program, page = tmp_path / "a<b>.pte", tmp_path / "page.html"
     program.write_bytes(path("spotter_weights").read_bytes())
