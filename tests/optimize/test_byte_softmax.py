@@ -6,7 +6,7 @@ import pytest
 from dspsim.api.method import interpreter_of
 from dspsim.runtime.profile import profile
 from support.bits import assert_same_bits
-from support.programs import program_of
+from support.small_programs import program_of
 
 SHAPE = [1, 3, 20, 20]
 LIMITS = {"quant_min": -128, "quant_max": 127, "dtype": "int8"}
@@ -64,7 +64,7 @@ def test_a_masked_softmax(form, dim, monkeypatch):
     types, outputs = {name: f"{x.dtype.name}{list(x.shape)}" for name, x in inputs.items()}, []
     for optimize in "01":
         monkeypatch.setenv("DSPSIM_OPTIMIZE", optimize)
-        method = program_of(types, instructions).load_method()
+        method = program_of(*instructions, inputs=types).load_method()
         outputs += method.execute(list(inputs.values()))
     assert_same_bits(outputs[1], outputs[0])
     if dim == -1:

@@ -14,7 +14,7 @@ from dspsim.optimize._views import Alias
 from dspsim.runtime.profile import profile
 from support import DATA, MODELS
 from support.kernels import generators
-from support.programs import program_of
+from support.small_programs import program_of
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +48,7 @@ def test_permutations_cancel_across_a_pointwise_call():
         ("aten::neg.out", {"self": "a", "out": "b"}),
         ("aten::permute_copy.out", {"self": "b", "dims": [2, 0, 1], "out": "c"}),
     ]
-    assert kernels_of(program_of({"x": "float32[2, 3, 4]"}, instructions)) == ["Unary"]
+    assert kernels_of(program_of(*instructions, inputs={"x": "float32[2, 3, 4]"})) == ["Unary"]
 
 
 def test_padding_by_reflection_keeps_channels_last():
@@ -57,7 +57,8 @@ def test_padding_by_reflection_keeps_channels_last():
         ("aten::reflection_pad2d.out", {"self": "a", "padding": [1, 2, 2, 1], "out": "b"}),
         ("aten::permute_copy.out", {"self": "b", "dims": [0, 2, 3, 1], "out": "c"}),
     ]
-    program, x = program_of({"x": "float32[2, 4, 5, 3]"}, instructions), np.arange(120, dtype="f4").reshape(2, 4, 5, 3)
+    program = program_of(*instructions, inputs={"x": "float32[2, 4, 5, 3]"})
+    x = np.arange(120, dtype="f4").reshape(2, 4, 5, 3)
     assert "Copy" not in kernels_of(program)
     expected = np.pad(x, [(0, 0), (2, 1), (1, 2), (0, 0)], "reflect")
     assert program.load_method().execute([x])[0].tolist() == expected.tolist()
@@ -69,7 +70,7 @@ def test_a_call_that_can_fail_stays_though_its_result_is_unused():
         ("aten::neg.out", {"self": "x", "out": "y"}),
     ]
     with pytest.raises(dspsim.Error, match=r"instruction 0 .*found 3"):
-        program_of({"x": "int64[1]"}, instructions).load_method().execute([[3]])
+        program_of(*instructions, inputs={"x": "int64[1]"}).load_method().execute([[3]])
 
 
 def _random_view(rng, operand):

@@ -12,8 +12,8 @@ from dspsim.runtime.profile import profile
 from dspsim.sequence.reading import build_program
 from support.bits import assert_same_bits
 from support.kernels import generators
-from support.programs import program_of
 from support.random_sequences import random_sequence
+from support.small_programs import program_of
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def optimiser_on(monkeypatch):
 def run(inputs, instructions, threads=1, **rest):
     """The outputs, and the kernels that made them."""
     types = {name: f"{x.dtype.name}{list(x.shape)}" for name, x in inputs.items()}
-    method, arrays = program_of(types, instructions, **rest).load_method(threads=threads), list(inputs.values())
+    method, arrays = program_of(*instructions, inputs=types, **rest).load_method(threads=threads), list(inputs.values())
     return method.execute(arrays), [row.kernel for row in profile(interpreter_of(method), arrays, 1)[0]]
 
 

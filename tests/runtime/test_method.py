@@ -9,13 +9,13 @@ from dspsim.api.program import executable_of
 from dspsim.program.records import DelegateCall, OperatorCall, Placement
 from dspsim.runtime import segments
 from support import MODELS
-from support.programs import program_of
+from support.small_programs import program_of
 
 NEGATE = ("aten::neg.out", {"self": "x", "out": "y"})
 
 
 def negation():
-    return program_of({"x": "int32[2, 3]"}, [NEGATE])
+    return program_of(NEGATE, inputs={"x": "int32[2, 3]"})
 
 
 def edited(program, **changes):
@@ -27,7 +27,7 @@ def edited(program, **changes):
 def test_plans_are_made_once_for_each_shape(monkeypatch):
     built, build = [], segments.Plans._build
     monkeypatch.setattr(segments.Plans, "_build", lambda *args: built.append(1) or build(*args))
-    method = program_of({"x": {"dtype": "int32", "shape": [8], "dynamism": "bounded"}}, [NEGATE]).load_method()
+    method = program_of(NEGATE, inputs={"x": {"dtype": "int32", "shape": [8], "dynamism": "bounded"}}).load_method()
     for size in (2, 8, 2, 0, 8, 8):
         assert method.execute([np.arange(size, dtype="i4")])[0].tolist() == [-i for i in range(size)]
     assert len(built) == 3
@@ -43,7 +43,7 @@ def test_a_shape_that_depends_on_data_selects_the_next_segment(cached, monkeypat
     ]
     values = {"head": {"dtype": "int64", "shape": [6], "dynamism": "bounded"}, "end": 6}
     method = program_of(
-        {"x": "int64[6]", "n": "int64[]"}, instructions, values=values, outputs=["total", "end"]
+        *instructions, inputs={"x": "int64[6]", "n": "int64[]"}, values=values, outputs=["total", "end"]
     ).load_method()
     for call, n in enumerate([3, 5, 3, 1, 6, 5, 2, 3]):
         x = np.arange(6) * call
@@ -61,7 +61,7 @@ def countdown():
         {"jump": "again", "unless": "done"},
     ]
     return program_of(
-        {"x": "int64[1]"}, instructions, values={"turns": {"dtype": "int64"}}, outputs=["turns"]
+        *instructions, inputs={"x": "int64[1]"}, values={"turns": {"dtype": "int64"}}, outputs=["turns"]
     ).load_method()
 
 
@@ -86,7 +86,7 @@ def test_state_is_shared_by_execute_and_trace_and_restored_by_reset():
         ("aten::copy_", {"self": "total", "src": "new"}),
     ]
     state = {"total": {"dtype": "int64", "shape": [1], "data": 100}}
-    program = program_of({"x": "int64[1]"}, instructions, state=state, outputs=["new"])
+    program = program_of(*instructions, inputs={"x": "int64[1]"}, state=state, outputs=["new"])
     method, other = program.load_method(), program.load_method()
     assert method.execute([[1]])[0] == 101
     assert method.trace([[2]])[0].outputs[0] == 103

@@ -7,7 +7,9 @@ from dspsim.sequence.reading import build_program
 
 
 def program_of(*instructions, **sections):
-    return dspsim.Program(build_program({"version": 1, "instructions": list(instructions), **sections}))
+    """Each instruction is a dict, or an operator's name and a dict of its arguments."""
+    listed = [entry if isinstance(entry, dict) else {"op": entry[0], **entry[1]} for entry in instructions]
+    return dspsim.Program(build_program({"version": 1, "instructions": listed, **sections}))
 
 
 def floats(*shape, **more):

@@ -7,8 +7,7 @@ import dspsim
 from dspsim.analysis.diagnose import excerpts, places
 from dspsim.analysis.diagnose.trial import Trial
 from support.faulty_device import run_device
-from support.programs import program_of
-from support.small_programs import linear_chain
+from support.small_programs import linear_chain, program_of
 
 GRID = {"scale": 0.5, "zero_point": 3, "quant_min": -128, "quant_max": 127, "dtype": "int8"}
 X = np.random.default_rng(0).integers(-200, 200, (60, 50)).astype(np.float32) / 4
@@ -19,7 +18,7 @@ RIGHT = (np.rint(X * 2) + 3).astype(np.int8)
 def verdict_on(monkeypatch):
     monkeypatch.setattr(excerpts, "_AIM", 200)
     program = program_of(
-        {"x": "float32[60, 50]"}, [("cadence::quantize_per_tensor.out", {"input": "x", **GRID, "out": "y"})]
+        ("cadence::quantize_per_tensor.out", {"input": "x", **GRID, "out": "y"}), inputs={"x": "float32[60, 50]"}
     )
 
     def verdict(observed, limit):

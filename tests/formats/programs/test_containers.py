@@ -26,8 +26,8 @@ from dspsim.program.records import (
 from dspsim.sequence.saving import save_program
 from support import DATA, MODELS
 from support.bits import assert_same_bits
-from support.programs import program_of
 from support.sequences import refusal
+from support.small_programs import program_of
 
 DEVICE = DATA / "device"
 PTE = (DEVICE / "mlp.pte").read_bytes()
@@ -203,7 +203,7 @@ def test_a_header_is_the_same_however_the_program_is_cut(size):
 def test_saving_a_program_copies_none_of_its_weights(suffix, tmp_path, monkeypatch):
     monkeypatch.setattr("dspsim.formats.programs.c_header._PIECE", 1 << 14)
     weight = {"w": {"dtype": "int8", "shape": [4_000_000], "data": 3}}
-    spec = executable_of(program_of({}, [("aten::neg.out", {"self": "w", "out": "y"})], constants=weight)).spec
+    spec = executable_of(program_of(("aten::neg.out", {"self": "w", "out": "y"}), constants=weight)).spec
     tracemalloc.start()
     try:
         save_program(tmp_path / f"p{suffix}", spec)

@@ -8,7 +8,7 @@ from dspsim.api.method import interpreter_of
 from dspsim.runtime import segments
 from dspsim.runtime.machine import Machine
 from dspsim.runtime.stepping import stepper
-from support.programs import program_of
+from support.small_programs import program_of
 
 ROWS = np.arange(14, dtype=np.int64).reshape(7, 2) ** 2
 COUNT = ("executorch_prim::add.Scalar", {"a": "i", "b": 1, "out": "i"})
@@ -48,7 +48,7 @@ def looping(body, ends_on="tensor", **values):
         {"jump": "again", "unless": "done"},
     ]
     inputs, values = {"n": "int64[1]", "rows": "int64[7, 2]"}, {"i": 0, "total": {"dtype": "int64"}, **values}
-    return program_of(inputs, instructions, values=values, outputs=["total", "i"]).load_method()
+    return program_of(*instructions, inputs=inputs, values=values, outputs=["total", "i"]).load_method()
 
 
 def added(name):
@@ -160,7 +160,7 @@ def test_a_long_method_that_runs_once_prepares_equal_instructions_once(prepared)
         instructions += [("aten::mul.Scalar_out", {"self": "x", "other": factor, "out": f"p{i}"})]
         instructions += [("aten::atan2.out", {"self": f"p{i}", "other": "minus", "out": f"a{i}"})]
         instructions += [("aten::add.out", {"self": f"s{i}", "other": f"a{i}", "out": f"s{i + 1}"})]
-    program = program_of({"x": "float32[3]", "minus": "float32[3]", "s0": "float32[3]"}, instructions)
+    program = program_of(*instructions, inputs={"x": "float32[3]", "minus": "float32[3]", "s0": "float32[3]"})
     inputs = [np.float32([1, 2, -3]), np.float32([-1, -1, -1]), np.zeros(3, np.float32)]
     expected = program.load_method().trace(inputs)[-1].outputs[0]
     prepared.clear()
@@ -173,7 +173,7 @@ def test_a_kernel_that_fails_in_a_long_method_names_its_own_instruction():
     for i in range(300):
         instructions += [("aten::sub.Scalar_out", {"self": "x", "other": 1, "out": "x"})]
         instructions += [("aten::remainder.Tensor_out", {"self": "y", "other": "x", "out": f"r{i}"})]
-    method = program_of({"x": "int64[1]", "y": "int64[1]"}, instructions).load_method()
+    method = program_of(*instructions, inputs={"x": "int64[1]", "y": "int64[1]"}).load_method()
     with pytest.raises(dspsim.Error) as refusal:
         interpreter_of(method).execute_once([[200], [7]])
     assert refusal.value.site.instruction == 399
