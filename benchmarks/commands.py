@@ -121,6 +121,7 @@ def loop(ends_on: str, uses_counter: bool = False) -> bytes:
     instructions = [
         op("aten::_local_scalar_dense", "last", self="n"),
         *(op("aten::full.out", name, size=[1], fill_value=0) for name in ("count", "total")),
+        {"move": 0, "to": "i"},
         {"label": "again"},
         op("executorch_prim::add.Scalar", "i", a="i", b=1),
         op("aten::add.Scalar_out", "total", self="total", other="i" if uses_counter else 3),

@@ -57,7 +57,7 @@ class Interpreter:
         """Checks the inputs, runs the plan for their shapes, and returns copies of the outputs."""
         try:  # a context manager would take as long as a small method
             shortcut = self._plans.shortcut
-            outputs = None if shortcut is None else shortcut.execute(inputs)
+            outputs = None if shortcut is None or self._memory.variables else shortcut.execute(inputs)
             return self._plans.execute(checked_inputs(self.spec, inputs)) if outputs is None else outputs
         except MemoryError as error:
             raise out_of_memory(error) from None

@@ -1,6 +1,7 @@
 """Steps through a method's instructions on its value table: sizes tensors, follows jumps, and collects kernel calls."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from dspsim.errors import DefectError, Error, ErrorCode, Site
@@ -22,6 +23,8 @@ from dspsim.program.records import (
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.memory import Memory
 from dspsim.runtime.operator import Operator, tensors_in
+from dspsim.runtime.state import lasting_variables
+from dspsim.runtime.stepping.variables import pack_variables, unpack_variables
 from dspsim.runtime.tensor import Tensor
 from dspsim.targets.target import Label, Target
 
@@ -78,6 +81,7 @@ class Machine:
         stand_in: StandIn | None = None,
     ) -> None:
         self.spec = spec
+        self.memory = memory
         self.operators = operators
         self.target = target
         self.position = 0
@@ -98,11 +102,21 @@ class Machine:
         self.position = self.executed = 0
         self.changes = {}
         self.values = list(self._initial_values)
+        for index, value in unpack_variables(self.memory.variables, self._initial_values, self.spec.inputs).items():
+            self.values[index] = value
         for tensor, state in self._initial_states.items():
             tensor.shape, tensor.storage, tensor.offset = state
         for index, shape in zip(self.spec.inputs, input_shapes, strict=True):
             if shape is not None:
                 self.values[index].shape = shape
+
+    def variables(self) -> bytes:
+        """What a call that ends here leaves for the next. Whoever drives the machine stores it in the memory."""
+        return pack_variables(self._lasting_variables, self.values, self._initial_values)
+
+    @cached_property
+    def _lasting_variables(self) -> list[int]:
+        return lasting_variables(self.spec, self.operators)
 
     def replay(self, changes: Changes) -> None:
         for key, value in changes.items():

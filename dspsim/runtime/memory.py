@@ -12,7 +12,7 @@ from dspsim.program.records import MethodSpec, TensorSpec
 from dspsim.runtime.sharing import SHARED_ARENA, SharedMemory
 from dspsim.runtime.tensor import Tensor
 
-SavedMemory = list[Array]
+SavedMemory = list[Array]  # blocks of bytes, then the packed variables if there are any
 
 
 def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
@@ -37,7 +37,7 @@ def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
 
 
 def block_sizes(spec: MethodSpec) -> list[int]:
-    """Of a `SavedMemory`. Trace files hold one, so the order of its blocks is part of their format."""
+    """Of a `SavedMemory` without variables. Trace files hold one, so the order of its blocks is part of their format."""
     specs = _tensor_specs(spec)
     arenas = [spec.arena_sizes[arena] for arena in _used_arenas(specs)]
     return arenas + [specs[index].nbytes for index in _outside_plan(spec, specs)]
@@ -70,6 +70,7 @@ class Memory:
 
         used = _used_arenas(specs)
         self.shared = shared
+        self.variables = b""  # those that the last call left changed: see stepping/variables.py
         given = {SHARED_ARENA: shared.arena} if shared else {}
         self.arenas = {arena: given.get(arena) or Storage.allocated(spec.arena_sizes[arena]) for arena in used}
         own = {**constants, **{index: Storage.allocated(specs[index].nbytes) for index in outside_plan}}
@@ -93,17 +94,21 @@ class Memory:
     def reset(self) -> None:
         for block in self._writable:
             block.fill(0)
+        self.variables = b""
         self._load_initial_values()
         if self.shared:
             self.shared.reset()
 
     def save(self) -> SavedMemory:
-        return [block.copy() for block in self._writable]
+        blocks = [block.copy() for block in self._writable]
+        return [*blocks, np.frombuffer(self.variables, np.uint8)] if self.variables else blocks
 
     def restore(self, saved: SavedMemory) -> None:
         """`saved` may come from any Memory of the same method."""
-        for block, content in zip(self._writable, saved, strict=True):
+        count = len(self._writable)
+        for block, content in zip(self._writable, saved[:count], strict=True):
             np.copyto(block, content)
+        self.variables = saved[count].tobytes() if len(saved) > count else b""
 
     def _load_initial_values(self) -> None:
         for destination, data in self._initial_values:

@@ -1,7 +1,8 @@
 """Plans, cached by input shape, in segments that end where a shape, a parameter or a jump depends on data.
 
 The segments of one set of input shapes form a tree: the data that ends a segment selects the next one. Loops
-have a share of their own in that tree. A call that leaves it in a loop goes on in the `Stepper`.
+have a share of their own in that tree. A call that leaves it in a loop goes on in the `Stepper`. A call that starts
+from changed variables has a tree of its own.
 """
 
 from collections.abc import Callable, Sequence
@@ -57,6 +58,7 @@ class Segment:
         self.loop_heads: dict[int, Segment] = {}  # earlier ends of loops at which the value table was the same as here
         self.inputs: list[Array | None] = []  # in a first segment: where the inputs go
         self.results: list[Callable[[], Any]] | None = None  # in a last segment: makers of the outputs
+        self.variables = b""  # in a last segment: those that the call leaves changed
         self.shortcut: Shortcut | None = None
         self.ahead: int | None = None  # instructions that are certain to follow, once they have been counted
 
@@ -79,21 +81,21 @@ class Plans:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._first: dict[Shapes, Segment] = {}
+        self._first: dict[tuple[Shapes, bytes], Segment] = {}  # by input shapes and changed variables
         self._segments = self._bytes = 0  # outside loops
         self._unrolled = self._unrolled_bytes = 0
         self._stepper = Stepper(self._machine, self._threads, partial(_calls_of, self._tap))
 
     def execute(self, inputs: Sequence[Any], run: Callable[[BoundCalls], None] = BoundCalls.run) -> list[Any]:
         """The inputs have been checked and converted."""
-        shapes = shapes_of(inputs)
+        shapes, memory = shapes_of(inputs), self._machine.memory
         if self._full:
             self._start_afresh()
-        segment = self._first.get(shapes)
+        segment = self._first.get((shapes, memory.variables))
         at_machine = None  # the segment whose end the machine stands at
         if segment is None:
             self._machine.rewind(shapes)
-            segment = at_machine = self._first[shapes] = self._build(None, {}, inputs)
+            segment = at_machine = self._first[shapes, memory.variables] = self._build(None, {}, inputs)
         self.shortcut = segment.shortcut
         fill_inputs(segment.inputs, inputs)
         executed, watchdog = 0, Watchdog(self._machine.spec.name)
@@ -107,6 +109,7 @@ class Plans:
                 watchdog.check(executed, segment.ahead or 0)
             run(segment.bound)
             if segment.results is not None:
+                memory.variables = segment.variables
                 return [result() for result in segment.results]
             data = None if segment.probe is None else segment.probe.array().copy()
             key = b"" if data is None else data.tobytes()
@@ -126,9 +129,9 @@ class Plans:
             segment = following
 
     def is_steady(self, inputs: Sequence[Any]) -> bool:
-        """Whether the plan for these shapes is at hand, and has one segment."""
-        first = self._first.get(shapes_of(inputs))
-        return first is not None and first.results is not None
+        """Whether the plan for these shapes is at hand, has one segment, and is the same in every call."""
+        first = None if self._machine.memory.variables else self._first.get((shapes_of(inputs), b""))
+        return first is not None and first.results is not None and not first.variables
 
     def tapped(self, tap: Tap) -> "Plans":
         """New plans for the same method, which also keep what the tap copies."""
@@ -182,7 +185,9 @@ class Plans:
         outputs = machine.outputs() if machine.finished else []
         graph = Graph(calls, [tensor.view for tensor in tensors_in(outputs)])
         limits.ARENA_BYTES.check(sum(result.nbytes for result in graph.results), "the outputs")
-        whole = parent is None and machine.finished
+        segment.variables = machine.variables() if machine.finished else b""
+        # A whole call, and one that a next call with the same shapes repeats.
+        whole = parent is None and machine.finished and not (machine.memory.variables or segment.variables)
         unoptimized: list[Call] = []  # kept only if a failure can need them
         if self._passes and calls and not segment.in_loop:
             unoptimized = calls if any(call.kernel.can_fail for call in calls) else []

@@ -1,14 +1,14 @@
-"""Which of a method's tensors may carry bytes from one call to the next.
+"""What lasts from one call of a method to the next: the bytes of tensors, and the values of variables.
 
 A plan sees only what its own input shapes read. A call with other shapes may read more, so this is decided from the
 program alone. What other methods may read is the shared arena (sharing.py), which plans add whole.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from dspsim.errors import Error
-from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec
+from dspsim.program.records import Free, Instruction, JumpFalse, MethodSpec, Move, OperatorCall, TensorSpec, members
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.traits import Effect
 
@@ -56,3 +56,56 @@ def _read_before_written(spec: MethodSpec, calls: list[OperatorCall], operators:
         else:
             written.difference_update(outputs)
     return found | ({member for index in spec.outputs for member in spec.tensors_of(index)} - written)
+
+
+def lasting_variables(spec: MethodSpec, operators: Mapping[str, Operator]) -> list[int]:
+    """The indices of the variables that some path reads before it assigns them.
+
+    A variable is a value that a move or an operator on numbers assigns. Inputs are left out, since each call sets them.
+    """
+    assigned = [_assigned(instruction, operators) for instruction in spec.instructions]
+    variables = sorted({index for index in assigned if index is not None} - set(spec.inputs))
+    if not variables:
+        return []
+    numbers = {index: number for number, index in enumerate(variables)}  # a set of variables is a mask of these bits
+
+    def mask(indices: Iterable[int]) -> int:
+        listed = {member for index in indices for member in (index, *members(spec.values, index))}
+        return sum(1 << numbers[index] for index in listed if index in numbers)
+
+    found, at_jump_target, settled = 0, dict[int, int](), False
+    while not settled:
+        unassigned, settled = (1 << len(variables)) - 1, True
+        for position, (instruction, result) in enumerate(zip(spec.instructions, assigned, strict=True)):
+            unassigned |= at_jump_target.get(position, 0)
+            found |= unassigned & mask(_values_read(instruction, result))
+            if result in numbers:
+                unassigned &= ~(1 << numbers[result])
+            if isinstance(instruction, JumpFalse):
+                before = at_jump_target.get(instruction.destination, 0)
+                at_jump_target[instruction.destination] = before | unassigned
+                if instruction.destination <= position and unassigned & ~before:
+                    settled = False
+                if spec.values[instruction.condition] is False and instruction.condition not in numbers:
+                    unassigned = 0  # it always jumps, as at the end of a branch
+        found |= (unassigned | at_jump_target.get(len(spec.instructions), 0)) & mask(spec.outputs)
+    return [index for index, number in numbers.items() if found >> number & 1]
+
+
+def _assigned(instruction: Instruction, operators: Mapping[str, Operator]) -> int | None:
+    if isinstance(instruction, Move):
+        return instruction.destination
+    if isinstance(instruction, OperatorCall) and instruction.args and instruction.operator in operators:
+        return instruction.args[-1] if operators[instruction.operator].schema.returns_scalar else None
+    return None
+
+
+def _values_read(instruction: Instruction, assigned: int | None) -> Sequence[int]:
+    """A call reads its output tensors too: they say where it writes."""
+    if isinstance(instruction, OperatorCall):
+        return instruction.args if assigned is None else instruction.args[:-1]
+    if isinstance(instruction, Move):
+        return [instruction.source]
+    if isinstance(instruction, JumpFalse):
+        return [instruction.condition]
+    return [instruction.value] if isinstance(instruction, Free) else []

@@ -27,6 +27,7 @@ def walk(machine: Machine, inputs: Sequence[Any], read: ReadOperand = Operand.ar
         prepared = machine.step(read)
         if prepared is not None:
             yield prepared
+    machine.memory.variables = machine.variables()
 
 
 def begin(machine: Machine, inputs: Sequence[Any]) -> None:
@@ -46,7 +47,8 @@ def run_prepared(machine: Machine, prepared: Prepared, threads: int = 1) -> None
 class CachedWalk:
     """Walks a method again and again. It prepares the instructions only once for the same input shapes.
 
-    That holds unless a shape, a parameter or a jump depends on data: then every walk prepares them anew.
+    That holds unless a shape, a parameter or a jump depends on data, or on variables that an earlier call changed:
+    then every walk prepares them anew.
     """
 
     def __init__(self, machine: Machine) -> None:
@@ -56,7 +58,7 @@ class CachedWalk:
         self._instructions: list[tuple[BoundCalls, list[Any]]] = []  # each with views of its results
 
     def repeats(self, inputs: Sequence[Any]) -> bool:
-        return shapes_of(inputs) == self._shapes
+        return shapes_of(inputs) == self._shapes and not self._machine.memory.variables
 
     def results(self, inputs: Sequence[Any]) -> Iterator[list[Any]]:
         """Runs each kernel instruction and yields its results, which later instructions may overwrite."""
@@ -69,7 +71,7 @@ class CachedWalk:
             yield results
 
     def _record(self, inputs: Sequence[Any]) -> Iterator[list[Any]]:
-        machine, repeatable = self._machine, True
+        machine, repeatable = self._machine, not self._machine.memory.variables
 
         def read(operand: Operand) -> Array:
             nonlocal repeatable
@@ -87,7 +89,7 @@ class CachedWalk:
                 self._instructions.append((bound, results))
             bound.run()
             yield results
-        if repeatable:
+        if repeatable and not machine.memory.variables:
             self._shapes = shapes_of(inputs)
 
 

@@ -112,7 +112,8 @@ def _recorded(
             raise invalid("the trace was made from other inputs; it holds its own, so give none")
         evidence = sources.trace(saved.steps, saved.outputs, saved.inputs, repr(saved.target[:40])[1:-1])
         if saved.state is not None:
-            if [block.size for block in saved.state] != block_sizes(spec):
+            sizes = [block.size for block in saved.state]
+            if block_sizes(spec) not in (sizes, sizes[:-1]):  # a last block may hold variables
                 raise evidence.foreign("the memory that its frame starts from has other arenas")
             subject = subject._replace(state=saved.state)
             evidence.notes.append(f"This is frame {saved.frame}, from the state that the trace holds.")

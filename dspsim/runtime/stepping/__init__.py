@@ -1,1 +1,1 @@
-"""Runs a method without a plan, and holds its loops to their limit."""
+"""Runs a method without a plan, holds its loops to their limit, and keeps its variables between calls."""

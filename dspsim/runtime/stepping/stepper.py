@@ -72,6 +72,7 @@ class Stepper:
                 position = following
         machine.position = position
         watchdog.check(executed)
+        machine.memory.variables = machine.variables()
 
     def _step(self, run: Run) -> _Kept | None:
         machine, position = self._machine, self._machine.position

@@ -41,6 +41,7 @@ def looping(body, ends_on="tensor", **values):
     instructions = [
         ("aten::_local_scalar_dense", {"self": "n", "out": "last"}),
         ("aten::full.out", {"size": [2], "fill_value": 0, "out": "total"}),
+        {"move": 0, "to": "i"},
         {"label": "again"},
         COUNT,
         *body,
@@ -129,13 +130,13 @@ def test_an_error_in_a_late_turn_names_its_instruction(short_plans):
     method = looping([rest, ("executorch_prim::mod.Scalar", {"a": 5, "b": "rest", "out": "place"})])
     with pytest.raises(dspsim.Error, match="cannot be divided by 0") as refusal:
         method.execute([[300], ROWS])
-    assert refusal.value.site.instruction == 4
+    assert refusal.value.site.instruction == 5
 
 
 @pytest.mark.parametrize("way", ["execute", "trace"])
 @pytest.mark.parametrize("ends_on", TESTS)
 def test_the_limit_is_exact(way, ends_on, short_plans, monkeypatch):
-    run, executed = getattr(looping([], ends_on), way), 2 + 900 * (2 + len(TESTS[ends_on]))
+    run, executed = getattr(looping([], ends_on), way), 3 + 900 * (2 + len(TESTS[ends_on]))
     monkeypatch.setenv("DSPSIM_MAX_EXECUTED", str(executed))
     run([[900], ROWS])
     monkeypatch.setenv("DSPSIM_MAX_EXECUTED", str(executed - 1))
