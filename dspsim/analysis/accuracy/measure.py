@@ -89,7 +89,7 @@ def _opened(reference: Any, method: str, target: str, frames: bool) -> Iterator[
     elif torch is not None and isinstance(reference, torch.nn.Module):
         from dspsim.analysis.accuracy.module_runner import ModuleRunner
 
-        runner = ModuleRunner(reference)
+        runner = ModuleRunner(reference, frames)
         with runner.evaluating():
             yield _Reference(runner, f"the PyTorch module {type(reference).__name__}")
     else:
@@ -252,6 +252,8 @@ def _check_outputs(ours: _Side, theirs: _Side) -> None:
         differ = any(a.shape != b.shape and a.squeeze().shape != b.squeeze().shape for a, b in pairs)
         if differ or len(our_outputs) != len(their_outputs):
             raise invalid(f"the reference gives {listed(their_outputs)}, but the program {listed(our_outputs)}")
+    if not ours.outputs[0]:
+        raise invalid("the method has no outputs to compare with the reference's")
     for output, (a, b) in enumerate(zip(ours.outputs[0], theirs.outputs[0], strict=True)):
         if "U" in (a.dtype.kind, b.dtype.kind):
             raise invalid(f"output {output} is text, so it has no error to measure")

@@ -11,6 +11,7 @@ from torch.overrides import TorchFunctionMode
 
 from dspsim.analysis.accuracy.activations import Activation, Tapes
 from dspsim.errors import invalid
+from dspsim.formats.tensors.samples import FirstFrame
 from dspsim.program.dtypes import Array
 from dspsim.runtime.traits import Family, Layout
 
@@ -31,10 +32,18 @@ _LAYOUTS = {
 
 
 class ModuleRunner:
-    """It sees each call of a torch function, so `torch.relu(x)` and `x + y` count as much as a layer does."""
+    """It sees each call of a torch function, so `torch.relu(x)` and `x + y` count as much as a layer does.
 
-    def __init__(self, module: Any) -> None:
-        self._module = module
+    Its buffers are its state. With `frames`, they carry over from one sample to the next.
+    """
+
+    def __init__(self, module: Any, frames: bool) -> None:
+        self._module, self._frames = module, frames
+        self._buffers = [
+            (part, name, buffer, buffer.clone())
+            for part in module.modules()
+            for name, buffer in part.named_buffers(recurse=False)
+        ]
         self._device = next((parameter.device for parameter in module.parameters()), "cpu")
         self._places: dict[Activation, int] = {}  # its number among all the tensors that a run shows
         self._functions: list[Any] = []  # that made each of those
@@ -51,6 +60,7 @@ class ModuleRunner:
             with torch.no_grad():
                 yield
         finally:
+            self._reset()
             for part, training in modes.items():
                 part.training = training
 
@@ -73,10 +83,8 @@ class ModuleRunner:
             if not is_view:
                 writers[_address(result)] = made, result
 
-        saved = [(buffer, buffer.clone()) for buffer in self._module.buffers()]
         self._call(inputs, note)
-        for buffer, content in saved:
-            buffer.copy_(content)
+        self._reset()
         return list(self._places)
 
     def tapes_for(self, activations: Sequence[Activation], rows: int) -> Tapes:
@@ -95,10 +103,20 @@ class ModuleRunner:
                 self.steady = False
             functions.append(function)
 
+        if not self._frames or isinstance(inputs, FirstFrame):
+            self._reset()
         outputs = self._call(inputs, None if row is None else keep)
         if row is not None and functions != self._functions:
             self.steady = False
         return [_array(tensor).copy() for tensor in _tensors(outputs)]
+
+    def _reset(self) -> None:
+        """A module may change a buffer in place, or assign another tensor to its name."""
+        for part, name, buffer, content in self._buffers:
+            if getattr(part, name) is not buffer:
+                setattr(part, name, buffer)
+            if not torch.equal(buffer, content):
+                buffer.copy_(content)
 
     def _call(self, inputs: list[Any], see: Callable[[Any, Any, Any], None] | None) -> Any:
         values = [torch.tensor(x, device=self._device) if isinstance(x, np.ndarray) else x for x in inputs]
