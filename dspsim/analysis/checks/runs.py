@@ -16,7 +16,7 @@ from dspsim.analysis.checks.severities import failure, finding
 from dspsim.analysis.diagnose.trial import Trial
 from dspsim.analysis.report.findings import Finding
 from dspsim.analysis.subject import Subject
-from dspsim.api.data_sets.frames import Carry, Feeder
+from dspsim.api.data_sets.frames import Carry, Feeder, completed
 from dspsim.api.program import Program
 from dspsim.errors import Error, Site, memory_errors_reported
 from dspsim.program.records import Shape, TensorSpec
@@ -49,7 +49,7 @@ class RunChecker:
     ) -> None:
         subject = Subject.of(program, method)
         self._spec, self._table = subject.spec, subject.executable.operators
-        self._unswept = unswept
+        self._unswept, self._carry = unswept, carry
         self._interpreter = subject.load(subject.executable.target(target), past_defects=True) if runs else None
         self._feeder = Feeder(self._interpreter, frames, carry) if self._interpreter else None
         self._accesses = accesses_of(self._spec, self._table)
@@ -57,7 +57,8 @@ class RunChecker:
         self._loops = LoopRun(self._spec, self._accesses, flow) if flow.loops else None
 
     def __call__(self, sample: Sequence[Any]) -> RunFindings:
-        inputs, run = checked_inputs(self._spec, self._feeder.inputs(sample) if self._feeder else sample), RunFindings()
+        given = self._feeder.inputs(sample) if self._feeder else completed(self._spec, self._carry, sample)
+        inputs, run = checked_inputs(self._spec, given), RunFindings()
         for number, (index, value) in enumerate(zip(self._spec.inputs, inputs, strict=True)):
             run.findings += self._past_bound(None, f"input {number}", index, np.shape(value))
         if self._interpreter is not None:

@@ -7,6 +7,7 @@ import pytest
 import dspsim
 from support.checking import add, found, quantize
 from support.command_line import command
+from support.sequences import document, saved
 from support.small_programs import floats, program_of
 
 QUANTIZER = program_of(quantize("x", "y"), inputs={"x": floats(4)})
@@ -84,3 +85,12 @@ def test_a_data_set_on_the_command_line(tmp_path):
     np.save(folder / "4.npy", np.float32([1, 2, 3]))
     damaged = command("check", model, "-i", folder)
     assert damaged.status == 2 and damaged.out.startswith("INCOMPLETE: 4 of 5") and "4.npy" in damaged.err
+
+
+def test_carried_frames_of_a_method_that_cannot_run_are_still_looked_at(tmp_path):
+    unknown = {"op": "acme::step.out", "args": ["x", "h", "next", "next"]}
+    inputs = {"x": "float32[4]", "h": "float32[2]"}
+    program = saved(tmp_path / "p.json", document([unknown], inputs, ["next"], values={"next": "float32[2]"}))
+    np.save(tmp_path / "x.npy", np.ones((3, 4), np.float32))
+    outcome = command("check", program, "-i", tmp_path / "x.npy", "--frames", "--carry", "0=1")
+    assert outcome.status == 1 and "not run on the inputs, since an operator is unknown" in outcome.out
