@@ -37,7 +37,7 @@ def constant_storages(spec: MethodSpec) -> dict[int, Storage]:
 
 
 def block_sizes(spec: MethodSpec) -> list[int]:
-    """Of a `SavedMemory` without variables. Trace files hold one, so the order of its blocks is part of their format."""
+    """Of a `SavedMemory` without variables. Trace files hold one, so this order is part of their format."""
     specs = _tensor_specs(spec)
     arenas = [spec.arena_sizes[arena] for arena in _used_arenas(specs)]
     return arenas + [specs[index].nbytes for index in _outside_plan(spec, specs)]
@@ -75,7 +75,11 @@ class Memory:
         self.arenas = {arena: given.get(arena) or Storage.allocated(spec.arena_sizes[arena]) for arena in used}
         own = {**constants, **{index: Storage.allocated(specs[index].nbytes) for index in outside_plan}}
         writable = [*self.arenas.values(), *(own[index] for index in outside_plan)]
-        self._writable = [storage.data for storage in writable if storage.data is not None]
+        self._writable = [
+            storage.data[:size]  # another method may declare more of the shared arena
+            for storage, size in zip(writable, block_sizes(spec), strict=True)
+            if storage.data is not None
+        ]
         self.tensors: dict[int, Tensor] = {}
         for index, value in specs.items():
             if value.placement:

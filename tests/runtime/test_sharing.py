@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.program import executable_of
+from dspsim.sequence.saving import save_program
 from support import DATA, MODELS
 from support.bits import assert_same_bits
 from support.command_line import command
@@ -128,3 +130,13 @@ def test_inspect_shows_who_uses_each_buffer():
 def test_check_finds_no_fault_in_shared_state(method):
     findings = command("check", EXPORTED / "shared_init.pte", "--method", method, "--json").json["findings"]
     assert {item["rule"] for item in findings} <= {"unregistered-operator"}
+
+
+def test_a_method_that_declares_less_of_the_shared_arena_saves_only_its_part(tmp_path):
+    other = {"other": {"dtype": "int32", "shape": [64], "arena": 2, "offset": 64, "name": "other"}}
+    program, x, trace = tmp_path / "p.pte", tmp_path / "x.npy", tmp_path / "t"
+    save_program(program, executable_of(_two_methods(_total() | other, _total())).spec)
+    np.save(x, np.ones((3, 2), np.int32))
+    frames = "--method", "add", "-i", x, "--frames"
+    assert command("run", program, *frames, "--trace", trace, "--trace-frame", 2).status == 0
+    assert dspsim.verify(program, trace=trace)
