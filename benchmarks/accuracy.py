@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from tables import print_header, print_row
 from timing import cpu_name, python_process
 
 import dspsim
@@ -42,8 +43,8 @@ def measure(path: Path, reference_path: Path, count: int, folder: Path) -> None:
         np.save(folder / "samples.npy", np.concatenate([samples] * repeats))
         arguments = "accuracy", path, "-i", folder / "samples.npy", "--reference", reference_path
         peaks.append(python_process("-m", "dspsim", *arguments)[1] / 2**20)
-    times = f"{alone / count * 1e6:,.0f} us | {compared / count * 1e6:,.0f} us | {compared / alone:.1f}"
-    print(f"| {path.stem} | {reference_path.stem} | {times} | {peaks[0]:.0f} MiB | {peaks[1]:.0f} MiB |", flush=True)
+    times = (f"{seconds / count * 1e6:,.0f} us" for seconds in (alone, compared))
+    print_row(path.stem, reference_path.stem, *times, f"{compared / alone:.1f}", *(f"{peak:.0f} MiB" for peak in peaks))
 
 
 def main() -> None:
@@ -52,8 +53,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=2000)
     args = parser.parse_args()
     print(f"{cpu_name()}, {args.samples} samples; CPU time for each, the least of three alternating runs\n")
-    print("| Program | Reference | Running both | `accuracy` | Ratio | Memory | With ten times the samples |")
-    print("|---|---|---|---|---|---|---|")
+    print_header("Program", "Reference", "Running both", "`accuracy`", "Ratio", "Memory", "With ten times the samples")
     with tempfile.TemporaryDirectory() as folder:
         for path, reference_path in args.pair or PAIRS:
             measure(path, reference_path, args.samples, Path(folder))

@@ -84,10 +84,9 @@ def plant(boards: list[Board], kind: str, random: np.random.Generator) -> tuple[
 def mismatches_of(board: Board, keywords: dict[str, Any]) -> list[Comparison]:
     """As `verify` finds and explains them. Its search over whole builds takes far longer, and is left out."""
     executable = executable_of(board.program)
-    subject, evidence = gather(
-        executable, None, board.inputs, EvidenceOptions(**dict.fromkeys(EvidenceOptions._fields[:5]) | keywords), (), ()
-    )
-    replay = next(Judge(subject, evidence).replays(executable.target("generic"), EXACT, explain))
+    options, target = EvidenceOptions(**dict.fromkeys(EvidenceOptions._fields) | keywords), executable.target("generic")
+    subject, evidence = gather(executable, None, board.inputs, options, target)
+    replay = next(Judge(subject, evidence).replays(target, EXACT, explain))
     with np.errstate(all="ignore"):
         for _ in replay:
             pass

@@ -4,7 +4,6 @@ LARGE.pte and LARGE.onnx are one large network in both forms. Exits with 1 if a 
 """
 
 import argparse
-import json
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from commands import relus_and_layers
 from onnx import TensorProto, helper
 from peer import peer_session
 from tables import print_header, print_row
@@ -33,19 +33,7 @@ Row = tuple[str, float, str, float, float]  # what, our figure, the peer, its fi
 
 def chain(length: int) -> bytes:
     """A .pte of relus and linear layers in turn."""
-    scaling = {"out_multiplier": 2**30, "out_shift": 0, "out_zero_point": 0}
-    relu = {"op": "cadence::quantized_relu.per_tensor_out", "X_zero_point": 0, **scaling}
-    linear = {"op": "cadence::quantized_linear.per_tensor_out", "weight": "w", "bias": "b", **scaling}
-    linear |= {"src_zero_point": 0, "weight_zero_point": 0}
-    calls = [
-        {**(linear if i % 2 else relu), "src" if i % 2 else "X": f"v{i}", "out": f"v{i + 1}"} for i in range(length)
-    ]
-    constants = {
-        "w": {"dtype": "int8", "shape": [16, 16], "data": 1},
-        "b": {"dtype": "int32", "shape": [16], "data": 0},
-    }
-    document = {"version": 1, "inputs": {"v0": "int8[16]"}, "constants": constants, "instructions": calls}
-    return bytes(write_pte(executable_of(json.dumps(document).encode()).spec))
+    return bytes(write_pte(executable_of(relus_and_layers(length)).spec))
 
 
 def first_call(source: Path | bytes) -> None:

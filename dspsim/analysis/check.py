@@ -25,7 +25,6 @@ from dspsim.api.data_sets.frames import Carry
 from dspsim.api.program import Program, load
 from dspsim.errors import Error, invalid, memory_errors_reported
 from dspsim.formats.files import PathOrBytes
-from dspsim.program.records import OperatorCall
 from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.loading import check_loadable
@@ -93,7 +92,7 @@ class Examination:
         self.totals = RunTotals()
         spec, executable = self.subject.spec, self.subject.executable
         self._choice, table = executable.choice(target), executable.operators
-        named = {call.operator for call in spec.instructions if isinstance(call, OperatorCall)}
+        named = spec.operator_names
         check_loadable(spec, named, table.why_missing)  # an unknown operator is a finding here, and no reason to stop
         self._notes = [NOT_BUDGETED] if budget or budget == 0 else []
         with memory_errors_reported(), np.errstate(all="ignore"):

@@ -153,7 +153,7 @@ class _Listing:
         return {"index": index, "value_name": name} if name else {"index": index}
 
     def _tensor(self, index: int, tensor: TensorSpec) -> dict[str, Any]:
-        constant = tensor.placement is None and (tensor.data is not None or tensor.external)
+        constant = tensor.is_constant
         described = self._identity(index) | {"dtype": tensor.dtype.name, "shape": list(tensor.shape)}
         described |= {"dim_order": list(tensor.dim_order), "dynamic": bool(tensor.dynamism), "constant": constant}
         described |= tensor.placement._asdict() if tensor.placement else {}

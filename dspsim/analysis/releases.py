@@ -65,9 +65,8 @@ def _field_names(kind: Any) -> list[str]:
 def computations(subject: Subject, target: Target) -> dict[int, Computation | str]:
     """By instruction: what it computes, or the rule by which it is refused. Those that need inputs are left out."""
     found: dict[int, Computation | str] = {}
-    for site, prepared, defect, refusal in subject.executable.interpreter(
-        subject.spec, target, past_defects=True
-    ).sweep():
+    interpreter = subject.executable.interpreter(subject.spec, target, past_defects=True)
+    for site, prepared, defect, refusal in interpreter.sweep():
         if error := defect or refusal:
             found[site.instruction] = error.rule
         elif prepared is not None:
@@ -81,10 +80,6 @@ def at_other_releases(target: Target, operators: Iterable[str]) -> list[Target]:
     others = [RELEASES[version] for version in target.core.versions if RELEASES[version] not in (target.release, V0_5)]
     others.sort(key=lambda release: abs(versions.index(release.version) - versions.index(target.release.version)))
     return [target.at(release) for release in others if knows_operators(release, names)]
-
-
-def operators_in(subject: Subject) -> set[str]:
-    return {call.operator for call in subject.spec.instructions if isinstance(call, OperatorCall)}
 
 
 def usual_rivals(target: Target) -> list[Target]:
@@ -122,4 +117,4 @@ def rivals_for_method(subject: Subject, target: Target) -> list[Target]:
         found = computations(subject, other)
         return found if len(found) == count else other.release._replace(version=(0, 0))
 
-    return rival_targets(target, operators_in(subject), outcome)
+    return rival_targets(target, subject.spec.operator_names, outcome)

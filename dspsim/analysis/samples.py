@@ -143,9 +143,8 @@ def verify_samples(options: SampleOptions, threads: int | None, opaque: Sequence
                 evidence = sources.expected([Absent("not recorded") if item is None else item for item in expected])
                 if heard:
                     evidence.precision = f"in every {heard.format.words} sample of the WAV file"
-                return (verdict_against if explained else unexplained_verdict)(
-                    start, evidence, target, options.tolerance
-                )
+                verdict_of = verdict_against if explained else unexplained_verdict
+                return verdict_of(start, evidence, target, options.tolerance)
 
         return verdicts.settle(number, quick, key, verdict)
 

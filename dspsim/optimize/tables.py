@@ -13,9 +13,8 @@ from dspsim.optimize._views import Alias, is_number
 from dspsim.program.dtypes import INT8, UINT8, Array
 from dspsim.runtime.graph import Graph
 
-_NAMED_INSTRUCTIONS = (
-    16  # the profile names only a chain's last instructions, or a long chain would take quadratic time
-)
+# The profile names only a chain's last instructions, or a long chain would take quadratic time.
+_NAMED_INSTRUCTIONS = 16
 
 
 class _ByteFunction(NamedTuple):

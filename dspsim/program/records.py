@@ -47,6 +47,11 @@ class TensorSpec(NamedTuple):
     def nbytes(self) -> int:
         return prod(self.shape) * self.dtype.itemsize
 
+    @property
+    def is_constant(self) -> bool:
+        """Also if its data is in a .ptd file that was not given."""
+        return self.placement is None and (self.data is not None or self.external)
+
     def logical(self, memory: Array) -> Array:
         """A view in the logical shape of the tensor's bytes, which lie in its dim order."""
         stored = memory.view(self.dtype).reshape([self.shape[dim] for dim in self.dim_order])
@@ -134,6 +139,10 @@ class MethodSpec(NamedTuple):
     @property
     def output_specs(self) -> list[Any]:
         return [self.values[index] for index in self.outputs]
+
+    @property
+    def operator_names(self) -> set[str]:
+        return {call.operator for call in self.instructions if isinstance(call, OperatorCall)}
 
     def site(self, position: int) -> Site:
         instruction = self.instructions[position]

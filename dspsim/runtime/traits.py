@@ -28,6 +28,9 @@ class Family(StrEnum):
     OTHER = "other"
 
 
+PRODUCTS = (Family.CONVOLUTION, Family.TRANSPOSED_CONVOLUTION, Family.LINEAR, Family.MATMUL)
+
+
 class Axes(NamedTuple):
     """What the dimensions of a tensor mean."""
 
@@ -134,7 +137,7 @@ class Traits(NamedTuple):
     @property
     def is_weighted_layer(self) -> bool:
         """It sums products of its input and a weight."""
-        return self.family in (Family.CONVOLUTION, Family.TRANSPOSED_CONVOLUTION, Family.LINEAR)
+        return self.family in PRODUCTS and self.family is not Family.MATMUL
 
     @property
     def output_quantization(self) -> tuple[str, str]:

@@ -9,9 +9,7 @@ from dspsim.errors import Site
 from dspsim.kernels.statistics.channel_sums import Affine
 from dspsim.program.dtypes import Array, DType
 from dspsim.program.records import Shape
-from dspsim.runtime.traits import Family
-
-_PRODUCTS = (Family.CONVOLUTION, Family.TRANSPOSED_CONVOLUTION, Family.LINEAR, Family.MATMUL)
+from dspsim.runtime.traits import PRODUCTS, Family
 
 
 @dataclass
@@ -49,7 +47,7 @@ class Activation:
     depth: int = field(init=False)  # the most matrix products on a path to it, its own included
 
     def __post_init__(self) -> None:
-        is_product = self.family in _PRODUCTS
+        is_product = self.family in PRODUCTS
         self.depth = max((parent.depth for parent in self.parents), default=0) + (1 if is_product else 0)
         self.sees_input = self.family is None or any(parent.sees_input for parent in self.parents)
         for parent in self.parents:
@@ -76,7 +74,7 @@ class Activation:
 
     @property
     def is_weighted(self) -> bool:
-        return self.family in _PRODUCTS and self.family != Family.MATMUL
+        return self.family in PRODUCTS and self.family != Family.MATMUL
 
     @property
     def is_real(self) -> bool:

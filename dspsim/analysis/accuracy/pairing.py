@@ -2,8 +2,8 @@
 
 Names, numbers and layouts differ between two exports, and either may have fused what the other has not. So the values
 decide, among the tensors that come no earlier than the counterparts of the activation's own inputs, and that lie
-as many matrix products deeper. A layer that has
-lost its signal resembles nothing, and is paired only if the graph leaves one choice.
+as many matrix products deeper. A layer that has lost its signal resembles nothing, and is paired only if the graph
+leaves one choice.
 """
 
 from math import sqrt

@@ -139,9 +139,8 @@ class Aliases:
         place, hidden = self._places[alias], self._hidden[self._places[alias].arena]
         for victim, writer in list(hidden.items()):
             own = self._places[victim.value]
-            fits = (own.covers(place) or place.covers(own)) and self._tensor(victim.value).dtype == self._tensor(
-                alias
-            ).dtype
+            same_type = self._tensor(victim.value).dtype == self._tensor(alias).dtype
+            fits = same_type and (own.covers(place) or place.covers(own))
             if fits and victim.position >= self._block_start and self.numbered_in_order:
                 del hidden[victim]
                 yield from self._loss(alias, victim, writer)

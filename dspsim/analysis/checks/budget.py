@@ -16,9 +16,9 @@ NOT_BUDGETED = (
 
 
 def over_budget(spec: MethodSpec, budget: int | Mapping[int, int] | None) -> Iterator[Finding]:
-    sizes: dict[int | None, int] = {None: sum(spec.arena_sizes[1:]), **dict(enumerate(spec.arena_sizes[1:], 1))}
     if budget is None:
         return
+    sizes: dict[int | None, int] = {None: sum(spec.arena_sizes[1:]), **dict(enumerate(spec.arena_sizes[1:], 1))}
     allowed: Mapping[Any, Any] = budget if isinstance(budget, Mapping) else {None: budget}  # None is all together
     for arena, most in allowed.items():
         if not isinstance(most, Integral) or int(most) < 0:

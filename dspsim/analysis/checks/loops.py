@@ -16,10 +16,10 @@ from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.machine import Machine
 from dspsim.runtime.memory import Memory, SavedMemory, constant_storages
 from dspsim.runtime.tensor import Tensor
-from dspsim.runtime.values import fill_inputs, shapes_of
-from dspsim.runtime.walk import run_prepared
+from dspsim.runtime.walk import begin, run_prepared
 
 _MOST_ROUNDS = 10_000
+_SKIP = Move(0, 0)  # does nothing, and keeps the jumps' destinations as they are
 
 
 def loops_without_exit(spec: MethodSpec, flow: Flow) -> Iterator[Finding]:
@@ -45,7 +45,7 @@ class LoopRun:
         self.needs_inputs = not self._values.isdisjoint(spec.inputs)
         self.notes: list[str] = []
         kept = [
-            instruction if position in flow.jumps or not self._values.isdisjoint(access.results) else Move(0, 0)
+            instruction if position in flow.jumps or not self._values.isdisjoint(access.results) else _SKIP
             for position, (instruction, access) in enumerate(zip(spec.instructions, accesses, strict=False))
         ]
         self._spec = spec._replace(instructions=kept)
@@ -59,10 +59,10 @@ class LoopRun:
         if state is not None:
             memory.restore(state)
         machine = Machine(spec, memory, like.operators, like.target)
-        machine.rewind([None] * len(spec.inputs) if inputs is None else shapes_of(inputs))
-        if inputs is not None:
-            tensors = map(machine.value, spec.inputs)
-            fill_inputs([item.view.array() if isinstance(item, Tensor) else None for item in tensors], inputs)
+        if inputs is None:
+            machine.rewind([None] * len(spec.inputs))
+        else:
+            begin(machine, inputs)
         with suppress(Error, KeyError):  # a refused or unknown operator, which is a finding of its own
             return self._watch(machine, "on these inputs, " if self.needs_inputs else "")
         return []

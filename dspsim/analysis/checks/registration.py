@@ -1,6 +1,5 @@
 """Finds the operators that the firmware would lack if it were a stock build of Cadence's backend."""
 
-from dspsim.program.records import OperatorCall
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.targets.target import GENERIC
 
@@ -10,7 +9,7 @@ _OWN_LIBRARIES = frozenset({"quantized_decomposed", "cortex_m"})
 
 def unregistered_operators(interpreter: Interpreter) -> set[str]:
     """On `generic`, a method with operators of those libraries and none of Cadence's is for another firmware."""
-    names = {call.operator for call in interpreter.spec.instructions if isinstance(call, OperatorCall)}
+    names = interpreter.spec.operator_names
     operators = [interpreter.operators[name] for name in names if name in interpreter.operators]
     namespaces = {operator.namespace for operator in operators}
     if namespaces & _OWN_LIBRARIES and "cadence" not in namespaces and interpreter.target.core == GENERIC:

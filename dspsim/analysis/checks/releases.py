@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dspsim.analysis.checks.severities import finding
-from dspsim.analysis.releases import Computation, at_other_releases, computations, operators_in
+from dspsim.analysis.releases import Computation, at_other_releases, computations
 from dspsim.analysis.report.findings import Finding
 from dspsim.analysis.subject import Subject
 from dspsim.targets.target import Target
@@ -14,7 +14,7 @@ def release_findings(subject: Subject, target: Target) -> Iterator[Finding]:
     """A release that refuses a call gives no other result, and a call that this one refuses has its own finding."""
     if target.release_is_known:
         return
-    others = sorted(at_other_releases(target, operators_in(subject)), key=lambda other: other.release.version)
+    others = sorted(at_other_releases(target, subject.spec.operator_names), key=lambda other: other.release.version)
     theirs = {other: computations(subject, other) for other in others}
     for instruction, ours in computations(subject, target).items():
         outcomes = {other: found.get(instruction) for other, found in theirs.items()}

@@ -13,11 +13,9 @@ from dspsim.kernels.gemm.products import FloatProduct, IntegerProduct
 from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec
 from dspsim.runtime.machine import Prepared
 from dspsim.runtime.operator import Operator
-from dspsim.runtime.traits import Family, Traits
+from dspsim.runtime.traits import PRODUCTS, Family, Traits
 from dspsim.targets.demands import Demand, demand_of, demand_without_arguments
 from dspsim.targets.target import Label, Target
-
-_PRODUCTS = (Family.CONVOLUTION, Family.TRANSPOSED_CONVOLUTION, Family.LINEAR, Family.MATMUL)
 
 
 class _PreparedCost(NamedTuple):
@@ -49,11 +47,11 @@ def costs_of(
         macs = demand = None
         if operator is not None and operator.label is not Label.USER:
             demand = found.demand if found else demand_without_arguments(operator, target)
-            if operator.traits.family in _PRODUCTS:
+            if operator.traits.family in PRODUCTS:
                 macs = _declared_macs(spec, call, operator)
             else:
                 macs = found.product_macs if found else 0
-        constants = [tensor for tensor in _tensors(spec, access.reads) if is_constant(tensor)]
+        constants = [tensor for tensor in _tensors(spec, access.reads) if tensor.is_constant]
         results = _tensors(spec, access.results) if access.action in (Action.WRITES, Action.RESERVES) else []
         sizes = sum(tensor.nbytes for tensor in constants), sum(tensor.nbytes for tensor in results)
         if demand is None:
@@ -64,10 +62,6 @@ def costs_of(
                 LayerCost(spec.site(position), macs, *sizes, temporary, library_asks, code.title, code.vendor)
             )
     return Costs(layers, failing)
-
-
-def is_constant(tensor: TensorSpec) -> bool:
-    return tensor.placement is None and (tensor.data is not None or tensor.external)
 
 
 def _tensors(spec: MethodSpec, indices: Iterable[int]) -> list[TensorSpec]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from numbers import Integral
 
 from dspsim.analysis.checks.accesses import Access, accesses_of
-from dspsim.analysis.fit.layers import Costs, costs_of, is_constant
+from dspsim.analysis.fit.layers import Costs, costs_of
 from dspsim.analysis.fit.occupancy import arena_uses, renamed_values
 from dspsim.analysis.fit.records import LayerCost, Ram
 from dspsim.analysis.fit.report import Fit
@@ -78,7 +78,7 @@ def _unplanned_bytes(spec: MethodSpec, accesses: list[Access]) -> int:
     tensors = [
         value for index in ends - renamed_values(accesses) if isinstance(value := spec.values[index], TensorSpec)
     ]
-    return sum(tensor.nbytes for tensor in tensors if not tensor.placement and not is_constant(tensor))
+    return sum(tensor.nbytes for tensor in tensors if not tensor.placement and not tensor.is_constant)
 
 
 def _lacks_weights(method: MethodSpec) -> bool:

@@ -15,12 +15,6 @@ from dspsim.targets.target import Target
 from dspsim.text.words import one_line
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_MORE_STYLE = """
-.plain { --status: var(--drift) } .legend .plain { background: var(--drift) } code { font-size: 13px }
-.listing .part :first-child { padding-left: 28px }
-.listing { width: 100% } .listing .number { text-align: right }
-.listing .mismatch { background: color-mix(in srgb, var(--mismatch) 9%, transparent) }
-"""
 
 
 class Provenance(NamedTuple):
@@ -64,7 +58,7 @@ def page(headline: str, status: str, about: Iterable[str], sections: Mapping[str
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
-<title>{escaped(headline)}</title><style>{STYLE}{_MORE_STYLE}</style></head><body>
+<title>{escaped(headline)}</title><style>{STYLE}</style></head><body>
 <header class="{status}"><h1><b>{escaped(word)}</b> {escaped(rest)}</h1>
 {"".join(f"<p>{escaped(line)}</p>" for line in about)}</header>
 <nav>{links}</nav>

@@ -39,6 +39,10 @@ img { image-rendering: pixelated; background: var(--panel); outline: 1px solid v
 svg { width: 100%; height: auto; display: block } svg text { fill: var(--faint); font-size: 12px }
 svg .grid { stroke: var(--line) } svg rect { fill: var(--status) } svg .hit { fill: transparent }
 svg .hit:hover { fill: var(--text); opacity: .1 } svg rect.drift { fill: var(--drift); opacity: .35 }
+.plain { --status: var(--drift) } .legend .plain { background: var(--drift) } code { font-size: 13px }
+.listing .part :first-child { padding-left: 28px }
+.listing { width: 100% } .listing .number { text-align: right }
+.listing .mismatch { background: color-mix(in srgb, var(--mismatch) 9%, transparent) }
 """ + "".join(
     f".{kind} {{ background: #{rgb} }}" for kind, rgb in zip(("higher", "lower", "both"), MAP_COLOURS, strict=True)
 )

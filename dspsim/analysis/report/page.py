@@ -7,6 +7,7 @@ import zlib
 import numpy as np
 
 from dspsim.analysis.comparison.maps import DifferenceMap
+from dspsim.analysis.pages.charts import legend
 from dspsim.analysis.pages.frame import bullets, escaped, page
 from dspsim.analysis.pages.style import MAP_COLOURS
 from dspsim.analysis.report import wording
@@ -52,14 +53,13 @@ def _card(verdict: VerdictRecord, index: int, item: Comparison, opened: bool) ->
         rows = "".join(f"<tr>{_row([list(at), ours, theirs])}</tr>" for at, ours, theirs in difference.first)
         header = _row(["position", verdict.target, verdict.observer], "th")
         parts.insert(0, f'<table class="values"><tr>{header}</tr>{rows}</table>')
-    keys = (("higher", f"{verdict.observer} is higher"), ("lower", "lower"), ("both", "both, in one cell"))
-    legend = "".join(f'<span><i class="{kind}"></i>{escaped(words)}</span>' for kind, words in keys)
-    legend = f'<p class="legend">{legend}</p>' if difference.maps else ""
+    keys = {"higher": f"{verdict.observer} is higher", "lower": "lower", "both": "both, in one cell"}
+    colours = legend(keys) if difference.maps else ""
     summary = f"<summary>{escaped(wording.title(item))}<em>{escaped(wording.cause(item))}</em></summary>"
     sentences = "".join(f"<p>{escaped(line)}</p>" for line in wording.details(item))
     attributes = f'class="{item.status}" open' if opened else f'class="{item.status}"'
     figures = f'<div class="figures">{"".join(parts)}</div>'
-    return f'<details {attributes}>{summary}<div id="s{index}">{sentences}{figures}{legend}</div></details>'
+    return f'<details {attributes}>{summary}<div id="s{index}">{sentences}{figures}{colours}</div></details>'
 
 
 def _map(picture: DifferenceMap) -> str:

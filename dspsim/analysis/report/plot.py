@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 from html import escape
 
 from dspsim.analysis.comparison.differences import Difference
+from dspsim.analysis.pages.charts import legend
 from dspsim.analysis.report import wording
 from dspsim.analysis.report.records import Comparison
 from dspsim.errors import source_suffix
@@ -47,9 +48,8 @@ def error_plot(steps: list[Comparison], linked: Container[int]) -> str:
         parts.append(f'<a href="#s{index}">{hit}</a>' if index in linked else hit)
     keys = {"own": "the instruction's own difference", "drift": "accumulated from the inputs on"} if top > 8 else {}
     keys |= {status: status for status in _SEVERITY[:3] if any(step.status == status for step in steps)}
-    legend = "".join(f'<span><i class="{kind}"></i>{words}</span>' for kind, words in keys.items())
     frame = f'viewBox="0 0 {_WIDTH} {top + 36}" role="img" aria-label="The error at each instruction"'
-    return f'<svg {frame}>{"".join(parts)}</svg><p class="legend">{legend}</p>'
+    return f"<svg {frame}>{''.join(parts)}</svg>{legend(keys)}"
 
 
 def _share(difference: Difference) -> float | None:
