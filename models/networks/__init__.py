@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from . import audio, dense, vision
-from .pretrained import Pretrained
+from .pretrained import Pretrained, dinov2
 
 Inputs = tuple[Tensor, ...]
 
@@ -71,7 +71,7 @@ _SENTENCE = Tokens(128, vocabulary=30522)
 PRETRAINED = {
     "resnet50": Network(partial(Pretrained, "microsoft/resnet-50", "AutoModelForImageClassification"), _PHOTO),
     "minilm": Network(partial(Pretrained, "sentence-transformers/all-MiniLM-L6-v2"), _SENTENCE),
-    "dinov2_small": Network(partial(Pretrained, "facebook/dinov2-small"), _PHOTO),
+    "dinov2_small": Network(partial(dinov2, "facebook/dinov2-small", 224), _PHOTO),
     "distilbert": Network(partial(Pretrained, "distilbert/distilbert-base-uncased"), _SENTENCE),
 }
 

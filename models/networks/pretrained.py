@@ -1,5 +1,6 @@
 """Networks with published weights, which `transformers` downloads from Hugging Face."""
 
+import torch
 from torch import Tensor, nn
 
 
@@ -14,3 +15,12 @@ class Pretrained(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.model(x)[0]
+
+
+def dinov2(name: str, side: int) -> Pretrained:
+    """With its position embeddings resized beforehand, since the compiler refuses the layout that resizing gives."""
+    network = Pretrained(name)
+    embeddings, config = network.model.embeddings, network.model.config
+    tokens = torch.empty(1, 1 + (side // config.patch_size) ** 2, config.hidden_size)
+    embeddings.position_embeddings = nn.Parameter(embeddings.interpolate_pos_encoding(tokens, side, side).contiguous())
+    return network
