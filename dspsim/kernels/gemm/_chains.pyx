@@ -80,7 +80,7 @@ cdef Py_ssize_t make_chain(
     """Takes the first piece, and each later one that still fits. Returns the number of entries written."""
     cdef int16_t room[LANES]
     cdef int16_t sums[LANES]
-    cdef int16_t start
+    cdef int16_t negatives, start
     cdef Py_ssize_t i, lane, length = 0, misses = 0
     for lane in range(LANES):
         room[lane], sums[lane] = LANE_LIMIT, 0
@@ -100,7 +100,8 @@ cdef Py_ssize_t make_chain(
             misses += 1
     schedule[0] = -length
     for lane in range(LANES):
-        start = 255 * ((LANE_LIMIT - room[lane] - sums[lane]) >> 1) - 32768  # the lowest sum is then -32768
+        negatives = (LANE_LIMIT - room[lane] - sums[lane]) >> 1  # the magnitudes less the sum count them twice
+        start = 255 * negatives - 32768  # the lowest sum, with 255 at each negative weight, is then -32768
         entries[lane] = start
         terms[lane] -= start + row_zero * sums[lane]
     return length + 1

@@ -103,6 +103,7 @@ cdef class WinogradPackStep(Step):
         self.panel_columns = POINT_VECTORS * isa.lanes
         self.panel_count = (self.columns + self.panel_columns - 1) // self.panel_columns
         self.parts, self.cycles, self.path = matrices * self.panel_count, panels.shape[0], "pack"
+        # A panel's 3 x 3 taps, and the 6 x 3 values after they are spread along one axis.
         self.scratch_bytes = (9 + 18) * 4 * units * self.panel_columns
 
     cdef int run(self, Py_ssize_t first, Py_ssize_t last, uint8_t* scratch) noexcept nogil:

@@ -27,7 +27,8 @@ static inline int is_ramp(const Table *table, int coarse, int fine) {
     return 1;
 }
 
-/* Tries the least slope that reaches each entry, as each of the products that come just above it. */
+/* Finds the least slope at which the line reaches every entry. A slope must be a product coarse * fine, so for each
+   `coarse` it tries the least `fine` that is steep enough. */
 static inline void find_ramp(Table *table) {
     int least = 0, last = 255 - table->start; /* the slope times 2^15 */
     table->base = table->entries[table->flip];

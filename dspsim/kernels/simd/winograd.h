@@ -69,6 +69,13 @@ INLINE void multiply_point(int tiles, int vectors, const uint8_t *factors, ptrdi
     }
 }
 
+/* How many of the tiles that are left to multiply next. Groups of one or two are slow, so 7 is 4 + 3 and 8 is 4 + 4. */
+INLINE ptrdiff_t next_group(ptrdiff_t left) {
+    if (left == 7 || left == 8) return 4;
+    if (left == 5) return 3;
+    return left < 6 ? left : 6;
+}
+
 INLINE void multiply_points(int vectors, const Tiles *task, ptrdiff_t first, ptrdiff_t tiles, ptrdiff_t column) {
     const ptrdiff_t units = task->units, panel_bytes = units * vectors * BYTES;
     const uint8_t *panel = task->panels + POINTS * 4 * units * column;
@@ -77,10 +84,12 @@ INLINE void multiply_points(int vectors, const Tiles *task, ptrdiff_t first, ptr
         const uint8_t *ahead = panel + panel_bytes;
         int32_t *products = task->products + point * POINT_COLUMNS;
         for (ptrdiff_t left = tiles, count; left; left -= count) {
-            count = left == 6 || left > 8 ? 6 : left > 5 || left == 4 ? 4 : left > 2 ? 3 : left; /* few are slow */
-#define TILES(count) multiply_point(count, vectors, factors, units, panel, ahead, products)
-            count == 6 ? TILES(6) : count == 4 ? TILES(4) : count == 3 ? TILES(3) : count == 2 ? TILES(2) : TILES(1);
-#undef TILES
+            count = next_group(left);
+            if (count == 6) multiply_point(6, vectors, factors, units, panel, ahead, products);
+            else if (count == 4) multiply_point(4, vectors, factors, units, panel, ahead, products);
+            else if (count == 3) multiply_point(3, vectors, factors, units, panel, ahead, products);
+            else if (count == 2) multiply_point(2, vectors, factors, units, panel, ahead, products);
+            else multiply_point(1, vectors, factors, units, panel, ahead, products);
             factors += count * 4 * units, products += count * TILE_PRODUCTS, ahead += units * BYTES;
         }
     }
