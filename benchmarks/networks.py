@@ -45,7 +45,8 @@ def main() -> None:
     print(f"{cpu_name()}, {current_isa().name}, {args.threads} thread(s)\n")
     print_header("Network", "dspsim, ms", *(PEERS[peer][0] for peer in args.peers))
     for name, (seconds, ratios) in results.items():
-        print_row(name, f"{seconds * 1e3:#.3g}", *(f"{ratios[p]:.2f}" if p in ratios else "-" for p in args.peers))
+        milliseconds = f"{seconds * 1e3:#.3g}".removesuffix(".")
+        print_row(name, milliseconds, *(f"{ratios[p]:.2f}" if p in ratios else "-" for p in args.peers))
     columns = [[ratios[peer] for _, ratios in results.values() if peer in ratios] for peer in args.peers]
     for title, summary in (("Geometric mean", geometric_mean), ("Lowest", min)):
         print_row(f"**{title}**", "", *(f"**{summary(column):.2f}**" if column else "-" for column in columns))
