@@ -6,7 +6,7 @@ from math import inf
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Checksum, in_memory_order
+from dspsim.analysis.comparison.differences import Checksum, differing, in_memory_order
 from dspsim.analysis.comparison.pieces import in_pieces
 from dspsim.analysis.diagnose.case import Case, Hypothesis
 from dspsim.analysis.diagnose.damaged_operands import operands_of, sources_of
@@ -30,6 +30,7 @@ from dspsim.analysis.diagnose.trial import Results
 from dspsim.program.dtypes import Array
 
 DAMAGED_OUTPUT = "damaged-output"
+_INPUT_DOUBT = "Damaged bytes in its input could give the same"
 _MOST_STRETCHES = 256
 _LINES, _LONGEST_TAIL, _MOST_CHECKSUMMED_BYTES = (32, 64), 64, 2 * 10**7
 
@@ -100,7 +101,7 @@ def unwritten(case: Case) -> Iterator[Hypothesis]:
     elif stretches := output.taken_from(output.stale):
         owners = case.memory.earlier_owners(output.tensor, stretches)
         what = f"were never written: they hold what lay in their memory before, {owners}"
-        yield output.hypothesis(output.stale, stretches, what, cause="unwritten")
+        yield _doubted_behind_pool(case, output.hypothesis(output.stale, stretches, what, cause="unwritten"))
 
 
 def blanked_output(case: Case) -> Iterator[Hypothesis]:
@@ -108,7 +109,23 @@ def blanked_output(case: Case) -> Iterator[Hypothesis]:
     for byte, what in ((0, "are zeroed"), (0xFF, "are filled with 0xff")):
         other = np.broadcast_to(np.uint8(byte), output.ours.shape)
         if stretches := output.taken_from(other):
-            yield output.hypothesis(other, stretches, what)
+            yield _doubted_behind_pool(case, output.hypothesis(other, stretches, what))
+
+
+def _doubted_behind_pool(case: Case, found: Hypothesis) -> Hypothesis:
+    """A pool passes zeros or stale bytes on from its input, where no search can place them."""
+    assert found.results is not None
+    known = case.knowing(found.results)
+    if case.is_large or case.trial.operator.traits.is_weighted_layer or (focus := known.focus) is None:
+        return found
+    for operand in operands_of(known):
+        if sources_of(known, focus, operand) is not None:
+            continue
+        for _, filler in operand.fillers():
+            results = operand.run(filler)
+            if results and not differing(results[focus.result], focus.observed)[focus.mask].any():
+                return found._replace(doubt=_INPUT_DOUBT)
+    return found
 
 
 def rearranged_output(case: Case) -> Iterator[Hypothesis]:
@@ -181,7 +198,7 @@ def _are_whole_lines(case: Case, output: _Output, stretches: list[Stretch]) -> b
 
 def _input_doubt(case: Case) -> str:
     mixes = case.trial.operator.traits.is_weighted_layer
-    return "" if mixes or not case.trial.inputs else "Damaged bytes in its input could give the same"
+    return "" if mixes or not case.trial.inputs else _INPUT_DOUBT
 
 
 def _source_of(case: Case, output: _Output, wanted: Array) -> str:

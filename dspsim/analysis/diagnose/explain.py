@@ -234,7 +234,7 @@ def _weighed(case: Case, found: Hypothesis, rivals: Iterable[Hypothesis], target
         counts = (found.freedom and (is_few or found.by_place)) or _surplus(case, rival) >= 0
         if counts and all(_are_rivals(other, rival) for other in fitting):
             fitting.append(rival)
-    doubts = [found.doubt] if found.doubt else []
+    doubts = list(dict.fromkeys(item.doubt for item in fitting if item.doubt))
     if found.by_place:
         doubts.append("Any values would fit that, so only their place speaks for it")
     elif is_few or _surplus(case, found) < _SURE:

@@ -276,3 +276,13 @@ def test_an_add_whose_results_all_saturate_has_several_causes(evidence):
     given = {"expected": [unsigned], "log": line.encode()}
     found = dspsim.verify(program, [x, y], **{evidence: given[evidence]}).mismatches[0]
     assert not found.explanation.explained and {"signedness", "zero-point"} <= {item.cause for item in found.candidates}
+
+
+@pytest.mark.parametrize(("filler", "is_doubted"), [(0, True), (-1, False)])
+def test_zeros_behind_a_pool_may_come_from_its_input(filler, is_doubted):
+    pool = {"op": "aten::avg_pool2d.out", "self": "x", "kernel_size": [2, 2], "stride": [2, 2], "out": "a"}
+    program = program_of({"op": "aten::neg.out", "self": "v", "out": "x"}, pool, inputs={"v": floats(1, 2, 16, 16)})
+    inputs = [RANDOM(0).random((1, 2, 16, 16), np.float32)]
+    found = explanation_of(program, inputs, 1, output((64, 128, filler % 256)))
+    assert found.fits and ("in its input could give the same" in found.text) == is_doubted
+    assert found.explained != is_doubted
