@@ -89,7 +89,7 @@ def narrowed(case: Case) -> Iterator[Hypothesis]:
             yield Hypothesis("narrowing", f"the sums are {words}", step.giving_for(values), subject="sums")
 
 
-def other_signedness(case: Case) -> Iterator[Hypothesis]:
+def operand_signedness(case: Case) -> Iterator[Hypothesis]:
     """A byte that is read with the other sign is one with its top bit flipped, under a zero point that is 128 off."""
     trial, roles = case.trial, case.trial.roles
     pairs = {roles.input: roles.input_zero_point, roles.other: roles.other_zero_point}
@@ -101,7 +101,10 @@ def other_signedness(case: Case) -> Iterator[Hypothesis]:
         flipped = tensor_holding((tensor.view.array().view(np.uint8) ^ 0x80).view(tensor.dtype), tensor.dim_order)
         results = _with_zero_moved(trial, {name: flipped}, zero_name, move)
         yield Hypothesis("signedness", f"{name} is read as {other}", results)
-    if (step := LastStep.of(trial)) and step.dtype.itemsize == 1 and (values := step.unclamped()) is not None:
+
+
+def result_signedness(case: Case) -> Iterator[Hypothesis]:
+    if (step := LastStep.of(case.trial)) and step.dtype.itemsize == 1 and (values := step.unclamped()) is not None:
         limits = np.iinfo(np.uint8 if step.dtype.kind == "i" else np.int8)
         results = step.giving(np.clip(values, limits.min, limits.max), wrap=True)
         yield Hypothesis("signedness", f"the results are clamped to the range of {limits.dtype}", results)

@@ -14,8 +14,9 @@ from dspsim.analysis.diagnose.arithmetic import (
     channel_offsets,
     integer_add_or_mul,
     narrowed,
+    operand_signedness,
     other_clamps,
-    other_signedness,
+    result_signedness,
 )
 from dspsim.analysis.diagnose.bit_flips import flipped_bit
 from dspsim.analysis.diagnose.case import Case, Hypothesis
@@ -83,7 +84,7 @@ _HYPOTHESES: tuple[list[Family], ...] = (
         other_clamps,
         damaged_elements,
     ],
-    [narrowed, other_signedness],
+    [narrowed, operand_signedness, result_signedness],
     [_where(True, stretches_in_factors)],
     [other_windows],
     [other_values],
@@ -101,7 +102,8 @@ _OF_ARITHMETIC = (
     changed_arguments,
     other_clamps,
     narrowed,
-    other_signedness,
+    operand_signedness,
+    result_signedness,
     other_values,
 )
 # These need no more than a few copies of the result, so they are tried however large it is.

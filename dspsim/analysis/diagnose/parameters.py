@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import differing
+from dspsim.analysis.comparison.differences import reproduces
+from dspsim.analysis.comparison.pieces import in_pieces
 from dspsim.analysis.diagnose.arithmetic import with_number
 from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
 from dspsim.analysis.diagnose.layer import Product, product_of
@@ -95,7 +96,7 @@ def other_values(case: Case) -> Iterator[Hypothesis]:
     if case.focus is None:
         yield from _nearby_values(case)
     elif case.focus.mask.sum() >= _FEWEST_MOVED:
-        yield from _solved(case, case.focus, np.ones(case.focus.mask.shape, bool), "")
+        yield from _solved(case, case.focus)
     yield from _other_options(case)
 
 
@@ -107,9 +108,7 @@ def other_values_in_one_channel(case: Case) -> Iterator[Hypothesis]:
         return
     channels = indices_along(focus.mask, axis)
     if len(channels) == 1 < focus.mask.shape[axis]:
-        within: Array = np.broadcast_to(
-            np.indices(focus.mask.shape, sparse=True)[axis] == channels[0], focus.mask.shape
-        )
+        within = np.indices(focus.mask.shape, sparse=True)[axis] == channels[0]
         for found in _solved(case, focus, within, f"in channel {channels[0]} alone, "):
             yield found._replace(freedom=found.freedom + float(np.log2(focus.mask.shape[axis])))
 
@@ -123,15 +122,16 @@ def _nearby_values(case: Case) -> Iterator[Hypothesis]:
                 yield Hypothesis(parameter.cause, parameter.words(steps), results, freedom=6)
 
 
-def _solved(case: Case, focus: Focus, within: Array, lead: str) -> Iterator[Hypothesis]:
-    """Scales that only act as one product cannot be told apart, so they make one hypothesis."""
+def _solved(case: Case, focus: Focus, within: Array | None = None, lead: str = "") -> Iterator[Hypothesis]:
+    """For the results `within` a mask, or all. Scales that only act as one product make one hypothesis."""
     scales = []
     for parameter in _parameters(case):
 
         def results_at(steps: int, parameter: _Setting = parameter) -> Array | None:
             results = _run(case.trial, parameter, steps)
-            fits = results and results[focus.result].shape == within.shape
-            return np.where(within, results[focus.result], focus.simulated) if results and fits else None
+            if not results or (values := results[focus.result]).shape != focus.mask.shape:
+                return None
+            return values if within is None else np.where(within, values, focus.simulated)
 
         is_fine = parameter.is_factor or parameter.array.dtype.kind == "f"
         if found := _bisect(results_at, focus, _ROUNDING_STEPS if is_fine else 0, parameter.reaches):
@@ -155,33 +155,36 @@ def _bisect(
 
     Then a wrong value leaves all results short of the observed ones, or all past them. Two runs rule most out.
     """
-    ours, theirs = focus.simulated.astype(np.float64), focus.observed.astype(np.float64)
-    wanted = np.sign(theirs - ours)
-
-    def progress(values: Array | None) -> int | None:
-        """-1 if short, 0 if equal, 1 if past or refused, and None if no value of the parameter can fit."""
-        if values is None:
-            return 1
-        gaps = values.astype(np.float64) - theirs
-        if not differing(values, focus.observed).any():
-            return 0
-        is_short, is_past = (gaps * wanted < 0).any(), ((gaps * wanted > 0) | ((wanted == 0) & (gaps != 0))).any()
-        is_backwards = ((values - ours) * wanted < 0).any()
-        return None if is_backwards or is_short == is_past else 1 if is_past else -1
-
     for sign in (1, -1):
         short, past, pending = nearest, None, list(reaches)
         while (past - short > 1) if past is not None else pending:
             steps = pending.pop(0) if past is None else (short + past) // 2
-            state = progress(values := results_at(sign * steps))
+            state = _progress(focus, values := results_at(sign * steps))
             if state is None:
                 break
             if state == 0:
                 assert values is not None
-                is_rounding = nearest and progress(results_at(sign * nearest)) == 0
+                is_rounding = nearest and _progress(focus, results_at(sign * nearest)) == 0
                 return None if is_rounding else (sign * steps, values)
             short, past = (steps, past) if state < 0 else (short, steps)
     return None
+
+
+def _progress(focus: Focus, values: Array | None) -> int | None:
+    """-1 if short of the observed values, 0 if equal, 1 if past or refused, and None if no step further can fit."""
+    if values is None:
+        return 1
+    if reproduces(values, focus.observed, ()):
+        return 0
+    is_short = is_past = False
+    for ours, tried, theirs in in_pieces(focus.simulated, values, focus.observed):
+        rises, falls, is_below, is_above = theirs > ours, theirs < ours, tried < theirs, tried > theirs
+        is_backwards = (rises & (tried < ours)).any() or (falls & (tried > ours)).any()
+        is_short = is_short or bool((rises & is_below).any() or (falls & is_above).any())
+        is_past = is_past or bool((is_above & ~falls).any() or (is_below & ~rises).any())
+        if is_backwards or (is_short and is_past):
+            return None
+    return 1 if is_past else -1 if is_short else None
 
 
 def _other_options(case: Case) -> Iterator[Hypothesis]:
