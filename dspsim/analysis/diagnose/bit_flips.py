@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dspsim.analysis.comparison.differences import Checksum, compare
-from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
+from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis, indices_along
 from dspsim.analysis.diagnose.layer import channel_axes
-from dspsim.analysis.diagnose.patterns import indices_along
 from dspsim.analysis.diagnose.trial import Results, Trial, tensor_holding
 from dspsim.kernels.gemm.products import IntegerProduct
 from dspsim.program.dtypes import Array
@@ -48,7 +47,7 @@ def flipped_bit(case: Case) -> Iterator[Hypothesis]:
     text = f"{bits[0]} is flipped, so it is {values[position]} instead of {before}"
     if len(bits) > 1:
         text = f"only channel {channels[0]} differs, as if one of these bits were flipped: {listed(bits)}"
-    # With one result a channel, some bit nearly always fits. So it counts as chosen, and freer causes as its rivals.
+    # With one result a channel, some bit nearly always fits. A freedom above 0 lets the freer causes be its rivals.
     freedom = int(focus.mask.size == focus.mask.shape[focus.axes.channel])
     yield Hypothesis("flipped-bit", text, trial.run({name: tensor_holding(values)}), bits, freedom)
 

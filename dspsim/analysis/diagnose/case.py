@@ -31,7 +31,7 @@ class Hypothesis(NamedTuple):
     freedom: float = 0  # bits that a search chose to make it fit: log2 of the number of others like it
     subject: str = ""  # what it blames. The same cause with another subject is a rival
     doubt: str = ""  # why it is only a candidate, however well it fits
-    by_place: bool = False  # its values are free, but its place is so telling that it is offered if nothing else is
+    by_place: bool = False  # any values would fit it, so it is offered for its place alone, and only as a last resort
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Case:
     memory: MemoryMap
     inputs_known: bool  # no unchecked instruction fed it
     allowance: Allowance
-    excerpts: list["Case | None"] = field(default_factory=list, init=False)  # holds its one, once that is made
+    excerpts: list["Case | None"] = field(default_factory=list, init=False)  # the cache of `excerpt_of`
     leads: list[str] = field(default_factory=list)  # places that searches suspect, though they could not give the bits
 
     def reproduced_by(self, results: Results | None) -> bool:
@@ -123,6 +123,15 @@ class Case:
                 axes = self.trial.operator.traits.result_axes(self.trial.arguments, ours.ndim)
                 return Focus(index, ours, theirs, mask, axes)
         return None
+
+
+def any_along(mask: Array, axis: int) -> Array:
+    """For each index along the axis, whether its slice has an element that is set."""
+    return np.asarray(mask.any(tuple(dim for dim in range(mask.ndim) if dim != axis)))
+
+
+def indices_along(mask: Array, axis: int) -> list[int]:
+    return list(np.flatnonzero(any_along(mask, axis)).tolist())
 
 
 def _bits_between(ours: Array, theirs: Array) -> float:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dspsim.analysis.comparison.differences import differing, unsaturated
-from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
+from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis, any_along
 from dspsim.analysis.diagnose.element_maps import ElementMap
 from dspsim.analysis.diagnose.layer import Factor, sides_of, unrounded_results
 from dspsim.analysis.diagnose.places import Stretch, bytes_of, freedom_of, patched, rearranged, stretches_over
@@ -83,7 +83,7 @@ class Argument:
         return Hypothesis(cause, text, results, freedom=freedom, subject=self.name)
 
     def _as_one_bit(self, element: int, values: Array) -> Array:
-        """Neighbouring values may all fit. If one of them is a flipped bit, that is the same finding and no rival."""
+        """Several values of the element may fit. If one differs from its own in a single bit, that one is named."""
         for bit in range(8):
             flipped = self.values.copy()
             flipped.view(np.uint8)[element] ^= 1 << bit
@@ -93,7 +93,7 @@ class Argument:
 
 
 def operands_of(case: Case) -> list[Argument]:
-    """Those that are known: where unchecked instructions fed this one, its inputs were others anyway."""
+    """Those whose right values are known. Behind unchecked instructions, only the constants are."""
     roles, tensors = case.trial.roles, case.trial.inputs
     named = [roles.input, roles.other, roles.weight, roles.bias, roles.folded_bias]
     names = [name for name in named if name in tensors] or list(tensors)[:_MOST_OPERANDS]
@@ -133,10 +133,10 @@ def damaged_elements(case: Case) -> Iterator[Hypothesis]:
 
 def _moves_both_ways(focus: Focus) -> bool:
     """Whether some channel has results that are too high and too low. No bias can do that."""
-    if focus.axes.channel is None:
+    if (axis := focus.axes.channel) is None:
         return False
-    others = tuple(dim for dim in range(focus.mask.ndim) if dim != focus.axes.channel)
-    return bool(((focus.observed > focus.simulated).any(others) & (focus.observed < focus.simulated).any(others)).any())
+    ours, theirs = focus.simulated, focus.observed
+    return bool((any_along(theirs > ours, axis) & any_along(theirs < ours, axis)).any())
 
 
 def sources_of(case: Case, focus: Focus, operand: Argument) -> Array | None:
@@ -179,26 +179,28 @@ def bytes_in_factors(case: Case) -> Iterator[Hypothesis]:
 
 
 class _Pursuit:
+    """A greedy search in one factor of a product. A *gap* is an observed result less the one that was computed."""
+
     def __init__(self, case: Case, focus: Focus, operand: Argument, side: Factor) -> None:
         self._case, self._operand, self._side = case, operand, side
-        self._observed, self._wrong = focus.observed, focus.mask.reshape(-1)
-        self._first = self._gaps(focus.simulated)
+        self._observed = focus.observed
+        self._first_gaps, self._first_usable = self._gaps(focus.simulated)
 
     @cached_property
     def _energy(self) -> Array:
-        return self._side.energy(self._first[1])
+        return self._side.energy(self._first_usable)
 
     @cached_property
     def _first_correlation(self) -> Array:
-        return self._side.correlation(self._first[0])
+        return self._side.correlation(self._first_gaps)
 
     @cached_property
     def _fine_gaps(self) -> Array:
         """Without the noise of our own rounding, where neither side saturates."""
         if (exact := unrounded_results(self._case.trial, self._side)) is None:
-            return self._first[0]
+            return self._first_gaps
         observed = self._observed.reshape(-1)
-        return np.where(unsaturated(observed), observed - exact, self._first[0]).astype(np.float32)
+        return np.where(unsaturated(observed), observed - exact, self._first_gaps).astype(np.float32)
 
     def _windows(self, changes: Array, gaps: Array) -> list[Stretch]:
         """Those that cover the terms of the wrong results, if they are few. Else one, where changes gain most."""
@@ -207,14 +209,14 @@ class _Pursuit:
         if end - start <= max(_WINDOW, min(side.size // 8, _MOST_WINDOWS * _WINDOW // 2)):
             starts = range(start, max(end - _WINDOW // 2, start + 1), _WINDOW // 2)
             return [(at, min(at + _WINDOW, end)) for at in starts if at < end]
-        correlation = self._first_correlation if gaps is self._first[0] else side.correlation(gaps)
+        correlation = self._first_correlation if gaps is self._first_gaps else side.correlation(gaps)
         totals = np.r_[0, np.cumsum(changes * (2 * correlation - changes * self._energy))]
         last = int(np.argmax(totals - np.minimum.accumulate(totals)))
         start = max(min((int(np.argmin(totals[: last + 1])) + last - _WINDOW) // 2, side.size - _WINDOW), 0)
         return [(start, min(start + _WINDOW, side.size))]
 
     def _gaps(self, ours: Array) -> tuple[Array, Array]:
-        """A saturated result that agrees says nothing of its sum."""
+        """The gaps, and which are usable: a saturated result that agrees says nothing of its sum."""
         gaps = (self._observed.astype(np.float32) - ours.astype(np.float32)).reshape(-1)
         usable = np.isfinite(gaps) & (unsaturated(ours, self._observed).reshape(-1) | (gaps != 0))
         return np.where(usable, gaps, np.float32(0)), usable
@@ -222,7 +224,7 @@ class _Pursuit:
     def stretches(self, filler: Array) -> list[Stretch]:
         """Each round puts the filler into one more stretch, or takes it out of one, as long as the gaps shrink."""
         own, side = self._operand.values, self._side
-        current, (gaps, usable) = own, self._first
+        current, gaps, usable = own, self._first_gaps, self._first_usable
         for number in range(_MOST_ROUNDS):
             moves = []
             for other in (filler, own) if number else (filler,):
@@ -248,7 +250,7 @@ class _Pursuit:
     def single_bytes(self) -> Iterator[Hypothesis]:
         """Each round gives one element the value that leaves the smallest gaps."""
         own, limits = self._operand.values, np.iinfo(self._operand.values.dtype)
-        current, gaps, correlation = own.copy(), self._first[0], self._first_correlation
+        current, gaps, correlation = own.copy(), self._first_gaps, self._first_correlation
         for _ in range(_MOST_ROUNDS):
             best = np.clip(np.rint(current + correlation / np.maximum(self._energy, 1e-30)), limits.min, limits.max)
             gains = (best - current) * (2 * correlation - (best - current) * self._energy)

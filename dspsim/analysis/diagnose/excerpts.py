@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dspsim.analysis.diagnose.case import Case
+from dspsim.analysis.diagnose.case import Case, any_along
 from dspsim.analysis.diagnose.layer import channel_axes
 from dspsim.analysis.diagnose.trial import tensor_holding
 from dspsim.errors import Error
@@ -77,7 +77,7 @@ def _cut(case: Case, axis: int, count: int, input_axes: dict[str, int]) -> Case 
 
 def _some_with_differences(mask: Array, axis: int, count: int) -> Array:
     """The first such slice in each of `count` equal runs."""
-    differs = np.asarray(mask.any(tuple(dim for dim in range(mask.ndim) if dim != axis)))
+    differs = any_along(mask, axis)
     step = -(-len(differs) // count)
     firsts = (start + int(differs[start : start + step].argmax()) for start in range(0, len(differs), step))
     return np.array([index for index in firsts if differs[index]], int)

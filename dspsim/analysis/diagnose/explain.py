@@ -50,7 +50,6 @@ from dspsim.analysis.diagnose.unknown_bytes import overwritten_elements, overwri
 from dspsim.analysis.releases import Computation, computation_of, rival_targets, usual_rivals
 from dspsim.analysis.report.records import AMBIGUOUS, Candidate, Explanation
 from dspsim.errors import DefectError, Error
-from dspsim.kernels.quantize.requantization import Requantization
 from dspsim.runtime.context import Oddity
 from dspsim.targets.target import Target, target_named
 from dspsim.text.words import listed
@@ -60,8 +59,8 @@ Family = Callable[[Case], Iterator[Hypothesis]]
 FEW = 3  # differing elements, which almost any cause may fit
 BY_CHANCE = "With so few differing elements, that may be chance"
 _TOO_LARGE = f"Not every cause was tried on so large a result; set {limits.SEARCHED_BYTES.variable} to try more"
-_THIN = 16
-_SURE = 12  # bits of surplus
+_THIN = 16  # differing elements, up to which the later groups are searched for a rival
+_SURE = 12  # bits of `_surplus`, below which a cause is only a candidate
 _ROUNDING = ("rounding", "ties")
 _INHERITED = ("layout", "clamp", "zero-point")  # an instruction may only pass these on from the one before
 
@@ -153,7 +152,7 @@ def explain_as_target(target: Target, case: Case) -> Diagnosis:
 
 
 def _diagnose(case: Case) -> Diagnosis:
-    too_free: list[Hypothesis] = []  # to be put forward, though they may be rivals of a doubtful cause
+    too_free: list[Hypothesis] = []  # they could fit by chance, so they are only rivals or a last resort
     for number, group in enumerate(_HYPOTHESES if case.trial.calls else ()):
         fitting = _fitting(case, [group])
         for first in fitting:
@@ -224,7 +223,8 @@ def _is_thin(case: Case, results: Results) -> bool:
 def _are_rivals(first: Hypothesis, second: Hypothesis) -> bool:
     if first.cause in _ROUNDING:
         return second.cause not in _ROUNDING
-    return first.cause != second.cause or "" != first.subject != second.subject != ""
+    blames_another = bool(first.subject and second.subject) and first.subject != second.subject
+    return first.cause != second.cause or blames_another
 
 
 def _weighed(case: Case, found: Hypothesis, rivals: Iterable[Hypothesis], targets: tuple[str, ...] = ()) -> Diagnosis:
@@ -232,7 +232,7 @@ def _weighed(case: Case, found: Hypothesis, rivals: Iterable[Hypothesis], target
     assert found.results is not None
     is_few, fitting = case.support(found.results) <= FEW, [found]
     for rival in rivals:
-        # Where a search had so little to fit, a freer one is no less credible.
+        # If the first was itself fitted to very little, a rival counts even though it could fit by chance.
         counts = (found.freedom and (is_few or found.by_place)) or _surplus(case, rival) >= 0
         if counts and all(_are_rivals(other, rival) for other in fitting):
             fitting.append(rival)
@@ -306,7 +306,7 @@ def _by_targets(case: Case, targets: list[Target]) -> Explanation:
         step
         and base_of(targets[0]) != base_of(case.trial.target)
         and len(theirs) == 1
-        and _fits(theirs[0], step)
+        and (step.requantization.per_channel or not theirs[0].per_channel)
         and scales_alike(theirs[0], step.requantization)
         and case.reproduced_by(step.giving(step.unclamped(theirs[0])))
     ):
@@ -321,10 +321,6 @@ def _by_targets(case: Case, targets: list[Target]) -> Explanation:
 def _oddities_only_in(these: list[Oddity], those: list[Oddity], lead: str) -> str:
     messages = [oddity.message.rstrip(".") for oddity in these if oddity not in those]
     return lead + ". Also, ".join(messages) if messages else ""
-
-
-def _fits(requantization: Requantization, step: LastStep) -> bool:
-    return not requantization.per_channel or step.requantization.per_channel
 
 
 def _defect_of_another_target(case: Case) -> str | None:

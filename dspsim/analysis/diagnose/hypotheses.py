@@ -9,7 +9,7 @@ import numpy as np
 from dspsim.analysis.comparison.differences import in_memory_order
 from dspsim.analysis.diagnose.arithmetic import with_number
 from dspsim.analysis.diagnose.case import Case, Hypothesis
-from dspsim.analysis.diagnose.trial import Trial, tensor_holding
+from dspsim.analysis.diagnose.trial import Results, Trial, tensor_holding
 from dspsim.program.dtypes import Array
 from dspsim.program.records import Shape
 from dspsim.runtime.tensor import Tensor
@@ -22,17 +22,16 @@ def changed_arguments(case: Case) -> Iterator[Hypothesis]:
     zero_points = {name: value for name, value in _zero_points(trial).items() if _nonzero(value)}
     for name, value in zero_points.items():
         named = name if isinstance(value, Tensor) else f"{name} ({value})"
-        yield Hypothesis("zero-point", f"{named} is left out", trial.run({name: _times(value, 0)}))
-        negated = with_number(trial, name, -value) if type(value) is int else trial.run({name: _times(value, -1)})
-        yield Hypothesis("zero-point", f"{named} has the wrong sign", negated)
+        yield Hypothesis("zero-point", f"{named} is left out", trial.run({name: _zeroed(value)}))
+        yield Hypothesis("zero-point", f"{named} has the wrong sign", _run_negated(trial, name))
     if len(zero_points) > 1:
-        zeros = {name: _times(value, 0) for name, value in zero_points.items()}
+        zeros = {name: _zeroed(value) for name, value in zero_points.items()}
         yield Hypothesis("zero-point", "all zero points are left out", trial.run(zeros))
     if _nonzero(bias := trial.inputs.get(trial.roles.bias)):
-        yield Hypothesis("bias", "the bias is left out", trial.run({trial.roles.bias: _times(bias, 0)}))
+        yield Hypothesis("bias", "the bias is left out", trial.run({trial.roles.bias: _zeroed(bias)}))
     if _nonzero(folded := trial.inputs.get(trial.roles.folded_bias)):
         name = trial.roles.folded_bias
-        yield Hypothesis("bias", f"{name}, which holds the bias, is left out", trial.run({name: _times(folded, 0)}))
+        yield Hypothesis("bias", f"{name}, which holds the bias, is left out", trial.run({name: _zeroed(folded)}))
         text = f"{name}, which holds the bias, is ignored, as on a core that the program was not exported for"
         yield Hypothesis("bias", text, trial.run({name: None}))
     yield from _padded_with_zeros(case)
@@ -46,13 +45,18 @@ def _nonzero(value: Any) -> bool:
     return bool(value.view.array().any() if isinstance(value, Tensor) else value)
 
 
-def _times(value: Any, factor: int) -> Any:
+def _zeroed(value: Any) -> Any:
     if not isinstance(value, Tensor):
-        return value * factor
+        return value * 0
+    return tensor_holding(np.zeros_like(value.view.array()), value.dim_order)
+
+
+def _run_negated(trial: Trial, name: str) -> Results | None:
+    value = trial.arguments[name]
+    if not isinstance(value, Tensor):
+        return with_number(trial, name, -value)
     array = value.view.array()
-    return tensor_holding(
-        np.negative(array) if factor and array.dtype != bool else np.zeros_like(array), value.dim_order
-    )
+    return None if array.dtype == bool else trial.run({name: tensor_holding(np.negative(array), value.dim_order)})
 
 
 def _padded_with_zeros(case: Case) -> Iterator[Hypothesis]:

@@ -10,9 +10,8 @@ import numpy as np
 from dspsim.analysis.comparison.differences import reproduces
 from dspsim.analysis.comparison.pieces import in_pieces
 from dspsim.analysis.diagnose.arithmetic import with_number
-from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis
+from dspsim.analysis.diagnose.case import Case, Focus, Hypothesis, indices_along
 from dspsim.analysis.diagnose.layer import Product, product_of
-from dspsim.analysis.diagnose.patterns import indices_along
 from dspsim.analysis.diagnose.trial import Results, Trial, tensor_holding
 from dspsim.kernels.gemm.bands import Window
 from dspsim.kernels.kernel import Call

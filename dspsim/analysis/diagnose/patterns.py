@@ -7,7 +7,7 @@ import numpy as np
 
 from dspsim.analysis.comparison.differences import Checksum, compare, in_memory_order, reproduces, unsaturated
 from dspsim.analysis.comparison.pieces import PIECE_ELEMENTS, in_pieces
-from dspsim.analysis.diagnose.case import Case, Focus
+from dspsim.analysis.diagnose.case import Case, Focus, any_along, indices_along
 from dspsim.analysis.diagnose.conversions import UNDEFINED_CONVERSION, undefined_conversion_pattern
 from dspsim.analysis.diagnose.excerpts import excerpt_of
 from dspsim.analysis.diagnose.roundings import distance_from_ties
@@ -50,14 +50,6 @@ def _channel_suspects(case: Case) -> str:
         return ""
     is_grouped = trial.arguments.get("groups", 1) != 1
     return _suspect(case, "its weights, its bias or its part of the input" if is_grouped else "its weights or its bias")
-
-
-def indices_along(mask: Array, axis: int) -> list[int]:
-    return list(np.flatnonzero(_along(mask, axis)).tolist())
-
-
-def _along(mask: Array, axis: int) -> Array:
-    return np.asarray(mask.any(tuple(dim for dim in range(mask.ndim) if dim != axis)))
 
 
 def _span_of(flags: Array) -> tuple[int, int]:
@@ -145,7 +137,7 @@ def _in_places(case: Case, focus: Focus) -> Iterator[tuple[str, str]]:
         yield "element", f"a single element differs: {_bytes_words(case, focus)}"
         return
     confined = [dim for dim, size in enumerate(mask.shape) if _unlikely(1 / size, count - 1)]
-    confined = [dim for dim in confined if np.count_nonzero(_along(mask, dim)) == 1]
+    confined = [dim for dim in confined if np.count_nonzero(any_along(mask, dim)) == 1]
     if channel in confined:
         suspects = _channel_suspects(case)
         yield "channel", f"only channel {indices_along(mask, channel)[0]} of {mask.shape[channel]} differs{suspects}"

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dspsim.analysis.comparison.differences import Absent, Observation
+from dspsim.analysis.comparison.differences import Observation
 from dspsim.analysis.evidence.runs import Evidence, Run
 from dspsim.analysis.subject import Subject
 from dspsim.api.executable import Executable
@@ -76,8 +76,7 @@ def take_results(interpreter: Interpreter, prepared: Prepared, evidence: Evidenc
     for index, result in enumerate(prepared.outputs):
         as_outputs = (run.output(place) for place, output in enumerate(outputs) if output is result)
         known: list[Observation | None] = [run.result(prepared.instruction, index, execution), *as_outputs]
-        values: Observation = next((item for item in known if isinstance(item, np.ndarray)), Absent(""))
-        if not isinstance(values, np.ndarray):
+        if (values := next((item for item in known if isinstance(item, np.ndarray)), None)) is None:
             result.view.array()[...], complete = 0, False
             continue
         if result.dynamism:  # on the device, the kernel chose the shape

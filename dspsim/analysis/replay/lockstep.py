@@ -262,21 +262,18 @@ class Replay:
         simulated = [array_of(result).copy() for result in prepared.outputs]
         for result, values in zip(prepared.outputs, stale, strict=False):
             np.copyto(array_of(result), values)
-        orders = [dim_order_of(result) for result in prepared.outputs]
-        known_defect = prepared.defect.cause if prepared.defect else None
-        trial = Trial(prepared, self._subject.executable.operators)
         case = Case(
-            trial,
+            Trial(prepared, self._subject.executable.operators),
             simulated,
             observed,
             stale,
-            orders,
-            origin.is_input,
-            origin.is_state,
-            known_defect,
-            self._memory,
-            not origin.unchecked,
-            self._allowance,
+            dim_orders=[dim_order_of(result) for result in prepared.outputs],
+            reads_inputs=origin.is_input,
+            reads_state=origin.is_state,
+            defect=prepared.defect.cause if prepared.defect else None,
+            memory=self._memory,
+            inputs_known=not origin.unchecked,
+            allowance=self._allowance,
         )
         diagnosis = self._explain(case)
         for result, values in zip(prepared.outputs, simulated[: len(stale)], strict=False):

@@ -61,19 +61,20 @@ class Outline(NamedTuple):
         """An output that is not recorded is None in `theirs`. Gives None if only a verdict can tell."""
         if not len(ours) == len(theirs) == len(self.outputs):
             return None
-        known = [found for found in zip(self.outputs, ours, theirs, strict=True) if found[2] is not None]
-        return self._outcome([(place, first, second) for place, first, second in known if not same(first, second)])
+        known = (found for found in zip(self.outputs, ours, theirs, strict=True) if found[2] is not None)
+        return self._outcome((slot, own, other) for slot, own, other in known if not same(own, other))
 
     def of_results(self, differences: Iterable[tuple[int, Any, Any]]) -> Outcome | None:
         """Takes what `in_lockstep` yields."""
         return self._outcome((self.steps[step], ours, theirs) for step, ours, theirs in differences)
 
     def _outcome(self, differences: Iterable[tuple[_Slot, Any, Any]]) -> Outcome | None:
+        """It takes all of `differences` even once it cannot tell, since making them runs the method."""
         sites, is_known = [], True
-        for place, ours, theirs in differences:
+        for slot, ours, theirs in differences:
             is_known = is_known and _are_alike(ours, theirs)
-            if is_known and self._fails(ours, theirs, place.scale):
-                sites.append(place.site)
+            if is_known and self._fails(ours, theirs, slot.scale):
+                sites.append(slot.site)
         return self.common._replace(mismatches=tuple(sites)) if is_known else None
 
     def _fails(self, ours: Array, theirs: Array, scale: float | None) -> bool:
