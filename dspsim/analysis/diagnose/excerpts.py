@@ -19,12 +19,19 @@ _TELLING = 32  # differing elements. With fewer, a search may pass over a value 
 def excerpt_of(case: Case) -> Case | None:
     """The same mismatch on some slices of the result. None if it is small and cheap, or cannot be cut."""
     if not case.excerpts:
-        is_plain = case.focus and len(case.simulated) == 1 and not case.trial.operator.mutates
-        case.excerpts.append((_of_large if case.is_large else _of_channels)(case) if is_plain else None)
+        case.excerpts.append(_excerpt(case))
     return case.excerpts[0]
 
 
-def _of_large(whole: Case) -> Case | None:
+def _excerpt(case: Case) -> Case | None:
+    if case.focus is None or len(case.simulated) > 1 or case.trial.operator.mutates:
+        return None
+    if case.is_large:
+        return _of_slices(case) or _of_channels(case)
+    return _of_channels(case) if case.trial.work_per_run >= _COSTLY else None
+
+
+def _of_slices(whole: Case) -> Case | None:
     case = whole
     for axis in np.argsort(whole.simulated[0].shape)[::-1]:
         result = case.simulated[0]
@@ -48,10 +55,12 @@ def _inputs_along(case: Case, axis: int) -> dict[str, int]:
 def _of_channels(case: Case) -> Case | None:
     assert case.focus is not None
     trial, mask, (axis, spatial) = case.trial, case.focus.mask, case.focus.axes
-    if axis is None or not trial.operator.traits.is_weighted_layer or trial.work_per_run < _COSTLY:
+    if axis is None or not trial.operator.traits.is_weighted_layer:
         return None
     part = _cut(case, axis, _CHANNELS, channel_axes(trial, mask.shape[axis], bool(spatial)))
-    return part if part and part.focus and part.focus.mask.sum() >= min(mask.sum(), _TELLING) else None
+    if part is None or part.is_large or part.focus is None:
+        return None
+    return part if np.count_nonzero(part.focus.mask) >= min(int(np.count_nonzero(mask)), _TELLING) else None
 
 
 def _cut(case: Case, axis: int, count: int, input_axes: dict[str, int]) -> Case | None:

@@ -103,3 +103,20 @@ def test_a_costly_layer_tries_its_arithmetic_on_a_few_channels_first(monkeypatch
     for cause, fault in faults.items():
         (screened, fewer), (full, more) = search(fault, 0), search(fault, 10**9)
         assert screened == full and full[:2] == (cause, True) and fewer < more
+
+
+def test_a_large_convolution_that_mixes_its_rows_is_tried_on_a_few_channels(monkeypatch):
+    random = np.random.default_rng(0)
+    convolution = {
+        **{"op": "cadence::quantized_conv2d_nchw.per_tensor_out", "input": "x", "weight": "w", "bias": "b"},
+        **{"stride": [1, 1], "padding": [1, 1], "dilation": [1, 1], "groups": 1, "input_zero_point": -7},
+        **{"weight_zero_point": 0, "bias_scale": 0.002, "out_scale": 1.0, "out_zero_point": 0},
+        **{"out_multiplier": 1099511628, "out_shift": -8, "out": "y"},
+    }
+    constants = {"w": random.integers(-60, 60, (40, 2, 3, 3), np.int8), "b": np.zeros(40, np.int32)}
+    program = program_of(convolution, inputs={"x": "int8[1, 2, 9, 9]"}, constants=constants)
+    inputs = [random.integers(-128, 128, (1, 2, 9, 9), np.int8)]
+    trace = run_device(program, inputs, {0: lambda site: site.narrowed(np.rint(site.scaled(input_zero_point=2)))})[0]
+    monkeypatch.setenv("DSPSIM_MAX_SEARCHED_BYTES", "1000")
+    found = dspsim.verify(program, inputs, trace=trace).mismatches[0].explanation
+    assert found.explained and "input_zero_point is 2 instead of -7" in found.text
