@@ -81,13 +81,19 @@ class Case:
                 count += difference.count or 0
         return count
 
-    def information(self, results: Results) -> float:
-        """A low estimate of the bits that it takes to write down how these results differ from ours."""
+    def information(self, results: Results, enough: float) -> float:
+        """A low estimate of the bits that it takes to write down how these results differ from ours.
+
+        It may stop counting once it has `enough`.
+        """
         total = 0.0
         for ours, theirs, observed in zip(self.simulated, results, self.observed, strict=True):
             if not isinstance(observed, np.ndarray | Checksum):
                 return 4.0 * self.support(results)
-            bits = sum(_bits_between(*piece) for piece in in_pieces(ours, theirs))
+            bits = 0.0
+            for piece in in_pieces(ours, theirs):
+                if (bits := bits + _bits_between(*piece)) >= enough:
+                    break
             total += min(bits, 32) if isinstance(observed, Checksum) else bits
         return total
 

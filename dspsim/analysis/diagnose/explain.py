@@ -10,6 +10,7 @@ import numpy as np
 from dspsim import limits
 from dspsim.analysis.builds.variants import BuildResults, base_of, builds_near, is_needless
 from dspsim.analysis.comparison.differences import differing, unsaturated
+from dspsim.analysis.comparison.pieces import in_pieces
 from dspsim.analysis.diagnose.arithmetic import (
     channel_offsets,
     integer_add_or_mul,
@@ -206,7 +207,7 @@ def _is_worth_trying(case: Case, family: Family) -> bool:
 def _surplus(case: Case, found: Hypothesis) -> float:
     """In bits: by chance, a search would fit this well about once in 2 to this power."""
     assert found.results is not None
-    return case.information(found.results) - found.freedom if found.freedom else inf
+    return case.information(found.results, found.freedom + _SURE + 1) - found.freedom if found.freedom else inf
 
 
 def _weak_rivals(case: Case, results: Results, first_group: int) -> Iterable[Hypothesis]:
@@ -216,8 +217,12 @@ def _weak_rivals(case: Case, results: Results, first_group: int) -> Iterable[Hyp
 
 def _is_thin(case: Case, results: Results) -> bool:
     """Any large error saturates the results, so those say little of which it was."""
-    telling = unsaturated(results[0][differing(results[0], case.simulated[0])])
-    return case.support(results) <= _THIN or int(telling.sum()) <= telling.size / 16
+    count = telling = 0
+    for ours, theirs in in_pieces(case.simulated[0], results[0]):
+        mask = differing(ours, theirs)
+        count += int(np.count_nonzero(mask))
+        telling += int(np.count_nonzero(mask & unsaturated(theirs)))
+    return telling <= count / 16 or case.support(results) <= _THIN
 
 
 def _are_rivals(first: Hypothesis, second: Hypothesis) -> bool:

@@ -163,7 +163,8 @@ def _aligned(stretches: Sequence[Stretch], offset: int, tensor: Tensor, unit: in
     is_inner = np.ravel(stretches) % size > 0  # the tensor's own ends tell nothing
     chance = np.prod((moves[is_inner] + (element if ends_on(stretches, element) else 1)) / unit)
     aligned_ends = np.count_nonzero((offset + ends) % unit == 0)
-    return wider if moves.max() <= unit // 8 and aligned_ends >= 2 and chance <= _ALIGNED_BY_CHANCE else None
+    is_telling = aligned_ends >= 2 and chance <= _ALIGNED_BY_CHANCE and wider != [(0, size)]
+    return wider if is_telling and moves.max() <= unit // 8 else None
 
 
 def stretches_over(needed: Array, possible: Array) -> list[Stretch]:
