@@ -107,7 +107,7 @@ def other_values_in_one_channel(case: Case) -> Iterator[Hypothesis]:
         return
     channels = indices_along(focus.mask, axis)
     if len(channels) == 1 < focus.mask.shape[axis]:
-        within = np.indices(focus.mask.shape, sparse=True)[axis] == channels[0]
+        within: Array = np.indices(focus.mask.shape, sparse=True)[axis] == channels[0]
         for found in _solved(case, focus, within, f"in channel {channels[0]} alone, "):
             yield found._replace(freedom=found.freedom + float(np.log2(focus.mask.shape[axis])))
 
