@@ -61,10 +61,10 @@ def _read_before_written(spec: MethodSpec, calls: list[OperatorCall], operators:
 def lasting_variables(spec: MethodSpec, operators: Mapping[str, Operator]) -> list[int]:
     """The indices of the variables that some path reads before it assigns them.
 
-    A variable is a value that a move or an operator on numbers assigns. Inputs are left out, since each call sets them.
+    A variable is a value that a move or an operator on numbers assigns. Those that each call sets anew are left out.
     """
     assigned = [_assigned(instruction, operators) for instruction in spec.instructions]
-    variables = sorted({index for index in assigned if index is not None} - set(spec.inputs))
+    variables = sorted({index for index in assigned if index is not None} - {*spec.inputs, *spec.restarting})
     if not variables:
         return []
     numbers = {index: number for number, index in enumerate(variables)}  # a set of variables is a mask of these bits

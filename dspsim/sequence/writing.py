@@ -28,6 +28,7 @@ from dspsim.program.records import (
 )
 from dspsim.runtime.loading import check_real
 from dspsim.runtime.schema import Parameter
+from dspsim.runtime.state import lasting_variables
 from dspsim.sequence.calls import NamedCall, named_call
 from dspsim.sequence.overreads import without_unread_following
 from dspsim.sequence.reading import VERSION
@@ -95,6 +96,7 @@ class _MethodWriter:
         self._named = {index for index, value in enumerate(method.values) if isinstance(value, TensorSpec)}
         self._named.update(method.inputs)
         self._carried: set[int] = set()  # read before they are written, so they are state
+        self._lasting = set(lasting_variables(method, operators))
         self._inputs = set(method.inputs)
         self._moved_to = {move.destination for move in method.instructions if isinstance(move, Move)}
         seen: set[int] = set()
@@ -145,7 +147,7 @@ class _MethodWriter:
         if index in self._inputs:
             return "inputs"
         if not isinstance(value, TensorSpec):
-            return "values"
+            return "state" if index in self._lasting else "values"
         if value.data is not None or value.external:
             return "constants" if value.placement is None and index not in self._moved_to else "state"
         return "state" if index in self._carried else "values"

@@ -31,7 +31,7 @@ SET_BACK = ("executorch_prim::sub.Scalar", {"a": "i", "b": "last", "out": "i"})
 
 
 def counting(*instructions):
-    return program_of(*instructions, inputs={"x": "int64[1]"}, values={"i": 0}, outputs=["y"])
+    return program_of(*instructions, inputs={"x": "int64[1]"}, state={"i": 0}, outputs=["y"])
 
 
 def swapping():
@@ -63,6 +63,17 @@ def test_a_variable_keeps_its_value_until_a_reset(program, expected, ways):
     for _ in range(2):
         assert [run(method) for run in ways] == expected
         method.reset()
+
+
+@pytest.mark.parametrize(("section", "expected"), [("values", [3, 3, 3]), ("state", [3, 4, 5])])
+def test_a_counter_lasts_only_as_state_in_every_form_of_the_program(section, expected, tmp_path):
+    program = program_of(*LOOP, inputs={"x": "int64[1]"}, outputs=["y", "i"], **{section: {"i": 0}})
+    for name in ("a.json", "b.pte", "c.json", "d.pte"):
+        save_program(tmp_path / name, executable_of(program).spec)
+        program = dspsim.load(tmp_path / name)
+        method = program.load_method()
+        results = [method.execute([X]) for _ in expected]
+        assert [(y.item(), count) for y, count in results] == [(3 + count, count) for count in expected]
 
 
 def test_a_loop_that_outgrows_its_plan_leaves_its_counter(monkeypatch):
