@@ -14,6 +14,15 @@ from pathlib import Path
 import toolchains
 
 
+def install_dependencies(requirement: str, packages: Path, downloads: Path) -> None:
+    """With this machine's pip, since files are slow under Wine. It overlooks that pytest needs colorama on Windows."""
+    pip = [sys.executable, "-m", "pip", "-q"]
+    for_windows = ["--platform", "win_amd64", "--python-version", toolchains.PYTHON, "--only-binary", ":all:"]
+    subprocess.run([*pip, "download", *for_windows, "-d", downloads, requirement, "colorama"], check=True)
+    others = [wheel for wheel in downloads.iterdir() if not wheel.name.startswith("dspsim")]
+    subprocess.run([*pip, "install", *for_windows, "--no-deps", "--no-compile", "-t", packages, *others], check=True)
+
+
 @contextmanager
 def installed(wheel: Path, folder: Path, extras: str = "") -> Iterator[Path]:
     """Gives the folder of a new python.exe that has the wheel. Within the block, `wine` keeps its state in `folder`."""
@@ -24,16 +33,13 @@ def installed(wheel: Path, folder: Path, extras: str = "") -> Iterator[Path]:
     # No dialogs, and Microsoft's C library, which comes with that Python. Wine's own lacks functions that NumPy needs.
     os.environ["WINEDLLOVERRIDES"] = "mscoree,mshtml=;winedbg.exe=d;ucrtbase=n,b"
 
-    # This machine's pip downloads, so it takes no notice of pytest's need for colorama on Windows.
-    download = ["download", "-q", "-d", folder / "wheels", "--platform", "win_amd64", "--only-binary", ":all:"]
-    download += ["--python-version", toolchains.PYTHON, f"{wheel}{extras}", "colorama"]
-    subprocess.run([sys.executable, "-m", "pip", *download], check=True)
-    install = ["pip", "--isolated", "install", "-q", "--no-index", "-f", "wheels", "--no-warn-script-location"]
+    install_dependencies(f"{wheel}{extras}", python / "Lib/site-packages", folder / "wheels")
+    (pip,) = python.glob("Lib/ensurepip/_bundled/pip-*.whl")
+    install = ["--isolated", "install", "-q", "--no-index", "--no-compile", "--no-warn-script-location"]
     try:
         # Wine 8 says that it is Windows 7 but has the pipes of later ones, and that hangs Python's process pools.
         subprocess.run(["wine", "winecfg", "-v", "win10"], check=True)
-        for arguments in (["ensurepip"], [*install, f"dspsim-executorch{extras}"]):
-            subprocess.run(["wine", python / "python.exe", "-m", *arguments], cwd=folder, check=True)
+        subprocess.run(["wine", python / "python.exe", pip / "pip", *install, wheel.name], cwd=wheel.parent, check=True)
         yield python
     finally:
         subprocess.run(["wineserver", "--kill"])  # that of this WINEPREFIX alone
