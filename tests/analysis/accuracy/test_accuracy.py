@@ -269,7 +269,7 @@ def test_a_references_weights_need_a_reference():
 
 
 def test_the_command_and_its_page(tmp_path):
-    program, page = tmp_path / "a<b>.pte", tmp_path / "page.html"
+    program, page = tmp_path / "a&b.pte", tmp_path / "page.html"  # Windows allows no < in a name
     program.write_bytes(path("spotter_weights").read_bytes())
     arguments = ["accuracy", program, "-i", FOLDER / "samples.npz", "--labels", FOLDER / "labels.npy", "--html", page]
     arguments += ["--reference", path("spotter_weights.float"), "--etrecord", FOLDER / "spotter_weights.etrecord"]
@@ -277,7 +277,7 @@ def test_the_command_and_its_page(tmp_path):
     worst = next(layer for layer in outcome.json["layers"] if layer["instruction"] == outcome.json["worst"])
     assert outcome.status == 0 and (worst["source"]["module"], worst["source"]["line"]) == ("narrow", 18)
     html = page.read_text(encoding="utf-8")
-    assert "a&lt;b&gt;.pte" in html and "a<b>" not in html and "on generic" in html and "self.narrow(x)" in html
+    assert "a&amp;b.pte" in html and "a&b" not in html and "on generic" in html and "self.narrow(x)" in html
     assert hashlib.sha256(program.read_bytes()).hexdigest() in html
     assert "is one of the files to read" in command(*arguments, "--html", program).err
 
