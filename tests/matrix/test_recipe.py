@@ -17,5 +17,5 @@ def test_the_recipe_fails_just_the_model_and_target_with_a_wrong_bit(tmp_path):
 
     generic = report("generic")
     assert "1 failed, 1 passed" in generic
-    assert "FAILED test_models.py::test_bit_exact[models/kws_dscnn.pte]" in generic
+    assert "FAILED test_models.py::test_bit_exact[models/kws_dscnn.pte]" in generic.replace("\\\\", "/")  # for Windows
     assert "2 passed" in report("hifi4")

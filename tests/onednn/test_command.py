@@ -81,8 +81,8 @@ def test_a_batch_is_saved_and_checked_by_folder(command):
 
     status, lines, _ = command("--reorder --expected vectors --rescale-factor 0.5", "my batch")
     assert (status, lines[-1]) == (1, "problems:8 passed:1 failed:1 skipped:6")
-    Path("vectors/0.npz").unlink()
-    assert "0:FAILED (there is no vectors/0.npz)" in command("vectors/problems.txt --expected vectors")[1][0]
+    (missing := Path("vectors/0.npz")).unlink()
+    assert f"0:FAILED (there is no {missing})" in command("vectors/problems.txt --expected vectors")[1][0]
 
 
 def test_seeded_data_depends_on_the_seed_alone_and_seldom_saturates(command):
