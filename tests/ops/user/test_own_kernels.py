@@ -286,8 +286,10 @@ def test_verify_tests_its_hypotheses_on_a_replaced_operator():
     verdict = dspsim.verify(ours, [X], trace=device.load_method().trace([X])).to_dict()
     assert [(item["instruction"], item["label"], item["cause"]) for item in verdict["mismatches"]] == [
         (1, "user", "bias"),
-        (5, "user", "bias"),
+        (5, "user", "ambiguous"),
     ]
+    # In the last layer, a bias that is wrapped to 8 bits gives the same few results.
+    assert [item["cause"] for item in verdict["mismatches"][1]["candidates"]] == ["bias", "narrowing"]
 
 
 def test_other_programs_keep_dspsims_kernel():

@@ -120,6 +120,13 @@ EXPECTATIONS = [
     plain(
         "div.out_mode", {"self": 2 * REALS, "other": np.float32([2]), "rounding_mode": None}, REALS, OWN, "approximate"
     ),
+    plain(
+        "_softmax.out",
+        {"self": np.ones((4, 2), np.float32), "dim": 0, "half_to_float": False},
+        np.full((4, 2), 0.25, np.float32),
+        LOOP,
+        "approximate",
+    ),
     plain("add.Scalar_out", {"self": REALS, "other": 1}, REALS + 1, GENERIC, "modelled"),
     plain("add.Scalar_out", {"self": REALS, "other": 1, "alpha": 3}, REALS + 3, GENERIC, "approximate"),
     plain("addmm.out", dict.fromkeys(("self", "mat1", "mat2"), REALS), REALS @ REALS + REALS, GENERIC, "approximate"),
