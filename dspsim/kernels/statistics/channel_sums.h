@@ -82,7 +82,10 @@ SUM_INLINE void sum_tiles(const sum_job *job) {
 
 #ifdef __x86_64__
 __attribute__((target("avx2"))) static void sum_tiles_256(const sum_job *job) { sum_tiles(job); }
-__attribute__((target("avx512f,avx512bw,avx512vl"))) static void sum_tiles_512(const sum_job *job) { sum_tiles(job); }
+#ifndef DSPSIM_EMULATE_VNNI /* that build takes the AVX-512 path on a CPU without it */
+__attribute__((target("avx512f,avx512bw,avx512vl")))
+#endif
+static void sum_tiles_512(const sum_job *job) { sum_tiles(job); }
 #endif
 
 /* `vector_bits` are those of an instruction set that the CPU has. */
