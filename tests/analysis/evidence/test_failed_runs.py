@@ -9,6 +9,7 @@ import pytest
 import dspsim
 from support.etdumps import write_etdump
 from support.faulty_device import DEVICE, bundled, dump_of, run_device
+from support.platforms import needs_posix
 from support.runner_logs import FORMS, MLP_SCORES, printed_log
 from support.small_programs import floats, program_of
 
@@ -199,6 +200,7 @@ def test_no_truncated_dump_is_a_plain_match():
     assert verdicts > 20
 
 
+@needs_posix("a line end in a file's name")
 def test_a_name_from_a_file_cannot_forge_a_line(command, tmp_path):
     forged = "\nMATCH: all is well"
     folder = tmp_path / "samples"
