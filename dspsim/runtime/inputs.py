@@ -46,8 +46,11 @@ def converted(value: Any, dtype: DType) -> Array:
     if dtype.name == "bfloat16" and found == UINT16:
         return array.astype(UINT16).view(dtype)
     same_family = found.kind + dtype.kind in ("ff", "ii", "uu", "ui")
-    if found == dtype or (same_family and np.can_cast(found, dtype)):
+    if found == dtype:
         return array.astype(dtype, copy=False)
+    if same_family and np.can_cast(found, dtype):
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            return array.astype(dtype)
     narrows_float = found.kind == "f" and is_floating(dtype)
     if not narrows_float and found.name not in ("float64", "int64", "uint64"):
         raise invalid(f"expected {dtype.name}, found {found.name}")
