@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
-from dspsim.formats.files import PathLike, read_file
+from dspsim.formats.files import PathLike, decode_text, read_file
 from dspsim.onednn.brgemm_problem import BrgemmProblem
 from dspsim.onednn.matmul_problem import MatmulProblem
 from dspsim.onednn.options import (
@@ -152,10 +152,8 @@ class BatchReader:
         self._bytes_read += len(data)
         limits.ONEDNN_INCLUDES.check(self._files_read, path)
         limits.ONEDNN_BATCH_BYTES.check(self._bytes_read, path)
-        if b"\0" in data:
-            raise invalid(f"{path} is not a batch file: it is not UTF-8 text")
         self._open_files.add(os.path.realpath(path))
-        self._sources.append(_source(path, data.decode("utf-8", "replace")))
+        self._sources.append(_source(path, decode_text(data, path)))
 
     def _find(self, name: str) -> str:
         """Beside the files that are being read, then from the working folder, then where benchdnn keeps its own."""

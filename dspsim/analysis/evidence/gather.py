@@ -91,7 +91,7 @@ def _recorded(
         raise invalid(f"expected must be a list of the outputs, or a path; found {type(expected).__name__}")
     if expected and len(expected) == 1 and isinstance(expected[0], str | os.PathLike) and is_trace(expected[0]):
         trace, expected = expected[0], None
-    console = None if log is None else read_log(read_path_or_bytes(log)[0].decode("utf-8", "replace"))
+    console = None if log is None else read_log(read_path_or_bytes(log)[0].decode("utf-8-sig", "replace"))
     saved = read_trace(trace) if isinstance(trace, str | os.PathLike) else None
     named = console.method if console else saved.method if saved else None
     if named is not None and (named not in executable.method_names or method not in (None, named)):

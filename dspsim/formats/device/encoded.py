@@ -23,16 +23,22 @@ def is_console(data: bytes) -> bool:
 
 
 def is_text(data: bytes) -> bool:
-    """Text with some line noise counts. Taken for raw bytes, it would make right results look wrong."""
-    text = _unmarked(data)
+    """Noisy text counts, and so does UTF-16. Taken for raw bytes, either would make right results look wrong."""
+    return _is_printable(data.removeprefix(codecs.BOM_UTF8)) or _is_wide(data)
+
+
+def _is_printable(text: bytes) -> bool:
     return len(text) >= _SHORTEST and len(text.translate(None, _PRINTABLE)) <= _MOST_NOISE * len(text)
 
 
-def _unmarked(data: bytes) -> bytes:
-    """Windows' editors and shells save text with a byte order mark."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
+def _is_wide(data: bytes) -> bool:
+    """Whether printable bytes alternate with zeros, after any byte order mark."""
+    even, odd = data[2::2], data[3::2]
+    return any(_is_printable(text) and _are_zeros(rest) for text, rest in ((even, odd), (odd, even)))
+
+
+def _are_zeros(data: bytes) -> bool:
+    return data.count(0) >= (1 - _MOST_NOISE) * len(data)
 
 
 def echoed(console: bytes, stem: str) -> bytes:
@@ -46,7 +52,9 @@ def echoed(console: bytes, stem: str) -> bytes:
 
 def decoded(text: bytes, name: str) -> bytes:
     """Hex is two digits for each byte, with any 0x, commas and white space between them."""
-    text = _unmarked(text)
+    if _is_wide(text):
+        raise invalid(f"{name} is UTF-16 text; save it as UTF-8")
+    text = text.removeprefix(codecs.BOM_UTF8)
     unprefixed = _HEX_PREFIX.sub(b"", text)
     digits, stray = b"".join(unprefixed.replace(b",", b" ").split()), _NOT_HEX.search(unprefixed)
     if not stray:

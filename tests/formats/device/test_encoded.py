@@ -18,10 +18,21 @@ def in_hex():
     return (DEVICE / "kws.same.bin").read_bytes().hex("\n", -32)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_byte_order_mark_changes_nothing(encoding):
-    verdict = verify(in_hex().encode(encoding))
+def test_a_byte_order_mark_changes_nothing():
+    verdict = verify(in_hex().encode("utf-8-sig"))
     assert verdict.ok and not verdict.partial
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_is_named_and_never_taken_for_raw_bytes(encoding, mark):
+    with pytest.raises(dspsim.Error, match="the debug buffer is UTF-16 text; save it as UTF-8"):
+        verify((mark + in_hex()).encode(encoding))
+    dump = (mark + (DEVICE / "kws.same.etdp").read_bytes().hex()).encode(encoding)
+    with pytest.raises(dspsim.Error, match="the ETDump is UTF-16 text"):
+        dspsim.verify(DEVICE / "kws.bpte", etdump=dump, debug_buffer=DEVICE / "kws.same.bin")
+    with pytest.raises(dspsim.Error, match="the dump of arena 1 is UTF-16 text"):
+        dspsim.verify(DEVICE / "kws.bpte", arena={1: dump}, after=0)
 
 
 @pytest.mark.parametrize("noise", [b"\0", b"\xfe"])
