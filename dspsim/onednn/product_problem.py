@@ -100,7 +100,9 @@ class ProductProblem(Problem):
             roles["bias"] = Role(numpy_type(self._bias_type), masked(dst.shape, bias_mask))
         for index, op in enumerate(self._post_ops):
             if op.name == SUM:
-                roles.setdefault("dst_in", dst if op.dt == UNDEFINED else dst._replace(dtype=numpy_type(op.dt)))
+                old = dst if op.dt == UNDEFINED else dst._replace(dtype=numpy_type(op.dt))
+                if roles.setdefault("dst_in", old).dtype != old.dtype:
+                    raise unsupported("all sum post-ops read the same old dst, so they must be of one type")
             elif op.has_operand:
                 roles[f"po{index}"] = Role(numpy_type(op.dt), masked(dst.shape, POLICY_MASKS[op.policy]))
         return roles

@@ -92,6 +92,8 @@ def test_bad_lines(line, message):
         ("--reorder --oflag=zp_comp:1 2", ErrorCode.NotSupported),
         ("--reorder --ddt=s8 --oflag=zp_comp:1+s8s8_comp:2 2x3", ErrorCode.NotSupported),
         ("--matmul --attr-scales=src:per_dim_1:2* 1x2:2x3", ErrorCode.NotSupported),
+        ("--matmul --dt=u8:s8:s8 --attr-post-ops=sum:1:0:u8+sum:1:0:s8 1x2:2x3", ErrorCode.NotSupported),
+        ("--brgemm --attr-post-ops=sum+relu+sum:1:0:s32 1x2:2x3", ErrorCode.NotSupported),
         ("--brgemm --ld=3:: --bs=2 1x2:2x3", ErrorCode.InvalidArgument),
         ("--matmul 99999x99999:99999x99999", ErrorCode.OutOfResources),
         ("--reorder --dtag=AB99999a99999b 1x1", ErrorCode.OutOfResources),
