@@ -117,6 +117,7 @@ class Traits(NamedTuple):
     effect: Effect = Effect.WRITES
     result_layout: Layout | None = None
     weight_channel_axis: int = 0  # that of the output channels, in a weight of the input's rank
+    replaces_target: bool = False  # it works in place, and keeps no byte of the input that it mutates
     notes_dim_order: bool = False  # contiguous tensors are no measure of what it means, so it notes a misfit itself
     ignores_bias: bool = False  # it takes a bias, and upstream's kernel never reads it
     overreads_weight: bool = False  # under an int16 input it reads an int8 weight as int16, and so past its end

@@ -10,8 +10,6 @@ from dspsim.program.records import JumpFalse, MethodSpec, Move, OperatorCall, Te
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.traits import Effect
 
-_ASSIGNMENT = "aten::copy_"  # of the operators that work in place, the one that keeps nothing of its target
-
 
 class Action(Enum):
     WRITES = auto()  # its results' bytes
@@ -93,5 +91,5 @@ def _of_call(spec: MethodSpec, call: OperatorCall, operator: Operator | None) ->
 
 def _action(operator: Operator) -> Action:
     if operator.mutates:
-        return Action.ASSIGNS if operator.name == _ASSIGNMENT else Action.CHANGES
+        return Action.ASSIGNS if operator.traits.replaces_target else Action.CHANGES
     return _ACTIONS[operator.traits.effect]

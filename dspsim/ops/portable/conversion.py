@@ -110,7 +110,12 @@ def copy(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, non_blocking: boo
     _assign(ctx, self, src, out)
 
 
-@op("aten::copy_", traits=_ASSIGNMENT, upstream=portable_file("op_copy.cpp"), mutates="self")
+@op(
+    "aten::copy_",
+    traits=_ASSIGNMENT._replace(replaces_target=True),
+    upstream=portable_file("op_copy.cpp"),
+    mutates="self",
+)
 def copy_in_place(ctx: KernelRuntimeContext, self: Tensor, src: Tensor, non_blocking: bool = False) -> None:
     _check_options(ctx, non_blocking)
     ctx.check_same_dim_order(self, src)
