@@ -136,7 +136,7 @@ def explain(case: Case, likely_targets: Callable[[], Sequence[str]] = tuple, con
     diagnosis = _as_other_target(case, likely_targets, confirmed) or _diagnose(case)
     case.allowance.left -= case.trial.work
     defect = case.defect
-    if defect is None and not diagnosis.explanation.targets:
+    if defect is None and _may_be_a_defect(diagnosis.explanation):
         defect = _defect_of_another_target(case)
     hints = [f"This call meets a known defect: {defect}"] if defect else []
     if case.reads_inputs and not diagnosis.explanation.explained:
@@ -326,6 +326,11 @@ def _by_targets(case: Case, targets: list[Target]) -> Explanation:
 def _oddities_only_in(these: list[Oddity], those: list[Oddity], lead: str) -> str:
     messages = [oddity.message.rstrip(".") for oddity in these if oddity not in those]
     return lead + ". Also, ".join(messages) if messages else ""
+
+
+def _may_be_a_defect(explanation: Explanation) -> bool:
+    """Another target's defect adds nothing to a cause that is known, but may say why a result was not written."""
+    return not explanation.targets and (not explanation.explained or explanation.cause == "unwritten")
 
 
 def _defect_of_another_target(case: Case) -> str | None:

@@ -83,6 +83,20 @@ def test_an_unwritten_output_is_tied_to_the_known_defect(target):
     assert "known defect: on hifi4" in mismatch.explanation.text and "opt_level 3" in mismatch.explanation.text
 
 
+@pytest.mark.parametrize(
+    ("fault", "is_explained"),
+    [
+        (lambda site: np.where(np.arange(4).reshape(4, 1, 1) == 1, np.int8(-1), site.right), True),
+        (lambda site: np.random.default_rng(5).integers(-128, 128, site.right.shape, np.int8), False),
+    ],
+)
+def test_another_targets_defect_is_named_only_where_no_cause_is_known(fault, is_explained):
+    program = convolutions(4, 2, 4)
+    (mismatch,) = dspsim.verify(program, IMAGE, trace=run_device(program, IMAGE, {1: fault})[0]).mismatches
+    assert mismatch.explanation.explained == is_explained
+    assert ("known defect" in mismatch.explanation.text) != is_explained
+
+
 @pytest.mark.parametrize("kind", ["trace", "expected"])
 def test_a_known_defect_fails_even_where_the_generic_kernel_agrees(kind):
     program = convolutions(2)
