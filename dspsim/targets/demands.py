@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from dspsim.program.dtypes import FLOAT32, is_floating
 from dspsim.runtime.machine import Prepared
-from dspsim.runtime.operator import Operator
+from dspsim.runtime.operator import Operator, tensors_in
 from dspsim.targets.groups import named
 from dspsim.targets.operators import rules_of
 from dspsim.targets.rules import GENERIC_KERNEL, Code, Invocation, Rules, ScratchRule
@@ -13,6 +14,7 @@ from dspsim.targets.target import Target
 _ALIGNMENT = 16  # HiFi's kernels ask for this, and the others for less
 _TOPK_PAIR = 16  # a value and an int64 index
 _CMSIS_NN = Code("CMSIS-NN", vendor=True)
+_FALLBACK = Code("the kernel's own loop")
 _BY_NAMESPACE = {"cortex_m": _CMSIS_NN}  # these operators have their own kernels, whatever the core
 
 
@@ -42,6 +44,13 @@ GENERIC_SCRATCH = (
 )
 
 
+def _has_other_floats(invocation: Invocation) -> bool:
+    """No core's kernels give the library any float type but float32."""
+    return any(
+        is_floating(tensor.dtype) and tensor.dtype != FLOAT32 for tensor in tensors_in(invocation.arguments.values())
+    )
+
+
 def has_vendor_library(target: Target) -> bool:
     rules = rules_of(target.core)
     return rules is not None and any(route.runs.vendor for route in rules.routes)
@@ -54,6 +63,8 @@ def demand_of(prepared: Prepared, target: Target) -> Demand:
     invocation = Invocation(prepared.context, operator, arguments)
     own = (rules_of(target.core) or Rules(routes=())).covering(operator, version)
     code = own.route_of(invocation).runs
+    if code.vendor and _has_other_floats(invocation):
+        code = _FALLBACK
     if code is GENERIC_KERNEL:
         scratch = [rule for rule in GENERIC_SCRATCH if rule.covers(operator, version)]
     else:

@@ -91,6 +91,15 @@ def test_a_softmax_across_rows_is_transposed_or_left_to_a_loop(target, dim, requ
     assert (layer.temporary_bytes, layer.on_library) == (in_blocks(*requests), on_library)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "float64"])
+def test_only_float32_goes_to_a_float_library(dtype):
+    product = loaded(document([op("aten::mm.out", "y", self="x", mat2="x")], {"x": f"{dtype}[4, 4]"}))
+    assert dspsim.fit(product, target="hifi4").plain_macs == (0 if dtype == "float32" else 64)
+    for target in ("hifi4", "fusion-g3"):
+        layer = cost(loaded(document([op("aten::tanh.out", "y", self="x")], {"x": f"{dtype}[4]"})), target)
+        assert layer.on_library == (dtype == "float32")
+
+
 @pytest.mark.parametrize("target", ["generic", "hifi4"])
 def test_topk_sorts_in_temporary_memory(target):
     call = {"op": "aten::topk.values", "self": "x", "k": 2, "values": "v", "indices": "i"}
