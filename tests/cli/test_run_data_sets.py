@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 import dspsim
+from dspsim.api.data_sets import executors
+from dspsim.api.data_sets.dask_cluster import lost_cluster
+from dspsim.errors import invalid
 from dspsim.formats.tensors.results import ResultStack
 from support.bits import assert_same_bits
 from support.command_line import command
@@ -76,6 +79,21 @@ def test_bad_samples_cost_only_themselves(workers):
     assert np.load("y.npz")["samples"][3] == "s4.npy"
     assert command("run", "lookup.json", "-i", "set", "-o", "y.npy", *workers).status == 2
     assert_same_bits(np.load("y.npy"), PICKED[:3])  # it could not show a gap
+
+
+@pytest.mark.parametrize("bad", [0, 1])
+def test_lost_workers_are_no_failed_sample(bad, monkeypatch):
+    def until_lost(setup, samples, executor):
+        yield setup()(next(iter(samples)))
+        yield from [invalid("it is damaged")] * bad
+        raise lost_cluster(1 + bad)
+
+    monkeypatch.setattr(executors, "map_on_executor", until_lost)
+    outcome = command("run", "lookup.json", "-i", "all.npy", "-j", 2)
+    assert outcome.status == 2 and f"finished{', 1 failed' * bad}, then the run stopped" in outcome.out
+    assert "error: the Dask cluster was lost" in outcome.err and ("it is damaged" in outcome.err) == bad
+    report = command("run", "lookup.json", "-i", "all.npy", "-j", 2, "--json").json
+    assert (report["finished"], report["failed"], report["error"]["sample"]) == (1, bad, 1)
 
 
 def test_a_truncated_stack_gives_what_it_holds():

@@ -56,16 +56,26 @@ class Tally:
     failed: int = 0
     first_bad: int | None = None
     error: Error | None = None  # the first
+    stop: Error | None = None  # what ended the run through no sample's fault, such as a lost cluster
     interrupted: bool = False
 
     def record(self, number: int, error: Error) -> None:
         self.failed += 1
+        self._note(number, error)
+
+    def record_stop(self, number: int, error: Error) -> None:
+        self.stop = error
+        self._note(number, error)
+
+    def _note(self, number: int, error: Error) -> None:
         if self.error is None:
             self.first_bad, self.error = number, error
 
     def summary(self) -> str:
         finished = f"{self.finished} of {self.size} {self.unit}(s) finished"
         counts = f"{finished}, {self.failed} failed" if self.failed else finished
+        if self.stop:
+            counts += ", then the run stopped"
         return counts + "".join(f" (inputs: {note})" for note in sorted(self.notes))
 
     def document(self) -> dict[str, Any]:
@@ -77,8 +87,8 @@ class Tally:
 
     def exit_status(self, otherwise: int = 0) -> int:
         """Also reports why the run is incomplete, if it is."""
-        if self.error:
-            print_note(f"dspsim: error: {self.error.message}")
+        for error in dict.fromkeys(filter(None, (self.error, self.stop))):
+            print_note(f"dspsim: error: {error.message}")
         if self.interrupted:
             print_note("dspsim: interrupted")
         return INTERRUPTED if self.interrupted else UNUSABLE_INPUT if self.error else otherwise
@@ -103,17 +113,19 @@ def for_each_sample(
         try:
             with closing(results), progress_bar("samples", data_set.size) as advance:
                 for result in results:
-                    if not isinstance(result, Error):
+                    try:
+                        if isinstance(result, Error):
+                            raise result
                         take(number, result)
                         tally.finished += 1
-                    else:
-                        tally.record(number, result.prefixed(f"{data_set.name(number)}: "))
-                        if args.frames or not skip_bad:
+                    except Error as error:
+                        tally.record(number, error.prefixed(f"{data_set.name(number)}: "))
+                        if args.frames or not skip_bad or error is not result:
                             break
                     number += 1
                     advance()
         except Error as error:
-            tally.record(number, error.prefixed(f"{data_set.name(min(number, data_set.size - 1))}: "))
+            tally.record_stop(number, error)
         except KeyboardInterrupt:
             tally.interrupted = True
     return tally
