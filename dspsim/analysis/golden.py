@@ -23,6 +23,7 @@ from dspsim.runtime.inputs import checked_inputs
 from dspsim.runtime.interpreter import Interpreter
 from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.values import array_of, dim_order_of, flattened
+from dspsim.sequence.restarts import with_restarts
 from dspsim.targets.allowed import Allow
 
 _BYTES_PER_LINE = 24
@@ -53,7 +54,7 @@ def golden(
         raise invalid(f"the prefix must be a C identifier of at most 40 characters, found {prefix!r}")
     subject = Subject.of(program, method, allow).comparable()
     spec, interpreter = subject.spec, subject.load(subject.executable.target(target))
-    given = checked_inputs(spec, inputs)
+    given, on_board = checked_inputs(spec, inputs), with_restarts(spec, subject.executable.operators)
     with memory_errors_reported(), np.errstate(all="ignore"):
         results = list(_results(subject, interpreter, given, approximate))
         specs = spec.input_specs
@@ -67,11 +68,11 @@ def golden(
             target=interpreter.target.name,
             release=interpreter.target.release.name,
             version=CHECKSUM_VERSION,
-            program=f"{program_fingerprint(spec):08x}",
+            program=f"{program_fingerprint(on_board):08x}",
             inputs=f"{inputs_fingerprint(spec, given):08x}",
             tensors=_tensors(prefix, "input", given_in) + _tensors(prefix, "output", given_out),
             count=len(results),
-            steps=interpreter.executed,
+            steps=interpreter.executed + len(on_board.instructions) - len(spec.instructions),
             allowed=_allowed_comment(interpreter),
             rows="".join(result.row for result in results),
             bounds=_bounds(prefix, results) if approximate else "",

@@ -131,7 +131,7 @@ class MethodSpec(NamedTuple):
     input_names: tuple[str | None, ...] = ()  # an op sequence has names, a .pte none
     output_names: tuple[str | None, ...] = ()
     value_names: Mapping[int, str] = {}  # by value index
-    restarting: frozenset[int] = frozenset()  # a sequence's numbers that begin each call with their declared values
+    restarting: frozenset[int] = frozenset()  # a sequence's numbers and lists that begin each call as declared
 
     @property
     def input_specs(self) -> list[Any]:

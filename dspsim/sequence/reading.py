@@ -4,7 +4,7 @@ from typing import Any
 
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.ops.table import BUILT_IN, OperatorTable
-from dspsim.program.records import MethodSpec, ProgramSpec
+from dspsim.program.records import MethodSpec, ProgramSpec, TensorSpec
 from dspsim.program.validate import validate_method
 from dspsim.sequence.constants import Folder
 from dspsim.sequence.fields import entries, fields, place, shown, typed
@@ -61,12 +61,12 @@ def _method(name: str, written: Any, folder: Folder, operators: OperatorTable) -
     values = [value.spec() if isinstance(value, Declaration) else value for value in table.values]
     inputs = tuple(table.indices[name] for name in given.get("inputs") or ())
     instructions = [statement.instruction for statement in statements]
-    numbers = {index for index in table.names if isinstance(values[index], int | float)}
+    variables = {index for index in table.names if not isinstance(values[index], TensorSpec)}
     method = MethodSpec(name, values, inputs, outputs, instructions, arenas)._replace(
         input_names=tuple(map(table.names.get, inputs)),
         output_names=tuple(map(table.names.get, outputs)),
         value_names=table.names,
-        restarting=frozenset(numbers - {table.indices[name] for name in given.get("state") or ()}),
+        restarting=frozenset(variables - {table.indices[name] for name in given.get("state") or ()}),
     )
     validate_method(method)
     return method

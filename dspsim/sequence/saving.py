@@ -8,9 +8,9 @@ from dspsim.formats.programs.c_header import c_header_pieces
 from dspsim.formats.programs.pte_writer import pte_pieces
 from dspsim.formats.tensors.npy import write_npz
 from dspsim.ops.table import BUILT_IN, OperatorTable
-from dspsim.program.records import MethodSpec, Move, ProgramSpec
-from dspsim.runtime.state import lasting_variables
+from dspsim.program.records import ProgramSpec
 from dspsim.sequence.overreads import without_unread_following
+from dspsim.sequence.restarts import with_restarts
 from dspsim.sequence.writing import sequence_document, sequence_text
 
 
@@ -20,7 +20,7 @@ def save_program(path: PathLike, program: ProgramSpec, operators: OperatorTable 
     if suffix not in (".pte", ".h", ".json"):
         raise invalid(f"{name}: the name must end with .json, .pte or .h")
     if suffix in (".pte", ".h"):
-        program = program._replace(methods=[_with_restarts(method, operators) for method in program.methods])
+        program = program._replace(methods=[with_restarts(method, operators) for method in program.methods])
         pieces = pte_pieces(without_unread_following(program, operators))
         with replace_file(name) as file:
             file.writelines(pieces if suffix == ".pte" else c_header_pieces(pieces))
@@ -34,18 +34,3 @@ def save_program(path: PathLike, program: ProgramSpec, operators: OperatorTable 
             with replace_file(constants) as archive:
                 write_npz(archive, arrays.items())
     return [name, constants] if arrays else [name]
-
-
-def _with_restarts(method: MethodSpec, operators: OperatorTable) -> MethodSpec:
-    """In a .pte every number lasts, so moves set a sequence's back. They come last, to keep the instruction numbers."""
-    values, outputs, moves = list(method.values), list(method.outputs), []
-    for index in lasting_variables(method._replace(restarting=frozenset()), operators):
-        if index not in method.restarting:
-            continue
-        if index in outputs:
-            moves.append(Move(index, len(values)))
-            outputs = [len(values) if output == index else output for output in outputs]
-            values.append(values[index])
-        moves.append(Move(len(values), index))
-        values.append(values[index])
-    return method._replace(values=values, outputs=tuple(outputs), instructions=[*method.instructions, *moves])

@@ -24,6 +24,7 @@ from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec, TestSet
 from dspsim.runtime.inputs import all_ones, checked_inputs, converted
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.values import flattened
+from dspsim.sequence.restarts import with_restarts
 
 FAKE_QUANTIZATION = "come from PyTorch's fake quantization and need not match in every bit"
 
@@ -200,7 +201,8 @@ class Sources:
 
     def _add_checksums(self, evidence: Evidence, run: Run, logged: LoggedRun) -> None:
         if logged.fingerprints:
-            if logged.fingerprints[0] != program_fingerprint(self._spec):
+            forms = self._spec, with_restarts(self._spec, self._operators)  # earlier releases converted without these
+            if logged.fingerprints[0] not in map(program_fingerprint, forms):
                 raise evidence.foreign("its golden header was made for another one")
             if logged.fingerprints[1] != inputs_fingerprint(self._spec, run.inputs):
                 raise invalid("the log's golden header was made for other inputs; give the same as to `dspsim golden`")

@@ -1,6 +1,8 @@
 """Numbers and moved values last from call to call, as in ExecuTorch 1.4.1."""
 
+import re
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -74,6 +76,37 @@ def test_a_counter_lasts_only_as_state_in_every_form_of_the_program(section, exp
         method = program.load_method()
         results = [method.execute([X]) for _ in expected]
         assert [(y.item(), count) for y, count in results] == [(3 + count, count) for count in expected]
+
+
+@pytest.mark.parametrize(
+    ("instructions", "values", "outputs", "expected"),
+    [
+        ([COUNT], {"i": 0}, ["i", ["i", 5], "i"], [1, [1, 5], 1]),
+        ([{"move": "size", "to": "old"}, {"move": [2], "to": "size"}], {"size": [1], "old": [0]}, ["old"], [[1]]),
+        (
+            [("aten::clamp.out", {"self": "x", "min": 0, "max": "top", "out": "y"}), {"move": 1, "to": "top"}],
+            {"top": None},
+            ["y"],
+            [[3]],
+        ),
+    ],
+)
+def test_lists_and_none_start_anew_too_in_every_form(instructions, values, outputs, expected, tmp_path):
+    program = program_of(*instructions, inputs={"x": "int64[1]"}, values=values, outputs=outputs)
+    for name in ("a.json", "b.pte", "c.json"):
+        save_program(tmp_path / name, executable_of(program).spec)
+        method = (program := dspsim.load(tmp_path / name)).load_method()
+        assert [[np.asarray(y).tolist() for y in method.execute([X])] for _ in range(3)] == [expected] * 3
+
+
+def test_a_sequences_golden_header_is_that_of_its_pte(tmp_path):
+    program = program_of(COUNT, ADD, inputs={"x": "int64[1]"}, values={"i": 0}, outputs=["y"])
+    save_program(tmp_path / "p.pte", executable_of(program).spec)
+    header = dspsim.golden(tmp_path / "p.pte", [X])
+    assert dspsim.golden(program, [X]) == header and "dspsim steps=3 end" in header
+    banner = re.search(r"dspsim golden v\d program=\w+ inputs=\w+", header)[0]
+    checksum = f"dspsim crc32 instruction=1 result=0 value={zlib.crc32(np.int64(4).tobytes()):08x} ok"
+    assert dspsim.verify(program, [X], log=f"{banner}\n{checksum}\ndspsim steps=3 end\n".encode())
 
 
 def test_a_loop_that_outgrows_its_plan_leaves_its_counter(monkeypatch):
