@@ -111,7 +111,8 @@ def notes(record: AccuracyRecord) -> list[str]:
     if unpaired := [layer.instruction for layer in record.layers if layer.paired_with is None]:
         lines.append(f"Not compared, for lack of a sure counterpart: {numbered('instruction', unpaired)}.")
     if fitted := [layer.instruction for layer in record.layers if layer.fitted_scale]:
-        lines.append(f"Scales that are not stated were fitted to the reference, at {numbered('instruction', fitted)}.")
+        where = numbered("instruction", fitted)
+        lines.append(f"The program stores no output scale for {where}, so it was estimated from the reference.")
     if fed := [layer.instruction for layer in record.layers if layer.fed_by_state]:
         lines.append(f"The loss of {numbered('instruction', fed)} includes the error of earlier frames, in the state.")
     if not record.close and not record.blame:

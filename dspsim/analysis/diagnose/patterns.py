@@ -25,8 +25,11 @@ def pattern_of(case: Case) -> Explanation:
     if text := undefined_conversion_pattern(case):
         return Explanation(UNDEFINED_CONVERSION, False, text)
     if case.focus is None:
-        known = "a checksum" if any(isinstance(item, Checksum) for item in case.observed) else "a few decimals"
-        return Explanation("unknown", False, f"no hypothesis fits, and {known} cannot show a pattern")
+        if any(isinstance(item, Checksum) for item in case.observed):
+            text = "no hypothesis fits the checksum. To see the values, add a dump of this result with --tensor"
+        else:
+            text = "no hypothesis fits, and a few decimals cannot show a pattern"
+        return Explanation("unknown", False, text)
     found = [*_in_values(case, case.focus), *_in_places(case, case.focus)]
     texts = [text for _, text in found[:2]] or ["no hypothesis fits, and the differences show no pattern"]
     if not found and (gain := _gain(case, case.focus)):

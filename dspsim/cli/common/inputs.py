@@ -51,7 +51,13 @@ def add_method_arguments(parser: argparse.ArgumentParser, threads: bool = True) 
 
 
 def add_target_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", default="generic", metavar="T", help=f"{', '.join(TARGETS)} (default: generic)")
+    parser.add_argument(
+        "--target",
+        default="generic",
+        metavar="T",
+        help=f"whose arithmetic to simulate: {', '.join(TARGETS)} (default: generic); an ExecuTorch release and"
+        " build traits may follow, as in hifi4@1.6+fma",
+    )
 
 
 def add_input_arguments(parser: argparse.ArgumentParser, seed: int | None = 0) -> None:

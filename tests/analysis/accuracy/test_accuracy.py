@@ -89,6 +89,10 @@ def test_a_gain_that_a_fitted_scale_hides_is_a_suspect_of_the_later_offset():
     assert 1 in document["suspects"] and "may arise earlier" in document["summary"]
 
 
+def test_the_report_says_which_scales_were_estimated():
+    assert "stores no output scale for instruction" in str(report("perceptron", "perceptron.float"))
+
+
 def test_pairs_hold_across_layouts_and_fusions():
     """The float export is: convolution, relu, convolution, tanh, add, convolution, relu, linear."""
     plain, fused = pairs(report("spotter", "spotter.float")), pairs(report("spotter_fused", "spotter.float"))

@@ -79,6 +79,12 @@ def test_the_first_line_says_that_tolerated_differences_add_up():
     assert "outside" not in str(dspsim.verify(program, [[1.0]], trace=trace, atol=2)).splitlines()[0]
 
 
+def test_an_unexplained_checksum_asks_for_the_values():
+    program = program_of({"op": "aten::neg.out", "self": "x", "out": "y"}, inputs={"x": floats(4)})
+    verdict = dspsim.verify(program, log=b"dspsim crc32 instruction=0 result=0 value=12345678 DIFFERS\n")
+    assert "add a dump of this result with --tensor" in verdict.mismatches[0].explanation.text
+
+
 def test_a_checksum_claims_no_distance():
     program = program_of({"op": "aten::neg.out", "self": "x", "out": "y"}, inputs={"x": floats(1)})
     log = f"dspsim crc32 instruction=0 result=0 value={zlib.crc32(np.float32([-1.0000001])):08x} DIFFERS"
