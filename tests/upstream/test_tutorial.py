@@ -17,4 +17,4 @@ def test_a_fresh_export_gets_the_same_verdicts(tmp_path, monkeypatch):
     subprocess.run([sys.executable, "tones.py"], check=True)
     examples = re.findall(r"(?m)^\$ dspsim (.*)\n([^:]*):", page)
     verdicts = [command(*shlex.split(line)).out.partition(":")[0] for line, _ in examples]
-    assert verdicts == [shown for _, shown in examples] == ["DEGRADED", "CLOSE", "FITS as far as counted"]
+    assert verdicts == [shown for _, shown in examples] == ["DEGRADED", "CLOSE", "FITS as far as counted", "OK"]
