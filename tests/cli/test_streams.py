@@ -1,4 +1,4 @@
-"""WAV files, frames and carried state. The files are written and read by hand here, not through soundfile."""
+"""WAV files, frames and carried state. These tests write and read the files without soundfile."""
 
 import os
 import struct

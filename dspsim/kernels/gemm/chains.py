@@ -3,6 +3,18 @@
 The instruction multiplies a pair of unsigned bytes by a pair of weights, and adds the two products in 16 bits. A
 *chain* is a set of a panel's units whose results can be added up in 16 bits too, whatever the bytes. Only then are the
 sums widened, so the smaller the weights, the nearer the product comes to twice the speed of the wide format.
+
+The input is staged as uint8, and the weights less their zero point are packed in panels of 16 columns. In each panel:
+
+- A unit is cut into *pieces* that add up to it. In a piece each weight fits int8, and the two of a lane add up to at
+  most 128 in magnitude, so their products add up to at most 255 x 128 and do not saturate. Most units are one piece. A
+  further one is one more iteration of the same loop, at the same offset, so outliers need no pass of their own.
+- The pieces are sorted into chains. In each lane, the magnitudes of a chain's weights add up to at most 257. If the
+  positive ones add up to P and the negative ones to -N, a sum lies between -255 N and 255 P, which are at most 65,535
+  apart. It starts at 255 N - 32,768, so it ends within int16. The starts and the input's zero point come off the bias.
+
+A chain costs about as much as one more piece, so the gain ends where the weights' standard deviation is about 38. That
+of trained weights is mostly below 25 with one scale for the tensor, and from 20 to 40 with one for each channel.
 """
 
 from collections.abc import Iterable, Iterator
