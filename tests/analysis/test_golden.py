@@ -10,6 +10,7 @@ import dspsim
 from dspsim.api.program import executable_of
 from dspsim.program.records import ProgramSpec
 from dspsim.testing import assert_bit_exact
+from support import DATA
 from support.faulty_device import DEVICE, bundled, run_device
 from support.small_programs import floats, linear_chain, program_of
 
@@ -155,6 +156,15 @@ def test_a_saved_log_of_each_version_is_read_and_a_later_version_refused(name):
     assert dspsim.verify(DEVICE / "mlp.pte", log=log).counts["match"] == 5
     with pytest.raises(dspsim.Error, match="version 3"):
         dspsim.verify(DEVICE / "mlp.pte", log=re.sub(rb" v\d ", b" v3 ", log))
+
+
+def test_saved_logs_with_bounds_and_an_error_are_still_read():
+    def verdict(name):
+        inputs, log = [np.arange(-64, 64, dtype=np.float32).reshape(4, 32) / 16], DATA / "formats" / name
+        return dspsim.verify(DATA / "formats" / "sigmoids.v1.json", inputs, log=log, approximate=True)
+
+    assert [step.status for step in verdict("sigmoids.bounded.v2.txt").steps] == ["tolerated", "match", "mismatch"]
+    assert re.match("FAILED: .*step 3 returned 0x12", str(verdict("sigmoids.error.v2.txt")))
 
 
 def test_the_prefix_must_be_an_identifier():

@@ -40,6 +40,20 @@ def test_version_1_is_still_read():
     assert program.load_method("literals").execute() == [7, -np.inf, True, None, "text", [1, 2], [0.5], [True, False]]
 
 
+def test_version_1_as_convert_writes_it_is_still_read():
+    program = dspsim.load(DATA / "formats" / "converted.v1.json", data=DATA / "device" / "external.ptd")
+    method = program.load_method("forward")
+    for rests, numbers in ([1, 2], [1, 4.0, False]), ([2, 3], [2, 2.0, True]):
+        outputs = method.execute([[9, 10]])
+        assert (outputs[0].tolist(), outputs[1:]) == (rests, numbers)
+    # The weights are read as the int16 values 1 and 3, and the scale is -1.
+    assert_same_bits(program.load_method("overread").execute([[[10, 100]]])[0], np.int16([[-310]]))
+    image = np.arange(60, dtype=np.int16).reshape(1, 3, 4, 5)
+    assert_same_bits(program.load_method("image").execute([image])[0], 2 * image)
+    recorded = np.load(DATA / "device" / "external.npz")
+    assert_same_bits(program.load_method("external").execute([recorded["input"]])[0], recorded["output"])
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -31,12 +31,25 @@ def test_version_2_is_still_read_and_verified():
     assert dspsim.verify(MODELS / "sequences" / "running_average.json", trace=path).counts["match"] == 3
 
 
+def test_version_2_with_variables_and_allowed_defects_is_still_read_and_verified(tmp_path):
+    """Without each of its four variables, the frame would give another result."""
+    program, path = DATA / "formats" / "converted.v1.json", DATA / "formats" / "converted.v2.trace"
+    trace = read_trace(path)
+    assert (trace.frame, trace.allowed, trace.outputs[1:]) == (1, ("hifi-fmod-types",), [2, 2.0, True])
+    assert_same_bits(trace.outputs[0], np.int32([9 % 7, 10 % 7]))
+    verdict = dspsim.verify(program, trace=path, method="forward")
+    assert verdict.ok and not verdict.partial
+    write_trace(tmp_path / "t", trace._replace(state=trace.state[:-1]))
+    assert not dspsim.verify(program, trace=tmp_path / "t")
+
+
 def test_every_kind_of_value_comes_back(tmp_path):
     half, others = np.array([1.5, -0.0], ml_dtypes.bfloat16), [2**62 + 1, -np.inf, True, None, "text", [1, 2]]
     trace = Trace("reference", "m", [half], others, [TraceEntry(4, "a::b", [np.array(3, np.int8)], "modelled")])
     write_trace(path := tmp_path / "t", trace)
     found = read_trace(path)
     assert is_trace(path) and repr(found) == repr(trace)
+    assert repr(read_trace(DATA / "formats" / "every_kind.v1.trace")) == repr(trace)
     assert_same_bits(np.load(path)["step/0/0"], np.int8(3))
 
 
