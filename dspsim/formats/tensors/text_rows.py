@@ -10,7 +10,8 @@ from dspsim.formats.tensors.text_numbers import NUMBER, misread
 from dspsim.program.dtypes import DType
 
 _CELL_ERROR = r"\#n/?[abdv]\b|\#[^\s#]{1,12}[!?]"  # a spreadsheet's #N/A and #DIV/0! are no comments
-_CHOOSES_NUMBERS = r"\#(?:if|else|elif|include)"  # these directives stay, so that an array which has one is refused
+# These directives stay, so that an array which has one is refused. "# if" may begin a comment, but "# endif" does not.
+_CHOOSES_NUMBERS = r"\#(?:(?:el)?if(?:n?def)?|else|include|[ \t]+endif|[ \t]+include(?=[ \t]*[\x22<]))\b"
 _MISSING = re.compile(rf"{_CELL_ERROR}|n/?a|<na>|null|none|err:\d+|-|\?")
 _EMPTY_CELL = '""'  # as pandas writes a missing value in a single column
 _BRACKETS = dict.fromkeys("[{(", 1) | dict.fromkeys("]})", -1)
@@ -23,13 +24,14 @@ _IGNORED = re.compile(
 )
 # These would pass for numbers, or for a title above numbers.
 _DUMP = "this is a dump with addresses; save raw bytes, as `xxd -r`, `objcopy` and gdb's `dump binary memory` do"
+_CHARACTERS = "these are characters; give numbers, as gdb's `print/d` does"
 _REFUSED = {
     r"^(?:@[0-9a-f]++\s|:[0-9a-f]{10}|s[1-3][0-9a-f]{10})": _DUMP,  # Verilog, Intel HEX and S-records
     r"^(?:0{6,7} +\S|0{8} +[0-9a-f]{2,4}\b)": _DUMP,  # od and hexdump
     r"^(?=[a-f]*\d)(?:0x|(?=\d|\w{8}))[0-9a-f]{4,16} ?[:=] (?:[0-9a-f]{2})++(?: \S| ?$)": _DUMP,  # xxd, OpenOCD, J-Link
     r"^ *(?:[a-z]+:[0-9a-f]{8}\||0x[0-9a-f]++(?: <[^>\n]*+>)?:[^\n]*?\s0\d)": _DUMP,  # TRACE32; gdb in octal or binary
     r"^(?=\d*+[a-df])[0-9a-f]{18,}+$": "this is a run of hexadecimal bytes; make it raw bytes, as `xxd -r -p` does",
-    r"""^\$\d+ = "|\d '.{1,4}'(?:[,}\t]|$)|= ?\{\s*'""": "these are characters; give numbers, as gdb's `print/d` does",
+    r"""^\$\d+ = "|\d '.{1,4}'(?:[,}\t]|$)|=\s*\{[^;=']*+'""": _CHARACTERS,
 }
 
 
