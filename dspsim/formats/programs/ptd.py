@@ -1,5 +1,6 @@
 """Decodes .ptd files, which hold a program's weights by name, and joins them with the program."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -7,16 +8,18 @@ import numpy as np
 
 from dspsim.errors import Error, ErrorCode
 from dspsim.formats.flatbuffer import BufferReader, Table
+from dspsim.limits import MAX_RANK
 from dspsim.program.dtypes import describe, dtype_of_code
 from dspsim.program.records import ProgramSpec, Shape, TensorSpec, Value
 
 IDENTIFIER = b"FT01"
 _HEADER = b"FH01"
+_Layout = tuple[int, Shape, Shape]  # scalar type, shape and dim order
 
 
 class NamedData(NamedTuple):
-    data: memoryview  # to the end of its segment
-    layout: tuple[int, Shape, Shape] | None  # scalar type, shape and dim order
+    data: memoryview
+    layout: _Layout | None
 
 
 def read_ptds(files: Iterable[tuple[bytes, str]]) -> dict[str, NamedData]:
@@ -52,13 +55,21 @@ def _entries(reader: BufferReader) -> Iterator[tuple[str, NamedData]]:
     for entry in root.tables(2):
         if early:
             stored = segment(entry.scalar(4, "I"))[entry.scalar(5, "Q") :]
-            yield entry.string(0), NamedData(stored, _layout(entry, 1))
+            yield entry.string(0), _first_tensor(stored, _layout(entry, 1))
         else:
             layout = entry.table(2)
             yield entry.string(0), NamedData(segment(entry.scalar(1, "I")), _layout(layout, 0) if layout else None)
 
 
-def _layout(table: Table, slot: int) -> tuple[int, Shape, Shape]:
+def _first_tensor(data: memoryview, layout: _Layout) -> NamedData:
+    """In the early files, tensors share a segment."""
+    dtype = dtype_of_code(layout[0])
+    if dtype is not None and len(layout[1]) <= MAX_RANK:
+        data = data[: dtype.itemsize * math.prod(layout[1])]
+    return NamedData(data, layout)
+
+
+def _layout(table: Table, slot: int) -> _Layout:
     return table.scalar(slot, "b"), table.vector(slot + 1, "i"), table.vector(slot + 2, "B")
 
 

@@ -181,6 +181,14 @@ def test_files_of_weights_must_agree_on_a_tensor_that_they_repeat():
     assert "hold different data for" in str(refusal(dspsim.load, program, [weights, retrained]))
 
 
+def test_an_early_file_of_weights_is_compared_tensor_by_tensor():
+    early = (DATA / "formats" / "external.v0.6.ptd").read_bytes()
+    size = struct.pack("<Q", 136)  # of its one segment
+    assert size in early
+    longer = early.replace(size, struct.pack("<Q", 140)) + b"next"
+    assert dspsim.load(DEVICE / "external.pte", [longer, DEVICE / "external.ptd"]).load_method().name == "forward"
+
+
 def test_an_unknown_schema_version_is_refused():
     data = bytearray((MODELS / "kws_dscnn.pte").read_bytes())
     (root,) = struct.unpack_from("<I", data)
