@@ -1,4 +1,4 @@
-"""The commands on large jobs, each beside a peer or a fixed goal. Prints a Markdown table.
+"""The commands on large jobs, each beside a peer or a fixed goal. Prints a Markdown table for each job.
 
 Exits with 1 if a goal is missed. The files take up to 2.5 GB in the system's temporary folder.
 """
@@ -76,7 +76,7 @@ def data_sets(folder: Path) -> Iterator[Row]:
     commands = [Command((name, model, "-i", x, *rest), MISMATCH) for name, *rest in jobs.values()]
     (peer, _), *ours = measured([Command(("run", model, "-i", x, "-o", folder / "out.npy")), *commands], 3)
     for job, (seconds, _) in zip(jobs, ours, strict=True):
-        yield Row(f"{job}, 1,000 samples of wakeword_tcn", seconds, "s", "`run`", peer, 8)
+        yield Row(job, seconds, "s", "`run`", peer, 8)
 
 
 def relus_and_layers(length: int) -> bytes:
@@ -100,7 +100,11 @@ def unlike_sums(length: int) -> bytes:
 
 
 def chains(folder: Path) -> Iterator[Row]:
-    kinds = {"ReLUs and linear layers": relus_and_layers, "float sums": float_sums, "sums, all unlike": unlike_sums}
+    kinds = {
+        "ReLUs and linear layers": relus_and_layers,
+        "float sums": float_sums,
+        "sums of different scalars": unlike_sums,
+    }
     for kind, make in kinds.items():
         programs = [saved(folder / f"{make.__name__}{length}.pte", make(length)) for length in (5000, 1)]
         (long, _), (short, _) = measured([Command(("run", program)) for program in programs], 5)
@@ -133,13 +137,13 @@ def loop(ends_on: str, uses_counter: bool = False) -> bytes:
 
 
 def loops(folder: Path) -> Iterator[Row]:
-    counts = (300, 400, 1000, 10_000)
+    counts = (300, 400, 10_000)
     for uses_counter in (False, True):
         calls = [partial(dspsim.load(loop("tensor", uses_counter)).load_method().execute, [[n]]) for n in counts]
         first, *others = (seconds / n * 1e6 for seconds, n in zip(alternating(calls, 3), counts, strict=True))
-        kind = "a loop whose kernel takes its counter" if uses_counter else "a loop that depends on data"
+        kind = ", whose kernel takes the counter" if uses_counter else ""
         for n, turn in zip(counts[1:], others, strict=True):
-            yield Row(f"A turn of {kind}, of {n:,}", turn, "µs", "of 300", first, 4)
+            yield Row(f"One of {n:,} iterations{kind}", turn, "µs", "one of 300", first, 4)
 
 
 def endless_loops(folder: Path) -> Iterator[Row]:
@@ -151,7 +155,7 @@ def endless_loops(folder: Path) -> Iterator[Row]:
         (seconds, peak), (_, short_peak) = measured([Command(endless, REFUSED), Command(ending)], 1)
         job = f"An endless loop that tests a {ends_on}" + (", and whose kernel takes it" if uses_counter else "")
         yield Row(job, seconds, "s", "the goal", 5, 1)
-        yield Row("Its memory", peak, "MB", "20,000 turns", short_peak, 1.1)
+        yield Row("Its memory", peak, "MB", "20,000 iterations", short_peak, 1.1)
 
 
 def large_tensors(folder: Path) -> Iterator[Row]:
@@ -180,11 +184,8 @@ def large_tensors(folder: Path) -> Iterator[Row]:
             np.save(expected, values.view(right.dtype).reshape(right.shape))
             commands.append(Command(("verify", program, "-i", inputs, "--expected", expected), MISMATCH))
         seconds, peaks = zip(*measured(commands, 1), strict=True)
-        slowest, largest = (list(wrong)[np.argmax(figures)] for figures in (seconds, peaks))
-        yield Row(
-            f"`verify` of a 20 MB {name}; slowest of {len(wrong)}: {slowest}", max(seconds), "s", "the goal", 2, 1
-        )
-        yield Row(f"Its memory; largest: {largest}", max(peaks), "MB", "the goal", 300, 1)
+        yield Row(f"`verify` of a 20 MB {name}", max(seconds), "s", "the goal", 2, 1)
+        yield Row("Its memory", max(peaks), "MB", "the goal", 300, 1)
 
 
 def conversions(folder: Path, megabytes: int = 300) -> Iterator[Row]:
@@ -197,10 +198,10 @@ def conversions(folder: Path, megabytes: int = 300) -> Iterator[Row]:
         steps = [("a.json", "a.pte"), ("a.pte", "b.pte"), ("a.pte", "b.json"), ("a.json", "b.json")]
         steps += [("a.pte", "a.h"), ("a.h", "b.pte")] if parts == 1 else []
         for source, destination in steps:
-            ((seconds, peak),) = measured([Command(("convert", folder / source, folder / destination))], 1)
-            job = f"`convert` of {parts} weight(s), {Path(source).suffix} to {Path(destination).suffix}"
+            ((_, peak),) = measured([Command(("convert", folder / source, folder / destination))], 1)
+            job = f"{Path(source).suffix} to {Path(destination).suffix}" + (f", {parts} tensors" if parts > 1 else "")
             size = max((folder / source).stat().st_size, weight.nbytes) / 1e6
-            yield Row(f"{job} ({seconds:.1f} s)", peak, "MB", "the file", size, 3)
+            yield Row(job, peak, "MB", "the file", size, 3)
 
 
 JOBS: dict[str, Callable[[Path], Iterator[Row]]] = {
@@ -214,10 +215,11 @@ def main() -> int:
     chosen = parser.parse_args().jobs or list(JOBS)
     if unknown := set(chosen) - set(JOBS):
         parser.error(f"there is no job {min(unknown)!r}")
-    print(f"{cpu_name()}\n")
-    print_header("Job", "dspsim", "Beside", "Ratio", "Goal")
+    print(cpu_name())
     missed = False
     for name in chosen:
+        print(f"\n{name}\n")
+        print_header("Job", "dspsim", "Compared with", "Ratio", "Goal")
         with tempfile.TemporaryDirectory() as folder:
             for job, figure, unit, peer, peer_figure, goal in JOBS[name](Path(folder)):
                 ours, theirs = (f"{n:,.{2 if n < 10 else 0}f} {unit}" for n in (figure, peer_figure))

@@ -14,12 +14,12 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+from tables import print_header, print_row
 from timing import alternating, cpu_name
 
 import dspsim
 from dspsim.kernels.isa import current_isa
 from dspsim.ops.table import BUILT_IN
-from dspsim.text.tables import table_lines
 
 GOAL = 1.3
 _INT8 = (0.02, 0, -128, 127, "int8")  # a quantizer's arguments
@@ -184,14 +184,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     rounds = max(parser.parse_args().rounds, 1)
-    rows, ratios = [], []
+    ratios = []
+    print(f"{cpu_name()}, {current_isa().name}; the goal is a ratio of at most {GOAL}\n")
+    print_header("Network", "Cadence, µs", "`cortex_m`, µs", "Ratio")
     for layers, shape in NETWORKS.items():
         times = alternating([runner(layers, shape, cortex_m) for cortex_m in (False, True)], rounds)
         ratios.append(times[1] / times[0])
-        rows.append([layers.__name__, *(f"{1e6 * seconds:.1f}" for seconds in times), f"{ratios[-1]:.2f}"])
-    header = ["network", "cadence us", "cortex_m us", "ratio"]
-    print("\n".join(table_lines(header, rows, header[1:])))
-    print(f"{cpu_name()}, {current_isa().name}; the largest ratio is {max(ratios):.2f}, and the goal at most {GOAL}")
+        print_row(layers.__name__, *(f"{1e6 * seconds:.1f}" for seconds in times), f"{ratios[-1]:.2f}")
     return int(max(ratios) > GOAL)
 
 

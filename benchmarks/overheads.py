@@ -69,7 +69,7 @@ def rows(large: Path, large_peer: Path) -> Iterator[Row]:
 
     peak = python_process("-c", FIRST_CALL.format(str(large)))[1] - python_process("-c", "import numpy, dspsim")[1]
     budget = 4 * large.stat().st_size + 2 * sum(executable_of(large).spec.methods[0].arena_sizes)
-    yield f"peak memory of {large.stem}, MB", peak / 1e6, "4 files + 2 arenas", budget / 1e6, 1
+    yield f"peak memory of {large.stem}, MB", peak / 1e6, "4 x the file + 2 x the arenas", budget / 1e6, 1
 
     long, short = alternating([partial(first_call, chain(10_000)), partial(first_call, chain(1000))], rounds=3)
     yield "load and plan 10,000 instructions, ms", long * 1e3, "1,000 instructions", short * 1e3, 13
@@ -81,7 +81,7 @@ def main() -> int:
     parser.add_argument("large_peer", type=Path, metavar="LARGE.onnx")
     args = parser.parse_args()
     print(f"{cpu_name()}\n")
-    print_header("Cost", "dspsim", "Beside", "Ratio", "Goal")
+    print_header("Cost", "dspsim", "Compared with", "Ratio", "Goal")
     missed = False
     for what, ours, peer, theirs, goal in rows(args.large, args.large_peer):
         print_row(what, f"{ours:,.1f}", f"{theirs:,.1f}, {peer}", f"{ours / theirs:.2f}", f"{goal:.2g}")

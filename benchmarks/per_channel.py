@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from tables import print_header, print_row
 from timing import alternating
 
 import dspsim
@@ -20,7 +21,6 @@ from dspsim.cli.common.inputs import random_inputs
 from dspsim.ops.table import BUILT_IN
 from dspsim.program.records import MethodSpec, OperatorCall, ProgramSpec, TensorSpec, Value
 from dspsim.runtime.traits import Family
-from dspsim.text.tables import table_lines
 
 GOAL = 1.15
 TARGET = "generic@1.6"
@@ -103,11 +103,13 @@ def main() -> int:
             methods = [each.load_method(spec.name, TARGET, threads=1) for each in (program, varied)]
             times = alternating([partial(method.execute, random_inputs(spec, 0)) for method in methods], args.rounds)
             ratios.append(times[1] / times[0])
-            rows.append([path.stem, layers, *(f"{1e3 * seconds:.3f}" for seconds in times), f"{ratios[-1]:.2f}"])
+            rows.append([path.stem, *(f"{1e3 * seconds:.3f}" for seconds in times), f"{ratios[-1]:.2f}"])
     if not rows:
         parser.error("no model has a layer that is quantized per tensor")
-    header = ["network", "layers", "per tensor ms", "per channel ms", "ratio"]
-    print("\n".join(table_lines(header, rows, header[1:])))
+    print_header("Network", "Per tensor, ms", "Per channel, ms", "Ratio")
+    for row in rows:
+        print_row(*row)
+    print()
     for bits, ratio in packed_ratios(args.rounds).items():
         print(f"a layer packed in {bits} bits takes {ratio:.2f} times as long as a plain one")
         ratios.append(ratio)
