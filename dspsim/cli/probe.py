@@ -1,6 +1,8 @@
 """`dspsim probe`."""
 
 import argparse
+import os
+from glob import glob
 
 from dspsim import __version__
 from dspsim.cli.common.output import print_json, print_table, print_text
@@ -37,8 +39,14 @@ def _write(args: argparse.Namespace) -> int:
     return 0
 
 
+def _expanded(name: str) -> list[str]:
+    """Windows's shells leave wildcards to the program."""
+    return [name] if os.path.exists(name) else sorted(glob(name)) or [name]
+
+
 def _read(args: argparse.Namespace) -> int:
-    survey = survey_board([read_file(path).decode("utf-8-sig", "replace") for path in args.log], PROBES)
+    paths = [path for name in args.log for path in _expanded(name)]
+    survey = survey_board([read_file(path).decode("utf-8-sig", "replace") for path in paths], PROBES)
     if args.json:
         print_json(survey_document(survey, __version__))
     else:

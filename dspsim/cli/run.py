@@ -15,7 +15,7 @@ from dspsim.cli.common.inputs import add_input_arguments, add_method_arguments, 
 from dspsim.cli.common.output import print_json, print_note, print_table, print_text
 from dspsim.cli.common.release import report_release
 from dspsim.errors import invalid
-from dspsim.formats.files import suffix_of
+from dspsim.formats.files import suffix_of, writing
 from dspsim.formats.guard import refuse_if_input
 from dspsim.formats.tensors.outputs import check_output_name, named_outputs, write_outputs
 from dspsim.program.dtypes import Array, describe
@@ -59,9 +59,12 @@ def run(args: argparse.Namespace) -> int:
 def _check_destinations(args: argparse.Namespace) -> None:
     """Before the work, and before one of two files is written."""
     paths = [path for path in (args.output, args.trace) if path is not None]
+    places = set()
     for path in paths:
         refuse_if_input(path)
-    if len({os.path.realpath(path) for path in paths}) < len(paths):
+        with writing(path):
+            places.add(os.path.normcase(os.path.realpath(path)))
+    if len(places) < len(paths):
         raise invalid(f"-o and --trace both name {args.trace}; write them to different files")
 
 

@@ -1,7 +1,9 @@
 """Reading and writing whole files, with failures as `Error` and never a half-written result."""
 
 import errno
+import io
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -68,6 +70,13 @@ def ends_in_separator(path: str) -> bool:
     return path.endswith((os.sep, "/"))
 
 
+class _Stream(io.BufferedWriter):
+    """The null device claims a position, which stays 0. A writer that trusts it, as zipfile does, fails."""
+
+    def tell(self) -> int:
+        raise io.UnsupportedOperation("a pipe or a device has no position")
+
+
 @contextmanager
 def replace_file(path: PathLike) -> Iterator[BinaryIO]:
     """A file to write to, which takes the place of `path` only once the block has ended without an error."""
@@ -76,10 +85,12 @@ def replace_file(path: PathLike) -> Iterator[BinaryIO]:
         refuse_if_input(name)
         _refuse_folder(name)
         if os.path.exists(name) and not stat.S_ISREG(os.stat(name).st_mode):
-            with open(name, "wb") as stream:  # a pipe or a device cannot be replaced
+            with _Stream(io.FileIO(name, "wb")) as stream:  # a pipe or a device cannot be replaced
                 yield stream
             return
         destination = os.path.realpath(name)
+        if os.name == "nt" and os.path.isfile(destination):
+            os.rename(destination, destination)  # fails if it is open elsewhere, before its companion is replaced
         partial = os.path.join(os.path.dirname(destination), f".dspsim-{os.urandom(6).hex()}.part")
         try:
             with open(partial, "xb") as file:
@@ -124,4 +135,14 @@ def _refuse_folder(name: str) -> None:
 
 
 def _access_error(verb: str, name: str, error: Exception) -> Error:
-    return Error(ErrorCode.AccessFailed, f"cannot {verb} {name}: {getattr(error, 'strerror', None) or error}")
+    cause = _windows_name_fault(name) or getattr(error, "strerror", None) or error
+    return Error(ErrorCode.AccessFailed, f"cannot {verb} {name}: {cause}")
+
+
+def _windows_name_fault(name: str) -> str | None:
+    """What its shells leave in a name, and what it would only call an invalid argument."""
+    if os.name != "nt" or not (found := re.search(r'["*?]', os.path.splitdrive(os.fsdecode(name))[1])):
+        return None
+    if found[0] == '"':
+        return 'a name cannot contain "; if a \\ stood before the closing quote, leave it out or write /'
+    return f"a name cannot contain {found[0]}, and wildcards are not expanded here"

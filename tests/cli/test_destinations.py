@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import dspsim
-from support import MODELS
+from support import DATA, MODELS
 from support.command_line import command
-from support.platforms import needs_links
+from support.platforms import needs_links, needs_windows
 
 
 def contents():
@@ -103,3 +103,25 @@ def test_results_do_not_go_into_the_folder_of_samples():
     np.save("samples/a.npy", np.zeros((1, 1, 49, 10)))
     before, outcome = contents(), command("run", "kws.json", "-i", "samples", "-o", "samples/")
     assert outcome.status == 2 and "is one of the files to read" in outcome.err and contents() == before
+
+
+@needs_windows("names that ignore case")
+def test_two_spellings_of_a_new_file_are_one_file():
+    assert "both name" in command("run", "kws.json", "-o", "new.npz", "--trace", "NEW.NPZ").err
+
+
+@needs_windows("an open file that cannot be replaced")
+@pytest.mark.parametrize("held", ["kws.json", "kws.constants.npz"])
+def test_a_sequence_keeps_its_own_constants_if_either_file_is_open(held):
+    before = contents()
+    with open(held, "rb"):
+        outcome = command("convert", DATA / "device" / "mlp.pte", "kws.json")
+    assert outcome.status == 2 and f"cannot write {held}" in outcome.err and contents() == before
+
+
+@needs_windows("characters that no name has")
+@pytest.mark.parametrize(("name", "words"), [("*.npy", "wildcards are not expanded"), ('my files"', "closing quote")])
+@pytest.mark.parametrize("option", ["-i", "-o"])
+def test_what_a_shell_leaves_in_a_name_is_explained(option, name, words):
+    outcome = command("run", "kws.json", option, name)
+    assert outcome.status == 2 and words in outcome.err

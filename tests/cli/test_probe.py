@@ -179,3 +179,16 @@ def test_bad_arguments(tmp_path):
     for arguments in ([], [tmp_path, "--log", "x"], ["--log", tmp_path / "absent"], [tmp_path / "file"]):
         outcome = command("probe", *arguments)
         assert outcome.status == 2 and outcome.err.startswith("dspsim: error: ")
+
+
+def test_wildcards_that_the_shell_left_are_expanded(read, tmp_path):
+    runs = runs_of("generic-1.4.1.log")
+    named = read("".join(runs[:9]), "".join(runs[9:]))
+    assert named.status == 0 and command("probe", "--log", tmp_path / "*.log", "--json") == named
+    assert "cannot read" in command("probe", "--log", tmp_path / "*.txt").err
+
+
+def test_a_log_that_powershell_redirected_reads_the_same(tmp_path):
+    log = LOGS / "generic-1.4.1.log"
+    (tmp_path / "wide.log").write_text(log.read_text("utf-8"), "utf-16", newline="\r\n")
+    assert command("probe", "--log", tmp_path / "wide.log", "--json") == command("probe", "--log", log, "--json")

@@ -1,4 +1,4 @@
-"""A full disk and a closed pipe."""
+"""A full disk, the null device and a closed pipe."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ import pytest
 import dspsim
 from support import DATA
 from support.command_line import command
-from support.platforms import needs_posix, room_for
+from support.platforms import WINDOWS, needs_posix, room_for
 
 MLP, BUNDLE = DATA / "device" / "mlp.pte", DATA / "device" / "mlp.bpte"
 WRITERS = [
@@ -57,6 +57,14 @@ def test_a_full_disk_under_a_data_set_leaves_no_broken_file(output):
     status, _, err = with_room_for(40, "run", MLP, "-i", "x.npy", "--samples", "-o", output)
     assert status == 2 and "cannot write" in err and "File too large" in err
     assert [path.name for path in Path().rglob("*") if path.is_file()] == ["x.npy"]
+
+
+@pytest.mark.parametrize("arguments", [[], ["-i", "x.npy"], ["--trace", os.devnull]], ids=["one", "many", "trace"])
+def test_an_archive_can_go_to_the_null_device(arguments):
+    np.save("x.npy", np.zeros((3, *dspsim.load(MLP).load_method().inputs[0].shape), np.float32))
+    if not WINDOWS:  # there, up to Windows 10, this name is the device already
+        os.symlink(os.devnull, "nul.npz")
+    assert command("run", MLP, "-o", "out.npz" if "--trace" in arguments else "nul.npz", *arguments).status == 0
 
 
 def dspsim_command(*arguments, **streams):

@@ -1,4 +1,4 @@
-"""What tests do differently on Windows, and marks for those that cannot run there."""
+"""What tests do differently on Windows, and marks for those that run only there or only elsewhere."""
 
 import ctypes.util
 import os
@@ -18,6 +18,10 @@ SANITIZED = hasattr(ctypes.CDLL(C_LIBRARY), "__asan_init")
 
 def needs_posix(what):
     return pytest.mark.skipif(WINDOWS, reason=f"needs POSIX: {what}")
+
+
+def needs_windows(what):
+    return pytest.mark.skipif(not WINDOWS, reason=f"needs Windows: {what}")
 
 
 def _can_link():
