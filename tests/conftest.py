@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -23,3 +24,11 @@ def isa(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DSPSIM_ISA", request.param)
         yield SUPPORTED[request.param]
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    """Fails a test that leaves huge files. A sparse one counts in full, since Windows writes all of it."""
+    yield tmp_path
+    size = sum(os.lstat(os.path.join(folder, name)).st_size for folder, _, names in os.walk(tmp_path) for name in names)
+    assert size < 2**30, f"the test left {size:,} bytes of files; lower a limit instead of exceeding its default"

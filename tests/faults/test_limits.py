@@ -6,6 +6,7 @@ import os
 import re
 import tracemalloc
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -116,10 +117,9 @@ def test_a_limit_that_is_no_whole_number(text, monkeypatch):
     assert "DSPSIM_MAX_FILE_BYTES must be a whole number" in str(refusal(dspsim.load, MLP))
 
 
-def sparse_file(folder):
-    (path := folder / "large.pte").touch()
-    os.truncate(path, 2**32 + 1)
-    return lambda: dspsim.load(path)
+def large_file(folder):
+    (path := folder / "large.pte").write_bytes(bytes(2**23 + 1))
+    return mock.patch.dict(os.environ, DSPSIM_MAX_FILE_BYTES=str(2**23))(lambda: dspsim.load(path))
 
 
 def npy_header(shape):
@@ -141,7 +141,7 @@ def long_npy_header(folder):
 @pytest.mark.parametrize(
     ("prepare", "words"),
     [
-        (sparse_file, "DSPSIM_MAX_FILE_BYTES"),
+        (large_file, "DSPSIM_MAX_FILE_BYTES"),
         (packed_array, "DSPSIM_MAX_FILE_BYTES"),
         (long_npy_header, "truncated or damaged"),
         (lambda folder: lambda: run(pte([planned(1)], arenas=(0, 2**32 + 1))), "DSPSIM_MAX_ARENA_BYTES"),

@@ -218,14 +218,15 @@ def test_text_and_headers_are_not_taken_for_raw_bytes():
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.bin", "x.npy"])
-def test_a_huge_file_is_refused_unread(name):
+def test_a_huge_file_is_refused_unread(name, monkeypatch):
+    monkeypatch.setenv("DSPSIM_MAX_FILE_BYTES", str(2**22))  # reading the file would give this limit's message
     write_program({"x": "int8[4]"})
     with open(name, "wb") as file:
         if name == "x.npy":
-            np.lib.format.write_array_header_1_0(file, {"descr": "|i1", "fortran_order": False, "shape": (2**33,)})
-        file.truncate(2**33)  # sparse, and past the limit on files that are read
+            np.lib.format.write_array_header_1_0(file, {"descr": "|i1", "fortran_order": False, "shape": (2**23,)})
+        file.truncate(2**23)
     message = command("run", "p.json", "-i", name).err
-    assert f"has {2**33} " in message and "int8[4] takes 4" in message
+    assert f"has {2**23} " in message and "int8[4] takes 4" in message
 
 
 def test_folders_of_inputs_must_hold_the_same_samples():
