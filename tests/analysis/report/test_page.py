@@ -13,7 +13,8 @@ from dspsim.program.records import ProgramSpec
 from support.faulty_device import DEVICE, bundled, dump_of, run_device
 from support.small_programs import linear_chain
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+# Chrome comes first: Ubuntu 24.04 denies a Chromium that was merely unpacked, as on hosted runners, its sandbox.
+CHROMIUM = shutil.which("google-chrome") or shutil.which("chromium") or shutil.which("chromium-browser")
 
 # The page allows no script, so a frame around it looks at what the browser made of it.
 PROBE = """<iframe src="page.html" width="1200" height="800" onload="
