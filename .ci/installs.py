@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+from toolchains import build_wheel
 
 ROOT = Path.cwd()
 NETWORKS = [ROOT / "models/kws_dscnn.pte", ROOT.parent / "shared/corpus/models/generic/resnet18.pte"]
@@ -56,7 +57,7 @@ def check_install(requirement: str | Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as dist:
-        run(sys.executable, "-m", "build", "--outdir", dist)
+        build_wheel({}, Path(dist))
         (wheel,), (sdist,) = Path(dist).glob("*-cp311-abi3-*.whl"), Path(dist).glob("*.tar.gz")
         check_contents(wheel, ".abi3.so")
         run(sys.executable, "-m", "abi3audit", "--strict", "--summary", wheel)

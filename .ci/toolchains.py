@@ -1,14 +1,22 @@
-"""Compilers and Pythons from conda-forge, with which one x86-64 Linux machine builds wheels for other systems."""
+"""Compilers and Pythons from conda-forge, with which one x86-64 Linux machine builds wheels for other systems.
 
+usage: toolchains.py FOLDER    builds a wheel there, with the compiler that the environment's variables name
+"""
+
+import fcntl
+import json
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 TOOLS = Path("build/tools").absolute()
 PYTHON = "3.11"  # the oldest, whose stable ABI the wheels use
+# The parts of MinGW-w64 that are linked into the Windows modules, by their packages' names.
+LINKED = {"mingw-w64-runtime": "mingw-w64-ucrt-x86_64-crt-git", "winpthreads": "mingw-w64-ucrt-x86_64-winpthreads-git"}
 
 
 def require(program: str) -> None:
@@ -24,12 +32,17 @@ def install(folder: Path, platform: str, *packages: str) -> Path:
 
 
 def kept(name: str, platform: str, *packages: str) -> Path:
-    """Installed once, and again if that was cut short or other packages are wanted."""
-    folder, note = TOOLS / name, TOOLS / f"{name}.txt"
-    if not (folder.exists() and note.exists() and note.read_text() == repr(packages)):
-        shutil.rmtree(folder, ignore_errors=True)
-        install(folder, platform, *packages)
-        note.write_text(repr(packages))
+    """Installed once, and again if that was cut short or other packages are wanted. Other callers wait meanwhile."""
+    TOOLS.mkdir(parents=True, exist_ok=True)
+    folder = TOOLS / name
+    with open(TOOLS / f"{name}.txt", "a+") as note:
+        fcntl.flock(note, fcntl.LOCK_EX)
+        note.seek(0)
+        if not (folder.exists() and note.read() == repr(packages)):
+            note.truncate(0)
+            shutil.rmtree(folder, ignore_errors=True)
+            install(folder, platform, *packages)
+            note.write(repr(packages))
     return folder
 
 
@@ -53,8 +66,21 @@ def linux() -> dict[str, str]:
     return settings("linux-x86_64", [compiler], headers, "-pthread", "-s")
 
 
+def mingw() -> Path:
+    return kept("mingw", "linux-64", "gcc_impl_win-64=15")
+
+
+def mingw_notice(package: str) -> bytes:
+    """A package's licence is not installed with it, but stays in micromamba's cache."""
+    (record,) = mingw().glob(f"conda-meta/{package}-*.json")
+    licences = Path(json.loads(record.read_text())["extracted_package_dir"], "info/licenses")
+    if len(found := list(licences.rglob("COPYING"))) != 1:
+        sys.exit(f"cannot run: {licences} should have one COPYING; if the cache was cleaned, remove {mingw()}")
+    return found[0].read_bytes()
+
+
 def windows() -> dict[str, str]:
-    compiler = kept("mingw", "linux-64", "gcc_impl_win-64=15") / "bin/x86_64-w64-mingw32-gcc"
+    compiler = mingw() / "bin/x86_64-w64-mingw32-gcc"
     python = kept("windows", "win-64", f"python={PYTHON}")
     return settings("win-amd64", [compiler], python / "include", f"-L{python / 'libs'}")
 
@@ -66,8 +92,28 @@ def macos() -> dict[str, str]:
     return settings("macosx-11.0-arm64", compiler, headers, "-undefined", "dynamic_lookup")
 
 
-def build_wheel(variables: dict[str, str], folder: Path) -> Path:
-    """By way of an sdist, which is left beside it in the empty `folder`."""
-    subprocess.run([sys.executable, "-m", "build", "--outdir", folder], env=os.environ | variables, check=True)
+def build_wheel(variables: dict[str, str], folder: Path, *options: str) -> Path:
+    """By way of an sdist, which is left beside it in the empty `folder`.
+
+    From a copy of the checkout: setuptools lays an sdist out beside setup.py, where two builds would meet.
+    """
+
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        made = [name for name in names if name in ("build", "dist") or name.startswith((".", "dspsim_executorch"))]
+        return [name for name in made if name != ".ci"] if parent == "." else ["__pycache__"]
+
+    with tempfile.TemporaryDirectory() as source:
+        shutil.copytree(".", source, symlinks=True, ignore=left_out, dirs_exist_ok=True)
+        command = [sys.executable, "-m", "build", *options, "--outdir", folder, source]
+        subprocess.run(command, env=os.environ | variables, check=True)
     (wheel,) = folder.glob("*.whl")
     return wheel
+
+
+def cross_build(variables: dict[str, str], folder: Path) -> Path:
+    """With this environment's Cython. For an isolated build, pip would fetch that of the other platform."""
+    return build_wheel(variables, folder, "--no-isolation")
+
+
+if __name__ == "__main__":
+    cross_build({}, Path(sys.argv[1]))

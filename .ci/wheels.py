@@ -8,6 +8,7 @@ import struct
 import sys
 import tempfile
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
 import toolchains
@@ -24,18 +25,27 @@ def tool(name: str, *arguments: str | Path) -> None:
 
 
 def built(variables: dict[str, str], folder: Path, suffix: str) -> Path:
-    wheel = toolchains.build_wheel(variables, folder / "built")
+    wheel = toolchains.cross_build(variables, folder / "built")
     check_contents(wheel, suffix)
     tool("abi3audit", "--strict", "--summary", wheel)
     return wheel
 
 
-def linux(folder: Path) -> None:
-    tool("wheel", "unpack", "-d", folder / "unpacked", built(toolchains.linux(), folder, ".abi3.so"))
+def repacked(wheel: Path, folder: Path, change: Callable[[Path], None]) -> Path:
+    tool("wheel", "unpack", "-d", folder / "unpacked", wheel)
     (unpacked,) = (folder / "unpacked").iterdir()
-    run("patchelf", "--remove-rpath", *unpacked.rglob("*.so"))  # conda-forge's gcc adds its own folder
+    change(unpacked)
     tool("wheel", "pack", "-d", folder, unpacked)
-    tool("auditwheel", "repair", "--plat", MANYLINUX, "--only-plat", "-w", folder / "repaired", *folder.glob("*.whl"))
+    return folder / wheel.name
+
+
+def remove_rpaths(unpacked: Path) -> None:
+    run("patchelf", "--remove-rpath", *unpacked.rglob("*.so"))  # conda-forge's gcc adds its own folder
+
+
+def linux(folder: Path) -> None:
+    wheel = repacked(built(toolchains.linux(), folder, ".abi3.so"), folder, remove_rpaths)
+    tool("auditwheel", "repair", "--plat", MANYLINUX, "--only-plat", "-w", folder / "repaired", wheel)
     (wheel,) = (folder / "repaired").iterdir()
     check_contents(wheel, ".abi3.so")
     check_install(wheel)
@@ -55,9 +65,25 @@ def check_on_old_glibc(wheel: Path, folder: Path) -> None:
     check_networks(f"{wheel.name} on glibc 2.17", [*python, "-m", "dspsim"], folder / "packages")
 
 
+def add_notices(unpacked: Path) -> None:
+    (metadata,) = unpacked.glob("*.dist-info")
+    for part, package in toolchains.LINKED.items():
+        (metadata / "licenses" / part).mkdir(parents=True)
+        (metadata / "licenses" / part / "COPYING").write_bytes(toolchains.mingw_notice(package))
+
+
+def check_notices(wheel: Path) -> None:
+    with zipfile.ZipFile(wheel) as archive:
+        for part in toolchains.LINKED:
+            texts = [archive.read(name) for name in archive.namelist() if name.endswith(f"/licenses/{part}/COPYING")]
+            if not any(b"Copyright" in text and b"mingw-w64" in text for text in texts):
+                sys.exit(f"{wheel.name} lacks the licence notice of {part}, which is linked into it")
+
+
 def windows(folder: Path) -> None:
     toolchains.require("wine")
-    wheel = built(toolchains.windows(), folder, ".pyd")
+    wheel = repacked(built(toolchains.windows(), folder, ".pyd"), folder, add_notices)
+    check_notices(wheel)
     with wine.installed(wheel, folder) as python:
         check_networks(f"{wheel.name} under Wine", ["wine", python / "Scripts/dspsim.exe"], folder)
     shutil.copy(wheel, DIST)

@@ -51,7 +51,7 @@ def main() -> int:
     toolchains.require("wine")
     folder = Path(sys.argv[1]).absolute()
     folder.mkdir(parents=True)
-    wheel = toolchains.build_wheel(toolchains.windows(), folder / "dist")
+    wheel = toolchains.cross_build(toolchains.windows(), folder / "dist")
     with installed(wheel, folder, "[test]") as python:
         return subprocess.run(["wine", python / "python.exe", ".ci/suite.py", *sys.argv[2:]]).returncode
 

@@ -23,7 +23,7 @@ chmod +x "$prefix/bin/emulated-python"
 rm -rf "$prefix/dist" "$prefix/packages"
 CC="'$compiler'" LDSHARED="'$compiler' -shared" _PYTHON_HOST_PLATFORM=linux-aarch64 \
     CFLAGS="-Wall -Werror -DNDEBUG ${2:-} -I'$prefix/include/python$version'" \
-    python -m build --no-isolation --outdir "$prefix/dist"
+    python .ci/toolchains.py "$prefix/dist"
 python -m pip install --quiet --no-compile --target "$prefix/packages" --python-version $version --only-binary :all: \
     --platform linux_aarch64 --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 \
     "$(echo "$prefix"/dist/*.whl)[test]"
