@@ -1,5 +1,7 @@
 """What the fuzzer has found, each cut down to its cause."""
 
+import zlib
+
 import numpy as np
 import pytest
 
@@ -128,3 +130,13 @@ def test_a_program_that_moves_onto_a_constant_is_converted_whole(tmp_path):
     save_program(tmp_path / "out.json", executable_of(data).spec)
     found = dspsim.load(tmp_path / "out.json").load_method().execute([[10.0, 20.0]])
     assert [output.tolist() for output in found] == [[11, 22], [10, 20]]
+
+
+def test_a_checksum_that_a_result_of_another_shape_would_give():
+    """Selecting along dimension 1 gives it, with one element in place of three."""
+    select = OperatorCall("aten::select_copy.int_out", (0, 1, 2, 3, 3))
+    data = program([floats(1, 3), 0, 0, floats(3, offset=16, dynamism=Dynamism.DYNAMIC_BOUND)], [select], (0,), (3,))
+    x = np.float32([[1, 2, 3]])
+    log = f"dspsim crc32 instruction=0 result=0 value={zlib.crc32(x[:, 0].tobytes()):08x} DIFFERS\n"
+    (mismatch,) = dspsim.verify(data, [x], log=log.encode()).mismatches
+    assert (mismatch.instruction, mismatch.explanation.explained) == (0, False)

@@ -187,7 +187,7 @@ def _progress(focus: Focus, values: Array | None) -> int | None:
 
 
 def _other_options(case: Case) -> Iterator[Hypothesis]:
-    """Flags, and short lists such as a pool's kernel size. The operator refuses those that change the shape."""
+    """Flags, and short lists such as a pool's kernel size."""
     trial = case.trial
     for name, value in trial.arguments.items():
         others: list[Any] = [not value] if type(value) is bool else []
@@ -195,12 +195,8 @@ def _other_options(case: Case) -> Iterator[Hypothesis]:
         if is_list and not product_of(trial.calls):
             others = [[item + near for item in value] for near in (1, -1)]
         for other in others:
-            results = _of_same_shapes(case, trial.run({name: other}))
+            results = trial.run({name: other})
             yield Hypothesis("parameter", f"{name} is {other} instead of {value}", results, freedom=2, subject=name)
-
-
-def _of_same_shapes(case: Case, results: Results | None) -> Results | None:
-    return results if [a.shape for a in results or ()] == [a.shape for a in case.simulated] else None
 
 
 def other_windows(case: Case) -> Iterator[Hypothesis]:

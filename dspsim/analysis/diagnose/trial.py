@@ -83,9 +83,11 @@ class Trial:
         target: Target | None = None,
         rewrite: Callable[[Call], Call] = lambda call: call,
     ) -> Results | None:
-        """None if the operator refuses the change."""
+        """None if the operator refuses the change, or gives results of other shapes, which cannot be compared."""
         try:
             context, outputs = self._prepare(changed, target, filled=True)
+            if [output.shape for output in outputs] != [result.shape for result in self.results]:
+                return None
             self.work += _work_of(context.calls)
             BoundCalls([rewrite(call) for call in context.calls]).run()
         except Error:
