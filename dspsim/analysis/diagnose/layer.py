@@ -20,6 +20,7 @@ from dspsim.program.dtypes import Array
 
 Product = IntegerProduct | FloatProduct
 _MOST_PATCH_ELEMENTS, _WORK_PER_PATCH_ELEMENT = 4_000_000, 25
+_LARGEST_SCALE = 2**16  # beyond it any change saturates a result, which then says nothing of its size
 _EQUATIONS, _NEAR = 320, 12  # in the exact search for a stretch: results, and elements by which an end is moved
 
 
@@ -126,7 +127,7 @@ class Factor:
 def sides_of(trial: Trial, wrong: Array) -> dict[str, Factor]:
     """By argument, those that could spoil the `wrong` results and spare the others.
 
-    Empty if the instruction is not one product of its tensors as they are, or is too large.
+    Empty if the instruction is not one product of its tensors as they are, is too large, or has an absurd scale.
     """
     names = [trial.roles.input, trial.roles.weight or trial.roles.other]
     if not (product_of(trial.calls) and all(name in trial.inputs and trial.inputs[name].size for name in names)):
@@ -153,6 +154,8 @@ def sides_of(trial: Trial, wrong: Array) -> dict[str, Factor]:
     results[sources.reshape(-1)] = np.arange(out.size)
     requantization = requantization_of(call)
     scale = np.broadcast_to(real_scale(requantization) if requantization else 1, out.shape[-1:])
+    if not (abs(scale) <= _LARGEST_SCALE).all():
+        return {}
     results, scales = results[sums], scale.astype(np.float32)[sums % out.shape[-1]]
     zeros = (kernel.input_zero, kernel.weight_zero) if isinstance(kernel, IntegerProduct) else (0, 0)
     sides = {}

@@ -1,6 +1,7 @@
 """Stretches of an operand that hold any other bytes. Values for them are solved for, and must then give the bits."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from math import inf
 
 import numpy as np
@@ -58,7 +59,8 @@ def _inverted(focus: Focus, operand: Argument, elements: Array) -> Array:
 def overwritten_factors(case: Case) -> Iterator[Hypothesis]:
     """In a product. Where no values are found, the place is left as a lead."""
     for focus, operand, side in factors_of(case):
-        yield from _in_factor(case, focus, operand, side)
+        with suppress(np.linalg.LinAlgError):  # large effects that repeat leave float64 too few digits to solve with
+            yield from _in_factor(case, focus, operand, side)
 
 
 def _in_factor(case: Case, focus: Focus, operand: Argument, side: Factor) -> Iterator[Hypothesis]:

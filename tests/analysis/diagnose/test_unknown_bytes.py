@@ -126,3 +126,15 @@ def test_the_rows_that_may_hold_the_damage_suggest_no_alignment():
 def test_alignment_suggests_something_only_if_the_rows_do_not_account_for_it(columns, note):
     layer = Layer(64, 32, columns)
     assert note in layer.mismatch(overwritten(layer.result(), 80, np.full(32, 99))).explanation.text
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shift", [8, 16, 24, 31])
+def test_a_scale_too_large_to_solve_with_still_gives_a_verdict(shift):
+    layer = Layer(16, 4, 4)
+    layer.shift, layer.w[:] = shift, 0
+    layer.x[:, 1] = layer.x[:, 0]
+    assert layer.mismatch(layer.result(w=overwritten(layer.w, 0, [5, -5, 0, 0, 1, 1]))).instruction == 0
+    result = layer.result()
+    result[::2, 1] = 7
+    assert layer.mismatch(result).instruction == 0
