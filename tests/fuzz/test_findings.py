@@ -18,6 +18,7 @@ from dspsim.kernels.reduce.softmax import QuantizedSoftmax
 from dspsim.program.records import Dynamism, IntList, MethodSpec, Move, OperatorCall, Placement, ProgramSpec, TensorSpec
 from dspsim.sequence.saving import save_program
 from support.sequences import refusal
+from support.small_programs import linear, program_of
 
 
 def program(values, instructions=(), inputs=(), outputs=(), arenas=(0, 1024)):
@@ -140,3 +141,21 @@ def test_a_checksum_that_a_result_of_another_shape_would_give():
     log = f"dspsim crc32 instruction=0 result=0 value={zlib.crc32(x[:, 0].tobytes()):08x} DIFFERS\n"
     (mismatch,) = dspsim.verify(data, [x], log=log.encode()).mismatches
     assert (mismatch.instruction, mismatch.explanation.explained) == (0, False)
+
+
+@pytest.mark.parametrize("zero_point", [-(2**40), 2**31 - 200])
+def test_accuracy_of_a_layer_with_an_absurd_weight_zero_point(zero_point):
+    constants = {"w": np.ones((2, 4), np.int8), "b": np.zeros(2, np.int32)}
+    layer = linear("x", "y") | {"weight_zero_point": zero_point}
+    model = program_of(layer, inputs={"x": "int8[1, 4]"}, constants=constants)
+    report = dspsim.accuracy(model, [np.int8([[1, 2, 3, 4]])], reference=model)
+    assert [layer.instruction for layer in report.layers] == [0]
+
+
+def test_accuracy_where_floats_are_read_as_quantized_values():
+    """The two inputs share their bytes."""
+    narrow = floats(8)._replace(dtype=np.dtype("int8"))
+    dequantize = OperatorCall("cadence::dequantize_per_tensor.out", (0, 3, 4, 5, 6, 7, 2, 2))
+    data = program([narrow, floats(2), floats(8, offset=16), 0.5, 3, -128, 127, 1], [dequantize], (0, 1), (2,))
+    report = dspsim.accuracy(data, [[np.zeros(8, np.int8), np.float32([1, 2])]], reference=data)
+    assert report.samples == 1 and report.outputs[0].largest == 0

@@ -177,7 +177,7 @@ class _Survey:
     def _learn_grid(self, tensor: Any, scale: float | None, zero_point: float | None) -> None:
         """A reader may state what the writer did not."""
         if _is_narrow(tensor) and zero_point is not None:
-            for activation in self._content([tensor]).activations:
+            for activation in filter(_is_narrow, self._content([tensor]).activations):  # floats may have been cast
                 activation.grid = activation.grid or Grid(zero_point)
                 activation.grid.scale = activation.grid.scale or scale
 
@@ -211,7 +211,7 @@ class _Survey:
 
 
 def _is_narrow(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.dtype.kind in "iu" and value.dtype.itemsize <= 2
+    return isinstance(value, Tensor | Activation) and value.dtype.kind in "iu" and value.dtype.itemsize <= 2
 
 
 def _number(argument: Any) -> float | None:
@@ -225,8 +225,8 @@ def _number(argument: Any) -> float | None:
 def _describe_weights(activation: Activation, prepared: Prepared) -> None:
     traits, arguments = prepared.operator.traits, prepared.context.arguments
     weight, bias = arguments.get(traits.roles.weight), arguments.get(traits.roles.bias)
-    if traits.is_weighted_layer and _is_narrow(weight) and array_of(weight).size:
-        zero_point = _number(arguments.get(traits.roles.weight_zero_point)) or 0
+    zero_point = _number(arguments.get(traits.roles.weight_zero_point)) or 0
+    if traits.is_weighted_layer and _is_narrow(weight) and array_of(weight).size and abs(zero_point) < 2**16:
         distances = abs(array_of(weight).astype(np.int32) - int(zero_point))
         activation.weight_steps = float(np.searchsorted(np.bincount(distances.ravel()).cumsum(), 0.75 * distances.size))
         if distances.shape[:1] == (activation.channels,) and traits.family is not Family.TRANSPOSED_CONVOLUTION:
