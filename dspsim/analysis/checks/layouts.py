@@ -34,7 +34,7 @@ def misread_layouts(
     def run(values: dict[Tensor, Array], made_contiguous: Sequence[Tensor]) -> Results | None:
         """None if the kernel refuses the call, or says itself that it gets it wrong."""
         arguments = {name: _holding(given, values, made_contiguous) for name, given in trial.arguments.items()}
-        results = trial.run(arguments)
+        results = trial.run(arguments, any_shape=True)  # it may depend on the values, as in nonzero
         return None if results and _RULE in dict(trial.prepare(arguments)[0].oddities) else results
 
     repeats = _REPEATS_IF_SMALL if min(tensor.size for tensor in permuted) < _SMALL else 1

@@ -82,11 +82,12 @@ class Trial:
         changed: Mapping[str, Any] = {},
         target: Target | None = None,
         rewrite: Callable[[Call], Call] = lambda call: call,
+        any_shape: bool = False,
     ) -> Results | None:
-        """None if the operator refuses the change, or gives results of other shapes, which cannot be compared."""
+        """None if the operator refuses the change or, without `any_shape`, gives results of other shapes."""
         try:
             context, outputs = self._prepare(changed, target, filled=True)
-            if [output.shape for output in outputs] != [result.shape for result in self.results]:
+            if not any_shape and [output.shape for output in outputs] != [result.shape for result in self.results]:
                 return None
             self.work += _work_of(context.calls)
             BoundCalls([rewrite(call) for call in context.calls]).run()

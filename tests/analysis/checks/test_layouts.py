@@ -177,3 +177,14 @@ def test_a_channels_last_convolution_of_one_input_channel_is_sound():
     call |= {"stride": [1, 1], "padding": [0, 0], "dilation": [1, 1], "input_offset": 0, "output_offset": 0}
     program = program_of(call | {"activation_min": -128, "activation_max": 127}, inputs=tensors, constants=constants)
     assert "dim-order-ignored" not in {rule for _, _, rule in found(program)}
+
+
+def test_a_result_whose_shape_depends_on_the_values_is_tried_with_other_values_too():
+    """Upstream's nonzero counts through memory. An input without a zero does not show that."""
+    program = program_of(
+        ("aten::nonzero.out", {"self": "x", "out": "y"}),
+        inputs={"x": {"dtype": "float32", "shape": list(IMAGE), "dim_order": "channels_last"}},
+        values={"y": {"dtype": "int64", "shape": [96, 4], "dynamism": "bounded"}},
+    )
+    report = dspsim.check(program, [np.ones(IMAGE, np.float32)])
+    assert "dim-order-ignored" in [finding.rule for finding in report.findings]
