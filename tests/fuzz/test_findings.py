@@ -159,3 +159,11 @@ def test_accuracy_where_floats_are_read_as_quantized_values():
     data = program([narrow, floats(2), floats(8, offset=16), 0.5, 3, -128, 127, 1], [dequantize], (0, 1), (2,))
     report = dspsim.accuracy(data, [[np.zeros(8, np.int8), np.float32([1, 2])]], reference=data)
     assert report.samples == 1 and report.outputs[0].largest == 0
+
+
+def test_a_mismatch_where_the_negated_zero_point_does_not_fit_int64():
+    arguments = {"X_zero_point": -(2**63), "out_zero_point": 0, "out_multiplier": 2**30, "out_shift": 1}
+    relu = ("cadence::quantized_relu.per_tensor_out", {"X": "x", **arguments, "out": "y"})
+    x = np.arange(16, dtype=np.int8)
+    verdict = dspsim.verify(program_of(relu, inputs={"x": "int8[16]"}), [x], expected=[x[::-1] * 3 + 1])
+    assert [mismatch.instruction for mismatch in verdict.mismatches] == [0]

@@ -85,6 +85,8 @@ class Trial:
         any_shape: bool = False,
     ) -> Results | None:
         """None if the operator refuses the change or, without `any_shape`, gives results of other shapes."""
+        if any(isinstance(value, int) and not -(2**63) <= value < 2**63 for value in changed.values()):
+            return None  # no program can hold it
         try:
             context, outputs = self._prepare(changed, target, filled=True)
             if not any_shape and [output.shape for output in outputs] != [result.shape for result in self.results]:
