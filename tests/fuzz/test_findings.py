@@ -167,3 +167,21 @@ def test_a_mismatch_where_the_negated_zero_point_does_not_fit_int64():
     x = np.arange(16, dtype=np.int8)
     verdict = dspsim.verify(program_of(relu, inputs={"x": "int8[16]"}), [x], expected=[x[::-1] * 3 + 1])
     assert [mismatch.instruction for mismatch in verdict.mismatches] == [0]
+
+
+def quantized_pair(first, second):
+    shared = {"zero_point": 0, "quant_min": -128, "quant_max": 127, "dtype": "int8"}
+    return program_of(
+        ("cadence::quantize_per_tensor.out", {"input": "x", "scale": first, **shared, "out": "q"}),
+        linear("q", "y"),
+        ("cadence::dequantize_per_tensor.out", {"input": "y", "scale": second, **shared, "out": "z"}),
+        inputs={"x": "float32[8, 8]"},
+        constants={"w": np.arange(-64, 64, 4, np.int8).reshape(4, 8), "b": np.zeros(4, np.int32)},
+    )
+
+
+@pytest.mark.parametrize("scales", [(0.05, "nan"), (0.05, "inf"), (0.05, 1e300), (1e300, 0.1), ("nan", 0.1)])
+def test_accuracy_with_an_absurd_scale_is_not_called_close(scales):
+    samples = list(np.random.default_rng(0).normal(0, 2, (3, 8, 8)).astype(np.float32))
+    report = dspsim.accuracy(quantized_pair(*scales), samples, reference=quantized_pair(0.05, 0.1))
+    assert report.samples == 3 and not report.close

@@ -95,12 +95,13 @@ def _cause(meter: LayerMeter, figures: LayerFigures) -> tuple[str, str]:
     if activation.zero_bias and intact and offset >= _MOST:
         return "lost-bias", f"{constant}, and its bias is all zeros"
     step = meter.counterpart.ours.scale
-    beyond_rounding = moments.limit_noise.sum() > step**2 * moments.at_limit.sum()
+    squared_step = step * step  # a power raises if it overflows
+    beyond_rounding = moments.limit_noise.sum() > squared_step * moments.at_limit.sum()
     least = _MOST / 2 if figures.fed_by_state else _MOST  # what it clips comes back in later frames, within the limits
     if (clipping := share(moments.limit_noise[live])) >= least and beyond_rounding:
         clipped = f"{percent(figures.saturation or 0)} of its values lie at the limits of their type"
         return "clipping", f"{clipped}, and they make up {percent(clipping)} of its error"
-    if share(step**2 / 12) >= _ROUNDING_SHARE:
+    if share(squared_step / 12) >= _ROUNDING_SHARE:
         spread = np.sqrt(np.median(variance))
         coarse = f"The median channel varies by only {spread / step:.2g} quantization steps"
         if meter.reach < _NARROW_USE:

@@ -6,7 +6,7 @@ as many matrix products deeper. A layer that has lost its signal resembles nothi
 leaves one choice.
 """
 
-from math import sqrt
+from math import isnan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -99,6 +99,7 @@ class _CounterpartSearch:
         least = max(_LEAST_CORRELATION, min(_LEAST_SIGNIFICANCE / sqrt(self._values.size), _SURE_CORRELATION))
         tried = self._resembling([other for other in later if other.depth == depth], least)
         tried = tried or self._resembling([other for other in later if other.depth != depth], _SURE_CORRELATION)
+        tried = [item for item in tried if not isnan(item.error)]  # as with a scale that is not finite
         if not tried:
             return None
         doubt = _CLEAR * (1 - max(item.correlation for item in tried)) + _ALIKE
