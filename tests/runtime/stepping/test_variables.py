@@ -99,6 +99,17 @@ def test_lists_and_none_start_anew_too_in_every_form(instructions, values, outpu
         assert [[np.asarray(y).tolist() for y in method.execute([X])] for _ in range(3)] == [expected] * 3
 
 
+@pytest.mark.parametrize("path", [["out"], ["between", "out"]])
+def test_a_moved_list_that_would_show_the_restarted_counter_is_not_converted(path, tmp_path):
+    """A list refers to its numbers, so the .pte would give [0, 5]."""
+    moves = [{"move": source, "to": name} for source, name in zip([["i", 5], *path], path, strict=False)]
+    values = {"i": 0, **{name: [0, 0] for name in path}}
+    program = program_of(COUNT, *moves, inputs={"x": "int64[1]"}, values=values, outputs=["out"])
+    assert [list(y) for y in program.load_method().execute([X])] == [[1, 5]]
+    with pytest.raises(dspsim.Error, match="output 0 is a moved list that holds 'i'"):
+        save_program(tmp_path / "p.pte", executable_of(program).spec)
+
+
 def test_a_sequences_golden_header_is_that_of_its_pte(tmp_path):
     program = program_of(COUNT, ADD, inputs={"x": "int64[1]"}, values={"i": 0}, outputs=["y"])
     save_program(tmp_path / "p.pte", executable_of(program).spec)
