@@ -185,3 +185,11 @@ def test_accuracy_with_an_absurd_scale_is_not_called_close(scales):
     samples = list(np.random.default_rng(0).normal(0, 2, (3, 8, 8)).astype(np.float32))
     report = dspsim.accuracy(quantized_pair(*scales), samples, reference=quantized_pair(0.05, 0.1))
     assert report.samples == 3 and not report.close
+
+
+def test_a_mismatch_where_the_output_scale_is_zero_as_a_float32():
+    first, second = ({name: "x", f"{name}_scale": 0.05, f"{name}_zero_point": 0} for name in "XY")
+    arguments = {**first, **second, "out_scale": 1e-300, "out_zero_point": 0, "out": "y"}
+    program = program_of(("cadence::quantized_add.per_tensor_out", arguments), inputs={"x": "int8[16]"})
+    x = np.arange(16, dtype=np.int8)
+    assert [mismatch.instruction for mismatch in dspsim.verify(program, [x], expected=[x]).mismatches] == [0]

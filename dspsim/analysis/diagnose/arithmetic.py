@@ -56,7 +56,8 @@ def integer_add_or_mul(case: Case) -> Iterator[Hypothesis]:
     first, second = map(float, kernel.scales)
     common = 2 * max(first, second)
     out_scale = trial.arguments.get(trial.roles.output_scale)
-    inverse = 1 / float(np.float32(out_scale)) if isinstance(out_scale, float) and out_scale else float(real_scale(own))
+    divisor = float(np.float32(out_scale)) if isinstance(out_scale, float) else 0
+    inverse = 1 / divisor if divisor else float(real_scale(own))
     for rounding in (Rounding.DOUBLE, Rounding.DOUBLE_NEGATED, Rounding.SINGLE) if common > 0 else ():
         terms = values
         if not kernel.multiply:
