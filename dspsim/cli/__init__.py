@@ -5,6 +5,7 @@ import atexit
 import errno
 import gc
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -31,6 +32,8 @@ COMMANDS = {
     "profile": "time each instruction and kernel on this host (not DSP cycles)",
     "onednn": "list, run or check benchdnn problems with oneDNN's reference arithmetic",
 }
+# Older versions of argparse give such an option an empty list, whatever its type.
+_TWO_DASHES_AS_VALUE = re.compile(r"(-\w=?|--[\w-]+=)--")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -78,6 +81,8 @@ def _run_reporting_errors(arguments: list[str]) -> int:
     try:
         with memory_errors_reported(), inputs_protected():
             parser = _parser(arguments[0] if arguments else "")
+            for word in filter(_TWO_DASHES_AS_VALUE.fullmatch, arguments):
+                parser.error(f"{word}: two dashes are not a value")
             args, unparsed = parser.parse_known_args(arguments)
             if unparsed and "unparsed" not in args:  # a command that reads the rest itself sets a default for this
                 parser.error(f"unrecognized arguments: {' '.join(unparsed)}")

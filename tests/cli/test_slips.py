@@ -46,3 +46,10 @@ def test_a_folder_for_a_command_that_takes_one_sample(tmp_path, monkeypatch, lin
     (tmp_path / "s.json").write_text(TEXT)
     outcome = command(*line.split(), "s.json", "-i", tmp_path)
     assert outcome.status == 2 and "only run, diff, verify and check take data sets" in outcome.err
+
+
+@pytest.mark.parametrize("option", ["--hop=--", "--seed=--", "--target=--", "--trace-frame=--", "-o--", "-i=--"])
+def test_two_dashes_as_an_options_value(tmp_path, option):
+    (path := tmp_path / "s.json").write_text(TEXT)
+    outcome = command("run", path, option)
+    assert outcome.status == 2 and f"{option}: two dashes are not a value" in outcome.err
