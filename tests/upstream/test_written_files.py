@@ -45,6 +45,14 @@ def run_upstream(path, name, runs):
     return results
 
 
+def is_refused(path, name, runs):
+    try:
+        run_upstream(path, name, runs)
+    except RuntimeError:
+        return True
+    return False
+
+
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_upstream_decodes_and_verifies(path, written):
     program = dspsim.load(path)
@@ -109,6 +117,10 @@ def is_portable(recording):
 def test_upstream_gives_the_recorded_bits(path, written):
     pte = written(dspsim.load(path))
     for recording in (r for r in recordings(path.parent) if r.path == path and is_portable(r)):
-        [outputs] = run_upstream(pte, recording.case["method"], [recording.arrays(0, "input")])
+        name, runs = recording.case["method"], [recording.arrays(0, "input")]
+        if path.parent.name.endswith("1.6") and is_refused(path, name, runs):  # the wheel is of an earlier release
+            assert is_refused(pte, name, runs)
+            continue
+        [outputs] = run_upstream(pte, name, runs)
         for found, expected in zip(outputs, recording.arrays(0, "output"), strict=True):
             assert_same_bits(found, expected)
