@@ -43,7 +43,8 @@ def flipped_bit(case: Case) -> Iterator[Hypothesis]:
     name, position, bit = flips[0]
     values = trial.inputs[name].raw.array().copy()
     before = values[position]
-    values.view(f"u{values.itemsize}")[position] ^= 1 << bit
+    unsigned = np.dtype(f"u{values.itemsize}")
+    values.view(unsigned)[position] ^= unsigned.type(1 << bit)  # NumPy 1 cannot mix a uint64 with an int
     text = f"{bits[0]} is flipped, so it is {values[position]} instead of {before}"
     if len(bits) > 1:
         text = f"only channel {channels[0]} differs, as if one of these bits were flipped: {listed(bits)}"

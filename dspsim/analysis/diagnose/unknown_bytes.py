@@ -39,7 +39,7 @@ def _inverted(focus: Focus, operand: Argument, elements: Array) -> Array:
     """Bisects, for all differing results at once, on the bits of the elements that they come from."""
     values, wanted, width = operand.values.copy(), focus.observed[focus.mask], operand.values.itemsize
     unsigned, kind = np.dtype(f"u{width}"), values.dtype.kind
-    top = unsigned.type(1 << 8 * width - 1)
+    top, quarter = unsigned.type(1 << 8 * width - 1), unsigned.type(1 << 8 * width - 2)
 
     def results_at(ranks: Array) -> Array:
         """A rank counts the type's values from the lowest."""
@@ -48,7 +48,7 @@ def _inverted(focus: Focus, operand: Argument, elements: Array) -> Array:
         return (operand.run(values) or [focus.simulated] * (focus.result + 1))[focus.result][focus.mask]
 
     ranks = np.zeros(len(elements), unsigned)
-    rises = results_at(ranks + top // 2) <= results_at(ranks + top + top // 2)
+    rises = results_at(ranks + quarter) <= results_at(ranks + top + quarter)
     for bit in reversed(range(8 * width)):
         found = results_at(higher := ranks | unsigned.type(1 << bit))
         ranks = np.where(np.where(rises, found <= wanted, found >= wanted), higher, ranks)

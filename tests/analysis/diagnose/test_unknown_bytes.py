@@ -138,3 +138,12 @@ def test_a_scale_too_large_to_solve_with_still_gives_a_verdict(shift):
     result = layer.result()
     result[::2, 1] = 7
     assert layer.mismatch(result).instruction == 0
+
+
+@pytest.mark.parametrize("dtype", ["int16", "int32", "int64", "float32", "float64"])
+def test_elements_of_every_width_are_solved_for(dtype):
+    x = RANDOM(0).integers(-1000, 1000, 512).astype(dtype)
+    program = program_of(("aten::neg.out", {"self": "x", "out": "y"}), inputs={"x": f"{dtype}[512]"})
+    [mismatch] = dspsim.verify(program, [x], expected=[-overwritten(x, 101, NOISE[:20])]).mismatches
+    place = f"bytes {101 * x.itemsize} to {121 * x.itemsize - 1} of self"
+    assert any(place in candidate.text for candidate in mismatch.candidates)
