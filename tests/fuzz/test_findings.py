@@ -193,3 +193,18 @@ def test_a_mismatch_where_the_output_scale_is_zero_as_a_float32():
     program = program_of(("cadence::quantized_add.per_tensor_out", arguments), inputs={"x": "int8[16]"})
     x = np.arange(16, dtype=np.int8)
     assert [mismatch.instruction for mismatch in dspsim.verify(program, [x], expected=[x]).mismatches] == [0]
+
+
+def test_an_npy_header_whose_elements_have_a_negative_size(tmp_path):
+    """NumPy 1 takes it."""
+    header = b"{'descr': '<U-1', 'fortran_order': False, 'shape': (2,)}\n"
+    (tmp_path / "x.npy").write_bytes(b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header)
+    assert "truncated or damaged" in str(refusal(open_tensors, tmp_path / "x.npy"))
+
+
+def test_cortex_m_pad_into_an_output_without_dimensions():
+    def pad(values):
+        return dspsim.call("cortex_m::pad.out", np.int8(values), [0] * 4, [0] * 4, 0, out=np.zeros((), np.int8))
+
+    assert pad([7]).tolist() == 7
+    assert "out must have 2 element(s)" in str(refusal(pad, [7, 8]))

@@ -81,7 +81,7 @@ class StoredArray:
             if dtype.hasobject:
                 cause = "holds pickled Python objects, which dspsim never loads; save plain arrays, one for each tensor"
                 raise Error(ErrorCode.InvalidArgument, f"{self.name} {cause}")
-            if min(self.shape, default=0) < 0 or not dtype.itemsize:
+            if min(self.shape, default=0) < 0 or dtype.itemsize <= 0:
                 raise ValueError(f"its header gives the shape {self.shape} and the type {dtype}")
             self.dtype = UINT16 if dtype == np.dtype("V2") else dtype
             yield stream

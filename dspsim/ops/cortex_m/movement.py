@@ -50,7 +50,7 @@ def pad(
         out.dim_order = order
         out.declare(INT8, tuple([shape[order.index(dim)] for dim in range(min([4 - input.rank, *changed]), 4)]))
     for tensor in (input, out):
-        sizes = (1, 1, 1, *tensor.shape)[-4:]
+        sizes = (1, 1, 1, 1, *tensor.shape)[-4:]
         declared = [dim + 4 - tensor.rank for dim in tensor.dim_order if tensor.shape[dim] > 1]
         if declared != [dim for dim in order if sizes[dim] > 1]:
             cause = f"{ctx.name(tensor)} has the dim order {list(tensor.dim_order)}, but is taken as {list(order)}"
