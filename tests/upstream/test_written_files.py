@@ -35,12 +35,17 @@ def written(tmp_path):
     return write
 
 
+def as_tensor(array):
+    """NumPy gives an empty array strides of 0, at which upstream aborts."""
+    return torch.from_numpy(array.copy()).clone(memory_format=torch.contiguous_format)
+
+
 def run_upstream(path, name, runs):
     program = Runtime.get().load_program(path, verification=Verification.InternalConsistency)
     method = program.load_method(name)
     results = []
     for inputs in runs:
-        outputs = method.execute([torch.from_numpy(x.copy()) if isinstance(x, np.ndarray) else x for x in inputs])
+        outputs = method.execute([as_tensor(x) if isinstance(x, np.ndarray) else x for x in inputs])
         results.append([y.numpy().copy() if isinstance(y, torch.Tensor) else y for y in outputs])
     return results
 
