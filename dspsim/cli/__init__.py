@@ -81,7 +81,8 @@ def _run_reporting_errors(arguments: list[str]) -> int:
     try:
         with memory_errors_reported(), inputs_protected():
             parser = _parser(arguments[0] if arguments else "")
-            for word in filter(_TWO_DASHES_AS_VALUE.fullmatch, arguments):
+            options = arguments[: arguments.index("--")] if "--" in arguments else arguments
+            for word in filter(_TWO_DASHES_AS_VALUE.fullmatch, options):
                 parser.error(f"{word}: two dashes are not a value")
             args, unparsed = parser.parse_known_args(arguments)
             if unparsed and "unparsed" not in args:  # a command that reads the rest itself sets a default for this

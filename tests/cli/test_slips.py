@@ -53,3 +53,9 @@ def test_two_dashes_as_an_options_value(tmp_path, option):
     (path := tmp_path / "s.json").write_text(TEXT)
     outcome = command("run", path, option)
     assert outcome.status == 2 and f"{option}: two dashes are not a value" in outcome.err
+
+
+def test_a_file_name_after_two_dashes_is_no_option(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "-o--").write_text(TEXT)
+    assert command("inspect", "--", "-o--").status == 0
