@@ -52,6 +52,11 @@ def is_floating(dtype: DType) -> bool:
     return dtype.kind not in "iub"
 
 
+def fits_int64(number: int) -> bool:
+    """A program holds every integer as an int64."""
+    return -(2**63) <= number < 2**63
+
+
 def describe(dtype: DType, shape: tuple[int, ...]) -> str:
     """As in `int8[1, 3, 32]`."""
     return f"{dtype.name}{list(shape)}"

@@ -8,7 +8,7 @@ import numpy as np
 from dspsim import limits
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.ops.table import BUILT_IN, OperatorTable
-from dspsim.program.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array
+from dspsim.program.dtypes import FLOAT32, FLOAT64, SCALAR_TYPE_CODES, Array, fits_int64
 from dspsim.runtime.inputs import converted
 from dspsim.runtime.operator import Operator
 from dspsim.runtime.schema import REQUIRED, Parameter
@@ -87,7 +87,7 @@ def _number(parameter: Parameter, value: Any) -> Any:
         value = value.item()
     if parameter.kind.startswith("int") and isinstance(value, float) and value.is_integer():
         value = int(value)
-    if type(value) is int and not -(2**63) <= value < 2**63:
+    if type(value) is int and not fits_int64(value):
         raise invalid(f"{parameter.name} does not fit in 64 bits")
     return float(value) if parameter.kind.startswith("float") and type(value) is int else value
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from dspsim import limits
 from dspsim.errors import invalid
+from dspsim.program.dtypes import fits_int64
 from dspsim.program.records import BoolList, DoubleList, IntList, OptionalTensorList, TensorList
 from dspsim.sequence.arguments import suggestion
 from dspsim.sequence.constants import Folder
@@ -101,7 +102,7 @@ class ValueTable:
             return content if kind == "str" else self.list_of(kind, content, checked)
         if isinstance(written, list | tuple):
             return self.list_of(self._kind_of(written), written, checked)
-        if type(written) is int and not -(2**63) <= written < 2**63:
+        if type(written) is int and not fits_int64(written):
             raise invalid("a number does not fit in 64 bits")
         if written is not None and not isinstance(written, int | float):
             raise invalid(f"{shown(written)} is no value")

@@ -11,7 +11,7 @@ from dspsim.kernels.engine.plan import BoundCalls
 from dspsim.kernels.kernel import Call
 from dspsim.kernels.operand import Storage
 from dspsim.ops.table import OperatorTable
-from dspsim.program.dtypes import Array
+from dspsim.program.dtypes import Array, fits_int64
 from dspsim.program.records import Shape, TensorSpec
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.machine import Prepared
@@ -85,7 +85,7 @@ class Trial:
         any_shape: bool = False,
     ) -> Results | None:
         """None if the operator refuses the change or, without `any_shape`, gives results of other shapes."""
-        if any(isinstance(value, int) and not -(2**63) <= value < 2**63 for value in changed.values()):
+        if any(isinstance(value, int) and not fits_int64(value) for value in changed.values()):
             return None  # no program can hold it
         try:
             context, outputs = self._prepare(changed, target, filled=True)

@@ -18,7 +18,7 @@ from dspsim.kernels.maths.functions import Maths, MultiplyAdd, Power
 from dspsim.kernels.movement.copies import Copy
 from dspsim.kernels.operand import Operand
 from dspsim.ops.common.promotion import is_short_float
-from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType, is_floating
+from dspsim.program.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8, DType, fits_int64, is_floating
 from dspsim.runtime.context import KernelRuntimeContext
 from dspsim.runtime.schema import Scalar
 
@@ -142,7 +142,7 @@ def number(value: Scalar, dtype: DType) -> Term:
     """A program's bool, int64 or double after a `static_cast`."""
     if isinstance(value, float):
         return Term(Operand.of(np.array(value, FLOAT64))).to(dtype)
-    if not -(2**63) <= value < 2**63:
+    if not fits_int64(value):
         raise Error(ErrorCode.InvalidArgument, "an integer argument must fit in int64")
     return Term(Operand.of(np.array(value, INT64))).to(dtype)
 
