@@ -244,6 +244,9 @@ def _weighed(case: Case, found: Hypothesis, rivals: Iterable[Hypothesis], target
     doubts = list(dict.fromkeys(item.doubt for item in fitting if item.doubt))
     if found.by_place:
         doubts.append("Any values would fit that, so only their place speaks for it")
+        # Other values in an input and in the output look alike, and the search for either can miss them.
+        if len(fitting) == 1 and case.trial.inputs and not case.trial.operator.traits.is_weighted_layer:
+            doubts.append(f"Damage to {'an input' if found.cause == DAMAGED_OUTPUT else 'the output'} is not ruled out")
     elif is_few or _surplus(case, found) < _SURE:
         doubts.append(BY_CHANCE)
     elif (found.freedom or found.cause in _INHERITED) and not case.inputs_known:

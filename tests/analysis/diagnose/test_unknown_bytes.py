@@ -147,3 +147,39 @@ def test_elements_of_every_width_are_solved_for(dtype):
     [mismatch] = dspsim.verify(program, [x], expected=[-overwritten(x, 101, NOISE[:20])]).mismatches
     place = f"bytes {101 * x.itemsize} to {121 * x.itemsize - 1} of self"
     assert any(place in candidate.text for candidate in mismatch.candidates)
+
+
+def verdict_on(operator, x, device, **arguments):
+    program = program_of((operator, {"self": "x", **arguments, "out": "y"}), inputs={"x": f"{x.dtype}[{x.size}]"})
+    return dspsim.verify(program, [x], expected=[device]).mismatches[0].explanation.text
+
+
+def test_an_input_that_cannot_be_solved_for_is_not_ruled_out():
+    x = RANDOM(0).integers(1, 40, 512, np.int8)
+    text = verdict_on("aten::mul.Scalar_out", x, overwritten(x, 101, NOISE[:20]) * np.int8(3), other=3)
+    assert "bytes 101 to 120 of the output" in text and "Damage to an input is not ruled out" in text
+
+
+def test_an_output_whose_damage_spares_its_high_bytes_is_not_ruled_out():
+    x = RANDOM(0).integers(1, 40, 512, np.int32)
+    text = verdict_on("aten::clone.out", x, overwritten(x, 101, NOISE[:20] & 63 | 64))
+    assert "bytes 404 to 483 of self" in text and "Damage to the output is not ruled out" in text
+
+
+def test_a_side_that_is_a_candidate_is_not_named_again():
+    x = RANDOM(0).integers(1, 40, 512, np.int8)
+    text = verdict_on("aten::clone.out", x, overwritten(x, 101, NOISE[:20]))
+    assert "of self" in text and "of the output" in text and "ruled out" not in text
+
+
+@pytest.mark.parametrize("bit", [2, 40, 63])
+def test_a_flipped_bit_is_found_in_a_weight_of_eight_bytes(bit):
+    x, weights = RANDOM(0).integers(-9, 9, (1, 2, 32)), RANDOM(1).integers(-9, 9, (8, 2, 3))
+    window = {"stride": [1], "padding": [0], "dilation": [1], "transposed": False, "output_padding": [0], "groups": 1}
+    call = {"op": "aten::convolution.out", "input": "x", "weight": "w", "bias": None, **window, "out": "y"}
+    program = program_of(call, inputs={"x": "int64[1, 2, 32]"}, constants={"w": weights})
+    damaged = weights.copy()
+    damaged.view(np.uint64)[3, 1, 2] ^= np.uint64(1 << bit)
+    device = np.einsum("ncpk,ock->nop", np.lib.stride_tricks.sliding_window_view(x, 3, axis=2), damaged)
+    [mismatch] = dspsim.verify(program, [x], expected=[device]).mismatches
+    assert f"bit {bit} of weight[3, 1, 2]" in mismatch.explanation.text
