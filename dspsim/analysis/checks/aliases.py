@@ -136,6 +136,8 @@ class Aliases:
 
     def _never_used(self, alias: int) -> Iterator[Loss]:
         """The compiler removes an instruction whose result nothing reads. So such a result was meant for an alias."""
+        if alias not in self._used:  # it only leads to a further alias, which must show the loss
+            return
         place, hidden = self._places[alias], self._hidden[self._places[alias].arena]
         for victim, writer in list(hidden.items()):
             own = self._places[victim.value]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dspsim.analysis.checks.accesses import Access, Action, Place, places_of
 from dspsim.analysis.checks.aliases import Aliases
 from dspsim.analysis.checks.flow import Flow
+from dspsim.analysis.checks.misplaced_views import misplaced_views
 from dspsim.analysis.checks.overlaps import OverlapSearch
 from dspsim.analysis.checks.severities import finding
 from dspsim.analysis.report.findings import Finding
@@ -30,7 +31,7 @@ def memory_findings(spec: MethodSpec, accesses: Sequence[Access], flow: Flow, ex
             updates = set(_replacements(state, accesses, places))
             if updates and not updates & blamed and readers.isdisjoint(flow.reached(updates)):
                 found.append(_never_read(spec, state, min(updates)))
-    return found
+    return [*found, *misplaced_views(spec, accesses, places, aliases)]
 
 
 def _replacements(state: int, accesses: Sequence[Access], places: dict[int, Place]) -> Iterator[int]:

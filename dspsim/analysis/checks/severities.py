@@ -14,6 +14,7 @@ _ON_EVERY_CORE: dict[str, Severity] = {
     "endless-loop": "error",
     "memory-overlap": "error",
     "misplaced-nop": "error",
+    "misplaced-view": "error",
     "out-of-bounds-read": "error",
     "per-channel-ignored": "error",
     "refused": "error",

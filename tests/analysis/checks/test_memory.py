@@ -145,6 +145,13 @@ def test_a_view_has_the_type_of_its_base():
     assert found(program) == [(2, *OVERLAP)]
 
 
+@pytest.mark.parametrize(("offset", "writers"), [(48, []), (16, [1])])
+def test_a_value_that_is_read_only_through_a_view_of_a_view(offset, writers):
+    places = {"a": at(16), "b": at(offset), "view": at(16), "half": at(16, 2), "c": at(32, 2)}
+    program = planned(neg("x", "a"), neg("x", "b"), neg("half", "c"), outputs=["b", "c"], **places)
+    assert found(program) == [(writer, *OVERLAP) for writer in writers]
+
+
 def test_an_input_that_overlaps_another_which_is_read_through_a_view():
     program = program_of(neg("view", "a"), inputs={"x": at(0), "y": at(8)}, values={"view": at(0), "a": at(32)})
     (error,) = dspsim.check(program).errors
