@@ -1,12 +1,12 @@
 """Prepares every instruction of a method once, on both sides of each branch, without any inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dspsim.errors import DefectError, Error, Site
 from dspsim.kernels.operand import Operand
 from dspsim.program.dtypes import Array
-from dspsim.program.records import Move, OperatorCall, TensorSpec, members
+from dspsim.program.records import JumpFalse, Move, OperatorCall, TensorSpec, members
 from dspsim.runtime.dataflow import LastWriters
 from dspsim.runtime.machine import DataNeededError, Machine, Prepared
 from dspsim.runtime.tensor import Tensor
@@ -30,6 +30,7 @@ class Sweep:
         self._machine = machine
         self._known = LastWriters[bool]()
         self._unsure: set[int] = set()  # results of unprepared instructions whose shape, place or value may vary
+        self._results: list[tuple[int, list[int]]] = []  # of the instructions that no loop has been found around yet
 
     def is_known(self, operand: Operand) -> bool:
         """Whether its values are there now, and the same in every run."""
@@ -43,12 +44,17 @@ class Sweep:
             machine.position = position
             if isinstance(instruction, Move):
                 machine.step(self._read)
+                self._results.append((position, [instruction.destination]))
                 if instruction.source in self._unsure:
                     self._unsure.add(instruction.destination)
             elif isinstance(instruction, OperatorCall):
                 visit = self._visit(spec.site(position), instruction)
                 yield visit
-                self._record_results(visit.prepared, instruction)
+                self._record_results(position, visit.prepared, instruction)
+            elif isinstance(instruction, JumpFalse):
+                # A loop was visited for one iteration, which does not show what it leaves after the last.
+                while self._results and self._results[-1][0] >= instruction.destination:
+                    self._forget(self._results.pop()[1])
 
     def _visit(self, site: Site, call: OperatorCall) -> Visit:
         machine, prepared, refusal = self._machine, None, None
@@ -66,15 +72,19 @@ class Sweep:
             prepared, refusal = None, error
         return Visit(site, prepared, machine.defects.get(site.instruction), refusal)
 
-    def _record_results(self, prepared: Prepared | None, call: OperatorCall) -> None:
-        values = self._machine.spec.values
-        if prepared is not None:
-            known = self._has_known_inputs(prepared)
-            results = prepared.outputs if prepared.context.calls else []
-        else:  # whatever the operator, an instruction's last argument is its result
-            known, indices = False, members(values, call.args[-1]) if call.args else []
-            results = [self._machine.value(index) for index in indices]
-            self._unsure.update(index for index in indices if not _is_fixed(values[index]))
+    def _record_results(self, position: int, prepared: Prepared | None, call: OperatorCall) -> None:
+        spec = self._machine.spec
+        if prepared is None:  # whatever the operator, an instruction's last argument is its result
+            self._forget(members(spec.values, call.args[-1]) if call.args else [])
+            return
+        self._results.append((position, prepared.operator.result_indices(spec, call)))
+        self._mark(prepared.outputs if prepared.context.calls else [], self._has_known_inputs(prepared))
+
+    def _forget(self, indices: Sequence[int]) -> None:
+        self._mark([self._machine.value(index) for index in indices], known=False)
+        self._unsure.update(index for index in indices if not _is_fixed(self._machine.spec.values[index]))
+
+    def _mark(self, results: Sequence[object], known: bool) -> None:
         for tensor in results:
             if isinstance(tensor, Tensor):
                 self._known.write(tensor.storage, tensor.offset, tensor.offset + tensor.nbytes, known)

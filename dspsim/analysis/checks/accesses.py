@@ -38,6 +38,7 @@ class Access(NamedTuple):
     reads: list[int]
     results: list[int]
     action: Action = Action.WRITES
+    reads_only_shapes: bool = False
 
 
 class Place(NamedTuple):
@@ -84,7 +85,7 @@ def _of_call(spec: MethodSpec, call: OperatorCall, operator: Operator | None) ->
             action, named = _action(operator), operator.name_arguments(call.args)
             unread = [] if action is Action.CHANGES else operator.result_names
             reads = flat(index for name, index in named.items() if name not in unread)
-            return Access(reads, operator.result_indices(spec, call), action)
+            return Access(reads, operator.result_indices(spec, call), action, operator.traits.reads_only_shapes)
     results = flat(call.args[-1:])  # whatever the operator, an instruction's last argument is its result
     return Access([value for value in flat(call.args) if value not in results], results)
 

@@ -1,7 +1,7 @@
-"""Finds views of a value that a move has pointed elsewhere, as it does the result of `torch.cond`.
+"""Finds views without an instruction that lie in other memory than their tensor does.
 
-A move copies no bytes, so the memory that was planned for its destination stays unfilled. A view without an instruction
-lies in that memory, and does not follow the move.
+A move, such as gives `torch.cond` its result, copies no bytes. The memory that was planned for its destination stays
+unfilled, and a view lies there. So does a view of `scan`'s carry, in memory that no instruction mentions.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,20 +13,37 @@ from dspsim.analysis.report.findings import Finding
 from dspsim.program.records import MethodSpec, Move
 from dspsim.runtime.dataflow import LastWriters
 
+_ADVICE = (
+    "ExecuTorch does this to a view, slice or select of torch.cond's result or of scan's carry. Take that of cond "
+    "inside both branches, or export with ExecutorchBackendConfig(remove_view_copy=False) if the back end allows it"
+)
+
 
 def misplaced_views(
     spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], aliases: Aliases
 ) -> Iterator[Finding]:
-    first_readers = {value: position for position, access in reversed([*enumerate(accesses)]) for value in access.reads}
+    readers: dict[int, int] = {}  # the first of each value
+    for position, access in enumerate(accesses):
+        for value in () if access.reads_only_shapes else access.reads:
+            readers.setdefault(value, position)
+    causes = dict(_behind_moves(spec, accesses, places, aliases))
+    for alias in _never_filled(spec, accesses, places, aliases):
+        causes.setdefault(alias, "nothing writes there")
+    for alias, cause in causes.items():
+        if alias in readers and alias not in aliases.changed:
+            yield _finding(spec, readers[alias], places[alias], cause)
+
+
+def _behind_moves(
+    spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], aliases: Aliases
+) -> Iterator[tuple[int, str]]:
     moves = {position: move for position, move in enumerate(spec.instructions) if isinstance(move, Move)}
     unfilled = LastWriters[Write]()  # the move that left the bytes so, or None once something has written them
     for position, access in enumerate(accesses):
         for alias in aliases.made_before.get(position, ()):
-            if alias in first_readers and alias not in aliases.changed:
-                # A view is numbered after its tensor.
-                earlier = (write for _, _, write in unfilled.read(*places[alias]) if write and write.value < alias)
-                if write := next(earlier, None):
-                    yield _finding(spec, first_readers[alias], write.position, places[alias])
+            for _, _, move in unfilled.read(*places[alias]):
+                if move and move.value < alias:  # a view is numbered after its tensor
+                    yield alias, f"instruction {move.position} points the viewed tensor elsewhere"
         for value in (value for value in access.results if value in places):
             if access.action is not Action.RENAMES:
                 unfilled.write(*places[value], None)
@@ -34,14 +51,21 @@ def misplaced_views(
                 unfilled.write(*places[value], Write(position, value))
 
 
-def _finding(spec: MethodSpec, reader: int, move: int, place: Place) -> Finding:
-    is_output = reader == len(spec.instructions)
-    message = (
-        f"{'the method returns' if is_output else 'it reads'} a view at arena {place.arena}, bytes {place.start:,} to "
-        f"{place.end - 1:,}, but instruction {move} points the viewed tensor elsewhere; ExecuTorch does this to a view "
-        "of torch.cond's result, unless it is exported with ExecutorchBackendConfig(remove_view_copy=False)"
-    )
-    site = None if is_output else spec.site(reader)
-    return finding(
-        site, "misplaced-view", message, arena=place.arena, offset=place.start, bytes=place.end - place.start
-    )
+def _never_filled(
+    spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], aliases: Aliases
+) -> Iterator[int]:
+    results = [value for access in accesses if access.action is not Action.RENAMES for value in access.results]
+    filled = LastWriters[bool]()
+    for value in places.keys() & {*aliases.state, *spec.inputs, *results}:
+        filled.write(*places[value], True)
+    first = min([*spec.inputs, *results], default=len(spec.values))  # before it come buffers, which other methods fill
+    for made in aliases.made_before.values():
+        yield from (alias for alias in made if alias > first and not any(by for *_, by in filled.read(*places[alias])))
+
+
+def _finding(spec: MethodSpec, reader: int, place: Place, cause: str) -> Finding:
+    site = spec.site(reader) if reader < len(spec.instructions) else None
+    where = f"arena {place.arena}, bytes {place.start:,} to {place.end - 1:,}"
+    message = f"{'it reads' if site else 'the method returns'} a view at {where}, but {cause}. {_ADVICE}"
+    details = {"arena": place.arena, "offset": place.start, "bytes": place.end - place.start}
+    return finding(site, "misplaced-view", message, **details)

@@ -31,7 +31,7 @@ def arena_uses(spec: MethodSpec, accesses: list[Access]) -> list[ArenaUse]:
         ledger.keep_state(place, final)
     for place in placed(spec.inputs):
         ledger.write(place, BEFORE)
-    for position, (reads, results, action) in enumerate(accesses):
+    for position, (reads, results, action, _) in enumerate(accesses):
         for place in placed(reads):
             ledger.read(place, min(position, final))
         if action is Action.RENAMES:

@@ -27,6 +27,7 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Effect
 
 _EMPTY = FILL._replace(effect=Effect.UNWRITTEN)
+_FILL_ALIKE = FILL._replace(reads_only_shapes=True)
 
 
 def _fill(ctx: KernelRuntimeContext, name: str, value: Scalar, out: Tensor) -> None:
@@ -43,7 +44,7 @@ def full(ctx: KernelRuntimeContext, size: list[int], fill_value: Scalar, *, out:
     _fill(ctx, "fill_value", fill_value, out)
 
 
-@op("aten::full_like.out", traits=FILL, upstream=portable_file("op_full_like.cpp"))
+@op("aten::full_like.out", traits=_FILL_ALIKE, upstream=portable_file("op_full_like.cpp"))
 def full_like(
     ctx: KernelRuntimeContext, self: Tensor, fill_value: Scalar, memory_format: int | None = None, *, out: Tensor
 ) -> None:
@@ -56,7 +57,7 @@ def full_like(
     _fill(ctx, "fill_value", fill_value, out)
 
 
-@op("aten::fill.Scalar_out", traits=FILL, upstream=portable_file("op_fill.cpp"))
+@op("aten::fill.Scalar_out", traits=_FILL_ALIKE, upstream=portable_file("op_fill.cpp"))
 def fill(ctx: KernelRuntimeContext, self: Tensor, value: Scalar, *, out: Tensor) -> None:
     load_alike(ctx, self, out, ALL_TYPES)
     _fill(ctx, "value", value, out)

@@ -15,16 +15,17 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Effect, Family, Roles, Traits
 
 _NUMBER = Traits(Family.SCALAR, roles=Roles(input="self"), upstream=PRIMITIVES_FILE)
+_SIZE = _NUMBER._replace(reads_only_shapes=True)
 _VIEW = MOVEMENT._replace(effect=Effect.VIEW, takes_complex=True)
 
 
-@op("aten::sym_size.int", traits=_NUMBER, primitive=True)
+@op("aten::sym_size.int", traits=_SIZE, primitive=True)
 def sym_size(ctx: KernelRuntimeContext, self: Tensor, dim: int) -> Scalar:
     ctx.check(0 <= dim < self.rank, f"dim must be a dimension of {self}, counted from 0, found {dim}")
     return self.shape[dim]
 
 
-@op("aten::sym_numel", traits=_NUMBER, primitive=True)
+@op("aten::sym_numel", traits=_SIZE, primitive=True)
 def sym_numel(ctx: KernelRuntimeContext, self: Tensor) -> Scalar:
     return self.size
 

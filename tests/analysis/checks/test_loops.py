@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from support.checking import FLAG, found, neg
+from support.checking import EXPORTS, FLAG, found, neg
 from support.small_programs import floats, program_of
 
 AGAIN = {"label": "again"}
@@ -65,3 +65,24 @@ def test_a_loop_on_data(start, ends):
         outputs=["x"],
     )
     assert found(program, [[start]]) == ([] if ends else endless(2))
+
+
+def test_a_maps_result_is_not_judged_by_its_first_row():
+    program, x = dspsim.load(EXPORTS / "flattened_map.pte"), np.arange(8, dtype=np.float32).reshape(2, 4)
+    assert found(program) == found(program, [x]) == []
+    assert "Not checked, since it takes inputs: instructions 7 and 8." in dspsim.check(program).notes
+
+
+def test_a_counter_is_not_judged_by_its_first_iteration():
+    program = program_of(
+        AGAIN,
+        {"op": "executorch_prim::add.Scalar", "args": ["i", 1, "i"]},
+        {"op": "executorch_prim::sub.Scalar", "args": [5, "i", "left"]},
+        {"op": "executorch_prim::eq.Scalar", "a": "i", "b": 4, "out": "done"},
+        {"jump": "again", "unless": "done"},
+        {"op": "aten::select_copy.int_out", "self": "x", "dim": 0, "index": "left", "out": "y"},
+        inputs={"x": floats(2, 3)},
+        values={"i": 0, "left": 0, "y": floats(3)},
+        outputs=["y"],
+    )
+    assert found(program) == found(program, [np.zeros((2, 3), np.float32)]) == []

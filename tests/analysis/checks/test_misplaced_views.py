@@ -37,3 +37,14 @@ def test_a_misplaced_view_that_is_an_output():
 def test_a_later_result_may_use_the_unfilled_bytes_and_be_viewed():
     places = {"a": at(16), "moved": at(32), "b": at(48), "c": at(32), "view": at(32), "d": at(64)}
     assert found(planned(MOVE, neg("moved", "b"), neg("b", "c"), neg("view", "d"), outputs=["d"], **places)) == []
+
+
+def test_an_exported_view_of_a_scans_carry():
+    program, x = dspsim.load(EXPORTS / "viewed_carry.pte"), np.arange(8, dtype=np.float32).reshape(2, 4)
+    assert not program.load_method().execute([x])[0].any()
+    assert found(program) == [(7, *MISPLACED)]
+
+
+def test_a_view_of_which_only_the_shape_is_read():
+    ones = {"op": "aten::full_like.out", "self": "view", "fill_value": 1, "out": "b"}
+    assert found(planned(MOVE, ones, outputs=["b"], a=at(16), moved=at(32), view=at(32), b=at(64))) == []
