@@ -133,6 +133,9 @@ class Examination:
             notes.append(f"The method was not run on the inputs, since {self._why_not_run}.")
         if self._unswept and (self._why_not_run or not totals.samples):
             notes.append(f"Not checked, since it takes inputs: {numbered('instruction', self._unswept)}.")
+        elif self._unswept and not target.release_is_known:
+            skipped = numbered("instruction", self._unswept)
+            notes.append(f"Not compared with other releases, since it takes inputs: {skipped}.")
         return Findings(
             spec.name,
             target.name,

@@ -121,7 +121,7 @@ class Traits(NamedTuple):
     notes_dim_order: bool = False  # contiguous tensors are no measure of what it means, so it notes a misfit itself
     ignores_bias: bool = False  # it takes a bias, and upstream's kernel never reads it
     overreads_weight: bool = False  # under an int16 input it reads an int8 weight as int16, and so past its end
-    reads_only_shapes: bool = False  # of its tensors, and none of their bytes
+    unread: tuple[str, ...] = ()  # tensor arguments whose contents do not matter: scratch, or a model for a shape
     takes_complex: bool = False  # without it, a call with a complex tensor is refused before the operator sees it
     upstream: str = ""  # the file that it models, as a path in ExecuTorch's repository
 

@@ -38,7 +38,7 @@ class Access(NamedTuple):
     reads: list[int]
     results: list[int]
     action: Action = Action.WRITES
-    reads_only_shapes: bool = False
+    unread: tuple[int, ...] = ()  # those of `reads` whose contents do not matter
 
 
 class Place(NamedTuple):
@@ -83,9 +83,10 @@ def _of_call(spec: MethodSpec, call: OperatorCall, operator: Operator | None) ->
     if operator is not None:
         with suppress(Error):  # the sweep reports a wrong number of arguments
             action, named = _action(operator), operator.name_arguments(call.args)
-            unread = [] if action is Action.CHANGES else operator.result_names
-            reads = flat(index for name, index in named.items() if name not in unread)
-            return Access(reads, operator.result_indices(spec, call), action, operator.traits.reads_only_shapes)
+            replaced = [] if action is Action.CHANGES else operator.result_names
+            reads = flat(index for name, index in named.items() if name not in replaced)
+            unread = tuple(index for name, index in named.items() if name in operator.traits.unread)
+            return Access(reads, operator.result_indices(spec, call), action, unread)
     results = flat(call.args[-1:])  # whatever the operator, an instruction's last argument is its result
     return Access([value for value in flat(call.args) if value not in results], results)
 

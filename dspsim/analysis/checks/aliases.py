@@ -40,6 +40,7 @@ class Aliases:
         self.changed = {value for access in accesses if access.action.in_place for value in access.results}
         results = [value for access in accesses if not access.action.in_place for value in access.results]
         self._unwritten = places.keys() - {*results, *spec.inputs}
+        self._first_named = {self._tensor(value).name: value for value in sorted(places, reverse=True)}
         self.state = [value for value in places if value not in spec.inputs and self._is_state(value)]
         self._unwritten -= set(self.state)
         written = [max(access.results) for access in accesses if access.action is Action.WRITES and access.results]
@@ -56,6 +57,9 @@ class Aliases:
     def _is_state(self, value: int) -> bool:
         """A file need not name a buffer, nor give its first value. Buffers come before the inputs."""
         tensor, inputs = self._tensor(value), self._spec.inputs
+        namesake = self._first_named[tensor.name] if tensor.name else value
+        if namesake != value and self._places[namesake].covers(self._places[value]):
+            return False  # a view, which inherits its buffer's name
         if tensor.data is not None or tensor.name:
             return True
         if value not in self._unwritten or value not in self.changed:
@@ -87,7 +91,8 @@ class Aliases:
                 if value in self._unwritten and value not in self.parts:
                     if value in self.changed:  # as the result of a map, which a loop fills row by row
                         self.parts[value] = []
-                        self.made_before[flow.around(position).start].append(value)
+                        loop = flow.innermost_loop(position)
+                        self.made_before[loop.start if loop else position].append(value)
                     else:
                         self._make(value, position)
             if access.action is Action.ADOPTS:

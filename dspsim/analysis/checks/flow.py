@@ -45,6 +45,9 @@ class Flow:
             span = range(min(loop.start for loop in (span, *wider)), max(loop.stop for loop in (span, *wider)))
         return span
 
+    def innermost_loop(self, position: int) -> range | None:
+        return min((loop for loop in self.loops if position in loop), key=len, default=None)
+
     def cases(self) -> Iterator["Flow"]:
         """Jumps on one condition go the same way, so there is a flow for each truth of the shared conditions."""
         tests = Counter(jump.condition for jump in self.jumps.values() if jump.condition not in self._truths)

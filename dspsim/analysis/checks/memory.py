@@ -31,7 +31,7 @@ def memory_findings(spec: MethodSpec, accesses: Sequence[Access], flow: Flow, ex
             updates = set(_replacements(state, accesses, places))
             if updates and not updates & blamed and readers.isdisjoint(flow.reached(updates)):
                 found.append(_never_read(spec, state, min(updates)))
-    return [*found, *misplaced_views(spec, accesses, places, aliases)]
+    return [*found, *misplaced_views(spec, accesses, places, flow, aliases)]
 
 
 def _replacements(state: int, accesses: Sequence[Access], places: dict[int, Place]) -> Iterator[int]:

@@ -4,10 +4,12 @@ A move, such as gives `torch.cond` its result, copies no bytes. The memory that 
 unfilled, and a view lies there. So does a view of `scan`'s carry, in memory that no instruction mentions.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dspsim.analysis.checks.accesses import Access, Action, Place
 from dspsim.analysis.checks.aliases import Aliases, Write
+from dspsim.analysis.checks.flow import Flow
 from dspsim.analysis.checks.severities import finding
 from dspsim.analysis.report.findings import Finding
 from dspsim.program.records import MethodSpec, Move
@@ -20,15 +22,17 @@ _ADVICE = (
 
 
 def misplaced_views(
-    spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], aliases: Aliases
+    spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], flow: Flow, aliases: Aliases
 ) -> Iterator[Finding]:
     readers: dict[int, int] = {}  # the first of each value
     for position, access in enumerate(accesses):
-        for value in () if access.reads_only_shapes else access.reads:
+        for value in Counter(access.reads) - Counter(access.unread):
             readers.setdefault(value, position)
     causes = dict(_behind_moves(spec, accesses, places, aliases))
     for alias in _never_filled(spec, accesses, places, aliases):
-        causes.setdefault(alias, "nothing writes there")
+        # Outside a loop it is no carry, and may be the scratch of an operator that dspsim does not know.
+        if alias in readers and flow.innermost_loop(readers[alias]):
+            causes.setdefault(alias, "nothing writes there")
     for alias, cause in causes.items():
         if alias in readers and alias not in aliases.changed:
             yield _finding(spec, readers[alias], places[alias], cause)
@@ -55,12 +59,12 @@ def _never_filled(
     spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], aliases: Aliases
 ) -> Iterator[int]:
     results = [value for access in accesses if access.action is not Action.RENAMES for value in access.results]
+    buffers = range(min([*spec.inputs, *results], default=len(spec.values)))  # another method may fill them
     filled = LastWriters[bool]()
-    for value in places.keys() & {*aliases.state, *spec.inputs, *results}:
+    for value in places.keys() & {*buffers, *aliases.state, *spec.inputs, *results}:
         filled.write(*places[value], True)
-    first = min([*spec.inputs, *results], default=len(spec.values))  # before it come buffers, which other methods fill
     for made in aliases.made_before.values():
-        yield from (alias for alias in made if alias > first and not any(by for *_, by in filled.read(*places[alias])))
+        yield from (alias for alias in made if not any(is_filled for *_, is_filled in filled.read(*places[alias])))
 
 
 def _finding(spec: MethodSpec, reader: int, place: Place, cause: str) -> Finding:

@@ -89,8 +89,11 @@ class OverlapSearch:
                 self._step(names, position)
             for successor in flow.successors(position):
                 before = entering.get(successor)
+                # A loop that is entered anew, as by an outer one, fills its result anew.
+                anew = self._aliases.made_before.get(successor, ()) if successor > position else ()
+                passed = {name: facts for name, facts in names.facts.items() if name not in anew}
                 merged = (before or {}) | {
-                    name: facts.union((before or {}).get(name, ())) for name, facts in names.facts.items()
+                    name: facts.union((before or {}).get(name, ())) for name, facts in passed.items()
                 }
                 entering[successor] = merged
                 if merged != before and successor not in waiting:

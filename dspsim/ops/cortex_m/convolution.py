@@ -36,7 +36,12 @@ _ROLES = Roles(
     padding="padding",
 )
 _PLAIN = Traits(
-    Family.CONVOLUTION, Layout.CHANNELS_FIRST, _ROLES, Values.QUANTIZED, upstream=cortex_m_file("quantized_conv2d")
+    Family.CONVOLUTION,
+    Layout.CHANNELS_FIRST,
+    _ROLES,
+    Values.QUANTIZED,
+    unread=("scratch", "output_scratch"),
+    upstream=cortex_m_file("quantized_conv2d"),
 )
 _DEPTHWISE = _PLAIN._replace(weight_channel_axis=3, upstream=cortex_m_file("quantized_depthwise_conv2d"))
 _TRANSPOSED = _PLAIN.with_roles(padding="")._replace(

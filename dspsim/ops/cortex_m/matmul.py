@@ -34,7 +34,7 @@ _MATMUL_ROLES = Roles(
     shift="output_shift",
 )
 _LINEAR = Traits(Family.LINEAR, Layout.FEATURES_LAST, _LINEAR_ROLES, Values.QUANTIZED)
-_MATMUL = Traits(Family.MATMUL, Layout.FEATURES_LAST, _MATMUL_ROLES, Values.QUANTIZED)
+_MATMUL = Traits(Family.MATMUL, Layout.FEATURES_LAST, _MATMUL_ROLES, Values.QUANTIZED, unread=("scratch",))
 
 
 @op("cortex_m::quantized_linear.out", traits=_LINEAR, upstream=cortex_m_file("quantized_linear"))

@@ -27,6 +27,7 @@ _AVERAGE = Traits(
     Family.POOLING,
     Layout.CHANNELS_FIRST,
     Roles("input", padding="padding"),
+    unread=("scratch",),
     upstream=cortex_m_file("quantized_avg_pool2d"),
 )
 _MAXIMUM = _AVERAGE._replace(upstream=cortex_m_file("quantized_max_pool2d"))

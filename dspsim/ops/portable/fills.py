@@ -27,7 +27,7 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Effect
 
 _EMPTY = FILL._replace(effect=Effect.UNWRITTEN)
-_FILL_ALIKE = FILL._replace(reads_only_shapes=True)
+_FILL_ALIKE = FILL._replace(unread=("self",))
 
 
 def _fill(ctx: KernelRuntimeContext, name: str, value: Scalar, out: Tensor) -> None:
@@ -63,7 +63,7 @@ def fill(ctx: KernelRuntimeContext, self: Tensor, value: Scalar, *, out: Tensor)
     _fill(ctx, "value", value, out)
 
 
-@op("aten::fill.Tensor_out", traits=FILL, upstream=portable_file("op_fill.cpp"))
+@op("aten::fill.Tensor_out", traits=_FILL_ALIKE, upstream=portable_file("op_fill.cpp"))
 def fill_by_tensor(ctx: KernelRuntimeContext, self: Tensor, value: Tensor, *, out: Tensor) -> None:
     ctx.check_rank(value, 0)
     check_kernel_type(ctx, value)

@@ -15,7 +15,7 @@ from dspsim.runtime.tensor import Tensor
 from dspsim.runtime.traits import Effect, Family, Roles, Traits
 
 _NUMBER = Traits(Family.SCALAR, roles=Roles(input="self"), upstream=PRIMITIVES_FILE)
-_SIZE = _NUMBER._replace(reads_only_shapes=True)
+_SIZE = _NUMBER._replace(unread=("self",))
 _VIEW = MOVEMENT._replace(effect=Effect.VIEW, takes_complex=True)
 
 

@@ -71,6 +71,8 @@ def test_a_maps_result_is_not_judged_by_its_first_row():
     program, x = dspsim.load(EXPORTS / "flattened_map.pte"), np.arange(8, dtype=np.float32).reshape(2, 4)
     assert found(program) == found(program, [x]) == []
     assert "Not checked, since it takes inputs: instructions 7 and 8." in dspsim.check(program).notes
+    assert dspsim.check(program, [x]).notes[-1].startswith("Not compared with other releases")
+    assert dspsim.check(program, [x], target="generic@1.4").notes == []
 
 
 def test_a_counter_is_not_judged_by_its_first_iteration():

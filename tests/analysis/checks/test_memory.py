@@ -191,3 +191,12 @@ def test_waiting_for_a_transfer_overwrites_nothing():
     assert found(planned(neg("x", "a"), wait, add("a", "b", "c"), outputs=["c"], a=at(16), b=at(16), c=at(32))) == []
     late = planned(neg("x", "a"), wait, neg("x", "c"), outputs=["b", "c"], a=at(16), b=at(16), c=at(16))
     assert found(late) == [(2, *OVERLAP)]
+
+
+def test_an_inner_maps_result_may_be_overwritten_between_two_of_its_runs():
+    assert found(EXPORTS / "nested_maps.pte") == []
+
+
+@pytest.mark.parametrize("name", ["viewed_buffer", "viewed_named_buffer"])
+def test_a_view_of_a_buffer_that_another_method_fills(name):
+    assert found(EXPORTS / f"{name}.pte", method="get") == []

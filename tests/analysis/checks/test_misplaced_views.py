@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import dspsim
-from support.checking import EXPORTS, at, found, neg
+from dspsim.ops.table import BUILT_IN
+from support import DATA
+from support.checking import EXPORTS, FLAG, at, found, neg
 from support.small_programs import program_of
 
 MISPLACED = "error", "misplaced-view"
@@ -48,3 +50,32 @@ def test_an_exported_view_of_a_scans_carry():
 def test_a_view_of_which_only_the_shape_is_read():
     ones = {"op": "aten::full_like.out", "self": "view", "fill_value": 1, "out": "b"}
     assert found(planned(MOVE, ones, outputs=["b"], a=at(16), moved=at(32), view=at(32), b=at(64))) == []
+
+
+def in_a_loop(instruction, **places):
+    loop = {"label": "again"}, instruction, {"jump": "again", "unless": "p"}
+    return program_of(*loop, inputs={"x": at(0), "p": FLAG | {"arena": 1, "offset": 16}}, values=places, outputs=["y"])
+
+
+def test_bytes_that_nothing_writes_count_only_if_a_loop_reads_their_contents():
+    ones = {"op": "aten::full_like.out", "self": "view", "fill_value": 1, "out": "y"}
+    assert (0, *MISPLACED) in found(in_a_loop(neg("view", "y"), view=at(32), y=at(48)))
+    assert (0, *MISPLACED) not in found(in_a_loop(ones, view=at(32), y=at(48)))
+    assert found(planned(neg("view", "y"), outputs=["a", "y"], a=at(16), view=at(32), y=at(48))) == []
+
+
+def test_every_scratch_argument_is_declared_unread():
+    scratch = [
+        (operator, parameter.name)
+        for operator in BUILT_IN.values()
+        for parameter in operator.schema.parameters
+        if parameter.name.endswith("scratch")
+    ]
+    assert scratch and [operator.name for operator, name in scratch if name not in operator.traits.unread] == []
+
+
+@pytest.mark.parametrize("name", ["quantized_conv2d", "quantized_avg_pool2d", "quantized_batch_matmul"])
+def test_the_scratch_of_an_exported_kernel_is_no_view(name):
+    program = dspsim.load(DATA / "recorded" / "cortex_m" / f"{name}.pte")
+    rules = {rule for method in program.method_names[:12] for *_, rule in found(program, method=method)}
+    assert "misplaced-view" not in rules
