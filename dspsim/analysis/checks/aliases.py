@@ -31,6 +31,13 @@ class Loss(NamedTuple):
     place: Place
 
 
+def _start_of_filling(flow: Flow, first_change: int, last_read: int) -> int:
+    """An inner loop's result is new in each iteration of an outer loop, unless it is read after that one too."""
+    outlived = [loop for loop in flow.loops if first_change in loop and last_read not in loop]
+    loop = max(outlived, key=len, default=flow.innermost_loop(first_change))
+    return loop.start if loop else first_change
+
+
 class Aliases:
     def __init__(self, spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], flow: Flow) -> None:
         self._spec, self._accesses, self._places = spec, accesses, places
@@ -71,6 +78,7 @@ class Aliases:
         for value in (*self.state, *self._spec.inputs):
             self._write(Write(START, value))
         waiting = sorted(self._unwritten - self.changed, reverse=True) if self.numbered_in_order else []
+        last_reads = {value: position for position, access in enumerate(self._accesses) for value in access.reads}
         for position, access in enumerate(self._accesses):
             mentioned = [*access.reads, *access.results]
             if position == flow.end:
@@ -91,8 +99,9 @@ class Aliases:
                 if value in self._unwritten and value not in self.parts:
                     if value in self.changed:  # as the result of a map, which a loop fills row by row
                         self.parts[value] = []
-                        loop = flow.innermost_loop(position)
-                        self.made_before[loop.start if loop else position].append(value)
+                        self.made_before[_start_of_filling(flow, position, last_reads.get(value, position))].append(
+                            value
+                        )
                     else:
                         self._make(value, position)
             if access.action is Action.ADOPTS:
@@ -115,7 +124,8 @@ class Aliases:
         place = self._places[alias]
         self.made_before[position].append(alias)
         self.parts[alias] = self._holders(place)
-        self.losses[alias] = [*self._torn(alias), *self._retyped(alias), *self._never_used(alias)]
+        kinds = self._torn, self._retyped, self._renamed, self._never_used
+        self.losses[alias] = [loss for losses_of in kinds for loss in losses_of(alias)]
         self._used.update(writer.value for _, _, writer in self._writers.read(*place) if writer)
 
     def _torn(self, alias: int) -> Iterator[Loss]:
@@ -138,6 +148,13 @@ class Aliases:
             for part in self.parts[alias]:
                 if self._tensor(part.value).dtype != dtype:
                     yield from self._loss(alias, victim, part)
+
+    def _renamed(self, alias: int) -> Iterator[Loss]:
+        """An alias with a name shows the buffer of that name."""
+        if name := self._tensor(alias).name:
+            for part in self.parts[alias]:
+                if self._tensor(part.value).name != name:
+                    yield from self._loss(alias, Write(START, self._first_named[name]), part)
 
     def _never_used(self, alias: int) -> Iterator[Loss]:
         """The compiler removes an instruction whose result nothing reads. So such a result was meant for an alias."""

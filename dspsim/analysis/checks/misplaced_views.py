@@ -16,8 +16,8 @@ from dspsim.program.records import MethodSpec, Move
 from dspsim.runtime.dataflow import LastWriters
 
 _ADVICE = (
-    "ExecuTorch does this to a view, slice or select of torch.cond's result or of scan's carry. Take that of cond "
-    "inside both branches, or export with ExecutorchBackendConfig(remove_view_copy=False) if the back end allows it"
+    "ExecuTorch does this to a view, slice or select of torch.cond's result or of scan's carry. For cond, take it "
+    "inside both branches. Without the Cadence back end, ExecutorchBackendConfig(remove_view_copy=False) mends both"
 )
 
 
