@@ -99,9 +99,8 @@ class Aliases:
                 if value in self._unwritten and value not in self.parts:
                     if value in self.changed:  # as the result of a map, which a loop fills row by row
                         self.parts[value] = []
-                        self.made_before[_start_of_filling(flow, position, last_reads.get(value, position))].append(
-                            value
-                        )
+                        start = _start_of_filling(flow, position, last_reads.get(value, position))
+                        self.made_before[start].append(value)
                     else:
                         self._make(value, position)
             if access.action is Action.ADOPTS:
