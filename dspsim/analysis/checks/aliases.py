@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dspsim.analysis.checks.accesses import Access, Action, Place
+from dspsim.analysis.checks.fillings import Fillings
 from dspsim.analysis.checks.flow import Flow
 from dspsim.program.records import MethodSpec, OperatorCall, TensorSpec
 from dspsim.runtime.dataflow import LastWriters
@@ -31,13 +32,6 @@ class Loss(NamedTuple):
     place: Place
 
 
-def _start_of_filling(flow: Flow, first_change: int, last_read: int) -> int:
-    """An inner loop's result is new in each iteration of an outer loop, unless it is read after that one too."""
-    outlived = [loop for loop in flow.loops if first_change in loop and last_read not in loop]
-    loop = max(outlived, key=len, default=flow.innermost_loop(first_change))
-    return loop.start if loop else first_change
-
-
 class Aliases:
     def __init__(self, spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], flow: Flow) -> None:
         self._spec, self._accesses, self._places = spec, accesses, places
@@ -50,6 +44,7 @@ class Aliases:
         self._first_named = {self._tensor(value).name: value for value in sorted(places, reverse=True)}
         self.state = [value for value in places if value not in spec.inputs and self._is_state(value)]
         self._unwritten -= set(self.state)
+        self.filled = self._unwritten & self.changed  # as the result of a map, which a loop fills row by row
         written = [max(access.results) for access in accesses if access.action is Action.WRITES and access.results]
         written = [value for value in written if value in places]
         self.numbered_in_order = written == sorted(written)
@@ -77,8 +72,8 @@ class Aliases:
     def _scan(self, flow: Flow) -> None:
         for value in (*self.state, *self._spec.inputs):
             self._write(Write(START, value))
-        waiting = sorted(self._unwritten - self.changed, reverse=True) if self.numbered_in_order else []
-        last_reads = {value: position for position, access in enumerate(self._accesses) for value in access.reads}
+        waiting = sorted(self._unwritten - self.filled, reverse=True) if self.numbered_in_order else []
+        fillings = Fillings(self._spec, self._accesses, flow)
         for position, access in enumerate(self._accesses):
             mentioned = [*access.reads, *access.results]
             if position == flow.end:
@@ -97,10 +92,9 @@ class Aliases:
                     self._make(alias, position)
             for value in mentioned:
                 if value in self._unwritten and value not in self.parts:
-                    if value in self.changed:  # as the result of a map, which a loop fills row by row
+                    if value in self.filled:
                         self.parts[value] = []
-                        start = _start_of_filling(flow, position, last_reads.get(value, position))
-                        self.made_before[start].append(value)
+                        self.made_before[fillings.start(value, position)].append(value)
                     else:
                         self._make(value, position)
             if access.action is Action.ADOPTS:
@@ -123,7 +117,7 @@ class Aliases:
         place = self._places[alias]
         self.made_before[position].append(alias)
         self.parts[alias] = self._holders(place)
-        kinds = self._torn, self._retyped, self._renamed, self._never_used
+        kinds = self._torn, self._retyped, self._of_another_name, self._never_used
         self.losses[alias] = [loss for losses_of in kinds for loss in losses_of(alias)]
         self._used.update(writer.value for _, _, writer in self._writers.read(*place) if writer)
 
@@ -148,7 +142,7 @@ class Aliases:
                 if self._tensor(part.value).dtype != dtype:
                     yield from self._loss(alias, victim, part)
 
-    def _renamed(self, alias: int) -> Iterator[Loss]:
+    def _of_another_name(self, alias: int) -> Iterator[Loss]:
         """An alias with a name shows the buffer of that name."""
         if name := self._tensor(alias).name:
             for part in self.parts[alias]:

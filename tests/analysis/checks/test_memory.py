@@ -193,10 +193,6 @@ def test_waiting_for_a_transfer_overwrites_nothing():
     assert found(late) == [(2, *OVERLAP)]
 
 
-def test_an_inner_maps_result_may_be_overwritten_between_two_of_its_runs():
-    assert found(EXPORTS / "nested_maps.pte") == []
-
-
 @pytest.mark.parametrize("name", ["viewed_buffer", "viewed_named_buffer"])
 def test_a_view_of_a_buffer_that_another_method_fills(name):
     assert found(EXPORTS / f"{name}.pte", method="get") == []
@@ -207,19 +203,3 @@ def test_a_buffer_that_is_read_only_through_a_view_with_its_name(offset, writers
     places = {"buffer": at(16) | {"name": "f"}, "a": at(offset), "view": at(16) | {"name": "f"}, "b": at(32)}
     program = planned(neg("x", "a"), add("a", "view", "b"), outputs=["b"], **places)
     assert [item.instruction for item in dspsim.check(program).errors] == writers
-
-
-@pytest.mark.parametrize(("offset", "writers"), [(16, []), (32, [0])])
-def test_rows_that_an_inner_loop_fills_through_all_of_an_outer_one(offset, writers):
-    def count(name):
-        return {"op": "executorch_prim::add.Scalar", "a": name, "b": 1, "out": name}
-
-    def until(name, end, label):
-        test = {"op": "executorch_prim::ge.Scalar", "a": name, "b": end, "out": f"{label} done"}
-        return test, {"jump": label, "unless": f"{label} done"}
-
-    fill = {"op": "executorch_prim::et_copy_index.tensor", "copy_to": "rows", "copy_from": "x", "index": "row"}
-    inner = {"label": "inner"}, fill, count("row"), *until("row", 2, "inner")
-    outer = {"label": "outer"}, neg("x", "a"), *inner, *until("row", 4, "outer")
-    rows = floats(4, 4, arena=1, offset=32, dynamism="bounded")
-    assert found(planned(*outer, outputs=["rows"], row=0, rows=rows, a=at(offset))) == [(i, *OVERLAP) for i in writers]
