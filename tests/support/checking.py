@@ -25,6 +25,10 @@ def add(first, second, out):
     return {"op": "aten::add.out", "self": first, "other": second, "out": out}
 
 
+def assign(target, source):
+    return {"op": "aten::copy_", "self": target, "src": source}
+
+
 def quantize(source, out):
     arguments = {"scale": 1.0, "zero_point": 0, "quant_min": -128, "quant_max": 127, "dtype": "int8"}
     return {"op": "cadence::quantize_per_tensor.out", "input": source, **arguments, "out": out}

@@ -42,9 +42,10 @@ class Aliases:
         results = [value for access in accesses if not access.action.in_place for value in access.results]
         self._unwritten = places.keys() - {*results, *spec.inputs}
         self._first_named = {self._tensor(value).name: value for value in sorted(places, reverse=True)}
+        self._fillings = Fillings(spec, accesses, flow)
         self.state = [value for value in places if value not in spec.inputs and self._is_state(value)]
         self._unwritten -= set(self.state)
-        self.filled = self._unwritten & self.changed  # as the result of a map, which a loop fills row by row
+        self.filled = self._unwritten & self._fillings.tensors
         written = [max(access.results) for access in accesses if access.action is Action.WRITES and access.results]
         written = [value for value in written if value in places]
         self.numbered_in_order = written == sorted(written)
@@ -66,14 +67,15 @@ class Aliases:
             return True
         if value not in self._unwritten or value not in self.changed:
             return False
+        if value < min(inputs, default=0):
+            return True
         others = (place for other, place in self._places.items() if other not in self._unwritten)
-        return value < min(inputs, default=0) or not any(map(self._places[value].shared_with, others))
+        return value not in self._fillings.tensors and not any(map(self._places[value].shared_with, others))
 
     def _scan(self, flow: Flow) -> None:
         for value in (*self.state, *self._spec.inputs):
             self._write(Write(START, value))
-        waiting = sorted(self._unwritten - self.filled, reverse=True) if self.numbered_in_order else []
-        fillings = Fillings(self._spec, self._accesses, flow)
+        waiting = sorted(self._unwritten - self.changed, reverse=True) if self.numbered_in_order else []
         for position, access in enumerate(self._accesses):
             mentioned = [*access.reads, *access.results]
             if position == flow.end:
@@ -92,9 +94,9 @@ class Aliases:
                     self._make(alias, position)
             for value in mentioned:
                 if value in self._unwritten and value not in self.parts:
-                    if value in self.filled:
+                    if value in self.changed:  # as the result of a map, which a loop fills row by row
                         self.parts[value] = []
-                        self.made_before[fillings.start(value, position)].append(value)
+                        self.made_before[self._fillings.start(value, position)].append(value)
                     else:
                         self._make(value, position)
             if access.action is Action.ADOPTS:

@@ -166,7 +166,7 @@ class OverlapSearch:
             return False
         if write.value in self._state and self._aliases.numbered_in_order:
             return False
-        if write.value not in self._state and alias in self._aliases.filled:  # it is a tensor of its own
+        if {alias, write.value} <= self._aliases.filled:  # neither is a view of the other
             return False
         parts = self._aliases.parts[alias]
         return not parts or any(part.value == write.value for part in parts)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import dspsim
-from support.checking import EXPORTS, at, found, neg
+from support.checking import EXPORTS, assign, at, found, neg
 from support.small_programs import floats, program_of
 
 
@@ -43,8 +43,9 @@ def writers_of_overlaps(instructions, output="y", **values):
     return [error.instruction for error in errors]
 
 
-def test_an_inner_maps_result_may_be_overwritten_between_two_of_its_runs():
-    assert found(EXPORTS / "nested_maps.pte") == []
+@pytest.mark.parametrize("name", ["nested_maps", "successive_maps"])
+def test_exported_loops_reuse_each_others_memory(name):
+    assert found(EXPORTS / f"{name}.pte") == []
 
 
 @pytest.mark.parametrize("output", ["rows", "view"])
@@ -86,6 +87,25 @@ def test_rows_that_only_the_outermost_of_three_loops_resets(first, second, write
 @pytest.mark.parametrize(("offset", "writers"), [(96, []), (32, [1, 2])])
 def test_two_tensors_that_one_loop_fills(offset, writers):
     body = loop("again", neg("x", "a"), fill("rows", "i"), fill("suspect", "i", "a"), counter="i", end=4)
-    reuse = neg("rows", "y"), neg("x", "b")  # or else the rows would count as state
-    places = {"a": at(16), "rows": rows_at(32), "suspect": rows_at(offset), "y": rows_at(160), "b": at(32)}
-    assert sorted(writers_of_overlaps([*body, *reuse], **places)) == writers
+    assert sorted(writers_of_overlaps(body, "rows", a=at(16), rows=rows_at(32), suspect=rows_at(offset))) == writers
+
+
+def test_rows_may_be_changed_through_a_view():
+    filling = loop("again", fill("rows", "i"), counter="i", end=4)
+    instructions = neg("x", "a"), *filling, neg("rows", "suspect"), assign("view", "suspect")
+    places = {"a": at(32), "rows": rows_at(32), "suspect": rows_at(96), "view": floats(4, 4, arena=1, offset=32)}
+    assert writers_of_overlaps(instructions, "rows", **places) == []
+
+
+def test_a_scans_carry_is_not_state():
+    assert found(EXPORTS / "running_sum.pte") == []
+
+
+@pytest.mark.parametrize(("first", "is_state"), [(neg("kept", "y"), True), (assign("kept", "x"), False)])
+def test_a_tensor_that_a_loop_assigns_is_state_only_if_it_is_read_first(first, is_state):
+    body = loop("again", neg("kept", "y"), assign("kept", "y"), counter="i", end=2)
+    later = loop("later", assign("other", "x"), counter="i", end=4)
+    values = {"i": 0, "done": False, "y": at(32), "other": at(16)}
+    sections = {"inputs": {"x": at(0)}, "state": {"kept": at(16)}, "values": values, "outputs": ["y", "other"]}
+    errors = dspsim.check(program_of(first, *body, *later, **sections)).errors
+    assert ["which the next call still needs" in error.message for error in errors] == [True] * is_state

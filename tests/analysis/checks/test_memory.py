@@ -6,14 +6,10 @@ import pytest
 
 import dspsim
 from dspsim.program.records import Placement, ProgramSpec, TensorSpec
-from support.checking import EXPORTS, FLAG, add, at, changed, found, neg, spec_of
+from support.checking import EXPORTS, FLAG, add, assign, at, changed, found, neg, spec_of
 from support.small_programs import floats, program_of
 
 OVERLAP = "error", "memory-overlap"
-
-
-def assign(target, source):
-    return {"op": "aten::copy_", "self": target, "src": source}
 
 
 def planned(*instructions, outputs, **places):
