@@ -41,11 +41,13 @@ class Aliases:
         self.changed = {value for access in accesses if access.action.in_place for value in access.results}
         results = [value for access in accesses if not access.action.in_place for value in access.results]
         self._unwritten = places.keys() - {*results, *spec.inputs}
-        self._first_named = {self._tensor(value).name: value for value in sorted(places, reverse=True)}
+        backwards = sorted(places, reverse=True)
+        self._first_named = {self._tensor(value).name: value for value in backwards}
+        self._first_with_data = {places[value]: value for value in backwards if self._tensor(value).data is not None}
         self._fillings = Fillings(spec, accesses, flow)
         self.state = [value for value in places if value not in spec.inputs and self._is_state(value)]
         self._unwritten -= set(self.state)
-        self.filled = self._unwritten & self._fillings.tensors
+        self.filled = self._unwritten & self._fillings.tensors  # by loops; neither state nor inputs
         written = [max(access.results) for access in accesses if access.action is Action.WRITES and access.results]
         written = [value for value in written if value in places]
         self.numbered_in_order = written == sorted(written)
@@ -55,14 +57,13 @@ class Aliases:
         self._hidden: dict[int, dict[Write, Write]] = defaultdict(dict)  # by arena: unused results, and what hid them
         self._last_alike: dict[tuple[Place, object], Write] = {}  # by place and type
         self._block_start = START
-        self._scan(flow)
+        self._walk(flow)
 
     def _is_state(self, value: int) -> bool:
         """A file need not name a buffer, nor give its first value. Buffers come before the inputs."""
         tensor, inputs = self._tensor(value), self._spec.inputs
-        namesake = self._first_named[tensor.name] if tensor.name else value
-        if namesake != value and self._places[namesake].covers(self._places[value]):
-            return False  # a view, which inherits its buffer's name
+        if self._is_view_of_buffer(value):
+            return False
         if tensor.data is not None or tensor.name:
             return True
         if value not in self._unwritten or value not in self.changed:
@@ -72,7 +73,18 @@ class Aliases:
         others = (place for other, place in self._places.items() if other not in self._unwritten)
         return value not in self._fillings.tensors and not any(map(self._places[value].shared_with, others))
 
-    def _scan(self, flow: Flow) -> None:
+    def _is_view_of_buffer(self, value: int) -> bool:
+        """A view inherits its buffer's name and first value."""
+        tensor, place = self._tensor(value), self._places[value]
+        if tensor.name:
+            buffer = self._first_named[tensor.name]
+            return buffer != value and self._places[buffer].covers(place)
+        if tensor.data is None or value in self.changed:
+            return False
+        buffer = self._first_with_data[place]
+        return buffer != value and bool((tensor.data == self._tensor(buffer).data).all())
+
+    def _walk(self, flow: Flow) -> None:
         for value in (*self.state, *self._spec.inputs):
             self._write(Write(START, value))
         waiting = sorted(self._unwritten - self.changed, reverse=True) if self.numbered_in_order else []

@@ -1,14 +1,16 @@
 """Finds views without an instruction that lie in other memory than their tensor does.
 
 A move, such as gives `torch.cond` its result, copies no bytes. The memory that was planned for its destination stays
-unfilled, and a view lies there. So does a view of `scan`'s carry, in memory that no instruction mentions.
+unfilled, and a view lies there. So does a view of `scan`'s carry, in memory that was planned for the carry and
+is not used for it.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from dspsim.analysis.checks.accesses import Access, Action, Place
-from dspsim.analysis.checks.aliases import Aliases, Write
+from dspsim.analysis.checks.aliases import START, Aliases, Write
 from dspsim.analysis.checks.flow import Flow
 from dspsim.analysis.checks.severities import finding
 from dspsim.analysis.report.findings import Finding
@@ -29,10 +31,13 @@ def misplaced_views(
         for value in Counter(access.reads) - Counter(access.unread):
             readers.setdefault(value, position)
     causes = dict(_behind_moves(spec, accesses, places, aliases))
-    for alias in _never_filled(spec, accesses, places, aliases):
+    first_writes = _first_writes(spec, accesses, places, aliases)
+    for alias in chain.from_iterable(aliases.made_before.values()):
         # Outside a loop it is no carry, and may be the scratch of an operator that dspsim does not know.
         if alias in readers and flow.innermost_loop(readers[alias]):
-            causes.setdefault(alias, "nothing writes there")
+            writes = (write for *_, write in first_writes.read(*places[alias]) if write)
+            if all(write.position >= readers[alias] for write in writes):
+                causes.setdefault(alias, "nothing has written there yet")
     for alias, cause in causes.items():
         if alias in readers and alias not in aliases.changed:
             yield _finding(spec, readers[alias], places[alias], cause)
@@ -55,16 +60,23 @@ def _behind_moves(
                 unfilled.write(*places[value], Write(position, value))
 
 
-def _never_filled(
+def _first_writes(
     spec: MethodSpec, accesses: Sequence[Access], places: dict[int, Place], aliases: Aliases
-) -> Iterator[int]:
-    results = [value for access in accesses if access.action is not Action.RENAMES for value in access.results]
-    buffers = range(min([*spec.inputs, *results], default=len(spec.values)))  # another method may fill them
-    filled = LastWriters[bool]()
-    for value in places.keys() & {*buffers, *aliases.state, *spec.inputs, *results}:
-        filled.write(*places[value], True)
-    for made in aliases.made_before.values():
-        yield from (alias for alias in made if not any(is_filled for *_, is_filled in filled.read(*places[alias])))
+) -> LastWriters[Write]:
+    results = [
+        Write(position, value)
+        for position, access in enumerate(accesses)
+        if access.action is not Action.RENAMES
+        for value in access.results
+    ]
+    first_other = min([*spec.inputs, *(write.value for write in results)], default=len(spec.values))
+    buffers = range(first_other)  # another method may fill them
+    given = [Write(START, value) for value in (*buffers, *aliases.state, *spec.inputs)]
+    first = LastWriters[Write]()
+    for write in reversed(given + results):
+        if write.value in places:
+            first.write(*places[write.value], write)
+    return first
 
 
 def _finding(spec: MethodSpec, reader: int, place: Place, cause: str) -> Finding:

@@ -164,9 +164,10 @@ class OverlapSearch:
         """Whether an alias is meant to show a change in place. The compiler's are copies, of state as it was."""
         if alias not in self._aliases.parts or not self._is_in_place(write):
             return False
-        if write.value in self._state and self._aliases.numbered_in_order:
+        filled = self._aliases.filled
+        if (write.value in self._state or write.value in filled) and self._aliases.numbered_in_order:
             return False
-        if {alias, write.value} <= self._aliases.filled:  # neither is a view of the other
+        if alias in filled and write.value in filled:  # neither is a view of the other
             return False
         parts = self._aliases.parts[alias]
         return not parts or any(part.value == write.value for part in parts)
@@ -229,5 +230,6 @@ class OverlapSearch:
             return f"the {kind} state"
         if write.position == START:
             return f"input {self._spec.inputs.index(write.value)}"
-        position = self._instruction(write)
-        return f"a {kind} view" if position is None else f"the {kind} result of instruction {position}"
+        if (position := self._instruction(write)) is not None:
+            return f"the {kind} result of instruction {position}"
+        return f"the {kind} result of a loop" if write.value in self._aliases.filled else f"a {kind} view"

@@ -1,10 +1,10 @@
-"""Overlaps with tensors that loops fill in place. Each must change the output, and no other plan may."""
+"""Overlaps with tensors that loops fill in place. An error must come exactly when the plan changes the output."""
 
 import numpy as np
 import pytest
 
 import dspsim
-from support.checking import EXPORTS, assign, at, found, neg
+from support.checking import EXPORTS, assign, at, changed, found, neg, spec_of
 from support.small_programs import floats, program_of
 
 
@@ -43,7 +43,7 @@ def writers_of_overlaps(instructions, output="y", **values):
     return [error.instruction for error in errors]
 
 
-@pytest.mark.parametrize("name", ["nested_maps", "successive_maps"])
+@pytest.mark.parametrize("name", ["nested_maps", "successive_maps", "successive_scans"])
 def test_exported_loops_reuse_each_others_memory(name):
     assert found(EXPORTS / f"{name}.pte") == []
 
@@ -88,6 +88,22 @@ def test_rows_that_only_the_outermost_of_three_loops_resets(first, second, write
 def test_two_tensors_that_one_loop_fills(offset, writers):
     body = loop("again", neg("x", "a"), fill("rows", "i"), fill("suspect", "i", "a"), counter="i", end=4)
     assert sorted(writers_of_overlaps(body, "rows", a=at(16), rows=rows_at(32), suspect=rows_at(offset))) == writers
+
+
+def test_a_view_of_a_carry_that_the_next_scan_overwrites():
+    program, x = dspsim.load(EXPORTS / "successive_scans.pte"), np.float32([[1, 2, 3, 4], [5, 6, 7, 8]])
+    values, first_carry, second_carry = list(spec_of(program).values), 5, 25
+    values[second_carry] = values[second_carry]._replace(placement=values[first_carry].placement)
+    moved = changed(program, values=values)
+    assert moved.load_method().execute([x])[0].tobytes() != program.load_method().execute([x])[0].tobytes()
+    assert found(moved) == [(20, "error", "memory-overlap")]
+
+
+def test_the_message_names_the_result_of_a_loop():
+    body = loop("again", neg("x", "a"), fill("rows", "i"), counter="i", end=4)
+    values = {"i": 0, "done": False, "a": at(32), "rows": rows_at(32)}
+    (error,) = dspsim.check(program_of(*body, inputs={"x": at(0)}, values=values, outputs=["rows"])).errors
+    assert error.message.startswith("it overwrites 16 bytes of the float32[4, 4] result of a loop")
 
 
 def test_rows_may_be_changed_through_a_view():

@@ -199,3 +199,16 @@ def test_a_buffer_that_is_read_only_through_a_view_with_its_name(offset, writers
     places = {"buffer": at(16) | {"name": "f"}, "a": at(offset), "view": at(16) | {"name": "f"}, "b": at(32)}
     program = planned(neg("x", "a"), add("a", "view", "b"), outputs=["b"], **places)
     assert [item.instruction for item in dspsim.check(program).errors] == writers
+
+
+def test_an_exported_view_of_a_buffer_with_a_first_value():
+    assert found(EXPORTS / "viewed_initialized_buffer.pte") == []
+
+
+@pytest.mark.parametrize(
+    ("data", "changes", "is_view"), [(1, [], True), (2, [], False), (1, [assign("t", "x")], False)]
+)
+def test_a_tensor_with_a_buffers_place_and_first_value_is_a_view_unless_it_is_changed(data, changes, is_view):
+    state = {"s": at(16) | {"data": 1}, "t": at(16) | {"data": data}}
+    instructions = add("s", "t", "y"), assign("s", "x"), *changes
+    assert dspsim.check(program_of(*instructions, inputs={"x": at(0)}, state=state, outputs=["y"])).ok == is_view

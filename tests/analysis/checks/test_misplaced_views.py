@@ -52,8 +52,8 @@ def test_a_view_of_which_only_the_shape_is_read():
     assert found(planned(MOVE, ones, outputs=["b"], a=at(16), moved=at(32), view=at(32), b=at(64))) == []
 
 
-def in_a_loop(instruction, **places):
-    loop = {"label": "again"}, instruction, {"jump": "again", "unless": "p"}
+def in_a_loop(*instructions, **places):
+    loop = {"label": "again"}, *instructions, {"jump": "again", "unless": "p"}
     return program_of(*loop, inputs={"x": at(0), "p": FLAG | {"arena": 1, "offset": 16}}, values=places, outputs=["y"])
 
 
@@ -62,6 +62,12 @@ def test_bytes_that_nothing_writes_count_only_if_a_loop_reads_their_contents():
     assert (0, *MISPLACED) in found(in_a_loop(neg("view", "y"), view=at(32), y=at(48)))
     assert (0, *MISPLACED) not in found(in_a_loop(ones, view=at(32), y=at(48)))
     assert found(planned(neg("view", "y"), outputs=["a", "y"], a=at(16), view=at(32), y=at(48))) == []
+
+
+def test_a_view_in_a_loop_must_be_written_before_it_is_read():
+    read, write, places = neg("view", "y"), neg("x", "a"), {"a": at(32), "view": at(32), "y": at(48)}
+    assert (0, *MISPLACED) in found(in_a_loop(read, write, **places))
+    assert (1, *MISPLACED) not in found(in_a_loop(write, read, **places))
 
 
 def test_every_scratch_argument_is_declared_unread():
