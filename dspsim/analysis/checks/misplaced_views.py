@@ -1,8 +1,7 @@
 """Finds views without an instruction that lie in other memory than their tensor does.
 
 A move, such as gives `torch.cond` its result, copies no bytes. The memory that was planned for its destination stays
-unfilled, and a view lies there. So does a view of `scan`'s carry, in memory that was planned for the carry and
-is not used for it.
+unfilled, and a view lies there. So does a view of a carry or an operand in the body of a `map` or `scan`.
 """
 
 from collections import Counter
@@ -18,8 +17,9 @@ from dspsim.program.records import MethodSpec, Move
 from dspsim.runtime.dataflow import LastWriters
 
 _ADVICE = (
-    "ExecuTorch does this to a view, slice or select of torch.cond's result or of scan's carry. For cond, take it "
-    "inside both branches. Without the Cadence back end, ExecutorchBackendConfig(remove_view_copy=False) mends both"
+    "ExecuTorch does this to a view, slice or select of torch.cond's result, and to a view of a carry or an operand "
+    "in the body of a map or scan. For cond, take it inside both branches. Without the Cadence back end, "
+    "ExecutorchBackendConfig(remove_view_copy=False) mends both"
 )
 
 
@@ -33,7 +33,7 @@ def misplaced_views(
     causes = dict(_behind_moves(spec, accesses, places, aliases))
     first_writes = _first_writes(spec, accesses, places, aliases)
     for alias in chain.from_iterable(aliases.made_before.values()):
-        # Outside a loop it is no carry, and may be the scratch of an operator that dspsim does not know.
+        # Outside a loop, it may be the scratch of an operator that dspsim does not know.
         if alias in readers and flow.innermost_loop(readers[alias]):
             writes = (write for *_, write in first_writes.read(*places[alias]) if write)
             if all(write.position >= readers[alias] for write in writes):
