@@ -7,6 +7,7 @@ from dspsim.errors import Error, ErrorCode
 
 MAX_RANK = 16  # ExecuTorch's own limit; the kernels' index arrays have this length
 MAX_NESTING = 32  # of the brackets in a JSON file
+MAX_EMPTY_SAMPLES = 100_000  # in a data set whose stacks hold no elements at all
 
 
 class Limit(NamedTuple):

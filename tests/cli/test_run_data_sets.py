@@ -137,6 +137,24 @@ def test_refusals(options, words):
     assert outcome.status == 2 and words in outcome.err
 
 
+@pytest.mark.parametrize("command_name", ["run", "check", "diff --against hifi4"])
+def test_a_tiny_file_that_claims_very_many_empty_samples(command_name):
+    saved(Path("any.json"), identity({"dtype": "int64", "shape": [4], "dynamism": "bounded"}))
+    np.save("empty.npy", np.empty((2**40, 0), np.int64))
+    outcome = command(*command_name.split(), "any.json", "-i", "empty.npy")
+    assert outcome.status == 2
+    assert "empty.npy has 1,099,511,627,776 samples without elements; the limit is 100,000" in outcome.err
+
+
+@pytest.mark.parametrize(("count", "other", "status"), [(5, "empty", 0), (12, "all", 0), (12, "empty", 2)])
+def test_empty_samples_are_limited_only_if_no_stack_has_elements(monkeypatch, count, other, status):
+    monkeypatch.setattr("dspsim.formats.tensors.samples.MAX_EMPTY_SAMPLES", 5)
+    bounded = {"dtype": "int64", "shape": [4], "dynamism": "bounded"}
+    saved(Path("two.json"), identity(bounded) | {"inputs": {"x": bounded, "y": bounded}})
+    np.save("empty.npy", np.empty((count, 0), np.int64))
+    assert command("run", "two.json", "-i", "empty.npy", "-i", f"{other}.npy").status == status
+
+
 def test_ctrl_c_in_the_middle_of_a_row(monkeypatch):
     add = ResultStack.add
 

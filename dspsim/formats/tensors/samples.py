@@ -13,6 +13,7 @@ import numpy as np
 from dspsim.errors import Error, ErrorCode, invalid
 from dspsim.formats.files import suffix_of
 from dspsim.formats.tensors.bare import RAW_SUFFIXES, TEXT_SUFFIXES, BareFile
+from dspsim.formats.tensors.npy import StoredArray
 from dspsim.formats.tensors.reading import (
     Names,
     TensorSource,
@@ -23,6 +24,7 @@ from dspsim.formats.tensors.reading import (
 )
 from dspsim.formats.tensors.sound import CutSound, cut, sound_note
 from dspsim.formats.tensors.wav import WavFile
+from dspsim.limits import MAX_EMPTY_SAMPLES
 from dspsim.program.dtypes import Array, describe
 from dspsim.program.records import Shape, TensorSpec
 
@@ -114,6 +116,7 @@ def _from_files(paths: Sequence[str], wanted: _Wanted, stacked: bool) -> DataSet
     if len(several) > 1 or several == {0}:
         raise _unequal(sizes)
     size = several.pop()
+    _check_empty_samples([sources[at] for at in stacks if stacks[at][0] == size], size)
     notes = {source.note for source in sources.values() if isinstance(source, BareFile) and source.note}
     notes |= {f"{sound_note(item.wav)}, in frames of {item.length}, {item.hop} apart" for item in cuts.values()}
     columns: list[Iterator[Any]] = []
@@ -123,6 +126,12 @@ def _from_files(paths: Sequence[str], wanted: _Wanted, stacked: bool) -> DataSet
         else:
             columns.append(repeat(wanted.fixed_value(at, sources, notes)))
     return DataSet(size, _rows(columns, size), notes=notes, cuts=list(cuts.values())[:1], starts=[0] if cuts else ())
+
+
+def _check_empty_samples(stacks: Sequence[TensorSource], size: int) -> None:
+    """Empty samples take no bytes, so the header of a tiny file can claim enough of them to run for years."""
+    if size > MAX_EMPTY_SAMPLES and all(isinstance(stack, StoredArray) and 0 in stack.shape for stack in stacks):
+        raise invalid(f"{stacks[0].name} has {size:,} samples without elements; the limit is {MAX_EMPTY_SAMPLES:,}")
 
 
 def _cuts(sources: dict[int, TensorSource], wanted: _Wanted) -> dict[int, CutSound]:
