@@ -150,9 +150,18 @@ def test_a_tiny_file_that_claims_very_many_empty_samples(command_name):
 def test_empty_samples_are_limited_only_if_no_stack_has_elements(monkeypatch, count, other, status):
     monkeypatch.setattr("dspsim.formats.tensors.samples.MAX_EMPTY_SAMPLES", 5)
     bounded = {"dtype": "int64", "shape": [4], "dynamism": "bounded"}
-    saved(Path("two.json"), identity(bounded) | {"inputs": {"x": bounded, "y": bounded}})
+    saved(Path("two.json"), identity(bounded, bounded))
     np.save("empty.npy", np.empty((count, 0), np.int64))
-    assert command("run", "two.json", "-i", "empty.npy", "-i", f"{other}.npy").status == status
+    outcome = command("run", "two.json", "-i", "empty.npy", "-i", f"{other}.npy")
+    assert outcome.status == status and ("the limit is 5" in outcome.err) == bool(status)
+
+
+def test_expected_outputs_may_be_empty_for_any_number_of_samples(monkeypatch):
+    monkeypatch.setattr("dspsim.formats.tensors.samples.MAX_EMPTY_SAMPLES", 5)
+    saved(Path("none.json"), identity("int64[0]", "int64[2]") | {"outputs": ["x0"]})
+    np.save("empty.npy", np.empty((12, 0), np.int64))
+    outcome = command("verify", "none.json", "-i", "empty.npy", "-i", "all.npy", "--expected", "empty.npy")
+    assert outcome.status == 0
 
 
 def test_ctrl_c_in_the_middle_of_a_row(monkeypatch):

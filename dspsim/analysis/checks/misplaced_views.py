@@ -1,7 +1,7 @@
 """Finds views without an instruction that lie in other memory than their tensor does.
 
 A move, such as gives `torch.cond` its result, copies no bytes. The memory that was planned for its destination stays
-unfilled, and a view lies there. So does a view of a carry or an operand in the body of a `map` or `scan`.
+unfilled, and a view lies there. So does a view, in a loop's body, of a carry or of a tensor from outside the loop.
 """
 
 from collections import Counter
@@ -17,9 +17,9 @@ from dspsim.program.records import MethodSpec, Move
 from dspsim.runtime.dataflow import LastWriters
 
 _ADVICE = (
-    "ExecuTorch does this to a view, slice or select of torch.cond's result, and to a view of a carry or an operand "
-    "in the body of a map or scan. For cond, take it inside both branches. Without the Cadence back end, "
-    "ExecutorchBackendConfig(remove_view_copy=False) mends both"
+    "ExecuTorch does this to a view, slice or select of torch.cond's result, and in the body of a map or scan to a "
+    "view of the carry or of a tensor from outside. For cond, take it inside both branches. Without the Cadence back "
+    "end, ExecutorchBackendConfig(remove_view_copy=False) avoids these views"
 )
 
 

@@ -116,7 +116,8 @@ def _from_files(paths: Sequence[str], wanted: _Wanted, stacked: bool) -> DataSet
     if len(several) > 1 or several == {0}:
         raise _unequal(sizes)
     size = several.pop()
-    _check_empty_samples([sources[at] for at in stacks if stacks[at][0] == size], size)
+    if wanted.role == "input":  # expected outputs must be as many as these
+        _check_empty_samples([sources[at] for at in stacks if stacks[at][0] == size], size)
     notes = {source.note for source in sources.values() if isinstance(source, BareFile) and source.note}
     notes |= {f"{sound_note(item.wav)}, in frames of {item.length}, {item.hop} apart" for item in cuts.values()}
     columns: list[Iterator[Any]] = []
